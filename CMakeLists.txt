@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.25)
+project(Cytomill VERSION 0.1.0 LANGUAGES C CXX)
+
+option(CYTOMILL_CUDA "Build the GPU back end" OFF)
+option(CYTOMILL_TESTS "Build the tests" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# A bundle keeps its libraries in lib/, beside bin/. An old-style RPATH also finds theirs there.
+set(CMAKE_BUILD_RPATH "$ORIGIN/../lib")
+add_link_options(LINKER:--disable-new-dtags)
+
+add_compile_definitions(CYTOMILL_VERSION="${PROJECT_VERSION}")
+# Results are identical on every back end only if no compiler fuses a multiply with an add.
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-Wall;-Wextra;-Wpedantic;-Wshadow>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-lineinfo;-Xcompiler=-ffp-contract=off,-Wall,-Wextra>")
+
+if(CYTOMILL_CUDA)
+  # Turing to Blackwell, and PTX for whatever follows.
+  set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90-real;100-real;120" CACHE STRING "GPUs to build for")
+  set(CMAKE_CUDA_STANDARD 20)
+  enable_language(CUDA)
+  # Debian 12's CMake predates nvcc's support for C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+endif()
+
+find_package(CLI11 CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+foreach(folder core proto codec pipeline cpu_reference gpu server client loadtest sample)
+  add_subdirectory(${folder})
+endforeach()
+
+if(CYTOMILL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
