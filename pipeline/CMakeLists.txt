@@ -1,0 +1,28 @@
+# Recipes are built in as string literals. Changing or adding a file reruns this.
+file(GLOB recipe_files CONFIGURE_DEPENDS recipes/*.recipe)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${recipe_files})
+set(recipe_list "")
+foreach(path IN LISTS recipe_files)
+  cmake_path(GET path STEM name)
+  file(READ ${path} text)
+  string(APPEND recipe_list "recipe(\"${name}\", R\"recipe(${text})recipe\"),\n")
+endforeach()
+file(CONFIGURE OUTPUT recipe_list.inc CONTENT "@recipe_list@" @ONLY)
+
+add_library(cytomill_pipeline STATIC
+  arguments.cpp
+  catalogue.cpp
+  evaluate.cpp
+  execute.cpp
+  parameters.cpp
+  parser.cpp
+  plan.cpp
+  program.cpp
+  recipes.cpp
+  scanner.cpp
+  steps/color.cpp
+  steps/edges.cpp
+  steps/filters.cpp
+  value_parser.cpp)
+target_include_directories(cytomill_pipeline PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(cytomill_pipeline PUBLIC cytomill_core)

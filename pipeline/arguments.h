@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <map>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace cytomill {
+
+inline constexpr double kUnbounded = std::numeric_limits<double>::infinity();
+
+// Both ends are included.
+struct Range {
+  double low = -kUnbounded;
+  double high = kUnbounded;
+
+  bool operator==(const Range&) const = default;
+};
+
+// Row by row. A list is a matrix with one row.
+struct Matrix {
+  int rows = 0;
+  int columns = 0;
+  std::vector<double> cells;
+
+  bool operator==(const Matrix&) const = default;
+};
+
+// Words are in lower case.
+using Argument = std::variant<double, std::string, Range, Matrix>;
+
+// A step's checked arguments, with the catalogue's defaults filled in. Until its step is about to
+// run, a number that depends on an earlier step's value is NaN.
+class Arguments {
+ public:
+  void set(const std::string& name, Argument argument, bool given);
+
+  // Whether the pipeline gave it, as anything but `auto`.
+  [[nodiscard]] bool given(std::string_view name) const;
+  [[nodiscard]] bool is_auto(std::string_view name) const;
+
+  // Each throws if the argument is missing, or is of another kind.
+  [[nodiscard]] double number(std::string_view name) const;
+  [[nodiscard]] int integer(std::string_view name) const;
+  [[nodiscard]] bool flag(std::string_view name) const;
+  [[nodiscard]] const std::string& word(std::string_view name) const;
+  [[nodiscard]] const Range& range(std::string_view name) const;
+  [[nodiscard]] const Matrix& matrix(std::string_view name) const;
+
+ private:
+  struct Entry {
+    Argument argument;
+    bool given = false;
+  };
+
+  [[nodiscard]] const Argument& at(std::string_view name) const;
+
+  std::map<std::string, Entry, std::less<>> entries_;
+};
+
+}  // namespace cytomill

@@ -1,0 +1,92 @@
+#pragma once
+
+// Every step is described once, here. Validation, planning, Describe and the parity tests all
+// derive from these entries.
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/shape.h"
+#include "pipeline/arguments.h"
+
+namespace cytomill {
+
+// What a step can read. A mask that arrives where only images are listed becomes u8 (0 and 255),
+// and a one-channel image that arrives where only a mask is listed becomes a mask (non-zero is
+// set).
+struct Accepts {
+  std::vector<Type> types{};
+  bool one_channel = false;
+
+  static Accepts any_image() { return {{Type::kU8, Type::kU16, Type::kF32}, false}; }
+  static Accepts gray_image() { return {{Type::kU8, Type::kU16, Type::kF32}, true}; }
+  static Accepts mask() { return {{Type::kMask}, true}; }
+  static Accepts labels() { return {{Type::kLabels}, true}; }
+};
+
+enum class ParameterKind : std::uint8_t {
+  kInteger,
+  kNumber,
+  kChoice,
+  kFlag,
+  kRange,
+  kMatrix,
+  kResult,  // The name of an input or an earlier result, which the step reads as well.
+};
+
+struct ParameterSpec {
+  std::string name;
+  ParameterKind kind = ParameterKind::kNumber;
+  std::string help;
+  std::string default_value{};  // As pipeline text. Empty if there is none.
+  bool required = false;
+  bool allows_auto = false;
+  Range limits{};  // On each number in the argument.
+  bool odd = false;
+  std::vector<std::string> choices{};
+  Accepts accepts{};  // For kResult.
+};
+
+// A number that a step chooses or counts.
+struct ValueSpec {
+  std::string name;
+  std::string help;
+};
+
+struct StepSpec {
+  std::string name;
+  std::vector<std::string> aliases{};
+  std::string family;
+  std::string help;
+  Accepts accepts;
+  std::vector<ParameterSpec> parameters{};
+  std::vector<ValueSpec> values{};
+  // Refuses arguments that do not go together. It must let NaN pass: see Arguments.
+  std::function<void(const Arguments&)> check{};
+  // The result's shape, from the main input's.
+  std::function<Shape(const Shape&, const Arguments&)> result;
+  // How many pixels away an input pixel can affect the result; nothing if there is no bound.
+  std::function<std::optional<int>(const Shape&, const Arguments&)> reach;
+  // Arguments, as pipeline text, that between them take every path through the step. The parity
+  // tests run each on every type that the step accepts.
+  std::vector<std::string> examples;
+
+  [[nodiscard]] const ParameterSpec* find_parameter(std::string_view lowercase_name) const;
+};
+
+using Catalogue = std::span<const StepSpec>;
+
+Catalogue catalogue();
+
+// Matches a name or an alias in any letter case. Null if there is no such step.
+const StepSpec* find_step(Catalogue steps, std::string_view name);
+
+// What a parameter takes, in words: "an odd whole number from 1 to 801, or auto".
+std::string allowed_values(const ParameterSpec& parameter);
+
+}  // namespace cytomill

@@ -1,0 +1,87 @@
+#include "pipeline/execute.h"
+
+#include <utility>
+
+#include "core/refuse.h"
+#include "pipeline/evaluate.h"
+
+namespace cytomill {
+namespace {
+
+class Executor {
+ public:
+  Executor(const Plan& plan, Lane& lane) : plan_(plan), lane_(lane), results_(plan.shapes.size()) {}
+
+  Execution execute(std::vector<Decoded> inputs) && {
+    try {
+      for (Slot slot = 0; slot < inputs.size(); ++slot) {
+        results_[slot] = lane_.load(std::move(inputs[slot]));
+      }
+      for (const Stage& stage : plan_.stages) run(stage);
+      execution_.outputs.reserve(plan_.outputs.size());
+      for (const Output& output : plan_.outputs) {
+        execution_.outputs.push_back(lane_.fetch(*results_[output.slot]));
+      }
+      results_.clear();
+      execution_.stages = lane_.finish();
+    } catch (...) {
+      // Copies into the outputs may be under way, and must end before those are freed.
+      lane_.abandon();
+      throw;
+    }
+    for (const auto& [key, read] : values_) execution_.values[key] = read();
+    return std::move(execution_);
+  }
+
+ private:
+  void run(const Stage& stage) {
+    const Step& first = stage.steps.front();
+    std::vector<Step> resolved;
+    if (!first.late_arguments.empty()) resolved.push_back(with_late_arguments(first));
+
+    lane_.begin_stage(stage.name);
+    std::vector<ResidentPtr> converted;
+    std::vector<const Resident*> operands;
+    for (const Operand& operand : first.operands) {
+      const Resident* result = results_[operand.slot].get();
+      if (operand.shape != plan_.shapes[operand.slot]) {
+        result = converted.emplace_back(lane_.convert(*result, operand.shape.type)).get();
+      }
+      operands.push_back(result);
+    }
+    StageResult outcome = lane_.run(resolved.empty() ? stage.steps : resolved, operands);
+
+    const Step& last = stage.steps.back();
+    results_[last.slot] = std::move(outcome.result);
+    for (auto& [key, read] : outcome.values) values_[last.name + "." + key] = std::move(read);
+    for (const Slot slot : stage.last_uses) results_[slot].reset();
+  }
+
+  [[nodiscard]] Step with_late_arguments(Step step) const {
+    const ValueLookup lookup = [this](const Term& term) {
+      return values_.at(term.name + "." + term.key)();
+    };
+    in_context([&] { return step.label; },
+               [&] {
+                 for (const auto& [parameter, value] : step.late_arguments) {
+                   step.arguments.set(parameter->name, evaluate(value, *parameter, lookup), true);
+                 }
+                 if (step.spec->check) step.spec->check(step.arguments);
+               });
+    return step;
+  }
+
+  const Plan& plan_;
+  Lane& lane_;
+  std::vector<ResidentPtr> results_;
+  std::map<std::string, LazyValue> values_;
+  Execution execution_;
+};
+
+}  // namespace
+
+Execution execute(const Plan& plan, std::vector<Decoded> inputs, Lane& lane) {
+  return Executor(plan, lane).execute(std::move(inputs));
+}
+
+}  // namespace cytomill

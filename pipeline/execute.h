@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/clock.h"
+#include "pipeline/backend.h"
+#include "pipeline/plan.h"
+
+namespace cytomill {
+
+struct Execution {
+  std::vector<Data> outputs;             // In the order of Plan::outputs.
+  std::map<std::string, double> values;  // By NAME.key.
+  std::vector<StageTime> stages;
+};
+
+// Runs a plan to its end on one lane. If it throws, the lane is still ready for the next request.
+Execution execute(const Plan& plan, std::vector<Decoded> inputs, Lane& lane);
+
+}  // namespace cytomill

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+
+namespace cytomill {
+
+// Pipelines are checked on gRPC's threads, so these bound the time that a check can take.
+inline constexpr std::size_t kMaxPipelineBytes = std::size_t{256} * 1024;
+inline constexpr std::size_t kMaxSteps = 256;
+inline constexpr std::size_t kMaxParameters = 256;
+inline constexpr std::size_t kMaxInputs = 16;
+inline constexpr std::size_t kMaxOutputs = 64;
+inline constexpr std::size_t kMaxNameLength = 64;
+inline constexpr int kMaxParenthesisDepth = 32;
+// The numbers and operators in a pipeline's arguments, once its $parameters are filled in.
+inline constexpr std::size_t kMaxTerms = kMaxPipelineBytes;
+
+}  // namespace cytomill

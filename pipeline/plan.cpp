@@ -1,0 +1,129 @@
+#include "pipeline/plan.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "core/refuse.h"
+#include "core/text.h"
+
+namespace cytomill {
+namespace {
+
+// The shape in which a step reads `offered`.
+Shape accepted_shape(const Shape& offered, const Accepts& accepts, const std::string& subject) {
+  const auto takes = [&](Type type) { return std::ranges::count(accepts.types, type) > 0; };
+  if (accepts.one_channel && offered.channels != 1) {
+    refuse("{} must have one channel, but it has {}; put 'gray' first", subject, offered.channels);
+  }
+  if (takes(offered.type)) return offered;
+  if (offered.type == Type::kMask && takes(Type::kU8)) return offered.plane(Type::kU8);
+  if (offered.type != Type::kTable && offered.channels == 1 && takes(Type::kMask)) {
+    return offered.plane(Type::kMask);
+  }
+  std::vector<std::string> types;
+  types.reserve(accepts.types.size());
+  for (const Type type : accepts.types) types.emplace_back(type_name(type));
+  refuse("{} must be {}, but it is {}", subject, alternatives(types), to_string(offered));
+}
+
+void infer_shapes(Step& step, const std::vector<Shape>& shapes) {
+  for (Operand& operand : step.operands) {
+    const ParameterSpec* parameter = operand.parameter;
+    const std::string subject = parameter != nullptr ? parameter->name : "its input";
+    operand.shape =
+        accepted_shape(shapes[operand.slot],
+                       parameter != nullptr ? parameter->accepts : step.spec->accepts, subject);
+    const Shape& main = step.operands[0].shape;
+    if (operand.shape.width != main.width || operand.shape.height != main.height) {
+      refuse("{} is {}, but the step's input is {}; their sizes must match", subject,
+             to_string(operand.shape), to_string(main));
+    }
+  }
+  step.shape = step.spec->result(step.operands[0].shape, step.arguments);
+}
+
+// Removes the steps that no output needs. Returns, by slot, how often each result is still used.
+std::vector<int> drop_unused_steps(Program& program) {
+  std::vector<int> uses(program.inputs.size() + program.steps.size());
+  for (const Output& output : program.outputs) ++uses[output.slot];
+  for (auto step = program.steps.rbegin(); step != program.steps.rend(); ++step) {
+    if (uses[step->slot] == 0) continue;
+    for (const Operand& operand : step->operands) ++uses[operand.slot];
+    for (const Slot source : step->value_sources) ++uses[source];
+  }
+  std::erase_if(program.steps, [&](const Step& step) { return uses[step.slot] == 0; });
+  return uses;
+}
+
+// How many of `steps`, from the first, could form one stage.
+std::size_t chain_length(std::span<const Step> steps, const std::vector<int>& uses) {
+  const auto follows = [&](const Step& before, const Step& after) {
+    return after.operands.size() == 1 && after.operands[0].slot == before.slot &&
+           after.operands[0].shape == before.shape && uses[before.slot] == 1 &&
+           before.late_arguments.empty() && after.late_arguments.empty();
+  };
+  std::size_t length = 1;
+  while (length < steps.size() && follows(steps[length - 1], steps[length])) ++length;
+  return length;
+}
+
+std::vector<Stage> form_stages(std::span<Step> steps, const std::vector<int>& uses,
+                               const FusionRule& fuse) {
+  std::vector<Stage> stages;
+  while (!steps.empty()) {
+    const std::size_t chain = chain_length(steps, uses);
+    const std::size_t length = chain == 1 ? 1 : fuse(steps.first(chain));
+    Stage& stage = stages.emplace_back();
+    for (Step& step : steps.first(length)) {
+      stage.name += (stage.name.empty() ? "" : "+") + step.spec->name;
+      stage.steps.push_back(std::move(step));
+    }
+    steps = steps.subspan(length);
+  }
+  return stages;
+}
+
+void schedule_frees(Plan& plan) {
+  std::vector<bool> needed_later(plan.shapes.size());
+  for (const Output& output : plan.outputs) needed_later[output.slot] = true;
+  for (auto stage = plan.stages.rbegin(); stage != plan.stages.rend(); ++stage) {
+    const auto touch = [&](Slot slot) {
+      if (!needed_later[slot]) stage->last_uses.push_back(slot);
+      needed_later[slot] = true;
+    };
+    touch(stage->steps.back().slot);
+    for (const Operand& operand : stage->steps.front().operands) touch(operand.slot);
+  }
+}
+
+std::size_t peak_bytes(const Plan& plan, std::span<const Shape> inputs) {
+  std::size_t live = 0;
+  for (const Shape& input : inputs) live += input.bytes();
+  std::size_t peak = live;
+  for (const Stage& stage : plan.stages) {
+    live += stage.steps.back().shape.bytes();
+    peak = std::max(peak, live);
+    for (const Slot slot : stage.last_uses) live -= plan.shapes[slot].bytes();
+  }
+  return peak;
+}
+
+}  // namespace
+
+Plan make_plan(Program program, std::span<const Shape> inputs, const FusionRule& fuse) {
+  Plan plan;
+  plan.shapes.assign(inputs.begin(), inputs.end());
+  for (Step& step : program.steps) {
+    in_context([&] { return step.label; }, [&] { infer_shapes(step, plan.shapes); });
+    plan.shapes.push_back(step.shape);
+  }
+  const std::vector<int> uses = drop_unused_steps(program);
+  plan.stages = form_stages(program.steps, uses, fuse);
+  plan.outputs = std::move(program.outputs);
+  schedule_frees(plan);
+  plan.peak_bytes = peak_bytes(plan, inputs);
+  return plan;
+}
+
+}  // namespace cytomill

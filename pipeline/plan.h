@@ -1,0 +1,38 @@
+#pragma once
+
+// A program fitted to its images and its back end: types checked, unused steps dropped, neighbours
+// fused, and each result's last use known.
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/shape.h"
+#include "pipeline/program.h"
+
+namespace cytomill {
+
+// Steps that run, and are timed, as one. Each step after the first reads only the result of the
+// step before it, which nothing else reads.
+struct Stage {
+  std::string name;  // The steps' names, joined by '+'.
+  std::vector<Step> steps;
+  std::vector<Slot> last_uses{};  // Results that can be freed afterwards.
+};
+
+struct Plan {
+  std::vector<Shape> shapes;  // By slot.
+  std::vector<Stage> stages;
+  std::vector<Output> outputs;
+  std::size_t peak_bytes = 0;  // The most that inputs and results take up at one time.
+};
+
+// Given steps that could form a stage, says how many of the first ones do. At least 1.
+using FusionRule = std::function<std::size_t(std::span<const Step> chain)>;
+
+// Refuses a step that cannot take the type or the channels that reach it.
+Plan make_plan(Program program, std::span<const Shape> inputs, const FusionRule& fuse);
+
+}  // namespace cytomill

@@ -1,0 +1,69 @@
+#pragma once
+
+// A checked pipeline: every name looked up and every argument in range. It does not depend on the
+// images yet.
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "core/shape.h"
+#include "pipeline/arguments.h"
+#include "pipeline/catalogue.h"
+#include "pipeline/parameters.h"
+#include "pipeline/syntax.h"
+
+namespace cytomill {
+
+// A program's results are numbered: the inputs first, then one for each step.
+using Slot = std::size_t;
+
+struct Operand {
+  Slot slot = 0;
+  const ParameterSpec* parameter = nullptr;  // Null for the step's main input.
+  Shape shape{};  // Set by the planner: as the step reads it, after any conversion.
+};
+
+// An argument that uses an earlier step's value. Its terms name that step as `Step::name` does.
+struct LateArgument {
+  const ParameterSpec* parameter;
+  ValueSyntax value;
+};
+
+struct Step {
+  const StepSpec* spec = nullptr;
+  std::string name;   // Of its result: what followed `as`, or else stepN.
+  std::string label;  // For messages.
+  Slot slot = 0;
+  Arguments arguments;
+  std::vector<LateArgument> late_arguments;
+  std::vector<Slot> value_sources;  // The steps whose values those use.
+  std::vector<Operand> operands;    // The main input, then other results in the catalogue's order.
+  Shape shape;                      // Of its result. Set by the planner.
+};
+
+struct Output {
+  std::string name;
+  Slot slot = 0;
+};
+
+struct Program {
+  std::vector<std::string> inputs;
+  std::vector<Step> steps;
+  std::vector<Output> outputs;
+};
+
+// What a request says besides the pipeline itself.
+struct CompileOptions {
+  std::vector<std::string> inputs{"input"};
+  Overrides overrides{};
+  std::vector<std::string> keep{};  // Adds to the outputs.
+  std::vector<std::string> only{};  // Replaces the pipeline's own outputs.
+};
+
+// Refuses a mistake, naming the step, the parameter, what is allowed and the nearest spelling.
+// `steps` must outlive the program.
+Program compile(const PipelineSyntax& pipeline, const CompileOptions& options,
+                Catalogue steps = catalogue());
+
+}  // namespace cytomill
