@@ -1,0 +1,23 @@
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+find_package(TIFF REQUIRED)
+find_library(TIFF_STREAM_LIBRARY tiffxx REQUIRED)
+pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
+
+# On its own, so that the command line can recognise images without linking any decoder.
+add_library(cytomill_signature STATIC signature.cpp)
+target_link_libraries(cytomill_signature PUBLIC cytomill_core)
+
+add_library(cytomill_codec STATIC
+  codec.cpp
+  exif.cpp
+  jpeg_decode.cpp
+  jpeg_encode.cpp
+  libjpeg_errors.cpp
+  png_decode.cpp
+  png_encode.cpp
+  raw.cpp
+  tiff_encode.cpp)
+target_link_libraries(cytomill_codec
+  PUBLIC cytomill_core
+  PRIVATE cytomill_signature JPEG::JPEG PNG::PNG TIFF::TIFF ${TIFF_STREAM_LIBRARY} PkgConfig::DEFLATE)

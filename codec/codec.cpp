@@ -1,0 +1,128 @@
+#include "codec/codec.h"
+
+#include <cstring>
+#include <utility>
+
+#include "codec/jpeg.h"
+#include "codec/png.h"
+#include "codec/raw.h"
+#include "codec/signature.h"
+#include "codec/tiff.h"
+#include "core/orientation.h"
+#include "core/refuse.h"
+
+namespace cytomill {
+namespace {
+
+void check_size(const Shape& shape, std::int64_t max_pixels) {
+  if (shape.pixels() > max_pixels) {
+    refuse("the image is {}x{}, which is {} pixels; the limit is {} (--max-pixels)", shape.width,
+           shape.height, shape.pixels(), max_pixels);
+  }
+  if (shape.width > kMaxSide || shape.height > kMaxSide) {
+    refuse("the image is {}x{}; the limit is {} pixels a side", shape.width, shape.height,
+           kMaxSide);
+  }
+}
+
+Source inspect_header(std::string_view bytes) {
+  if (bytes.empty()) refuse("the file is empty");
+  const std::string_view kind = image_file_kind(bytes);
+  if (kind == "JPEG") return inspect_jpeg(bytes);
+  if (kind == "PNG") return inspect_png(bytes);
+  if (kind.empty()) refuse("the file is not an image: it starts like neither JPEG nor PNG");
+  refuse("{} files cannot be read; convert the file to PNG", kind);
+}
+
+Image decode_as_stored(const Source& source, std::pmr::memory_resource* memory) {
+  switch (source.format) {
+    case Format::kJpeg: return decode_jpeg(source.bytes, memory);
+    case Format::kPng: return decode_png(source.bytes, memory);
+    case Format::kRaw: return decode_raw(source.bytes, source.shape, memory);
+    case Format::kTiff: break;
+  }
+  throw Error(ErrorCode::kInternal, "the format has no decoder");
+}
+
+}  // namespace
+
+Source inspect_file(std::string_view bytes, std::int64_t max_pixels) {
+  Source source = inspect_header(bytes);
+  if (swaps_axes(source.orientation)) std::swap(source.shape.width, source.shape.height);
+  check_size(source.shape, max_pixels);
+  return source;
+}
+
+Source inspect_raw(std::string_view bytes, const Shape& shape, std::int64_t max_pixels) {
+  if (shape.width < 1 || shape.height < 1) {
+    refuse("raw pixels need a width and a height of 1 or more, not {}x{}", shape.width,
+           shape.height);
+  }
+  check_size(shape, max_pixels);
+  const bool may_be_colour = shape.type != Type::kMask && shape.type != Type::kLabels;
+  if (shape.channels != 1 && (shape.channels != 3 || !may_be_colour)) {
+    refuse("raw {} pixels have {}, not {}", type_name(shape.type),
+           may_be_colour ? "1 or 3 channels" : "1 channel", shape.channels);
+  }
+  if (bytes.size() != raw_size(shape)) {
+    refuse("raw pixels of {} take {} bytes, but {} were sent", to_string(shape), raw_size(shape),
+           bytes.size());
+  }
+  return {.format = Format::kRaw, .shape = shape, .bytes = bytes};
+}
+
+Image decode(const Source& source, std::pmr::memory_resource* memory) {
+  if (source.orientation == 1) return decode_as_stored(source, memory);
+  const Image stored = decode_as_stored(source, std::pmr::new_delete_resource());
+  Image shown(source.shape, memory);
+  const std::size_t pixel_bytes = source.shape.row_bytes() / source.shape.width;
+  for (int y = 0; y < shown.height(); ++y) {
+    for (int x = 0; x < shown.width(); ++x) {
+      const Point from =
+          stored_position({x, y}, source.orientation, stored.width(), stored.height());
+      std::memcpy(shown.row<char>(y) + x * pixel_bytes,
+                  stored.row<char>(from.y) + from.x * pixel_bytes, pixel_bytes);
+    }
+  }
+  return shown;
+}
+
+std::string_view decoder_name(Format format) {
+  switch (format) {
+    case Format::kJpeg: return "libjpeg-turbo";
+    case Format::kPng: return "libpng";
+    case Format::kTiff: return "libtiff";
+    case Format::kRaw: break;
+  }
+  return "raw";
+}
+
+Format default_format(Type type) {
+  return type == Type::kF32 || type == Type::kLabels ? Format::kTiff : Format::kPng;
+}
+
+void check_encodable(const Shape& shape, Format format) {
+  if (format == Format::kPng && default_format(shape.type) != Format::kPng) {
+    refuse("PNG cannot hold {}; ask for TIFF or raw", type_name(shape.type));
+  }
+  if (format != Format::kJpeg) return;
+  if (shape.type != Type::kU8) {
+    refuse("JPEG holds only u8 images, not {}; ask for PNG, TIFF or raw", type_name(shape.type));
+  }
+  if (shape.width > kMaxJpegSide || shape.height > kMaxJpegSide) {
+    refuse("JPEG holds at most {} pixels a side; ask for PNG, TIFF or raw", kMaxJpegSide);
+  }
+}
+
+std::string encode(const Image& image, Format format, int jpeg_quality) {
+  check_encodable(image.shape(), format);
+  switch (format) {
+    case Format::kJpeg: return encode_jpeg(image, {.quality = jpeg_quality});
+    case Format::kPng: return encode_png(image);
+    case Format::kTiff: return encode_tiff(image);
+    case Format::kRaw: break;
+  }
+  return encode_raw(image);
+}
+
+}  // namespace cytomill

@@ -1,0 +1,40 @@
+#pragma once
+
+// Bytes to images and back. All of it is thread-safe, and bad input is refused with its cause.
+
+#include <cstdint>
+#include <memory_resource>
+#include <string>
+#include <string_view>
+
+#include "core/image.h"
+#include "core/source.h"
+
+namespace cytomill {
+
+inline constexpr std::int64_t kDefaultMaxPixels = 128'000'000;
+inline constexpr int kDefaultJpegQuality = 90;
+
+// Reads a file's header only, so it is quick and allocates nothing in proportion to the image.
+Source inspect_file(std::string_view bytes, std::int64_t max_pixels = kDefaultMaxPixels);
+
+// The same for raw pixels, laid out as codec/raw.h says.
+Source inspect_raw(std::string_view bytes, const Shape& shape,
+                   std::int64_t max_pixels = kDefaultMaxPixels);
+
+// The image as a viewer shows it, in `source.shape`.
+Image decode(const Source& source,
+             std::pmr::memory_resource* memory = std::pmr::new_delete_resource());
+
+// What decodes a format, as replies and metrics name it.
+std::string_view decoder_name(Format format);
+
+// PNG where it can hold the type, or else TIFF.
+Format default_format(Type type);
+
+// Refuses a format that cannot hold an image of this shape.
+void check_encodable(const Shape& shape, Format format);
+
+std::string encode(const Image& image, Format format, int jpeg_quality = kDefaultJpegQuality);
+
+}  // namespace cytomill

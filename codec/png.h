@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory_resource>
+#include <string>
+#include <string_view>
+
+#include "core/image.h"
+#include "core/source.h"
+
+namespace cytomill {
+
+// The shape is the stored one, before orientation.
+Source inspect_png(std::string_view bytes);
+
+// Palettes become RGB, alpha is dropped, and depths under 8 bits are scaled to 0..255.
+Image decode_png(std::string_view bytes, std::pmr::memory_resource* memory);
+
+// For u8 and u16 images, and masks, which are written with one bit a pixel.
+std::string encode_png(const Image& image);
+
+}  // namespace cytomill

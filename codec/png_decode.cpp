@@ -1,0 +1,118 @@
+#include <png.h>
+
+#include <array>
+#include <cstring>
+#include <new>
+
+#include "codec/exif.h"
+#include "codec/png.h"
+#include "core/refuse.h"
+
+namespace cytomill {
+namespace {
+
+class PngReader {
+ public:
+  explicit PngReader(std::string_view bytes)
+      : unread_(bytes),
+        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning)),
+        info_(png_create_info_struct(png_)) {}
+  PngReader(const PngReader&) = delete;
+  PngReader& operator=(const PngReader&) = delete;
+  ~PngReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
+
+  // Reads up to the pixel data, and returns the stored shape.
+  Shape read_header() {
+    if (info_ == nullptr) throw std::bad_alloc();
+    guard([&] {
+      png_set_read_fn(png_, this, read);
+      // The caller checks the size, and its message names the limit.
+      png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+      // Text and colour profiles are skipped, not inflated.
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_AS_DEFAULT,
+                                  reinterpret_cast<png_const_bytep>("eXIf"), 1);
+      png_read_info(png_, info_);
+    });
+    return {png_get_bit_depth(png_, info_) == 16 ? Type::kU16 : Type::kU8,
+            static_cast<int>(png_get_image_width(png_, info_)),
+            static_cast<int>(png_get_image_height(png_, info_)),
+            (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1};
+  }
+
+  [[nodiscard]] int orientation() const {
+    png_uint_32 size = 0;
+    png_bytep exif = nullptr;
+    if (png_get_eXIf_1(png_, info_, &size, &exif) == 0) return 1;
+    return exif_orientation({reinterpret_cast<const char*>(exif), size});
+  }
+
+  void read_pixels(Image& image) {
+    guard([&] {
+      png_set_expand(png_);
+      png_set_strip_alpha(png_);
+      png_set_swap(png_);
+      const int passes = png_set_interlace_handling(png_);
+      png_read_update_info(png_, info_);
+      if (png_get_rowbytes(png_, info_) != image.shape().row_bytes()) {
+        png_error(png_, "unexpected row size");
+      }
+      for (int pass = 0; pass < passes; ++pass) {
+        for (int y = 0; y < image.height(); ++y)
+          png_read_row(png_, image.row<png_byte>(y), nullptr);
+      }
+      png_read_end(png_, nullptr);
+    });
+  }
+
+ private:
+  // A failure leaves `calls` by longjmp, so nothing in it may need a destructor.
+  template <class Calls>
+  void guard(const Calls& calls) {
+    if (setjmp(png_jmpbuf(png_)) != 0) {
+      if (truncated_) refuse("the PNG file is truncated: it stops before its last chunk");
+      refuse("the PNG file is malformed: {}", message_.data());
+    }
+    calls();
+  }
+
+  static void read(png_structp png, png_bytep destination, std::size_t count) {
+    auto& reader = *static_cast<PngReader*>(png_get_io_ptr(png));
+    reader.truncated_ = count > reader.unread_.size();
+    if (reader.truncated_) png_error(png, "truncated");
+    std::memcpy(destination, reader.unread_.data(), count);
+    reader.unread_.remove_prefix(count);
+  }
+
+  static void on_error(png_structp png, png_const_charp message) {
+    auto& copy = static_cast<PngReader*>(png_get_error_ptr(png))->message_;
+    std::string_view(message).copy(copy.data(), copy.size() - 1);
+    png_longjmp(png, 1);
+  }
+
+  // libpng warns only of what leaves the pixels intact.
+  static void on_warning(png_structp /*png*/, png_const_charp /*message*/) {}
+
+  std::string_view unread_;
+  bool truncated_ = false;
+  std::array<char, 200> message_{};
+  png_structp png_;
+  png_infop info_;
+};
+
+}  // namespace
+
+Source inspect_png(std::string_view bytes) {
+  PngReader reader(bytes);
+  const Shape shape = reader.read_header();
+  return {Format::kPng, shape, reader.orientation(), bytes};
+}
+
+Image decode_png(std::string_view bytes, std::pmr::memory_resource* memory) {
+  PngReader reader(bytes);
+  Image image(reader.read_header(), memory);
+  reader.read_pixels(image);
+  return image;
+}
+
+}  // namespace cytomill

@@ -1,0 +1,82 @@
+#include "codec/raw.h"
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+
+#include "core/pixel_math.h"
+#include "core/refuse.h"
+
+namespace cytomill {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+// Files keep a mask's leftmost pixel in a byte's highest bit, and Image in its lowest.
+void copy_mirroring_bits(const char* from, std::size_t count, char* to) {
+  for (std::size_t i = 0; i < count; ++i) {
+    auto bits = static_cast<std::uint8_t>(from[i]);
+    bits = static_cast<std::uint8_t>(bits << 4 | bits >> 4);
+    bits = static_cast<std::uint8_t>((bits & 0x33) << 2 | (bits & 0xCC) >> 2);
+    to[i] = static_cast<char>((bits & 0x55) << 1 | (bits & 0xAA) >> 1);
+  }
+}
+
+void settle_floats(Image& image) {
+  for (int y = 0; y < image.height(); ++y) {
+    auto* row = image.row<float>(y);
+    for (int i = 0; i < image.width() * image.channels(); ++i) {
+      if (!std::isfinite(row[i])) {
+        refuse("the pixel at ({}, {}) is {}; f32 pixels must be finite", i / image.channels(), y,
+               std::isnan(row[i]) ? "NaN" : "infinite");
+      }
+      row[i] = settle(row[i]);
+    }
+  }
+}
+
+Image decode_mask(std::string_view bytes, const Shape& shape, std::pmr::memory_resource* memory) {
+  Image mask = Image::zeros(shape, memory);
+  const std::size_t row_bytes = shape.row_bytes();
+  const int spare_bits = static_cast<int>(row_bytes * 8) - shape.width;
+  for (int y = 0; y < shape.height; ++y) {
+    copy_mirroring_bits(bytes.data() + y * row_bytes, row_bytes, mask.row<char>(y));
+    mask.row<std::uint8_t>(y)[row_bytes - 1] &= 0xFF >> spare_bits;
+  }
+  return mask;
+}
+
+}  // namespace
+
+std::size_t raw_size(const Shape& shape) {
+  return shape.row_bytes() * shape.height;
+}
+
+void copy_raw_row(const Image& image, int y, char* destination) {
+  if (image.type() == Type::kMask) {
+    copy_mirroring_bits(image.row<char>(y), image.shape().row_bytes(), destination);
+  } else {
+    std::memcpy(destination, image.row<char>(y), image.shape().row_bytes());
+  }
+}
+
+Image decode_raw(std::string_view bytes, const Shape& shape, std::pmr::memory_resource* memory) {
+  if (shape.type == Type::kMask) return decode_mask(bytes, shape, memory);
+  Image image(shape, memory);
+  const std::size_t row_bytes = shape.row_bytes();
+  for (int y = 0; y < shape.height; ++y) {
+    std::memcpy(image.row<char>(y), bytes.data() + y * row_bytes, row_bytes);
+  }
+  if (shape.type == Type::kF32) settle_floats(image);
+  return image;
+}
+
+std::string encode_raw(const Image& image) {
+  std::string bytes(raw_size(image.shape()), '\0');
+  const std::size_t row_bytes = image.shape().row_bytes();
+  for (int y = 0; y < image.height(); ++y) copy_raw_row(image, y, bytes.data() + y * row_bytes);
+  return bytes;
+}
+
+}  // namespace cytomill
