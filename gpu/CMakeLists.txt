@@ -1,0 +1,33 @@
+if(NOT CYTOMILL_CUDA)
+  add_library(cytomill_gpu STATIC without_cuda.cpp)
+  target_link_libraries(cytomill_gpu PUBLIC cytomill_pipeline)
+  return()
+endif()
+
+find_package(CUDAToolkit 13.0 REQUIRED)
+# NVIDIA's wheel, which NVJPEG_ROOT may point to, has only the versioned file name.
+find_path(NVJPEG_INCLUDE_DIR nvjpeg.h REQUIRED
+  HINTS ${CUDAToolkit_INCLUDE_DIRS} ${NVJPEG_ROOT}/include)
+find_library(NVJPEG_LIBRARY NAMES nvjpeg libnvjpeg.so.13 REQUIRED
+  HINTS ${CUDAToolkit_LIBRARY_DIR} ${NVJPEG_ROOT}/lib)
+
+add_library(cytomill_gpu STATIC
+  color.cu
+  cuda_handles.cpp
+  device.cpp
+  device_image.cpp
+  edges.cu
+  event_clock.cpp
+  filters.cu
+  gpu_backend.cpp
+  hardware_jpeg.cpp
+  hysteresis.cu
+  jpeg_color.cu
+  masks.cu
+  self_test.cpp
+  stream.cpp)
+target_include_directories(cytomill_gpu SYSTEM PRIVATE ${NVJPEG_INCLUDE_DIR})
+# The static runtime finds the driver when it runs, so one binary serves with or without one.
+target_link_libraries(cytomill_gpu
+  PUBLIC cytomill_pipeline
+  PRIVATE cytomill_codec CUDA::cudart_static ${NVJPEG_LIBRARY})

@@ -1,0 +1,40 @@
+#include "gpu/cuda_handles.h"
+
+#include <fmt/core.h>
+
+#include "core/error.h"
+
+namespace cytomill::gpu {
+
+void check(cudaError_t status, const char* action) {
+  if (status == cudaSuccess) return;
+  // Otherwise this thread's next launch, for another request, would report the same error.
+  cudaGetLastError();
+  if (status == cudaErrorMemoryAllocation) {
+    throw Error(
+        ErrorCode::kOutOfMemory,
+        fmt::format("out of memory while {} (see --gpu-memory and --pinned-memory)", action));
+  }
+  throw Error(ErrorCode::kInternal,
+              fmt::format("CUDA failed while {}: {}", action, cudaGetErrorString(status)));
+}
+
+OwnedStream make_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "making a stream");
+  return OwnedStream(stream);
+}
+
+OwnedEvent make_event(unsigned flags) {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, flags), "making an event");
+  return OwnedEvent(event);
+}
+
+double elapsed_ms(cudaEvent_t from, cudaEvent_t to) {
+  float ms = 0;
+  check(cudaEventElapsedTime(&ms, from, to), "reading a time");
+  return ms;
+}
+
+}  // namespace cytomill::gpu

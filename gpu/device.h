@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <memory_resource>
+#include <string>
+
+#include "core/arena.h"
+#include "gpu/cuda_handles.h"
+#include "gpu/event_clock.h"
+#include "gpu/gpu_backend.h"
+
+namespace cytomill::gpu {
+
+// What one GPU's streams share: its memory pool, its pinned staging memory and its clock.
+// Thread-safe.
+class Device {
+ public:
+  Device(int index, const GpuOptions& options);
+
+  // Each thread calls this before it uses the device.
+  void make_current() const;
+
+  [[nodiscard]] cudaMemPool_t pool() const { return pool_.get(); }
+  std::pmr::memory_resource* pinned_memory() { return &pinned_arena_; }
+  EventClock& clock() { return clock_; }
+  [[nodiscard]] DeviceStatus status() const;
+
+ private:
+  int index_;
+  std::string name_;
+  std::uint64_t budget_bytes_;
+  Owned<cudaMemPool_t, cudaMemPoolDestroy> pool_;
+  Owned<std::byte*, cudaFreeHost> pinned_block_;
+  Arena pinned_arena_;
+  EventClock clock_;
+};
+
+}  // namespace cytomill::gpu

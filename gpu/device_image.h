@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "core/host_device.h"
+#include "core/shape.h"
+#include "pipeline/backend.h"
+
+namespace cytomill::gpu {
+
+// Memory from the pool. It is allocated and freed in the order of one stream, so it may be
+// destroyed while kernels on that stream that use it are still queued.
+class DeviceBuffer {
+ public:
+  DeviceBuffer(std::size_t bytes, cudaMemPool_t pool, cudaStream_t stream);
+
+  template <class T>
+  [[nodiscard]] T* as() const {
+    return static_cast<T*>(memory_.get());
+  }
+
+  // Hands the buffer to another stream. The first one must have finished with it.
+  void move_to(cudaStream_t stream) { memory_.get_deleter().stream = stream; }
+
+ private:
+  struct Free {
+    cudaStream_t stream;
+    void operator()(void* memory) const { cudaFreeAsync(memory, stream); }
+  };
+
+  std::unique_ptr<void, Free> memory_;
+};
+
+// Borrowed rows of device memory, as a kernel takes them.
+template <class T>
+struct Rows {
+  T* first;
+  std::size_t stride;  // In elements of T.
+  int width;           // In pixels.
+  int height;
+
+  CYTOMILL_HOST_DEVICE T* operator[](int y) const { return first + y * stride; }
+};
+
+// A mask's rows. Each is a whole number of words, and every bit past the width is 0.
+using MaskRows = Rows<std::uint32_t>;
+
+struct DeviceImage final : Resident {
+  DeviceImage(const Shape& layout, DeviceBuffer memory)
+      : shape(layout), buffer(std::move(memory)) {}
+
+  template <class T>
+  [[nodiscard]] Rows<T> rows() const {
+    return {buffer.as<T>(), shape.stride() / sizeof(T), shape.width, shape.height};
+  }
+
+  Shape shape;
+  DeviceBuffer buffer;
+};
+
+using DeviceImagePtr = std::unique_ptr<DeviceImage>;
+
+}  // namespace cytomill::gpu

@@ -1,0 +1,95 @@
+#include <algorithm>
+#include <cstdint>
+#include <type_traits>
+
+#include "gpu/hysteresis.h"
+#include "gpu/ridges.cuh"
+#include "gpu/steps.h"
+#include "pipeline/steps/edges.h"
+#include "pipeline/steps/filters.h"
+
+namespace cytomill::gpu {
+namespace {
+
+template <class Sample, int kRadius = std::is_same_v<Sample, std::uint8_t> ? kMaxFusedRadius : 0>
+void launch_ridges(const Stream& stream, const RidgeSearch<Sample>& search, int radius) {
+  if constexpr (kRadius > 0) {
+    if (radius < kRadius) {
+      launch_ridges<Sample, kRadius - 1>(stream, search, radius);
+      return;
+    }
+  }
+  using Tile = RidgeTile<Sample, kRadius>;
+  const std::size_t tiles = std::size_t{1} * divide_up(search.image.width, Tile::kWidth) *
+                            divide_up(search.image.height, Tile::kHeight);
+  launch(stream, find_ridges<Sample, kRadius>, tiles, Tile::kThreads, search);
+}
+
+// The taps of the stage's gaussian, or of no blur at all.
+std::vector<std::uint32_t> fused_taps(std::span<const Step> steps) {
+  for (const Step& step : steps) {
+    if (step.spec->name == "gaussian") return gaussian_taps<std::uint8_t>(step.arguments);
+  }
+  return {};
+}
+
+template <class Sample>
+StageResult canny_of(const Call& call) {
+  Stream& stream = call.stream;
+  const CannySettings settings = canny_settings(call.step().arguments);
+  DeviceImagePtr edges = stream.allocate(call.step().shape);
+  const DeviceImagePtr strong = stream.allocate(call.step().shape);
+  RidgeSearch<Sample> search{.image = call.input().rows<const Sample>(),
+                             .channels = call.input().shape.channels,
+                             .taps = {},
+                             .settings = settings,
+                             .measuring = false,
+                             .largest_strength = nullptr,
+                             .candidates = edges->rows<std::uint32_t>(),
+                             .strong = strong->rows<std::uint32_t>()};
+  const std::vector<std::uint32_t> taps = fused_taps(call.steps);
+  std::copy(taps.begin(), taps.end(), search.taps);
+  const int radius = static_cast<int>(taps.size() / 2);
+
+  LazyValue largest = [] { return 0.0; };
+  if (settings.high_is_ratio) {
+    const DeviceBuffer measured = stream.allocate(sizeof(double));
+    search.largest_strength = measured.as<double>();
+    check(cudaMemsetAsync(search.largest_strength, 0, sizeof(double), stream.get()),
+          "clearing a maximum");
+    for (const bool measuring : {true, false}) {
+      search.measuring = measuring;
+      launch_ridges(stream, search, radius);
+    }
+    largest = stream.read_back(search.largest_strength);
+  } else {
+    launch_ridges(stream, search, radius);
+  }
+  keep_connected(stream, search.candidates, search.strong);
+
+  return {std::move(edges),
+          {{"low", [=] { return canny_thresholds(settings, largest()).low; }},
+           {"high", [=] { return canny_thresholds(settings, largest()).high; }}}};
+}
+
+}  // namespace
+
+std::size_t canny_chain_length(std::span<const Step> chain) {
+  std::size_t length = 0;
+  const auto next_is = [&](const char* name) {
+    return length < chain.size() && chain[length].spec->name == name;
+  };
+  if (next_is("gray")) ++length;
+  if (next_is("gaussian") && chain[length].shape.type == Type::kU8 &&
+      gaussian_radius(chain[length].arguments, Type::kU8) <= kMaxFusedRadius) {
+    ++length;
+  }
+  return next_is("canny") ? length + 1 : 0;
+}
+
+StageResult canny(const Call& call) {
+  return with_sample_type(call.input().shape.type,
+                          [&]<class Sample>(Sample) { return canny_of<Sample>(call); });
+}
+
+}  // namespace cytomill::gpu

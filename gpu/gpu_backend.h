@@ -1,0 +1,27 @@
+#pragma once
+
+// The only header of gpu/ that other folders include. It needs no CUDA.
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "pipeline/backend.h"
+
+namespace cytomill {
+
+struct GpuOptions {
+  std::uint64_t device_bytes = 0;  // 0 for four fifths of what is free at start-up.
+  std::uint64_t pinned_bytes = std::uint64_t{512} << 20;
+  bool hardware_jpeg = true;
+};
+
+struct GpuStart {
+  std::unique_ptr<Backend> backend;  // Null if there is no usable GPU.
+  std::string explanation;           // For the log: which device and JPEG decoder, or why none.
+};
+
+// Opens the first visible device, and checks its JPEG decoder against libjpeg-turbo.
+GpuStart start_gpu_backend(const GpuOptions& options);
+
+}  // namespace cytomill

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "gpu/device_image.h"
+#include "gpu/stream.h"
+
+namespace cytomill::gpu {
+
+// Clears every pixel of `candidates` that is not 8-connected, through candidates, to a pixel of
+// `strong`. It takes three kernels, however long the chains, and never waits for the host.
+void keep_connected(Stream& stream, MaskRows candidates, MaskRows strong);
+
+}  // namespace cytomill::gpu

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#include "codec/jpeg.h"
+#include "gpu/device_image.h"
+#include "gpu/stream.h"
+
+namespace cytomill::gpu {
+
+// A JPEG as the hardware decoder leaves it. Only `luma` is read for a grey file.
+struct JpegPlanes {
+  Rows<std::uint8_t> luma;
+  Rows<std::uint8_t> blue;
+  Rows<std::uint8_t> red;
+  Subsampling subsampling;
+};
+
+// Upsamples, converts to RGB and applies the EXIF orientation, with exactly libjpeg-turbo's
+// arithmetic. nvJPEG's own conversion rounds differently. Chroma planes must be over 2 wide.
+void planes_to_image(const Stream& stream, const JpegPlanes& planes, int orientation,
+                     const DeviceImage& image);
+
+}  // namespace cytomill::gpu

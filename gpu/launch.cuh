@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+
+#include "core/shape.h"
+#include "gpu/cuda_handles.h"
+#include "gpu/stream.h"
+
+namespace cytomill::gpu {
+
+inline constexpr int kWarpSize = 32;
+inline constexpr unsigned kWholeWarp = 0xFFFFFFFFU;
+
+template <class... Parameters, class... Arguments>
+void launch(const Stream& stream, void (*kernel)(Parameters...), std::size_t blocks, int threads,
+            const Arguments&... arguments) {
+  kernel<<<static_cast<unsigned>(blocks), threads, 0, stream.get()>>>(arguments...);
+  check(cudaGetLastError(), "launching a kernel");
+}
+
+// A grid of items with one thread for each, in raster order. Launches are one-dimensional, because
+// CUDA allows only 65,535 blocks in y.
+struct Grid {
+  static constexpr int kThreads = 256;
+
+  unsigned columns;
+  unsigned rows;
+
+  Grid(std::size_t column_count, std::size_t row_count)
+      : columns(static_cast<unsigned>(column_count)), rows(static_cast<unsigned>(row_count)) {}
+
+  // False for the spare threads of the last block.
+  __device__ bool locate(int& column, int& row) const {
+    const unsigned item = blockIdx.x * kThreads + threadIdx.x;
+    column = static_cast<int>(item % columns);
+    row = static_cast<int>(item / columns);
+    return item / columns < rows;
+  }
+};
+
+// The kernel takes the grid as its first parameter.
+template <class... Parameters, class... Arguments>
+void launch(const Stream& stream, void (*kernel)(Grid, Parameters...), Grid grid,
+            const Arguments&... arguments) {
+  const auto blocks = divide_up<std::size_t>(std::size_t{grid.columns} * grid.rows, Grid::kThreads);
+  launch(stream, kernel, blocks, Grid::kThreads, grid, arguments...);
+}
+
+// Samples that move in one aligned load or store.
+template <class Sample, int kCount>
+struct alignas(sizeof(Sample) * kCount) Pack {
+  Sample samples[kCount];
+};
+
+template <int kCount, class Sample>
+__device__ Pack<Sample, kCount> load_pack(const Sample* row, int index) {
+  return reinterpret_cast<const Pack<Sample, kCount>*>(row)[index];
+}
+
+template <int kCount, class Sample>
+__device__ void store_pack(Sample* row, int index, const Pack<Sample, kCount>& pack) {
+  reinterpret_cast<Pack<Sample, kCount>*>(row)[index] = pack;
+}
+
+}  // namespace cytomill::gpu

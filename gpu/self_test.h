@@ -1,0 +1,16 @@
+#pragma once
+
+#include "pipeline/backend.h"
+
+namespace cytomill::gpu {
+
+// Decodes built-in files of every kind that goes to `decoder`, and throws unless the pixels equal
+// libjpeg-turbo's. No standard makes a hardware decoder round as it does, so no GPU is taken on
+// trust.
+void check_decoder(BatchDecoder& decoder, Lane& lane);
+
+// Runs every step once. This fails early if the build has no kernels for the GPU, and spares the
+// first request the cost of loading them.
+void warm_up(const Backend& backend, Lane& lane);
+
+}  // namespace cytomill::gpu

@@ -1,0 +1,106 @@
+#include "gpu/stream.h"
+
+#include <nvtx3/nvToolsExt.h>
+
+#include <utility>
+
+#include "gpu/device.h"
+
+namespace cytomill::gpu {
+
+Stream::Stream(Device& device) : device_(device) {
+  device.make_current();
+  stream_ = make_stream();
+  waited_for_ = make_event();
+}
+
+DeviceBuffer Stream::allocate(std::size_t bytes) {
+  return {bytes, device_.pool(), get()};
+}
+
+DeviceImagePtr Stream::allocate(const Shape& shape) {
+  return std::make_unique<DeviceImage>(shape, allocate(shape.bytes()));
+}
+
+DeviceImagePtr Stream::upload(Image image) {
+  const auto held = std::make_shared<Image>(std::move(image));
+  in_transit_.push_back(held);
+  DeviceImagePtr result = allocate(held->shape());
+  begin_stage("upload");
+  check(cudaMemcpyAsync(result->buffer.as<void>(), held->data(), held->shape().bytes(),
+                        cudaMemcpyHostToDevice, get()),
+        "uploading an image");
+  return result;
+}
+
+Image Stream::download(const DeviceImage& image) {
+  Image result(image.shape, device_.pinned_memory());
+  begin_stage("download");
+  check(cudaMemcpyAsync(result.data(), image.buffer.as<void>(), image.shape.bytes(),
+                        cudaMemcpyDeviceToHost, get()),
+        "downloading a result");
+  return result;
+}
+
+std::function<double()> Stream::read_back(const double* on_device) {
+  const auto value =
+      std::allocate_shared<double>(std::pmr::polymorphic_allocator<>(device_.pinned_memory()));
+  in_transit_.push_back(value);
+  check(cudaMemcpyAsync(value.get(), on_device, sizeof(double), cudaMemcpyDeviceToHost, get()),
+        "reading a value back");
+  return [this, value, run = runs_ended_] {
+    if (run == runs_ended_) {
+      check(cudaEventRecord(waited_for_.get(), get()), "waiting for a value");
+      check(cudaEventSynchronize(waited_for_.get()), "waiting for a value");
+    }
+    return *value;
+  };
+}
+
+void Stream::begin_stage(const std::string& name) {
+  if (stage_names_.empty()) {
+    device_.make_current();
+    anchor_ = device_.clock().anchor();
+  } else if (stage_names_.back() == name) {
+    return;
+  }
+  record_boundary();
+  stage_names_.push_back(name);
+  if (stage_names_.size() > 1) nvtxRangePop();
+  nvtxRangePushA(name.c_str());
+}
+
+std::vector<StageTime> Stream::finish() {
+  record_boundary();
+  check(cudaEventSynchronize(boundaries_[stage_names_.size()].get()), "running the pipeline");
+  std::vector<StageTime> stages;
+  for (std::size_t i = 0; i < stage_names_.size(); ++i) {
+    const double start_ms =
+        i == 0 ? anchor_->time_of(boundaries_[0].get()) : stages.back().start_ms + stages.back().ms;
+    stages.push_back(
+        {stage_names_[i], start_ms, elapsed_ms(boundaries_[i].get(), boundaries_[i + 1].get())});
+  }
+  end_run();
+  return stages;
+}
+
+void Stream::abandon() noexcept {
+  cudaStreamSynchronize(get());
+  cudaGetLastError();
+  end_run();
+}
+
+void Stream::record_boundary() {
+  const std::size_t index = stage_names_.size();
+  if (index == boundaries_.size()) boundaries_.push_back(make_event());
+  check(cudaEventRecord(boundaries_[index].get(), get()), "timing a stage");
+}
+
+void Stream::end_run() noexcept {
+  if (!stage_names_.empty()) nvtxRangePop();
+  stage_names_.clear();
+  in_transit_.clear();
+  ++runs_ended_;
+}
+
+}  // namespace cytomill::gpu

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/clock.h"
+#include "core/image.h"
+#include "gpu/cuda_handles.h"
+#include "gpu/device_image.h"
+#include "gpu/event_clock.h"
+
+namespace cytomill::gpu {
+
+class Device;
+
+// A CUDA stream with its memory, copies and stage timing: what a step borrows. For one thread at a
+// time. Work comes in runs, each ended by finish() or abandon(); nothing else here waits, except
+// for the function that read_back returns.
+class Stream {
+ public:
+  explicit Stream(Device& device);
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream() { abandon(); }
+
+  [[nodiscard]] cudaStream_t get() const { return stream_.get(); }
+
+  // The contents start undefined.
+  DeviceBuffer allocate(std::size_t bytes);
+  DeviceImagePtr allocate(const Shape& shape);
+
+  // Keeps `image` until the run ends.
+  DeviceImagePtr upload(Image image);
+  // Keep the result, and do not read it, until the run ends.
+  Image download(const DeviceImage& image);
+  // Queues a copy of one double. The function returns it, waiting only if the run has not ended.
+  std::function<double()> read_back(const double* on_device);
+
+  // Ends the stage before, unless it has the same name. Each stage is also an NVTX range.
+  void begin_stage(const std::string& name);
+  std::vector<StageTime> finish();
+  void abandon() noexcept;
+
+ private:
+  void record_boundary();
+  void end_run() noexcept;
+
+  Device& device_;
+  OwnedStream stream_;
+  OwnedEvent waited_for_;
+  std::vector<OwnedEvent> boundaries_;  // Stage i runs from event i to event i + 1. Reused.
+  std::vector<std::string> stage_names_;
+  std::shared_ptr<const EventClock::Anchor> anchor_;
+  std::vector<std::shared_ptr<void>> in_transit_;  // Host memory that queued copies use.
+  std::uint64_t runs_ended_ = 0;
+};
+
+}  // namespace cytomill::gpu
