@@ -1,0 +1,19 @@
+add_library(cytomill_client STATIC client.cpp)
+add_library(cytomill::client ALIAS cytomill_client)
+target_include_directories(cytomill_client PUBLIC include)
+target_link_libraries(cytomill_client PUBLIC cytomill_proto)
+
+# What the command shares with the load test and the tests.
+add_library(cytomill_cli STATIC
+  cli/files.cpp
+  cli/inputs.cpp
+  cli/request_options.cpp
+  cli/results.cpp
+  cli/server_choice.cpp
+  cli/stage_totals.cpp)
+target_link_libraries(cytomill_cli
+  PUBLIC cytomill_client cytomill_core
+  PRIVATE cytomill_signature nlohmann_json::nlohmann_json)
+
+add_executable(cytomill cli/main.cpp cli/progress.cpp cli/run.cpp cli/show.cpp)
+target_link_libraries(cytomill PRIVATE CLI11::CLI11 cytomill_cli)

@@ -1,0 +1,28 @@
+#pragma once
+
+// The subcommands of `cytomill`. Each returns its exit status.
+
+#include <string>
+#include <vector>
+
+#include "client/cli/request_options.h"
+
+namespace cytomill::cli {
+
+struct RunOptions {
+  std::vector<std::string> paths;
+  RequestOptions request;
+  std::string out;
+  std::string server;  // Empty for a private one.
+  bool timings = false;
+};
+
+int run(const RunOptions& options);
+
+// With a name, each shows that one alone, in full.
+int show_steps(const std::string& server, const std::string& name);
+int show_recipes(const std::string& server, const std::string& name);
+
+int show_status(const std::string& server);
+
+}  // namespace cytomill::cli

@@ -1,0 +1,57 @@
+#include "client/cli/files.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+
+namespace cytomill::cli {
+namespace {
+
+struct Close {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, Close>;
+
+std::system_error failure(const char* action, const std::filesystem::path& path) {
+  const int cause = errno;
+  return {cause, std::generic_category(), fmt::format("cannot {} {}", action, path.string())};
+}
+
+}  // namespace
+
+std::string read_file(const std::filesystem::path& path) {
+  const File file(std::fopen(path.c_str(), "rbe"));
+  if (!file) throw failure("read", path);
+  std::string contents;
+  // A pipe has no size, so this is only a hint.
+  if (std::filesystem::is_regular_file(path)) contents.reserve(std::filesystem::file_size(path));
+  std::array<char, 65536> block{};
+  while (std::feof(file.get()) == 0) {
+    const std::size_t count = std::fread(block.data(), 1, block.size(), file.get());
+    if (std::ferror(file.get()) != 0) throw failure("read", path);
+    contents.append(block.data(), count);
+  }
+  return contents;
+}
+
+void write_file(const std::filesystem::path& path, std::string_view contents) {
+  static std::atomic<unsigned> writes = 0;
+  const std::filesystem::path partial =
+      path.parent_path() / fmt::format(".cytomill-{}-{}.partial", getpid(), writes++);
+  File file(std::fopen(partial.c_str(), "wbe"));
+  if (!file) throw failure("write", path);
+  if (std::fwrite(contents.data(), 1, contents.size(), file.get()) != contents.size() ||
+      std::fclose(file.release()) != 0 || std::rename(partial.c_str(), path.c_str()) != 0) {
+    const std::system_error error = failure("write", path);
+    std::remove(partial.c_str());
+    throw std::system_error(error);
+  }
+}
+
+}  // namespace cytomill::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace cytomill::cli {
+
+// Both throw an error that names the file and the cause.
+std::string read_file(const std::filesystem::path& path);
+// The file appears whole or not at all.
+void write_file(const std::filesystem::path& path, std::string_view contents);
+
+}  // namespace cytomill::cli

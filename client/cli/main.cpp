@@ -1,0 +1,51 @@
+#include "client/cli/commands.h"
+#include "client/cli/request_flags.h"
+
+namespace cytomill::cli {
+namespace {
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("Runs image pipelines on a Cytomill server.", "cytomill");
+  app.require_subcommand(1);
+  RunOptions options;
+  std::string name;
+  const auto add_command = [&](const char* command, const char* help, const char* default_server) {
+    CLI::App* subcommand = app.add_subcommand(command, help);
+    subcommand->add_option("--server", options.server, std::string("By default, ") + default_server)
+        ->type_name("HOST:PORT")
+        ->envname("CYTOMILL_SERVER");
+    return subcommand;
+  };
+  constexpr const char* kPrivate = "a private server runs for the length of the command";
+  constexpr const char* kLocal = "127.0.0.1:50051";
+
+  CLI::App* run_command = add_command("run", "Process images and write the results", kPrivate);
+  run_command->add_option("paths", options.paths, "Images, or folders to search for them")
+      ->required()
+      ->type_name("FILE|FOLDER");
+  run_command->add_option("--out", options.out, "The folder for the results")
+      ->required()
+      ->type_name("DIR");
+  add_request_flags(*run_command, options.request);
+  run_command->add_flag("--timings", options.timings,
+                        "Print the server's mean time for each stage");
+  CLI::App* steps_command = add_command("steps", "List the steps and their parameters", kPrivate);
+  steps_command->add_option("name", name, "Show only this step");
+  CLI::App* recipes_command = add_command("recipes", "List the built-in recipes", kPrivate);
+  recipes_command->add_option("name", name, "Print this recipe's text");
+  add_command("status", "Show a server's health, back ends and limits", kLocal);
+
+  if (const auto status = parse_command_line(app, argc, argv)) return *status;
+  if (run_command->parsed()) return run(options);
+  if (steps_command->parsed()) return show_steps(options.server, name);
+  if (recipes_command->parsed()) return show_recipes(options.server, name);
+  return show_status(options.server.empty() ? kLocal : options.server);
+}
+
+}  // namespace
+}  // namespace cytomill::cli
+
+int main(int argc, char** argv) {
+  return cytomill::cli::report_failure("cytomill",
+                                       [&] { return cytomill::cli::dispatch(argc, argv); });
+}

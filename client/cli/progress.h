@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <mutex>
+#include <string>
+
+namespace cytomill::cli {
+
+// A progress bar on standard error, drawn only if that is a terminal. Thread-safe.
+class Progress {
+ public:
+  explicit Progress(std::size_t total);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() { erase(); }
+
+  void advance();
+  // Prints a line above the bar, with any control characters made harmless.
+  void note(const std::string& line);
+
+ private:
+  void draw();
+  void erase() const;
+
+  bool on_terminal_;
+  std::size_t total_;
+  double start_ms_;
+  std::mutex mutex_;
+  std::size_t done_ = 0;
+  double drawn_ms_ = 0;
+};
+
+}  // namespace cytomill::cli

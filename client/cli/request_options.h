@@ -1,0 +1,40 @@
+#pragma once
+
+// The flags that `cytomill run` and the load test share.
+
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "cytomill/client.h"
+
+namespace cytomill::cli {
+
+// The command itself is wrong, whatever the images: exit status 2.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct RequestOptions {
+  std::string pipeline;
+  std::string recipe;  // A name, or the path of a file of pipeline text.
+  std::string backend;
+  std::vector<std::string> settings;  // NAME=VALUE
+  std::vector<std::string> keep;
+  std::vector<std::string> only;
+};
+
+// A request with everything but its image. Throws UsageError.
+v1::ProcessRequest make_request(const RequestOptions& options);
+
+// Has the server check that request before any image is sent. Throws UsageError for a mistake in
+// it.
+v1::DescribeResponse check_request(Client& client, const std::string& address,
+                                   const v1::ProcessRequest& request);
+
+// Runs a program's body, and turns what it throws into a line on standard error and an exit status.
+int report_failure(const char* program, const std::function<int()>& body) noexcept;
+
+}  // namespace cytomill::cli

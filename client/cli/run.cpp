@@ -1,0 +1,168 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <mutex>
+#include <set>
+#include <thread>
+#include <utility>
+
+#include "client/cli/commands.h"
+#include "client/cli/files.h"
+#include "client/cli/inputs.h"
+#include "client/cli/progress.h"
+#include "client/cli/results.h"
+#include "client/cli/server_choice.h"
+#include "client/cli/stage_totals.h"
+#include "core/clock.h"
+
+namespace cytomill::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kConnections = 4;
+
+std::uintmax_t size_if_known(const fs::path& path) {
+  std::error_code unknown;
+  const std::uintmax_t size = fs::file_size(path, unknown);
+  return unknown ? 0 : size;
+}
+
+// Enough to fill a GPU's decoding batches, unless the files are so large that they would fill
+// memory.
+std::size_t files_in_flight(const std::vector<InputFile>& inputs, const v1::Limits& limits) {
+  constexpr std::uintmax_t kMostFiles = 48;
+  constexpr std::uintmax_t kMostBytes = std::uintmax_t{1} << 30;
+  std::uintmax_t largest = 1;
+  for (const InputFile& input : inputs) largest = std::max(largest, size_if_known(input.path));
+  return std::max<std::uintmax_t>(1, std::min<std::uintmax_t>({kMostFiles, kMostBytes / largest,
+                                                               limits.max_queue(), inputs.size()}));
+}
+
+class FolderRun {
+ public:
+  FolderRun(std::vector<InputFile> inputs, fs::path out, v1::ProcessRequest request,
+            const v1::Limits& limits, Client& client)
+      : inputs_(std::move(inputs)),
+        out_(std::move(out)),
+        request_(std::move(request)),
+        limits_(limits),
+        client_(client),
+        rows_(inputs_.size()) {
+    const fs::path real_out = fs::canonical(out_);
+    for (const InputFile& input : inputs_) {
+      std::error_code unknown;
+      const fs::path real = fs::canonical(input.path, unknown);
+      if (real.parent_path() == real_out) inputs_in_out_.insert(real.filename());
+    }
+  }
+
+  void process_all() {
+    Progress progress(inputs_.size());
+    std::atomic<std::size_t> next = 0;
+    std::vector<std::jthread> workers(files_in_flight(inputs_, limits_));
+    for (std::jthread& worker : workers) {
+      worker = std::jthread([&] {
+        for (std::size_t i = next++; i < inputs_.size(); i = next++) {
+          rows_[i] = process(inputs_[i]);
+          if (!rows_[i].message.empty()) progress.note(rows_[i].file + ": " + rows_[i].message);
+          progress.advance();
+        }
+      });
+    }
+  }
+
+  void write_summary() const { write_all({{"summary.csv", summary_csv(rows_)}}); }
+
+  [[nodiscard]] std::size_t total() const { return rows_.size(); }
+  [[nodiscard]] std::size_t failures() const {
+    return std::ranges::count(rows_, "error", &SummaryRow::status);
+  }
+  [[nodiscard]] const std::string& backend() const { return backend_; }
+  [[nodiscard]] const StageTotals& stages() const { return stages_; }
+
+ private:
+  SummaryRow process(const InputFile& input) {
+    const double start_ms = now_ms();
+    SummaryRow row{input.path.string(), input.stem, "ok", {}, 0, {}};
+    try {
+      v1::ProcessResponse response = send(input.path);
+      row.objects = count_objects(response);
+      for (const std::string& warning : response.warnings()) {
+        row.message += (row.message.empty() ? "" : "; ") + warning;
+      }
+      {
+        const std::scoped_lock lock(mutex_);
+        stages_.add(response);
+        backend_ = response.backend();
+      }
+      write_all(result_files(input.stem, std::move(response)));
+    } catch (const std::exception& error) {
+      row.status = "error";
+      row.message = error.what();
+    }
+    row.ms = now_ms() - start_ms;
+    return row;
+  }
+
+  v1::ProcessResponse send(const fs::path& path) {
+    if (const std::uintmax_t size = size_if_known(path); size > limits_.max_message_bytes()) {
+      throw std::runtime_error(
+          fmt::format("the file has {} bytes; the server's limit is {} (--max-message-bytes)", size,
+                      limits_.max_message_bytes()));
+    }
+    v1::ProcessRequest request = request_;
+    request.add_inputs()->set_encoded(read_file(path));
+    return client_.process(request);
+  }
+
+  void write_all(const std::vector<ResultFile>& files) const {
+    for (const ResultFile& file : files) {
+      if (inputs_in_out_.contains(file.name)) {
+        throw std::runtime_error("a result would replace the input " + file.name +
+                                 "; choose another --out");
+      }
+    }
+    for (const ResultFile& file : files) write_file(out_ / file.name, file.contents);
+  }
+
+  std::vector<InputFile> inputs_;
+  fs::path out_;
+  v1::ProcessRequest request_;
+  v1::Limits limits_;
+  Client& client_;
+  std::set<std::string> inputs_in_out_;
+  std::vector<SummaryRow> rows_;
+  std::mutex mutex_;
+  StageTotals stages_;
+  std::string backend_;
+};
+
+}  // namespace
+
+int run(const RunOptions& options) {
+  v1::ProcessRequest request = make_request(options.request);
+  std::vector<InputFile> inputs = find_inputs(options.paths, options.out);
+  const ServerChoice server(options.server, options.request.backend);
+  Client client(server.address(), {.connections = kConnections});
+  const v1::DescribeResponse offer = check_request(client, server.address(), request);
+  if (std::error_code error; !fs::create_directories(options.out, error) && error) {
+    throw UsageError(fmt::format("cannot make the folder {}: {}", options.out, error.message()));
+  }
+
+  const double start_ms = now_ms();
+  FolderRun folder(std::move(inputs), options.out, std::move(request), offer.limits(), client);
+  folder.process_all();
+  folder.write_summary();
+  const std::size_t succeeded = folder.total() - folder.failures();
+  fmt::print("{} of {} done in {:.2f} s{}; the results are in {}\n", succeeded, folder.total(),
+             (now_ms() - start_ms) / 1000, succeeded > 0 ? " on " + folder.backend() : "",
+             options.out);
+  if (options.timings) fmt::print("{}", folder.stages().table());
+  return folder.failures() == 0 ? 0 : 1;
+}
+
+}  // namespace cytomill::cli

@@ -1,0 +1,103 @@
+#include "client/cli/server_choice.h"
+
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <stdexcept>
+#include <system_error>
+#include <thread>
+#include <utility>
+#include <vector>
+
+namespace cytomill::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void throw_system_error(const std::string& action) {
+  throw std::system_error(errno, std::generic_category(), action);
+}
+
+std::string make_private_folder() {
+  // A socket's path must be short, which rules out some values of TMPDIR.
+  constexpr std::size_t kLongestParent = 70;
+  fs::path parent = fs::temp_directory_path();
+  if (parent.native().size() > kLongestParent) parent = "/tmp";
+  std::string folder = parent / "cytomill-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr)
+    throw_system_error("cannot make a folder in " + parent.string());
+  return folder;
+}
+
+pid_t spawn(std::vector<std::string> command) {
+  if (access(command[0].c_str(), X_OK) != 0) throw_system_error("cannot start " + command[0]);
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (std::string& word : command) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  const pid_t parent = getpid();
+  const pid_t child = fork();
+  if (child < 0) throw_system_error("cannot start " + command[0]);
+  if (child > 0) return child;
+  // However the command ends, the server must end too.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() == parent) execv(arguments[0], arguments.data());
+  std::_Exit(EXIT_FAILURE);
+}
+
+bool accepts_connections(const std::string& path) {
+  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
+  path.copy(address.sun_path, sizeof(address.sun_path) - 1);
+  const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  const bool accepted = connect(probe, reinterpret_cast<sockaddr*>(&address), sizeof(address)) == 0;
+  close(probe);
+  return accepted;
+}
+
+}  // namespace
+
+ServerChoice::ServerChoice(std::string address, const std::string& backend)
+    : address_(std::move(address)) {
+  if (!address_.empty()) return;
+  try {
+    start(backend);
+  } catch (...) {
+    stop();
+    throw;
+  }
+}
+
+void ServerChoice::start(const std::string& backend) {
+  folder_ = make_private_folder();
+  const std::string socket = folder_ + "/socket";
+  address_ = "unix:" + socket;
+  std::vector<std::string> command = {
+      fs::read_symlink("/proc/self/exe").replace_filename("cytomill-server"),
+      "--listen=" + address_, "--metrics-listen=off", "--log-level=warning"};
+  if (!backend.empty()) command.push_back("--backend=" + backend);
+  process_ = spawn(std::move(command));
+  while (!accepts_connections(socket)) {
+    if (waitpid(process_, nullptr, WNOHANG) != 0) {
+      process_ = 0;
+      throw std::runtime_error("the private server could not start");
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+}
+
+void ServerChoice::stop() noexcept {
+  // It has no requests left and nothing to save, so there is no shutdown worth waiting for.
+  if (process_ > 0 && kill(process_, SIGKILL) == 0) waitpid(process_, nullptr, 0);
+  std::error_code ignored;
+  if (!folder_.empty()) fs::remove_all(folder_, ignored);
+}
+
+}  // namespace cytomill::cli

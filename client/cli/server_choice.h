@@ -1,0 +1,30 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+namespace cytomill::cli {
+
+// The server that a command talks to: the one that was named, or else a private one that lives as
+// long as this object. So there is one code path either way.
+class ServerChoice {
+ public:
+  // Starts a private server, on `backend`, if `address` is empty, and waits until it is ready.
+  ServerChoice(std::string address, const std::string& backend);
+  ServerChoice(const ServerChoice&) = delete;
+  ServerChoice& operator=(const ServerChoice&) = delete;
+  ~ServerChoice() { stop(); }
+
+  [[nodiscard]] const std::string& address() const { return address_; }
+
+ private:
+  void start(const std::string& backend);
+  void stop() noexcept;
+
+  std::string address_;
+  std::string folder_;  // Holds the private server's socket, where no other user can reach it.
+  pid_t process_ = 0;
+};
+
+}  // namespace cytomill::cli

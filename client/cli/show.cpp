@@ -1,0 +1,118 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "client/cli/commands.h"
+#include "client/cli/results.h"
+#include "client/cli/server_choice.h"
+#include "core/text.h"
+
+namespace cytomill::cli {
+namespace {
+
+constexpr ClientOptions kQuickCalls{.timeout = std::chrono::seconds(5)};
+
+v1::DescribeResponse describe(const std::string& address) {
+  // Every back end has the same steps, and the reference starts soonest.
+  const ServerChoice server(address, "reference");
+  Client client(server.address(), kQuickCalls);
+  return check_request(client, server.address(), {});
+}
+
+template <class Infos>
+const auto& find_by_name(const Infos& infos, const std::string& name, const char* kind) {
+  std::vector<std::string> known;
+  for (const auto& info : infos) {
+    if (info.name() == lowercase(name)) return info;
+    known.push_back(info.name());
+  }
+  throw UsageError(
+      fmt::format("there is no {} called {}{}", kind, quote(name), spelling_advice(name, known)));
+}
+
+void print(const v1::StepInfo& step) {
+  std::vector<std::string> types;
+  for (const int type : step.accepts().types()) {
+    types.push_back(type_name(static_cast<v1::PixelType>(type)));
+  }
+  fmt::print("{}", step.name());
+  for (const std::string& alias : step.aliases()) fmt::print(", {}", alias);
+  fmt::print("\n  {}\n  Takes {}{}.\n", step.help(), alternatives(types),
+             step.accepts().one_channel() ? ", with one channel" : "");
+  for (const v1::ParameterInfo& parameter : step.parameters()) {
+    fmt::print("  {:<18}{}\n  {:<18}({}{})\n", parameter.name() + "=" + parameter.default_value(),
+               parameter.help(), "", parameter.required() ? "required: " : "", parameter.allowed());
+  }
+  for (const v1::ValueInfo& value : step.values()) {
+    fmt::print("  {:<18}{}\n", "NAME." + value.name(), value.help());
+  }
+}
+
+void print(const v1::RecipeInfo& recipe) {
+  fmt::print("{}\n  {}\n", recipe.name(), recipe.help());
+  for (const v1::RecipeParameter& parameter : recipe.parameters()) {
+    const std::string& value = parameter.default_value();
+    fmt::print("  {:<18}{}\n", parameter.name() + (value.empty() ? " (required)" : "=" + value),
+               parameter.help());
+  }
+}
+
+template <class Infos>
+void print_all(const Infos& infos) {
+  const char* separator = "";
+  for (const auto& info : infos) {
+    fmt::print("{}", separator);
+    print(info);
+    separator = "\n";
+  }
+}
+
+void print(const v1::BackendInfo& backend, bool is_default) {
+  fmt::print("back end {}{}: {} lanes\n", backend.name(), is_default ? " (default)" : "",
+             backend.lanes());
+  for (const v1::DeviceInfo& device : backend.devices()) {
+    fmt::print("  GPU {}: {}, {} of {} MiB in use, JPEG {}\n", device.index(), device.name(),
+               device.memory_used_bytes() >> 20, device.memory_budget_bytes() >> 20,
+               device.hardware_jpeg() ? "in hardware" : "on the CPU");
+  }
+}
+
+}  // namespace
+
+int show_steps(const std::string& server, const std::string& name) {
+  const v1::DescribeResponse offer = describe(server);
+  if (name.empty()) {
+    print_all(offer.steps());
+    return 0;
+  }
+  const auto by_alias = std::ranges::find_if(offer.steps(), [&](const v1::StepInfo& step) {
+    return std::ranges::count(step.aliases(), lowercase(name)) > 0;
+  });
+  print(by_alias != offer.steps().end() ? *by_alias : find_by_name(offer.steps(), name, "step"));
+  return 0;
+}
+
+int show_recipes(const std::string& server, const std::string& name) {
+  const v1::DescribeResponse offer = describe(server);
+  if (name.empty()) {
+    print_all(offer.recipes());
+  } else {
+    fmt::print("{}", find_by_name(offer.recipes(), name, "recipe").text());
+  }
+  return 0;
+}
+
+int show_status(const std::string& server) {
+  Client client(server, kQuickCalls);
+  const v1::DescribeResponse offer = check_request(client, server, {});
+  const bool serving = client.is_serving();
+  fmt::print("{}: {}, version {}\n", server, serving ? "SERVING" : "NOT_SERVING", offer.version());
+  for (int i = 0; i < offer.backends_size(); ++i) print(offer.backends(i), i == 0);
+  const v1::Limits& limits = offer.limits();
+  fmt::print("limits: {} bytes a message, {} pixels an image, {} requests in the queue\n",
+             limits.max_message_bytes(), limits.max_pixels(), limits.max_queue());
+  return serving ? 0 : 1;
+}
+
+}  // namespace cytomill::cli

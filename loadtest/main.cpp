@@ -1,0 +1,97 @@
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "client/cli/files.h"
+#include "client/cli/inputs.h"
+#include "client/cli/request_flags.h"
+#include "loadtest/generator.h"
+#include "loadtest/report.h"
+
+namespace cytomill::loadtest {
+namespace {
+
+struct Options {
+  std::vector<std::string> paths;
+  std::string server;
+  cli::RequestOptions request;
+  Load load;
+  int connections = 16;
+  double timeout_seconds = 30;
+  bool json = false;
+  std::string timeline;
+};
+
+void add_flags(CLI::App& app, Options& options) {
+  constexpr double kDay = 86400;
+  app.add_option("paths", options.paths, "Images, or folders of them, which are sent in turn")
+      ->required()
+      ->type_name("FILE|FOLDER");
+  app.add_option("--server", options.server)
+      ->required()
+      ->type_name("HOST:PORT")
+      ->envname("CYTOMILL_SERVER");
+  cli::add_request_flags(app, options.request);
+  app.add_option("--concurrency", options.load.concurrency, "Keep this many requests in flight")
+      ->check(CLI::Range(1, 4096));
+  app.add_option("--rate", options.load.rate, "Send this many requests a second, on a timetable")
+      ->check(CLI::Range(0.01, 1e6));
+  app.add_option("--seconds", options.load.seconds, "How long to measure")
+      ->check(CLI::Range(0.01, kDay))
+      ->capture_default_str();
+  app.add_option("--warmup", options.load.warmup_seconds, "Seconds of load before that")
+      ->check(CLI::Range(0.0, kDay))
+      ->capture_default_str();
+  app.add_option("--connections", options.connections, "Requests take turns on these")
+      ->check(CLI::Range(1, 256))
+      ->capture_default_str();
+  app.add_option("--timeout", options.timeout_seconds, "Each request's deadline, in seconds")
+      ->check(CLI::Range(0.001, kDay))
+      ->capture_default_str();
+  app.add_flag("--json", options.json, "Print the report as one JSON object");
+  app.add_option("--timeline", options.timeline, "Write the first requests' stages, for Perfetto")
+      ->type_name("FILE");
+}
+
+int measure(const Options& options) {
+  if ((options.load.concurrency > 0) == (options.load.rate > 0)) {
+    throw cli::UsageError("give either --concurrency N or --rate R");
+  }
+  const v1::ProcessRequest prototype = cli::make_request(options.request);
+  std::vector<v1::ProcessRequest> requests;
+  for (const cli::InputFile& input : cli::find_inputs(options.paths)) {
+    requests.emplace_back(prototype).add_inputs()->set_encoded(cli::read_file(input.path));
+  }
+  const int connections = options.load.rate > 0
+                              ? options.connections
+                              : std::min(options.connections, options.load.concurrency);
+  const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(
+      std::chrono::duration<double>(options.timeout_seconds));
+  // The check has its own client, so that a very short --timeout does not apply to it.
+  Client checker(options.server, {.timeout = std::chrono::seconds(10)});
+  cli::check_request(checker, options.server, prototype);
+  Client client(options.server, {connections, timeout});
+
+  const Measurements measured =
+      generate(options.load, requests.size(), [&](std::size_t input, auto done) {
+        client.process_async(requests[input], std::move(done));
+      });
+  fmt::print("{}", options.json ? json_report(measured) : text_report(measured));
+  if (!options.timeline.empty()) cli::write_file(options.timeline, timeline_json(measured));
+  // Refusals are what an overload test measures, so they alone are no failure.
+  return measured.mismatches == 0 && !measured.latencies_ms.empty() ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace cytomill::loadtest
+
+int main(int argc, char** argv) {
+  return cytomill::cli::report_failure("cytomill-loadtest", [&] {
+    CLI::App app("Measures a Cytomill server, and checks that its replies agree.",
+                 "cytomill-loadtest");
+    cytomill::loadtest::Options options;
+    cytomill::loadtest::add_flags(app, options);
+    if (const auto status = cytomill::parse_command_line(app, argc, argv)) return *status;
+    return cytomill::loadtest::measure(options);
+  });
+}

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <variant>
+
+#include "codec/codec.h"
+#include "gpu/gpu_backend.h"
+
+namespace cytomill {
+
+// The server's flags. docs/operations.md explains each.
+struct Config {
+  std::string listen = "127.0.0.1:50051";
+  std::string metrics_listen = "127.0.0.1:9464";
+  std::string backend = "auto";
+  int streams = 0;  // 0 for the default, which depends on the back end.
+  int decoders = 3;
+  int workers = 0;  // The flag's default is the number of cores.
+  std::size_t max_queue = 1024;
+  std::uint64_t max_queue_bytes = std::uint64_t{8} << 30;
+  std::uint64_t max_message_bytes = std::uint64_t{512} << 20;
+  std::int64_t max_pixels = kDefaultMaxPixels;
+  GpuOptions gpu;
+  int shutdown_seconds = 30;
+  std::string log_level = "info";
+};
+
+// Reads the flags and their CYTOMILL_* variables. Gives an exit status instead if the program is to
+// end, having printed the help, the version or the mistake.
+std::variant<Config, int> parse_config(int argc, char** argv);
+
+}  // namespace cytomill

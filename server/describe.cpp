@@ -1,0 +1,111 @@
+#include "server/describe.h"
+
+#include <cmath>
+
+#include "pipeline/catalogue.h"
+#include "pipeline/limits.h"
+#include "pipeline/recipes.h"
+#include "server/wire.h"
+
+namespace cytomill {
+namespace {
+
+v1::ParameterKind kind_to_wire(ParameterKind kind) {
+  switch (kind) {
+    case ParameterKind::kInteger: return v1::PARAMETER_KIND_INTEGER;
+    case ParameterKind::kNumber: return v1::PARAMETER_KIND_NUMBER;
+    case ParameterKind::kChoice: return v1::PARAMETER_KIND_CHOICE;
+    case ParameterKind::kFlag: return v1::PARAMETER_KIND_FLAG;
+    case ParameterKind::kRange: return v1::PARAMETER_KIND_RANGE;
+    case ParameterKind::kMatrix: return v1::PARAMETER_KIND_MATRIX;
+    case ParameterKind::kResult: break;
+  }
+  return v1::PARAMETER_KIND_RESULT;
+}
+
+void describe(const Accepts& accepts, v1::Accepts& info) {
+  for (const Type type : accepts.types) info.add_types(to_wire(type));
+  info.set_one_channel(accepts.one_channel);
+}
+
+void describe(const ParameterSpec& parameter, v1::ParameterInfo& info) {
+  info.set_name(parameter.name);
+  info.set_kind(kind_to_wire(parameter.kind));
+  info.set_help(parameter.help);
+  info.set_default_value(parameter.default_value);
+  info.set_required(parameter.required);
+  info.set_allows_auto(parameter.allows_auto);
+  if (std::isfinite(parameter.limits.low)) info.set_min(parameter.limits.low);
+  if (std::isfinite(parameter.limits.high)) info.set_max(parameter.limits.high);
+  info.set_odd(parameter.odd);
+  for (const std::string& choice : parameter.choices) info.add_choices(choice);
+  if (parameter.kind == ParameterKind::kResult)
+    describe(parameter.accepts, *info.mutable_accepts());
+  info.set_allowed(allowed_values(parameter));
+}
+
+void describe(const StepSpec& step, v1::StepInfo& info) {
+  info.set_name(step.name);
+  for (const std::string& alias : step.aliases) info.add_aliases(alias);
+  info.set_family(step.family);
+  info.set_help(step.help);
+  describe(step.accepts, *info.mutable_accepts());
+  for (const ParameterSpec& parameter : step.parameters)
+    describe(parameter, *info.add_parameters());
+  for (const ValueSpec& value : step.values) {
+    v1::ValueInfo& value_info = *info.add_values();
+    value_info.set_name(value.name);
+    value_info.set_help(value.help);
+  }
+}
+
+void describe(const Recipe& recipe, v1::RecipeInfo& info) {
+  info.set_name(recipe.name);
+  info.set_help(recipe.pipeline.help);
+  info.set_text(recipe.text);
+  for (const ParameterSyntax& parameter : recipe.pipeline.parameters) {
+    v1::RecipeParameter& parameter_info = *info.add_parameters();
+    parameter_info.set_name(parameter.name);
+    parameter_info.set_help(parameter.help);
+    if (parameter.default_value) parameter_info.set_default_value(parameter.default_value->text);
+  }
+}
+
+void describe(const BackendOptions& options, v1::BackendInfo& info) {
+  info.set_name(std::string(options.backend->name()));
+  info.set_lanes(options.lanes);
+  for (const DeviceStatus& device : options.backend->devices()) {
+    v1::DeviceInfo& device_info = *info.add_devices();
+    device_info.set_index(device.index);
+    device_info.set_name(device.name);
+    device_info.set_hardware_jpeg(device.hardware_jpeg);
+    device_info.set_memory_budget_bytes(device.budget_bytes);
+    device_info.set_memory_used_bytes(device.used_bytes);
+  }
+}
+
+void describe(const Config& config, v1::Limits& limits) {
+  limits.set_max_message_bytes(config.max_message_bytes);
+  limits.set_max_pixels(config.max_pixels);
+  limits.set_max_side(kMaxSide);
+  limits.set_max_queue(config.max_queue);
+  limits.set_max_queue_bytes(config.max_queue_bytes);
+  limits.set_max_pipeline_bytes(kMaxPipelineBytes);
+  limits.set_max_steps(kMaxSteps);
+  limits.set_max_inputs(kMaxInputs);
+  limits.set_max_outputs(kMaxOutputs);
+}
+
+}  // namespace
+
+v1::DescribeResponse describe_server(const Backends& backends, const Config& config) {
+  v1::DescribeResponse response;
+  response.set_version(CYTOMILL_VERSION);
+  for (const StepSpec& step : catalogue()) describe(step, *response.add_steps());
+  for (const Recipe& recipe : recipes()) describe(recipe, *response.add_recipes());
+  for (const BackendOptions& backend : backends.all()) describe(backend, *response.add_backends());
+  describe(config, *response.mutable_limits());
+  return response;
+}
+
+}  // namespace cytomill

@@ -1,0 +1,144 @@
+#include "server/task.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/refuse.h"
+#include "pipeline/execute.h"
+
+namespace cytomill {
+namespace {
+
+class ProfilerRange {
+ public:
+  ProfilerRange(const Backend& backend, const char* name) : backend_(backend) {
+    backend.push_profiler_range(name);
+  }
+  ProfilerRange(const ProfilerRange&) = delete;
+  ProfilerRange& operator=(const ProfilerRange&) = delete;
+  ~ProfilerRange() { backend_.pop_profiler_range(); }
+
+ private:
+  const Backend& backend_;
+};
+
+}  // namespace
+
+Task::Task(Job job, Admission::Ticket ticket, JobDone done)
+    : ticket_(std::move(ticket)),
+      job_(std::move(job)),
+      done_(std::move(done)),
+      decoded_(job_.inputs.size()),
+      queued_at_ms_(now_ms()) {
+  result_.backend = job_.backend->name();
+  result_.stages.push_back({"queue", queued_at_ms_});
+  for (const auto& [name, source] : job_.inputs) {
+    result_.inputs.push_back({name, source.shape, decoder_name(source.format)});
+  }
+}
+
+bool Task::is_decoded() const {
+  return std::ranges::all_of(decoded_, [](const auto& input) { return input.has_value(); });
+}
+
+std::vector<const Source*> Task::batch_sources() const {
+  std::vector<const Source*> sources;
+  for (const JobInput& input : job_.inputs) {
+    if (job_.backend->decodes(input.source)) sources.push_back(&input.source);
+  }
+  return sources;
+}
+
+void Task::accept_batch(std::span<ResidentPtr> images, std::string_view decoder,
+                        const StageTime& time) {
+  std::size_t next = 0;
+  bool accepted = false;
+  for (std::size_t i = 0; i < job_.inputs.size(); ++i) {
+    if (!job_.backend->decodes(job_.inputs[i].source)) continue;
+    if (ResidentPtr image = std::move(images[next++])) {
+      decoded_[i] = std::move(image);
+      result_.inputs[i].decoder = decoder;
+      accepted = true;
+    }
+  }
+  if (accepted) {
+    result_.stages.push_back(time);
+  } else {
+    // It only waited for the others in its batch.
+    result_.stages.front().ms += time.ms;
+  }
+}
+
+template <class Work>
+void Task::timed(const char* stage, const Work& work) {
+  const ProfilerRange range(*job_.backend, stage);
+  const double start_ms = now_ms();
+  work();
+  result_.stages.push_back({stage, start_ms, now_ms() - start_ms});
+}
+
+void Task::decode_on_cpu() {
+  timed("decode", [&] {
+    for (std::size_t i = 0; i < job_.inputs.size(); ++i) {
+      if (decoded_[i]) continue;
+      const JobInput& input = job_.inputs[i];
+      decoded_[i] = in_context([&] { return input.name; },
+                               [&] { return decode(input.source, job_.backend->host_memory()); });
+    }
+  });
+}
+
+void Task::run(Lane& lane, const std::string& lane_name) {
+  std::vector<Decoded> inputs;
+  for (std::optional<Decoded>& input : decoded_) {
+    if (input) inputs.push_back(std::move(*input));
+  }
+  Execution execution = execute(job_.plan, std::move(inputs), lane);
+  outputs_ = std::move(execution.outputs);
+  result_.values = std::move(execution.values);
+  for (StageTime& stage : execution.stages) {
+    stage.worker = lane_name;
+    result_.stages.push_back(stage);
+  }
+}
+
+void Task::encode() {
+  timed("encode", [&] {
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      JobResult::Output& output = result_.outputs.emplace_back();
+      output.name = job_.plan.outputs[i].name;
+      if (const auto* image = std::get_if<Image>(&outputs_[i])) {
+        output.data = EncodedImage{image->shape(), job_.formats[i],
+                                   cytomill::encode(*image, job_.formats[i], job_.jpeg_quality)};
+      } else {
+        output.data = std::get<Table>(std::move(outputs_[i]));
+      }
+    }
+  });
+}
+
+void Task::enter_queue() {
+  queued_at_ms_ = now_ms();
+}
+
+void Task::leave_queue() {
+  result_.stages.front().ms += now_ms() - queued_at_ms_;
+  if (job_.cancelled != nullptr && *job_.cancelled) {
+    throw Error(ErrorCode::kCancelled, "the request was cancelled");
+  }
+}
+
+void Task::succeed(TaskPtr task) {
+  const JobDone done = std::move(task->done_);
+  JobResult result = std::move(task->result_);
+  task.reset();
+  done(std::move(result));
+}
+
+void Task::fail(TaskPtr task, const Error& error) {
+  const JobDone done = std::move(task->done_);
+  task.reset();
+  done(error);
+}
+
+}  // namespace cytomill

@@ -1,0 +1,154 @@
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "codec/codec.h"
+#include "core/refuse.h"
+#include "core/text.h"
+#include "pipeline/limits.h"
+#include "pipeline/parser.h"
+#include "pipeline/recipes.h"
+#include "pipeline/value_parser.h"
+#include "server/wire.h"
+
+namespace cytomill {
+namespace {
+
+StepSyntax step_from_wire(const v1::Step& step) {
+  StepSyntax syntax{step.name(), {}, step.result_name()};
+  // Sorted, because a map's order varies, and the same request should get the same message.
+  for (const auto& argument : Overrides(step.arguments().begin(), step.arguments().end())) {
+    check_name(argument.first);
+    syntax.arguments.push_back(
+        {argument.first,
+         in_context([&] { return argument.first; }, [&] { return parse_value(argument.second); })});
+  }
+  return syntax;
+}
+
+PipelineSyntax steps_from_wire(const v1::StepList& list) {
+  check_count(list.steps_size(), kMaxSteps, "steps");
+  PipelineSyntax syntax;
+  syntax.outputs.assign(list.outputs().begin(), list.outputs().end());
+  for (const v1::Step& step : list.steps()) {
+    const std::string name = step.name().size() <= kMaxNameLength ? step.name() : "...";
+    syntax.steps.push_back(in_context([&] { return step_label(syntax.steps.size() + 1, name, 0); },
+                                      [&] { return step_from_wire(step); }));
+  }
+  return syntax;
+}
+
+std::vector<std::string> names_from_wire(
+    const google::protobuf::RepeatedPtrField<std::string>& names) {
+  check_count(names.size(), kMaxOutputs, "outputs");
+  return {names.begin(), names.end()};
+}
+
+CompileOptions options_from_wire(const v1::ProcessRequest& request) {
+  const auto& parameters = request.pipeline().parameters();
+  CompileOptions options{.overrides = {parameters.begin(), parameters.end()},
+                         .keep = names_from_wire(request.keep()),
+                         .only = names_from_wire(request.only())};
+  check_count(request.inputs_size(), kMaxInputs, "inputs");
+  for (int i = 0; i < request.inputs_size(); ++i) {
+    const std::string& name = request.inputs(i).name();
+    if (i > 0 && name.empty()) refuse("input {} needs a name; only the first may have none", i + 1);
+    if (i > 0) options.inputs.emplace_back();
+    if (!name.empty()) options.inputs.back() = name;
+  }
+  return options;
+}
+
+Type type_from_wire(v1::PixelType type) {
+  for (const Type candidate : {Type::kU8, Type::kU16, Type::kF32, Type::kMask, Type::kLabels}) {
+    if (to_wire(candidate) == type) return candidate;
+  }
+  refuse("raw pixels need a type, such as PIXEL_TYPE_U8");
+}
+
+Source inspect(const v1::Input& input, std::int64_t max_pixels) {
+  if (!input.has_raw()) return inspect_file(input.encoded(), max_pixels);
+  const v1::RawImage& raw = input.raw();
+  return inspect_raw(raw.data(),
+                     {type_from_wire(raw.type()), raw.width(), raw.height(), raw.channels()},
+                     max_pixels);
+}
+
+Format format_from_wire(v1::Encoding encoding, Type type) {
+  switch (encoding) {
+    case v1::ENCODING_UNSPECIFIED: return default_format(type);
+    case v1::ENCODING_PNG: return Format::kPng;
+    case v1::ENCODING_TIFF: return Format::kTiff;
+    case v1::ENCODING_JPEG: return Format::kJpeg;
+    case v1::ENCODING_RAW: return Format::kRaw;
+    default: refuse("there is no encoding {}", static_cast<int>(encoding));
+  }
+}
+
+std::vector<Format> choose_formats(const v1::ProcessRequest& request, const Plan& plan) {
+  std::vector<std::string> names;
+  names.reserve(plan.outputs.size());
+  for (const Output& output : plan.outputs) names.push_back(lowercase(output.name));
+  check_count(request.encodings_size(), kMaxOutputs, "encodings");
+  std::map<std::string, v1::Encoding> chosen;
+  for (const auto& [name, encoding] : request.encodings()) {
+    if (std::ranges::count(names, lowercase(name)) == 0) {
+      refuse("encodings: {} is not an output{}", quote(name), spelling_advice(name, names));
+    }
+    chosen[lowercase(name)] = encoding;
+  }
+  std::vector<Format> formats;
+  for (const Output& output : plan.outputs) {
+    const Shape& shape = plan.shapes[output.slot];
+    const v1::Encoding encoding =
+        chosen.try_emplace(lowercase(output.name), request.encoding()).first->second;
+    in_context([&] { return "output " + output.name; },
+               [&] {
+                 formats.push_back(format_from_wire(encoding, shape.type));
+                 if (shape.type != Type::kTable) check_encodable(shape, formats.back());
+               });
+  }
+  return formats;
+}
+
+}  // namespace
+
+Program compile_request(const v1::ProcessRequest& request) {
+  const v1::Pipeline& pipeline = request.pipeline();
+  check_pipeline_bytes(pipeline.ByteSizeLong());
+  const CompileOptions options = options_from_wire(request);
+  switch (pipeline.source_case()) {
+    case v1::Pipeline::kText: return compile(parse_pipeline(pipeline.text()), options);
+    case v1::Pipeline::kRecipe: return compile(find_recipe(pipeline.recipe()).pipeline, options);
+    case v1::Pipeline::kStepList: return compile(steps_from_wire(pipeline.step_list()), options);
+    case v1::Pipeline::SOURCE_NOT_SET: break;
+  }
+  refuse("the request has no pipeline; give its text, a recipe's name or a list of steps");
+}
+
+Job make_job(const v1::ProcessRequest& request, const Backends& backends, const Config& config) {
+  Program program = compile_request(request);
+  if (request.inputs().empty()) refuse("the request has no input image");
+  if (request.jpeg_quality() < 0 || request.jpeg_quality() > 100) {
+    refuse("jpeg_quality must be from 1 to 100, not {}", request.jpeg_quality());
+  }
+
+  Job job;
+  job.backend = &backends.find(request.backend());
+  std::vector<Shape> shapes;
+  for (const v1::Input& input : request.inputs()) {
+    const std::string& name = program.inputs[job.inputs.size()];
+    const Source source =
+        in_context([&] { return name; }, [&] { return inspect(input, config.max_pixels); });
+    job.inputs.push_back({name, source});
+    shapes.push_back(source.shape);
+  }
+  job.plan = make_plan(std::move(program), shapes, [&](std::span<const Step> chain) {
+    return job.backend->fused_length(chain);
+  });
+  job.formats = choose_formats(request, job.plan);
+  if (request.jpeg_quality() > 0) job.jpeg_quality = request.jpeg_quality();
+  return job;
+}
+
+}  // namespace cytomill
