@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdlib>
 #include <limits>
+#include <optional>
 #include <thread>
+#include <vector>
 
 #include "core/command_line.h"
 
@@ -26,9 +29,19 @@ class Flags {
 
   template <class Value>
   CLI::Option* add(const std::string& name, Value& value, const std::string& help) {
-    return app_.add_option("--" + name, value, help)
-        ->envname(variable_for(name))
-        ->capture_default_str();
+    const std::string variable = variable_for(name);
+    if (const char* text = std::getenv(variable.c_str()); text != nullptr && *text != '\0') {
+      from_environment_.push_back("--" + name + "=" + text);
+    }
+    return app_.add_option("--" + name, value, help)->take_last()->capture_default_str();
+  }
+
+  // Variables go in as flags, before the real ones. CLI11 could read them itself, but its newer
+  // versions silently ignore one that is out of range.
+  std::optional<int> parse(int argc, char** argv) {
+    std::vector<char*> words(argv, argv + argc);
+    for (std::string& flag : from_environment_) words.insert(words.begin() + 1, flag.data());
+    return parse_command_line(app_, static_cast<int>(words.size()), words.data());
   }
 
   CLI::Option* add_bytes(const std::string& name, std::uint64_t& value, const std::string& help,
@@ -41,6 +54,7 @@ class Flags {
 
  private:
   CLI::App& app_;
+  std::vector<std::string> from_environment_;
 };
 
 }  // namespace
@@ -52,7 +66,9 @@ std::variant<Config, int> parse_config(int argc, char** argv) {
   std::string jpeg_decoder = "auto";
 
   CLI::App app("Runs image pipelines for gRPC clients, on a GPU or the CPU.", "cytomill-server");
-  app.footer("A SIZE is in bytes, or has a unit: 500MB, 2GiB.");
+  app.footer(
+      "A SIZE is in bytes, or has a unit: 500MB, 2GiB.\n"
+      "Each flag is also an environment variable: CYTOMILL_MAX_QUEUE for --max-queue.");
   Flags flags(app);
   flags.add("listen", config.listen, "HOST:PORT or unix:PATH for gRPC; port 0 picks a free one");
   flags.add("metrics-listen", config.metrics_listen, "HOST:PORT for /metrics, or off");
@@ -87,7 +103,7 @@ std::variant<Config, int> parse_config(int argc, char** argv) {
   flags.add("log-level", config.log_level, "debug also logs each refusal")
       ->check(CLI::IsMember({"debug", "info", "warning", "error"}));
 
-  if (const auto status = parse_command_line(app, argc, argv)) return *status;
+  if (const auto status = flags.parse(argc, argv)) return *status;
   config.gpu.hardware_jpeg = jpeg_decoder == "auto";
   return config;
 }

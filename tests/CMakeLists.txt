@@ -1,0 +1,29 @@
+find_package(GTest CONFIG REQUIRED)
+
+add_executable(cytomill-tests
+  unit/arena_test.cpp
+  unit/cases_test.cpp
+  unit/cli_test.cpp
+  unit/client_test.cpp
+  unit/codec_test.cpp
+  unit/gpu_test.cpp
+  unit/language_test.cpp
+  unit/loadtest_test.cpp
+  unit/parity_test.cpp
+  unit/plan_test.cpp
+  unit/scheduler_test.cpp
+  unit/support.cpp
+  unit/test_catalogue.cpp)
+target_link_libraries(cytomill-tests PRIVATE
+  GTest::gmock_main
+  cytomill_cpu_reference
+  cytomill_gpu
+  cytomill_load
+  cytomill_scheduler
+  cytomill_smear)
+# The client's tests start a real server.
+add_dependencies(cytomill-tests cytomill-server)
+# Optimising test bodies costs more time than it saves.
+target_compile_options(cytomill-tests PRIVATE -O1)
+
+add_test(NAME unit COMMAND cytomill-tests)

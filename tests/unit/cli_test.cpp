@@ -1,0 +1,70 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "client/cli/results.h"
+#include "client/cli/stage_totals.h"
+
+namespace cytomill::cli {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::Field;
+using ::testing::FieldsAre;
+
+v1::ProcessResponse with_objects(const std::vector<double>& areas) {
+  v1::ProcessResponse response;
+  response.add_inputs()->set_type(v1::PIXEL_TYPE_U16);
+  v1::Table& table = *response.add_tables();
+  table.set_name("objects");
+  table.add_columns()->set_name("label");
+  table.add_columns()->set_name("area");
+  for (const double area : areas) {
+    table.mutable_columns(1)->mutable_numbers()->add_values(area);
+    table.mutable_columns(0)->mutable_integers()->add_values(
+        table.columns(1).numbers().values_size());
+  }
+  return response;
+}
+
+TEST(Results, WritesTablesAsCsvThatReadsBackExactly) {
+  const v1::ProcessResponse response = with_objects({0.1 + 0.2, -3});
+  EXPECT_EQ(count_objects(response), 2);
+  EXPECT_THAT(
+      result_files("field", response),
+      ElementsAre(FieldsAre("field.objects.csv", "label,area\n1,0.30000000000000004\n2,-3\n"),
+                  Field(&ResultFile::name, "field.json")));
+  EXPECT_EQ(result_files("field", with_objects({}))[0].contents, "label,area\n");
+}
+
+TEST(Results, StayInTheirFolder) {
+  v1::ProcessResponse response = with_objects({});
+  response.add_images()->set_name("/../../elsewhere");
+  EXPECT_THROW(result_files("field", response), std::runtime_error);
+}
+
+TEST(Results, KeepUsersTextAsTextInTheSummary) {
+  EXPECT_EQ(summary_csv({{"=1+1.jpg", "=1+1", "error", {}, 1.5, "a, \"b\"\nc"},
+                         {"x.png", "x", "ok", 7, 2, ""}}),
+            "file,stem,status,objects,ms,message\n"
+            "'=1+1.jpg,'=1+1,error,,1.500,\"a, \"\"b\"\"\nc\"\n"
+            "x.png,x,ok,7,2.000,\n");
+}
+
+TEST(StageTotals, AveragesOverAllRequestsInTheOrderOfTheirPath) {
+  StageTotals totals;
+  for (const auto& names :
+       {std::vector{"decode", "canny"}, std::vector{"decode", "upload", "canny"}}) {
+    v1::ProcessResponse response;
+    for (const char* name : names) {
+      v1::Stage& stage = *response.add_stages();
+      stage.set_name(name);
+      stage.set_ms(4);
+    }
+    totals.add(response);
+  }
+  EXPECT_THAT(totals.means(),
+              ElementsAre(FieldsAre("decode", 4), FieldsAre("upload", 2), FieldsAre("canny", 4)));
+}
+
+}  // namespace
+}  // namespace cytomill::cli

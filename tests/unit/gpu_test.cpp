@@ -1,0 +1,133 @@
+#include <deque>
+
+#include "codec/codec.h"
+#include "codec/jpeg.h"
+#include "sample/smear.h"
+#include "tests/unit/support.h"
+
+namespace cytomill::test {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::Field;
+
+class Gpu : public BackendTest {
+ protected:
+  void SetUp() override { use_backend("gpu"); }
+};
+
+TEST_F(Gpu, TimesTheEdgeJobAsOneStageBetweenItsCopies) {
+  const double before_ms = now_ms();
+  const Execution result = run(backend(), "gray | gaussian size=5 | canny", draw_smear(300, 200));
+  ASSERT_THAT(result.stages, ElementsAre(Field(&StageTime::name, "upload"),
+                                         Field(&StageTime::name, "gray+gaussian+canny"),
+                                         Field(&StageTime::name, "download")));
+  constexpr double kClockErrorMs = 5;
+  EXPECT_GT(result.stages.front().start_ms, before_ms - kClockErrorMs);
+  EXPECT_LT(result.stages.back().start_ms, now_ms() + kClockErrorMs);
+  for (const StageTime& stage : result.stages) EXPECT_GT(stage.ms, 0) << stage.name;
+}
+
+TEST_F(Gpu, ReusesItsMemory) {
+  const Image image = textured({Type::kU8, 1000, 700, 3});
+  const auto lane = backend().make_lane();
+  const auto run_once = [&] { run(backend(), *lane, "gaussian sigma=3 | gray | canny", image); };
+  run_once();
+  const DeviceStatus warm = backend().devices().front();
+  for (int i = 0; i < 20; ++i) run_once();
+  EXPECT_GT(warm.reserved_bytes, image.shape().bytes());
+  EXPECT_EQ(backend().devices().front().reserved_bytes, warm.reserved_bytes);
+  EXPECT_EQ(backend().devices().front().used_bytes, 0);
+}
+
+TEST_F(Gpu, ARequestPastTheMemoryBudgetFailsAlone) {
+  const GpuStart small =
+      start_gpu_backend({.device_bytes = 64 << 20, .pinned_bytes = 0, .hardware_jpeg = false});
+  ASSERT_TRUE(small.backend) << small.explanation;
+  const auto lane = small.backend->make_lane();
+  try {
+    run(*small.backend, *lane, "gaussian", Image::zeros({Type::kF32, 4000, 3000, 1}));
+    ADD_FAILURE() << "three images of 48 MB fitted in 64 MiB";
+  } catch (const Error& error) {
+    EXPECT_EQ(error.code(), ErrorCode::kOutOfMemory) << error.what();
+  }
+  const Image image = textured({Type::kU8, 200, 100, 1});
+  EXPECT_TRUE(identical(run(*small.backend, *lane, "canny", image),
+                        run(reference_backend(), "canny", image)));
+}
+
+class HardwareJpeg : public Gpu {
+ protected:
+  void SetUp() override {
+    Gpu::SetUp();
+    if (IsSkipped() || HasFatalFailure()) return;
+    decoder_ = backend().make_decoder();
+    if (!decoder_) GTEST_SKIP() << "this GPU's JPEG engines are not in use";
+  }
+
+  void add(std::string file, int orientation = 1) {
+    Source& source = sources_.emplace_back(inspect_file(files_.emplace_back(std::move(file))));
+    source.orientation = orientation;
+    if (orientation >= 5) std::swap(source.shape.width, source.shape.height);
+  }
+
+  // Decodes all that was added as one batch, compares each image with libjpeg-turbo's, and says
+  // which ones the decoder took.
+  std::vector<bool> decode_batch() {
+    std::vector<const Source*> batch;
+    for (const Source& source : sources_) batch.push_back(&source);
+    std::vector<ResidentPtr> images = decoder_->decode(batch).images;
+    const auto lane = backend().make_lane();
+    std::vector<bool> taken;
+    for (std::size_t i = 0; i < images.size(); ++i) {
+      taken.push_back(images[i] != nullptr);
+      if (!images[i]) continue;
+      const Data pixels = lane->fetch(*lane->load(std::move(images[i])));
+      lane->finish();
+      EXPECT_TRUE(identical(std::get<Image>(pixels), decode(sources_[i])))
+          << "image " << i << ", " << to_string(sources_[i].shape);
+    }
+    sources_.clear();
+    return taken;
+  }
+
+ private:
+  std::unique_ptr<BatchDecoder> decoder_;
+  std::deque<std::string> files_;
+  std::deque<Source> sources_;
+};
+
+TEST_F(HardwareJpeg, EqualsLibjpegTurboInMixedBatches) {
+  for (const auto& [width, height] :
+       {std::pair{32, 32}, {33, 47}, {64, 33}, {49, 64}, {250, 130}, {1283, 969}}) {
+    for (const int quality : {5, 50, 90, 100}) {
+      add(encode_jpeg(textured({Type::kU8, width, height, 1}), {quality}));
+      for (const Subsampling subsampling : {Subsampling{1, 1}, {2, 1}, {1, 2}, {2, 2}}) {
+        add(encode_jpeg(textured({Type::kU8, width, height, 3}),
+                        {quality, subsampling, quality == 50 ? 2 : 0}));
+      }
+    }
+    add(encode_jpeg(draw_smear(400, 300), {90, {2, 2}}));
+    EXPECT_THAT(decode_batch(), ::testing::Each(true));
+  }
+}
+
+TEST_F(HardwareJpeg, AppliesEveryOrientation) {
+  for (int orientation = 1; orientation <= 8; ++orientation) {
+    add(encode_jpeg(textured({Type::kU8, 75, 41, 3}), {90, {2, 1}}), orientation);
+    add(encode_jpeg(textured({Type::kU8, 75, 41, 1}), {90}), orientation);
+  }
+  EXPECT_THAT(decode_batch(), ::testing::Each(true));
+}
+
+TEST_F(HardwareJpeg, DeclinesATruncatedFileAndDecodesItsNeighbours) {
+  const std::string file = encode_jpeg(draw_smear(200, 150), {90, {2, 2}});
+  add(file);
+  add(file.substr(0, file.size() / 2));
+  add(encode_jpeg(textured({Type::kU8, 64, 64, 1}), {90, {2, 2}}));
+  add(file + "bytes after the end marker");
+  EXPECT_THAT(decode_batch(), ElementsAre(true, false, false, true));
+}
+
+}  // namespace
+}  // namespace cytomill::test
