@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <cstdlib>
 #include <limits>
 #include <optional>
@@ -21,6 +22,22 @@ std::string variable_for(const std::string& flag) {
   std::string name = "CYTOMILL_";
   for (const char c : flag) name += c == '-' ? '_' : static_cast<char>(std::toupper(c));
   return name;
+}
+
+// Left to themselves, gRPC takes a missing port as 443, and the metrics server takes a missing host
+// as every interface.
+CLI::Validator host_and_port_or(const std::string& prefix, const std::string& shown) {
+  const auto check = [=](const std::string& address) -> std::string {
+    const std::size_t colon = address.rfind(':');
+    const char* end = address.data() + address.size();
+    std::uint16_t port = 0;
+    const auto parsed = std::from_chars(address.data() + (colon + 1), end, port);
+    const bool has_both =
+        colon != std::string::npos && colon > 0 && parsed.ec == std::errc{} && parsed.ptr == end;
+    if (has_both || address.starts_with(prefix)) return "";
+    return fmt::format("it takes HOST:PORT or {}, not '{}'", shown, address);
+  };
+  return {check, ""};
 }
 
 class Flags {
@@ -70,8 +87,10 @@ std::variant<Config, int> parse_config(int argc, char** argv) {
       "A SIZE is in bytes, or has a unit: 500MB, 2GiB.\n"
       "Each flag is also an environment variable: CYTOMILL_MAX_QUEUE for --max-queue.");
   Flags flags(app);
-  flags.add("listen", config.listen, "HOST:PORT or unix:PATH for gRPC; port 0 picks a free one");
-  flags.add("metrics-listen", config.metrics_listen, "HOST:PORT for /metrics, or off");
+  flags.add("listen", config.listen, "HOST:PORT or unix:PATH for gRPC; port 0 picks a free one")
+      ->check(host_and_port_or("unix:", "unix:PATH"));
+  flags.add("metrics-listen", config.metrics_listen, "HOST:PORT for /metrics, or off")
+      ->check(host_and_port_or("off", "off"));
   flags.add("backend", config.backend, "The default back end; auto takes the GPU if there is one")
       ->check(CLI::IsMember({"auto", "gpu", "cpu", "reference"}));
   flags.add("streams", config.streams, "Requests that the default back end runs at once")

@@ -31,18 +31,6 @@ void harden(grpc::ServerBuilder& builder, const Config& config) {
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
 }
 
-// gRPC takes a missing port as 443, and wraps one that is too large.
-void check_address(const std::string& address) {
-  if (address.starts_with("unix:")) return;
-  const std::size_t colon = address.rfind(':');
-  const std::string port = colon == std::string::npos ? "" : address.substr(colon + 1);
-  if (port.empty() || port.size() > 5 ||
-      port.find_first_not_of("0123456789") != std::string::npos || std::stoi(port) > 65535) {
-    throw Error(ErrorCode::kInvalidArgument,
-                fmt::format("--listen takes HOST:PORT or unix:PATH, not '{}'", address));
-  }
-}
-
 }  // namespace
 
 struct GrpcServer::State {
@@ -54,7 +42,6 @@ struct GrpcServer::State {
 };
 
 GrpcServer::GrpcServer(const Config& config, Handler& handler) : state_(std::make_unique<State>()) {
-  check_address(config.listen);
   state_->grace = std::chrono::seconds(config.shutdown_seconds);
   state_->service = make_service(handler, state_->calls);
   grpc::EnableDefaultHealthCheckService(true);

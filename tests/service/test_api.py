@@ -1,0 +1,167 @@
+import grpc
+import numpy as np
+import pytest
+
+from harness import SERVICE, TIMEOUT, as_array, as_input, fields, reflect
+
+EDGE_JOB = "gray | gaussian size=5 | canny low=20 high=50"
+
+
+def test_health_and_reflection(server):
+    assert server.health() == server.health(SERVICE) == "SERVING"
+    (listing,) = fields(reflect(server.channel, b"\x3a\x00"), 6)
+    assert SERVICE.encode() in [fields(service, 1)[0] for service in fields(listing, 1)]
+
+
+def test_describe(server):
+    offer = server.describe()
+    steps = {step.name: step for step in offer.steps}
+    size = steps["gaussian"].parameters[0]
+    assert (size.name, size.min, size.max, size.odd, size.allows_auto) == (
+        "size",
+        1,
+        801,
+        True,
+        True,
+    )
+    assert not steps["canny"].parameters[0].HasField("max")
+    assert [value.name for value in steps["canny"].values] == ["low", "high"]
+    edges = next(recipe for recipe in offer.recipes if recipe.name == "edges")
+    assert edges.parameters[0].name == "sigma"
+    assert offer.backends[0].name == server.backend
+    assert (offer.limits.max_message_bytes, offer.limits.max_pixels) == (512 << 20, 128_000_000)
+
+
+def test_text_a_step_list_and_a_recipe_are_one_pipeline(server, patch):
+    expected = server.result(patch, "gray | gaussian sigma=3 | canny high_ratio=0.2")
+    steps = [
+        {"name": "gray", "result_name": "g"},
+        {"name": "gaussian", "arguments": {"sigma": "(1+2)", "from": "g"}},
+        {"name": "canny", "arguments": {"high_ratio": "0.2"}},
+    ]
+    for pipeline in (
+        {"step_list": {"steps": steps}},
+        {"recipe": "edges", "parameters": {"sigma": "3", "high_ratio": "0.2"}},
+    ):
+        reply = server.process(patch, None, pipeline=pipeline)
+        np.testing.assert_array_equal(as_array(reply.images[0]), expected)
+
+
+def test_named_inputs_and_chosen_outputs(server, patch, patch_jpeg):
+    depth = patch[..., 1].astype(np.uint16) * 200
+    reply = server.process(
+        patch,
+        "gray from=photo as g | gaussian from=depth size=1 as d",
+        id="mine",
+        inputs=[as_input(patch_jpeg), as_input(depth, "depth"), as_input(patch_jpeg, "photo")],
+        keep=["g", "input"],
+        encodings={"input": "ENCODING_PNG"},
+    )
+    assert reply.id == "mine"
+    assert [(each.name, each.channels) for each in reply.inputs] == [
+        ("input", 3),
+        ("depth", 1),
+        ("photo", 3),
+    ]
+    assert [image.name for image in reply.images] == ["d", "g", "input"]
+    np.testing.assert_array_equal(as_array(reply.images[0]), depth)
+    np.testing.assert_array_equal(as_array(reply.images[1]), server.result(patch_jpeg, "gray"))
+    assert reply.images[2].data.startswith(b"\x89PNG")
+
+
+def test_a_reply_times_its_stages(server, patch):
+    reply = server.process(patch, EDGE_JOB)
+    on_lane = {
+        "reference": ["gray", "gaussian", "canny"],
+        "gpu": ["upload", "gray+gaussian+canny", "download"],
+    }[server.backend]
+    assert [stage.name for stage in reply.stages] == ["queue", "decode", *on_lane, "encode"]
+    assert [stage.name for stage in reply.stages if stage.worker.startswith("lane")] == on_lane
+    assert all(0 < stage.ms < reply.total_ms for stage in reply.stages)
+
+
+def test_a_request_can_choose_its_back_end(server, patch):
+    assert server.process(patch, "gray").backend == server.backend
+    assert server.process(patch, "gray", backend="reference").backend == "reference"
+    assert server.process(patch, "gray", backend="cpu").backend != "gpu"
+    if server.backend == "reference":
+        message = server.refusal(patch, "gray", grpc.StatusCode.FAILED_PRECONDITION, backend="gpu")
+        assert "--backend reference" in message
+
+
+@pytest.mark.parametrize(
+    ("text", "others", "message"),
+    [
+        ("canny", {}, "step 1 (canny): its input must have one channel, but it has 3"),
+        ("gray | gaussian size=4", {}, "step 2 (gaussian): size must be an odd whole number"),
+        ("gray" + "é" * 5000, {}, "write plain ASCII"),
+        ("", {}, "no steps"),
+        ("", {"pipeline": {}}, "no pipeline"),
+        ("", {"pipeline": {"recipe": "egdes"}}, "did you mean 'edges'?"),
+        ("", {"pipeline": {"step_list": {"steps": [{"name": "x" * 9000}]}}}, "no step called"),
+        ("gray", {"inputs": []}, "no input image"),
+        ("gray", {"inputs": [{}]}, "empty"),
+        ("gray", {"inputs": [{}, {}]}, "input 2 needs a name"),
+        ("gray", {"inputs": [{}] * 17}, "more inputs than the limit of 16"),
+        ("gray", {"inputs": [{"raw": {"width": 1, "height": 1}}]}, "need a type"),
+        ("gray", {"backend": "gup"}, "did you mean 'gpu'?"),
+        ("gray", {"encodings": {"reslt": "ENCODING_PNG"}}, "did you mean 'result'?"),
+        ("gray", {"encoding": 99}, "no encoding 99"),
+        ("gray", {"jpeg_quality": 101}, "from 1 to 100"),
+        ("gray | canny", {"encoding": "ENCODING_JPEG"}, "output result: JPEG holds only u8"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_wrong_requests(server, patch, text, others, message):
+    assert message in server.refusal(patch, text, **others)
+
+
+def test_a_wrong_pipeline_is_found_before_any_pixel_is_decoded(server, patch_jpeg):
+    assert "put 'gray' first" in server.refusal(patch_jpeg[:-1000], "canny")
+
+
+def test_a_stream_answers_each_request_by_id(server, patch, patch_jpeg):
+    inputs = {str(i): patch[:, : 40 + i] for i in range(150)}
+    inputs |= {"jpeg": patch_jpeg, "cut": patch_jpeg[:-500], "text": b"hello"}
+    requests = (server.request(image, EDGE_JOB, id=name) for name, image in inputs.items())
+    replies = list(server.ProcessStream(requests, timeout=TIMEOUT))
+    assert sorted(reply.id for reply in replies) == sorted(inputs)
+    for reply in replies:
+        if reply.id in ("cut", "text"):
+            assert (reply.error.code, len(reply.images)) == (3, 0)
+            assert reply.error.message == server.refusal(inputs[reply.id], EDGE_JOB)
+        else:
+            expected = server.result(inputs[reply.id], EDGE_JOB)
+            np.testing.assert_array_equal(as_array(reply.images[0]), expected)
+    assert list(server.ProcessStream(iter([]), timeout=TIMEOUT)) == []
+
+
+def test_metrics(server, patch_jpeg):
+    before = server.metrics()
+    replies = [server.process(patch_jpeg, EDGE_JOB) for _ in range(3)]
+    server.refusal(b"junk", "gray")
+    list(server.ProcessStream(iter([server.request(b"junk", "gray")] * 2), timeout=TIMEOUT))
+    after = server.metrics()
+
+    def rise(name):
+        return after["cytomill_" + name] - before.get("cytomill_" + name, 0)
+
+    backend = f'backend="{server.backend}"'
+    decoder = replies[0].inputs[0].decoder
+    assert rise('requests_total{rpc="Process",status="OK"}') == 3
+    assert rise('requests_total{rpc="Process",status="INVALID_ARGUMENT"}') == 1
+    assert rise('requests_total{rpc="ProcessStream",status="INVALID_ARGUMENT"}') == 2
+    assert rise('request_seconds_count{rpc="Process"}') == 4
+    for i, stage in enumerate(replies[0].stages):
+        seconds = sum(reply.stages[i].ms for reply in replies) / 1000
+        assert rise(f'stage_seconds_sum{{{backend},stage="{stage.name}"}}') == pytest.approx(
+            seconds
+        )
+    assert rise("pixels_total") == 3 * 411 * 303
+    assert rise('bytes_total{direction="received"}') == 3 * len(patch_jpeg) + 12
+    assert rise('bytes_total{direction="sent"}') == 3 * len(replies[0].images[0].data)
+    assert rise(f'images_total{{{backend},decoder="{decoder}"}}') == 3
+    assert rise("batch_size_sum") == (3 if decoder == "nvjpeg-hardware" else 0)
+    assert after["cytomill_queue_depth"] == after[f"cytomill_busy_lanes{{{backend}}}"] == 0
+    reserved = after.get('cytomill_gpu_memory_bytes{device="0",state="reserved"}', 0)
+    assert (reserved > 0) == (server.backend == "gpu")

@@ -1,0 +1,206 @@
+"""The `cytomill` command and the load test."""
+
+import contextlib
+import csv
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from harness import program
+
+EDGE_JOB = "gray | gaussian size=5 | canny low=20 high=50"
+
+
+@pytest.fixture
+def run(server, tmp_path):
+    def run_in_folder(*arguments):
+        return program("cytomill", "run", *arguments, "--server", server.address, cwd=tmp_path)
+
+    return run_in_folder
+
+
+@pytest.fixture
+def field(tmp_path, patch_jpeg):
+    path = tmp_path / "field.jpg"
+    path.write_bytes(patch_jpeg)
+    return path
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def summary(folder):
+    with (folder / "summary.csv").open(encoding="utf-8", errors="replace", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_run_writes_images_a_report_and_a_summary(server, run, field, tmp_path):
+    result = run("--keep", "input", field, "--pipeline", EDGE_JOB, "--out", "a/b", "--timings")
+    assert result.returncode == 0, result.stderr
+    assert "encode" in result.stdout
+    out = tmp_path / "a/b"
+    assert names_in(out) == ["field.input.png", "field.json", "field.result.png", "summary.csv"]
+    mask = np.asarray(Image.open(out / "field.result.png"))
+    np.testing.assert_array_equal(mask, server.result(field.read_bytes(), EDGE_JOB), strict=True)
+    report = json.loads((out / "field.json").read_text())
+    assert report["image"] == {"width": 411, "height": 303, "channels": 3, "type": "u8"}
+    assert report["backend"] == server.backend
+    assert report["values"] == {"step3.low": 20, "step3.high": 50}
+    assert report["warnings"] == []
+    assert [set(stage) for stage in report["stages"][:1]] == [{"name", "ms"}]
+    assert [(row["stem"], row["status"]) for row in summary(out)] == [("field", "ok")]
+
+
+def test_run_carries_on_past_a_bad_file_and_keeps_stems_apart(run, tmp_path, patch_jpeg):
+    for name in [
+        "a.jpg",
+        "a.png",
+        "sub/A.JPG",
+        "a-2.jpg",
+        "Prøve 1.2.jpeg",
+        "bare",
+        "=cmd.jpg",
+        os.fsdecode(b"\xe9.jpg"),
+    ]:
+        (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "in" / name).write_bytes(patch_jpeg)
+    (tmp_path / "in/cut.jpg").write_bytes(patch_jpeg[:2000])
+    for name in ("notes.txt", "._a.jpg"):
+        (tmp_path / "in" / name).write_text("not an image")
+    result = run("in", "--recipe", "edges", "--out", "out")
+    assert result.returncode == 1
+    assert (
+        result.stderr
+        == "in/cut.jpg: input: the JPEG file is truncated: it stops before its end marker\n"
+    )
+    stems = ["=cmd", "A-4", "Prøve 1.2", "a", "a-2", "a-3", "bare", os.fsdecode(b"\xe9")]
+    expected = [stem + ending for stem in stems for ending in (".edges.png", ".json")]
+    assert names_in(tmp_path / "out") == sorted([*expected, "summary.csv"])
+    rows = {row["file"]: row for row in summary(tmp_path / "out")}
+    assert (rows["in/a.png"]["stem"], rows["in/=cmd.jpg"]["stem"]) == ("a-3", "'=cmd")
+    assert [name for name, row in rows.items() if row["status"] != "ok"] == ["in/cut.jpg"]
+
+
+def test_run_can_write_beside_its_inputs(run, field, tmp_path):
+    for _ in range(2):
+        assert run(".", "--recipe", "edges", "--out", ".").returncode == 0
+    assert names_in(tmp_path) == ["field.edges.png", "field.jpg", "field.json", "summary.csv"]
+
+
+def test_run_never_replaces_an_input(run, field, tmp_path, patch_jpeg):
+    (tmp_path / "field.edges.png").write_bytes(patch_jpeg)
+    result = run(".", "--recipe", "edges", "--out", ".")
+    assert result.returncode == 1
+    assert "would replace the input field.edges.png" in result.stderr
+    assert (tmp_path / "field.edges.png").read_bytes() == patch_jpeg
+
+
+def test_a_recipe_file_as_windows_saves_it(server, run, field, tmp_path):
+    text = program("cytomill", "recipes", "edges", "--server", server.address).stdout + "# 5 µm\n"
+    (tmp_path / "mine.txt").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    for recipe in ("edges", "mine.txt"):
+        result = run(
+            field,
+            "--recipe",
+            recipe,
+            "--set",
+            "sigma=3",
+            "--only",
+            "smooth, edges",
+            "--out",
+            recipe + ".out",
+        )
+        assert result.returncode == 0, result.stderr
+    for name in ("field.smooth.png", "field.edges.png"):
+        assert (tmp_path / "edges.out" / name).read_bytes() == (
+            tmp_path / "mine.txt.out" / name
+        ).read_bytes()
+    (tmp_path / "mine.txt").write_text(text, encoding="utf-16")
+    assert "save it as UTF-8" in run(field, "--recipe", "mine.txt", "--out", "out").stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["field.jpg"], "either --pipeline"),
+        (["field.jpg", "--recipe", "edges", "--pipeline", "gray"], "either --pipeline"),
+        (["field.jpg", "--pipeline", "gray | cany"], "did you mean 'canny'?"),
+        (["field.jpg", "--recipe", "edges", "--set", "sigma=1,5"], "decimal comma"),
+        (["field.jpg", "--recipe", "edges", "--set", "sigma"], "NAME=VALUE"),
+        (["field.jpg", "--recipe", "edges", "--keep", "smoth"], "did you mean 'smooth'?"),
+        (["field.jpg", "--recipe", "missing.recipe"], "No such file"),
+        (["field.jpg", "--recipe", "edges", "--wrong"], "--wrong"),
+        (["missing.jpg", "--recipe", "edges"], "no file or folder called missing.jpg"),
+    ],
+)
+@pytest.mark.usefixtures("field")
+def test_a_wrong_call_exits_2_and_writes_nothing(run, tmp_path, arguments, message):
+    result = run(*arguments, "--out", "out")
+    assert result.returncode == 2
+    assert message in result.stderr
+    assert names_in(tmp_path) == ["field.jpg"]
+
+
+def test_run_has_a_private_server_that_ends_with_it(field, tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("t")
+    out = field.parent / "out"
+    result = program(
+        "cytomill", "run", field, "--recipe=edges", "--out", out, env={"TMPDIR": str(scratch)}
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+    assert (out / "field.edges.png").exists()
+    assert names_in(scratch) == []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            assert os.fsencode(scratch) not in (process / "cmdline").read_bytes()
+
+
+def test_steps_recipes_and_status(server, tmp_path):
+    assert "an odd whole number from 1 to 801" in program("cytomill", "steps").stdout
+    assert program("cytomill", "steps", "Grey").stdout.startswith("gray, grey\n")
+    assert "did you mean 'canny'?" in program("cytomill", "steps", "cany").stderr
+    assert "high_ratio=" in program("cytomill", "recipes").stdout
+    status = program("cytomill", "status", env={"CYTOMILL_SERVER": server.address})
+    assert status.returncode == 0
+    assert f"back end {server.backend} (default)" in status.stdout
+    absent = program("cytomill", "status", "--server", f"unix:{tmp_path}/none")
+    assert absent.returncode == 1
+    assert "no server answers" in absent.stderr
+
+
+def load_test(server, *arguments):
+    common = ["--server", server.address, "--pipeline", EDGE_JOB, "--warmup=0", "--json"]
+    result = program("cytomill-loadtest", *arguments, *common)
+    return result.returncode, json.loads(result.stdout)
+
+
+def test_load_at_a_fixed_concurrency(server, field, tmp_path):
+    counted = 'cytomill_requests_total{rpc="Process",status="OK"}'
+    before = server.metrics()[counted]
+    timeline = tmp_path / "timeline.json"
+    status, report = load_test(
+        server, field, "--concurrency=4", "--seconds=0.5", "--timeline", timeline
+    )
+    assert (status, report["errors"], report["mismatches"]) == (0, {}, 0)
+    assert report["ok"] == server.metrics()[counted] - before >= 4
+    assert report["requests_per_second"] == pytest.approx(
+        report["ok"] / report["seconds"], rel=0.01
+    )
+    assert 0 < report["p50_ms"] <= report["p99_ms"]
+    assert report["stages"][0]["name"] == "queue"
+    assert any(
+        "canny" in event["name"] for event in json.loads(timeline.read_text())["traceEvents"]
+    )
+
+
+def test_load_at_a_fixed_rate_counts_errors_by_status(server, field, tmp_path):
+    (tmp_path / "junk.jpg").write_text("junk")
+    _, report = load_test(server, field, tmp_path / "junk.jpg", "--rate=40", "--seconds=0.49")
+    assert (report["ok"], report["errors"]) == (10, {"INVALID_ARGUMENT": 10})
+    status, report = load_test(server, tmp_path / "junk.jpg", "--rate=40", "--seconds=0.1")
+    assert (status, report["requests_per_second"]) == (1, 0)

@@ -1,0 +1,147 @@
+"""Files that other programs write, and ours as other programs read them."""
+
+import io
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image, ImageOps
+
+from harness import TIMEOUT, as_array
+
+
+def saved(picture, kind, **options):
+    file = io.BytesIO()
+    picture.save(file, kind, **options)
+    return file.getvalue()
+
+
+def as_shown(file):
+    picture = ImageOps.exif_transpose(Image.open(io.BytesIO(file)))
+    return np.asarray(picture.convert("L" if picture.mode in ("1", "L", "LA") else "RGB"))
+
+
+def png_chunk(kind, data):
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [
+        ("RGB", {"subsampling": "4:4:4", "quality": 100}),
+        ("RGB", {"subsampling": "4:2:2", "optimize": True}),
+        ("RGB", {"subsampling": "4:2:0", "restart_marker_rows": 1}),
+        ("RGB", {"progressive": True}),
+        ("RGB", {"keep_rgb": True}),
+        ("RGB", {"comment": b"\xff\xd9", "icc_profile": bytes(100_000)}),
+        ("L", {}),
+        ("L", {"progressive": True}),
+        ("CMYK", {}),
+    ],
+)
+def test_jpeg_kinds(server, patch, mode, options):
+    for width, height in [(411, 303), (33, 32), (17, 17), (3, 40), (1, 1)]:
+        file = saved(Image.fromarray(patch[:height, :width]).convert(mode), "JPEG", **options)
+        np.testing.assert_array_equal(server.result(file, "output input"), as_shown(file))
+
+
+def test_jpeg_chroma_is_blended_at_a_seam(server):
+    halves = np.zeros((64, 64, 3), np.uint8)
+    halves[:, :32, 0] = halves[:, 32:, 2] = 255
+    file = saved(Image.fromarray(halves), "JPEG", subsampling="4:2:0", quality=95)
+    pixels = server.result(file, "output input")
+    np.testing.assert_array_equal(pixels, as_shown(file))
+    assert pixels[10, 31, 2] > 30
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_orientation(server, patch, kind, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    file = saved(Image.fromarray(patch), kind, exif=exif)
+    np.testing.assert_array_equal(server.result(file, "output input"), as_shown(file))
+
+
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [(mode, {}) for mode in ("1", "L", "LA", "P", "RGB", "RGBA")]
+    + [("P", {"bits": 4}), ("L", {"transparency": 200}), ("RGB", {"transparency": (1, 2, 3)})],
+)
+def test_png_kinds(server, patch, mode, options):
+    picture = Image.fromarray(patch)
+    file = saved(picture.quantize(16) if mode == "P" else picture.convert(mode), "PNG", **options)
+    np.testing.assert_array_equal(server.result(file, "output input"), as_shown(file))
+
+
+def test_sixteen_bit_png_keeps_its_depth(server):
+    pixels = np.array([[255, 256, 4095, 65535]], np.uint16)
+    result = server.result(cv2.imencode(".png", pixels)[1].tobytes(), "output input")
+    assert result.mean() == 17535.25
+    np.testing.assert_array_equal(result, pixels)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32, np.uint32])
+def test_results_open_in_other_programs(server, patch, dtype):
+    image = patch.astype(dtype) * dtype(1 if dtype == np.uint8 else 251)
+    for pixels in [image[..., 0]] if dtype == np.uint32 else [image[..., 0], image]:
+        tiff = server.process(pixels, "output input", encoding="ENCODING_TIFF").images[0]
+        np.testing.assert_array_equal(tifffile.imread(io.BytesIO(tiff.data)), pixels, strict=True)
+        default = server.process(pixels, "output input", encoding="ENCODING_UNSPECIFIED").images[0]
+        if dtype in (np.float32, np.uint32):
+            assert default == tiff
+        else:
+            read = cv2.imdecode(np.frombuffer(default.data, np.uint8), cv2.IMREAD_UNCHANGED)
+            np.testing.assert_array_equal(read[..., ::-1] if read.ndim == 3 else read, pixels)
+
+
+@pytest.mark.parametrize("encoding", ["ENCODING_PNG", "ENCODING_TIFF"])
+def test_masks_are_one_bit_files(server, patch, encoding):
+    file = server.process(patch, "gray | canny", encoding=encoding).images[0].data
+    picture = Image.open(io.BytesIO(file))
+    assert picture.mode == "1"
+    np.testing.assert_array_equal(np.asarray(picture), server.result(patch, "gray | canny"))
+
+
+def test_jpeg_results_follow_their_quality(server, patch):
+    def error(quality):
+        reply = server.process(
+            patch, "output input", encoding="ENCODING_JPEG", jpeg_quality=quality
+        )
+        return np.abs(as_shown(reply.images[0].data).astype(int) - patch).mean()
+
+    assert error(100) < 1 < error(10)
+
+
+def test_bad_files_name_their_fault_and_harm_no_neighbour(server, patch, patch_jpeg):
+    png = saved(Image.fromarray(patch), "PNG")
+    huge_header = png_chunk(b"IHDR", struct.pack(">IIBBBBB", 100_000, 100_000, 8, 2, 0, 0, 0))
+    frame = patch_jpeg.index(b"\xff\xc0")
+    bad = {
+        patch_jpeg[:-2]: "JPEG file is truncated",
+        patch_jpeg[: len(patch_jpeg) // 2]: "JPEG file is truncated",
+        patch_jpeg[:100]: "JPEG file is truncated",
+        patch_jpeg.replace(b"\xff\xc4", b"\xff\xc0", 1): "JPEG file is malformed",
+        patch_jpeg[: frame + 5] + b"\xf0\x00\xf0\x00" + patch_jpeg[frame + 9 :]: "--max-pixels",
+        png[:-20]: "PNG file is truncated",
+        png[:200] + bytes(50) + png[250:]: "PNG file is malformed",
+        png[:8] + huge_header + png[33:200]: "10000000000 pixels; the limit is 128000000",
+        b"<html>Not found</html>": "not an image",
+        saved(Image.fromarray(patch), "GIF"): "GIF files cannot be read",
+        b"": "empty",
+    }
+    expected = server.result(patch_jpeg, "gray | canny")
+    files = [file for each in bad for file in (patch_jpeg, each, patch_jpeg)] * 3
+    calls = [
+        server.Process.future(server.request(file, "gray | canny"), timeout=TIMEOUT)
+        for file in files
+    ]
+    for file, call in zip(files, calls, strict=True):
+        if file in bad:
+            assert call.code().name == "INVALID_ARGUMENT"
+            assert bad[file] in call.details()
+        else:
+            np.testing.assert_array_equal(as_array(call.result().images[0]), expected)
