@@ -25,6 +25,8 @@ __device__ std::uint32_t first_run(std::uint32_t bits) {
 struct Word {
   std::uint32_t bits;
   Node index;
+
+  [[nodiscard]] __device__ std::uint32_t run_starts() const { return bits & ~(bits << 1); }
 };
 
 struct Forest {
@@ -41,8 +43,7 @@ struct Forest {
 
   // The run of `word` that holds the lowest of `pixels`.
   [[nodiscard]] __device__ Node node(Word word, std::uint32_t pixels) const {
-    const std::uint32_t run_starts = word.bits & ~(word.bits << 1);
-    const int rank = __popc(run_starts & (pixels ^ (pixels - 1))) - 1;
+    const int rank = __popc(word.run_starts() & (pixels ^ (pixels - 1))) - 1;
     return 1 + rank * word_count + word.index;
   }
 
@@ -88,16 +89,19 @@ __global__ void seed_runs(Grid grid, Forest forest, MaskRows strong) {
   }
 }
 
-// Each run joins those that touch it on the left and above.
+// Each run joins those that touch it on the left and above. A thread mostly waits for memory, so a
+// word is shared among four: each takes the runs that start in one byte.
 __global__ void join_runs(Grid grid, Forest forest) {
-  int column = 0;
+  int byte = 0;
   int y = 0;
-  if (!grid.locate(column, y)) return;
+  if (!grid.locate(byte, y)) return;
+  const int column = byte / 4;
   const Word word = forest.word(column, y);
   if (word.bits == 0) return;
   const Word above = forest.word(column, y - 1);
-  for (std::uint32_t rest = word.bits; rest != 0; rest ^= first_run(rest)) {
-    const std::uint32_t run = first_run(rest);
+  for (std::uint32_t starts = word.run_starts() & 0xFFU << byte % 4 * 8; starts != 0;
+       starts &= starts - 1) {
+    const std::uint32_t run = first_run(word.bits & (starts | (0U - starts)));
     const Node node = forest.node(word, run);
     forest.join(node, above, run | run << 1 | run >> 1);
     if ((run & kLeftmostBit) != 0) {
@@ -128,7 +132,7 @@ void keep_connected(Stream& stream, MaskRows candidates, MaskRows strong) {
   const DeviceBuffer parents = stream.allocate((1 + kMostRunsInWord * words) * sizeof(Node));
   const Forest forest{candidates, static_cast<Node>(words), parents.as<Node>()};
   launch(stream, seed_runs, grid, forest, strong);
-  launch(stream, join_runs, grid, forest);
+  launch(stream, join_runs, Grid(4 * candidates.stride, candidates.height), forest);
   launch(stream, drop_weak_runs, grid, forest);
 }
 

@@ -11,7 +11,7 @@
 namespace cytomill {
 namespace {
 
-constexpr int kDefaultGpuStreams = 4;
+constexpr int kDefaultGpuStreams = 8;
 
 }  // namespace
 

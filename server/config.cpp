@@ -95,7 +95,7 @@ std::variant<Config, int> parse_config(int argc, char** argv) {
       ->check(CLI::IsMember({"auto", "gpu", "cpu", "reference"}));
   flags.add("streams", config.streams, "Requests that the default back end runs at once")
       ->check(CLI::Range(1, kMostThreads))
-      ->default_str("4 on a GPU, else --workers");
+      ->default_str("8 on a GPU, else --workers");
   flags.add("decoders", config.decoders, "Threads that feed the GPU's JPEG engines")
       ->check(CLI::Range(1, 16));
   flags.add("workers", config.workers, "CPU threads that decode, and as many that encode")
