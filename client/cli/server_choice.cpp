@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
@@ -62,6 +63,23 @@ bool accepts_connections(const std::string& path) {
   return accepted;
 }
 
+// Destructors do not run when Ctrl-C ends a program.
+void remove_if_interrupted(const std::string& folder, const std::string& socket) {
+  static std::array<std::array<char, sizeof(sockaddr_un::sun_path)>, 2> paths;
+  paths = {};
+  socket.copy(paths[0].data(), paths[0].size() - 1);
+  folder.copy(paths[1].data(), paths[1].size() - 1);
+  const auto remove_and_end = [](int signal) {
+    unlink(paths[0].data());
+    rmdir(paths[1].data());
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  };
+  for (const int signal : {SIGHUP, SIGINT, SIGPIPE, SIGTERM}) {
+    if (std::signal(signal, remove_and_end) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+}
+
 }  // namespace
 
 ServerChoice::ServerChoice(std::string address, const std::string& backend)
@@ -84,6 +102,7 @@ void ServerChoice::start(const std::string& backend) {
       "--listen=" + address_, "--metrics-listen=off", "--log-level=warning"};
   if (!backend.empty()) command.push_back("--backend=" + backend);
   process_ = spawn(std::move(command));
+  remove_if_interrupted(folder_, socket);
   while (!accepts_connections(socket)) {
     if (waitpid(process_, nullptr, WNOHANG) != 0) {
       process_ = 0;

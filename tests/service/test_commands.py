@@ -4,13 +4,14 @@ import contextlib
 import csv
 import json
 import os
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from harness import program
+from harness import BIN, environment, program, wait_until
 
 EDGE_JOB = "gray | gaussian size=5 | canny low=20 high=50"
 
@@ -146,18 +147,38 @@ def test_a_wrong_call_exits_2_and_writes_nothing(run, tmp_path, arguments, messa
     assert names_in(tmp_path) == ["field.jpg"]
 
 
+def is_in_a_command_line(path):
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if os.fsencode(path) in (process / "cmdline").read_bytes():
+                return True
+    return False
+
+
 def test_run_has_a_private_server_that_ends_with_it(field, tmp_path_factory):
     scratch = tmp_path_factory.mktemp("t")
     out = field.parent / "out"
-    result = program(
-        "cytomill", "run", field, "--recipe=edges", "--out", out, env={"TMPDIR": str(scratch)}
-    )
+    arguments = ["run", field, "--recipe=edges", "--out", out]
+    result = program("cytomill", *arguments, env={"TMPDIR": str(scratch)})
     assert (result.returncode, result.stderr) == (0, "")
     assert (out / "field.edges.png").exists()
     assert names_in(scratch) == []
-    for process in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            assert os.fsencode(scratch) not in (process / "cmdline").read_bytes()
+    assert not is_in_a_command_line(scratch)
+
+
+def test_an_interrupted_run_leaves_no_server_behind(tmp_path, tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("t")
+    os.mkfifo(tmp_path / "endless.jpg")
+    command = [BIN / "cytomill", "run", "endless.jpg", "--recipe=edges", "--out=out"]
+    with subprocess.Popen(
+        command, cwd=tmp_path, env=environment({"TMPDIR": str(scratch)})
+    ) as child:
+        wait_until((tmp_path / "out").exists)
+        was_running = is_in_a_command_line(scratch)
+        child.terminate()
+    assert was_running
+    assert names_in(scratch) == []
+    wait_until(lambda: not is_in_a_command_line(scratch))
 
 
 def test_steps_recipes_and_status(server, tmp_path):
