@@ -17,6 +17,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 from skimage import data
 
 from timeline import draw_timeline, overlap_report, read_timeline
@@ -25,10 +26,16 @@ EDGE_JOB = "gray | gaussian size=5 | canny low=50 high=150"
 STREAMS = (1, 2, 4, 8)
 
 
+def mirrored_field(width: int, height: int) -> MatLike:
+    """scikit-image's picture of stained tissue, mirrored out to a size, in OpenCV's BGR order."""
+    tissue = data.immunohistochemistry()[..., ::-1]
+    field: MatLike = np.pad(tissue, ((0, height - 512), (0, width - 512), (0, 0)), "symmetric")
+    return field
+
+
 def write_fields(folder: Path) -> tuple[Path, Path]:
     """Writes the benchmark's field as a JPEG file, and as a PNG file that is quick to decode."""
-    tissue = data.immunohistochemistry()[..., ::-1]
-    field = np.pad(tissue, ((0, 968 - 512), (0, 1280 - 512), (0, 0)), "symmetric")
+    field = mirrored_field(1280, 968)
     jpeg, png = folder / "field.jpg", folder / "field.png"
     cv2.imwrite(str(jpeg), field, [cv2.IMWRITE_JPEG_QUALITY, 90])
     cv2.imwrite(str(png), field, [cv2.IMWRITE_PNG_COMPRESSION, 0])
@@ -52,9 +59,11 @@ def serve(programs: Path, *flags: str) -> Iterator[str]:
             server.terminate()
 
 
-def load_test(programs: Path, address: str, file: Path, *flags: str) -> dict[str, Any]:
+def load_test(
+    programs: Path, address: str, file: Path, *flags: str, pipeline: str = EDGE_JOB
+) -> dict[str, Any]:
     command = [str(programs / "cytomill-loadtest"), str(file), "--server", address, "--json"]
-    output = subprocess.check_output([*command, "--pipeline", EDGE_JOB, *flags])
+    output = subprocess.check_output([*command, "--pipeline", pipeline, *flags])
     report: dict[str, Any] = json.loads(output)
     if report["errors"]:
         raise SystemExit(f"requests failed: {report}")

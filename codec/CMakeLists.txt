@@ -1,6 +1,7 @@
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
-find_package(TIFF REQUIRED)
+find_package(pugixml CONFIG REQUIRED)
+find_package(TIFF 4.5 REQUIRED)
 find_library(TIFF_STREAM_LIBRARY tiffxx REQUIRED)
 pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
 
@@ -9,15 +10,21 @@ add_library(cytomill_signature STATIC signature.cpp)
 target_link_libraries(cytomill_signature PUBLIC cytomill_core)
 
 add_library(cytomill_codec STATIC
+  bmp.cpp
   codec.cpp
   exif.cpp
   jpeg_decode.cpp
   jpeg_encode.cpp
   libjpeg_errors.cpp
+  pixel_size.cpp
   png_decode.cpp
   png_encode.cpp
   raw.cpp
-  tiff_encode.cpp)
+  tiff_decode.cpp
+  tiff_encode.cpp
+  tiff_file.cpp
+  tiff_samples.cpp)
 target_link_libraries(cytomill_codec
   PUBLIC cytomill_core
-  PRIVATE cytomill_signature JPEG::JPEG PNG::PNG TIFF::TIFF ${TIFF_STREAM_LIBRARY} PkgConfig::DEFLATE)
+  PRIVATE cytomill_signature JPEG::JPEG PNG::PNG pugixml::pugixml TIFF::TIFF
+    ${TIFF_STREAM_LIBRARY} PkgConfig::DEFLATE)

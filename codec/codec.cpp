@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "codec/bmp.h"
 #include "codec/jpeg.h"
 #include "codec/png.h"
 #include "codec/raw.h"
@@ -14,40 +15,50 @@
 namespace cytomill {
 namespace {
 
-void check_size(const Shape& shape, std::int64_t max_pixels) {
-  if (shape.pixels() > max_pixels) {
-    refuse("the image is {}x{}, which is {} pixels; the limit is {} (--max-pixels)", shape.width,
-           shape.height, shape.pixels(), max_pixels);
-  }
-  if (shape.width > kMaxSide || shape.height > kMaxSide) {
-    refuse("the image is {}x{}; the limit is {} pixels a side", shape.width, shape.height,
-           kMaxSide);
-  }
-}
-
-Source inspect_header(std::string_view bytes) {
+Source inspect_header(std::string_view bytes, int page) {
   if (bytes.empty()) refuse("the file is empty");
-  const std::string_view kind = image_file_kind(bytes);
-  if (kind == "JPEG") return inspect_jpeg(bytes);
-  if (kind == "PNG") return inspect_png(bytes);
-  if (kind.empty()) refuse("the file is not an image: it starts like neither JPEG nor PNG");
-  refuse("{} files cannot be read; convert the file to PNG", kind);
+  const FileKind kind = image_file_kind(bytes);
+  if (kind.name == "JPEG") return inspect_jpeg(bytes);
+  if (kind.name == "PNG") return inspect_png(bytes);
+  if (kind.name == "TIFF") return inspect_tiff(bytes, page);
+  if (kind.name == "BMP") return inspect_bmp(bytes);
+  if (kind.name.empty()) {
+    refuse("the file is not an image, or not one that can be read: use JPEG, PNG, TIFF or BMP");
+  }
+  refuse("{} files cannot be read; convert the file to {}", kind.name, kind.substitute);
 }
 
 Image decode_as_stored(const Source& source, std::pmr::memory_resource* memory) {
   switch (source.format) {
     case Format::kJpeg: return decode_jpeg(source.bytes, memory);
     case Format::kPng: return decode_png(source.bytes, memory);
-    case Format::kRaw: return decode_raw(source.bytes, source.shape, memory);
-    case Format::kTiff: break;
+    case Format::kTiff: return decode_tiff(source.bytes, source.page, memory);
+    case Format::kBmp: return decode_bmp(source.bytes, memory);
+    case Format::kRaw: break;
   }
-  throw Error(ErrorCode::kInternal, "the format has no decoder");
+  return decode_raw(source.bytes, source.shape, memory);
 }
 
 }  // namespace
 
-Source inspect_file(std::string_view bytes, std::int64_t max_pixels) {
-  Source source = inspect_header(bytes);
+void check_size(const Shape& shape, std::int64_t max_pixels, std::string_view subject) {
+  if (shape.pixels() > max_pixels) {
+    refuse("{} is {}x{}, which is {} pixels; the limit is {} (--max-pixels)", subject, shape.width,
+           shape.height, shape.pixels(), max_pixels);
+  }
+  if (shape.width > kMaxSide || shape.height > kMaxSide) {
+    refuse("{} is {}x{}; the limit is {} pixels a side", subject, shape.width, shape.height,
+           kMaxSide);
+  }
+}
+
+Source inspect_file(std::string_view bytes, std::int64_t max_pixels, std::optional<int> page) {
+  Source source = inspect_header(bytes, page.value_or(0));
+  check_page(page.value_or(0), source.pages);
+  if (!page && source.pages > 1) {
+    source.warnings.push_back(fmt::format(
+        "the file has {} pages, and only page 0 was read; pick one with --page", source.pages));
+  }
   if (swaps_axes(source.orientation)) std::swap(source.shape.width, source.shape.height);
   check_size(source.shape, max_pixels);
   return source;
@@ -92,6 +103,7 @@ std::string_view decoder_name(Format format) {
     case Format::kJpeg: return "libjpeg-turbo";
     case Format::kPng: return "libpng";
     case Format::kTiff: return "libtiff";
+    case Format::kBmp: return "bmp";
     case Format::kRaw: break;
   }
   return "raw";
@@ -120,6 +132,7 @@ std::string encode(const Image& image, Format format, int jpeg_quality) {
     case Format::kJpeg: return encode_jpeg(image, {.quality = jpeg_quality});
     case Format::kPng: return encode_png(image);
     case Format::kTiff: return encode_tiff(image);
+    case Format::kBmp: refuse("results cannot be written as BMP");
     case Format::kRaw: break;
   }
   return encode_raw(image);

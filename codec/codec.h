@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory_resource>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,11 +17,17 @@ inline constexpr std::int64_t kDefaultMaxPixels = 128'000'000;
 inline constexpr int kDefaultJpegQuality = 90;
 
 // Reads a file's header only, so it is quick and allocates nothing in proportion to the image.
-Source inspect_file(std::string_view bytes, std::int64_t max_pixels = kDefaultMaxPixels);
+// Without a `page`, it takes the first, and warns if there are more.
+Source inspect_file(std::string_view bytes, std::int64_t max_pixels = kDefaultMaxPixels,
+                    std::optional<int> page = std::nullopt);
 
 // The same for raw pixels, laid out as codec/raw.h says.
 Source inspect_raw(std::string_view bytes, const Shape& shape,
                    std::int64_t max_pixels = kDefaultMaxPixels);
+
+// Refuses an image past the limits. `subject` starts the message.
+void check_size(const Shape& shape, std::int64_t max_pixels,
+                std::string_view subject = "the image");
 
 // The image as a viewer shows it, in `source.shape`.
 Image decode(const Source& source,

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include "codec/bytes.h"
+
 namespace cytomill {
 
 int exif_orientation(std::string_view exif) {
@@ -10,15 +12,8 @@ int exif_orientation(std::string_view exif) {
   constexpr std::size_t kLongType = 4;
   const bool big_endian = exif.starts_with("MM");
   if (!big_endian && !exif.starts_with("II")) return 1;
-  // 0 past the end.
   const auto read = [&](std::size_t offset, std::size_t size) {
-    std::size_t number = 0;
-    if (offset + size > exif.size()) return number;
-    for (std::size_t i = 0; i < size; ++i) {
-      number =
-          number << 8 | static_cast<unsigned char>(exif[offset + (big_endian ? i : size - 1 - i)]);
-    }
-    return number;
+    return read_unsigned(exif, offset, size, big_endian);
   };
   const std::size_t directory = read(4, 4);
   const std::size_t entries = read(directory, 2);

@@ -23,19 +23,6 @@ void copy_mirroring_bits(const char* from, std::size_t count, char* to) {
   }
 }
 
-void settle_floats(Image& image) {
-  for (int y = 0; y < image.height(); ++y) {
-    auto* row = image.row<float>(y);
-    for (int i = 0; i < image.width() * image.channels(); ++i) {
-      if (!std::isfinite(row[i])) {
-        refuse("the pixel at ({}, {}) is {}; f32 pixels must be finite", i / image.channels(), y,
-               std::isnan(row[i]) ? "NaN" : "infinite");
-      }
-      row[i] = settle(row[i]);
-    }
-  }
-}
-
 Image decode_mask(std::string_view bytes, const Shape& shape, std::pmr::memory_resource* memory) {
   Image mask = Image::zeros(shape, memory);
   const std::size_t row_bytes = shape.row_bytes();
@@ -58,6 +45,19 @@ void copy_raw_row(const Image& image, int y, char* destination) {
     copy_mirroring_bits(image.row<char>(y), image.shape().row_bytes(), destination);
   } else {
     std::memcpy(destination, image.row<char>(y), image.shape().row_bytes());
+  }
+}
+
+void settle_floats(Image& image) {
+  for (int y = 0; y < image.height(); ++y) {
+    auto* row = image.row<float>(y);
+    for (int i = 0; i < image.width() * image.channels(); ++i) {
+      if (!std::isfinite(row[i])) {
+        refuse("the pixel at ({}, {}) is {}; f32 pixels must be finite", i / image.channels(), y,
+               std::isnan(row[i]) ? "NaN" : "infinite");
+      }
+      row[i] = settle(row[i]);
+    }
   }
 }
 

@@ -17,7 +17,9 @@ std::size_t raw_size(const Shape& shape);
 // Writes one row in the raw layout: `row_bytes()` bytes.
 void copy_raw_row(const Image& image, int y, char* destination);
 
-// Refuses NaN and infinity.
+// Makes an f32 image from outside fit for use: refuses NaN and infinity, and turns -0 into +0.
+void settle_floats(Image& image);
+
 Image decode_raw(std::string_view bytes, const Shape& shape, std::pmr::memory_resource* memory);
 
 std::string encode_raw(const Image& image);

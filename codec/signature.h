@@ -5,10 +5,14 @@
 
 namespace cytomill {
 
-inline constexpr std::size_t kSignatureBytes = 16;
+inline constexpr std::size_t kSignatureBytes = 132;
 
-// The kind of image file that starts with these bytes, such as "JPEG", whether or not it can be
-// read. Empty if they look like no image.
-std::string_view image_file_kind(std::string_view start);
+struct FileKind {
+  std::string_view name;          // Such as "JPEG". Empty if the file looks like no image.
+  std::string_view substitute{};  // What to convert it to, if it cannot be read.
+};
+
+// The kind of image file that starts with these bytes, whether or not it can be read.
+FileKind image_file_kind(std::string_view start);
 
 }  // namespace cytomill

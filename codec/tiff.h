@@ -1,10 +1,23 @@
 #pragma once
 
+#include <memory_resource>
 #include <string>
+#include <string_view>
 
 #include "core/image.h"
+#include "core/source.h"
 
 namespace cytomill {
+
+// Pages are the file's top-level directories. If the first is grey with several channels, each
+// channel counts as a page, as it does in ImageJ's and OME's files. The shape is the stored one,
+// before orientation.
+Source inspect_tiff(std::string_view bytes, int page);
+
+Image decode_tiff(std::string_view bytes, int page, std::pmr::memory_resource* memory);
+
+// Refuses a page that a file does not have.
+void check_page(int page, int pages);
 
 // For every type of image, in deflated strips. Masks have one bit a pixel.
 std::string encode_tiff(const Image& image);

@@ -18,8 +18,9 @@ std::size_t piece_size(std::size_t bytes) {
 Arena::Arena(std::span<std::byte> block) : block_(block), gaps_{{block.data(), block.size()}} {}
 
 bool Arena::holds(const void* address) const {
-  const std::less<const void*> before;
-  return !before(address, block_.data()) && before(address, block_.data() + block_.size());
+  const auto* byte = static_cast<const std::byte*>(address);
+  const std::less<> before;
+  return !before(byte, block_.data()) && before(byte, block_.data() + block_.size());
 }
 
 void* Arena::do_allocate(std::size_t bytes, std::size_t alignment) {

@@ -7,26 +7,9 @@
 #include <type_traits>
 
 #include "core/host_device.h"
+#include "core/stencil_math.h"
 
 namespace cytomill {
-
-// Holds a squared Sobel gradient of `Sample`s without overflow, and exactly for integers.
-template <class Sample>
-using Gradient =
-    std::conditional_t<std::is_floating_point_v<Sample>, double,
-                       std::conditional_t<sizeof(Sample) == 1, std::int32_t, std::int64_t>>;
-
-// One row's part in a 3x3 Sobel operator.
-template <class G>
-struct SobelRow {
-  G difference;
-  G sum;
-};
-
-template <class G>
-CYTOMILL_HOST_DEVICE SobelRow<G> sobel_row(G left, G centre, G right) {
-  return {right - left, (left + right) + 2 * centre};
-}
 
 // The axis along which the image changes fastest, to the nearest 45 degrees.
 enum class Direction : std::uint8_t { kAcross, kDown, kDownRight, kDownLeft };

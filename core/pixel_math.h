@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "core/host_device.h"
+#include "core/portable_math.h"
 
 namespace cytomill {
 
@@ -26,11 +27,66 @@ CYTOMILL_HOST_DEVICE inline int reflect(int index, int size) {
   return folded < size ? folded : period - folded;
 }
 
+enum class Border : std::uint8_t { kReflect, kReplicate };
+
+CYTOMILL_HOST_DEVICE inline int fold(int index, int size, Border border) {
+  return border == Border::kReflect ? reflect(index, size) : replicate(index, size);
+}
+
+template <class T>
+CYTOMILL_HOST_DEVICE T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+CYTOMILL_HOST_DEVICE T greater(T a, T b) {
+  return b > a ? b : a;
+}
+
+template <class T>
+CYTOMILL_HOST_DEVICE T clamped(T value, T low, T high) {
+  return lesser(greater(value, low), high);
+}
+
 // How every f32 result is stored: overflow saturates, and -0 becomes +0.
 CYTOMILL_HOST_DEVICE inline float settle(float value) {
   if (value > FLT_MAX) return FLT_MAX;
   if (value < -FLT_MAX) return -FLT_MAX;
   return value == 0 ? 0.0F : value;
+}
+
+// How every result becomes a sample: it saturates, and rounds to the nearest, ties going to even.
+template <class Sample, class Number>
+CYTOMILL_HOST_DEVICE Sample to_sample(Number value) {
+  constexpr Number kTop = sizeof(Sample) == 1 ? 255 : 65535;
+  if constexpr (std::is_floating_point_v<Sample>) {
+    // Adding 0 turns -0 into +0.
+    return static_cast<float>(clamped<double>(value, -FLT_MAX, FLT_MAX)) + 0.0F;
+  } else if constexpr (std::is_floating_point_v<Number>) {
+    return static_cast<Sample>(round_to_even(clamped<double>(value, 0, kTop)));
+  } else {
+    return static_cast<Sample>(clamped<Number>(value, 0, kTop));
+  }
+}
+
+// A key that sorts as its sample does, in as many bits.
+template <class Sample>
+CYTOMILL_HOST_DEVICE std::uint32_t sort_key(Sample sample) {
+  if constexpr (std::is_floating_point_v<Sample>) {
+    const auto bits = same_bits<std::uint32_t>(sample);
+    return (bits >> 31) != 0 ? ~bits : bits | 1U << 31;
+  } else {
+    return sample;
+  }
+}
+
+template <class Sample>
+CYTOMILL_HOST_DEVICE Sample from_sort_key(std::uint32_t key) {
+  if constexpr (std::is_floating_point_v<Sample>) {
+    return same_bits<float>((key >> 31) != 0 ? key ^ 1U << 31 : ~key);
+  } else {
+    return static_cast<Sample>(key);
+  }
 }
 
 // BT.601. Integers use OpenCV's 15-bit weights, and round half up.

@@ -1,23 +1,75 @@
 #pragma once
 
+// Functions that libm has too, but these use only operations that IEEE 754 fixes, so they give the
+// same bits on every CPU and GPU. Each is good to a few units in the last place.
+
 #include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <numbers>
 
 #include "core/host_device.h"
 
 namespace cytomill {
 
-// e^x for x <= 0, to about one unit in the last place. It uses only operations that IEEE 754 fixes,
-// so unlike libm's exp it gives the same bits on every machine.
+// std::bit_cast, which device code cannot call.
+template <class To, class From>
+CYTOMILL_HOST_DEVICE To same_bits(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof(To));
+  return to;
+}
+
+// Ties go to even. For magnitudes under 2^51.
+CYTOMILL_HOST_DEVICE inline double round_to_even(double value) {
+  constexpr double kNoFraction = 0x1.8p52;
+  return (value + kNoFraction) - kNoFraction;
+}
+
+// For exponents from -1022 to 1023.
+CYTOMILL_HOST_DEVICE inline double power_of_two(int exponent) {
+  return same_bits<double>(static_cast<std::uint64_t>(exponent + 1023) << 52);
+}
+
+// first + x * (second + x * ...)
+template <class... Rest>
+CYTOMILL_HOST_DEVICE double polynomial(double x, double first, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return first;
+  } else {
+    return first + x * polynomial(x, rest...);
+  }
+}
+
+// For x up to 700.
 CYTOMILL_HOST_DEVICE inline double portable_exp(double x) {
   // ln 2, split so that a multiple of the first part is exact.
-  constexpr double kLn2Head = 0x1.62e42fee00000p-1;
-  constexpr double kLn2Tail = 0x1.a39ef35793c76p-33;
+  constexpr double kLn2Head = 45426.0 / 65536;
+  constexpr double kLn2Tail = 0x1.7f7d1cf79abcap-20;
   if (x < -700) return 0;
-  const double halvings = floor(x / (kLn2Head + kLn2Tail) + 0.5);
-  const double rest = (x - halvings * kLn2Head) - halvings * kLn2Tail;
-  double series = 1;
-  for (int term = 14; term > 0; --term) series = 1 + series * rest / term;
-  return ldexp(series, static_cast<int>(halvings));
+  const double doublings = round_to_even(x * std::numbers::log2e);
+  const double rest = (x - doublings * kLn2Head) - doublings * kLn2Tail;
+  return power_of_two(static_cast<int>(doublings)) *
+         polynomial(rest, 1.0, 1.0, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720, 1.0 / 5040,
+                    1.0 / 40320, 1.0 / 362880, 1.0 / 3628800, 1.0 / 39916800, 1.0 / 479001600,
+                    1.0 / 6227020800);
+}
+
+// For normal numbers above 0.
+CYTOMILL_HOST_DEVICE inline double portable_log(double x) {
+  const int exponent =
+      static_cast<int>(same_bits<std::uint64_t>(x * std::numbers::sqrt2) >> 52) - 1023;
+  const double near_one = x * power_of_two(-exponent);
+  const double s = (near_one - 1) / (near_one + 1);
+  return exponent * std::numbers::ln2 + s * polynomial(s * s, 2.0, 2.0 / 3, 2.0 / 5, 2.0 / 7,
+                                                       2.0 / 9, 2.0 / 11, 2.0 / 13, 2.0 / 15,
+                                                       2.0 / 17, 2.0 / 19);
+}
+
+// For a base above 0.
+CYTOMILL_HOST_DEVICE CYTOMILL_OUT_OF_LINE inline double portable_pow(double base, double exponent) {
+  return portable_exp(exponent * portable_log(base));
 }
 
 }  // namespace cytomill

@@ -41,11 +41,14 @@ struct Shape {
   int channels = 1;
 
   [[nodiscard]] std::int64_t pixels() const { return std::int64_t{width} * height; }
+  [[nodiscard]] std::int64_t samples() const { return pixels() * channels; }
   // The bytes of a row that hold pixels.
   [[nodiscard]] std::size_t row_bytes() const;
   // Rows start on 16-byte boundaries, for vector loads.
   [[nodiscard]] std::size_t stride() const { return round_up<std::size_t>(row_bytes(), 16); }
   [[nodiscard]] std::size_t bytes() const { return stride() * static_cast<std::size_t>(height); }
+  // The same size and channels, in another type.
+  [[nodiscard]] Shape with(Type other) const { return {other, width, height, channels}; }
   // The same size, with one channel of another type.
   [[nodiscard]] Shape plane(Type other) const { return {other, width, height, 1}; }
 
@@ -56,6 +59,16 @@ int bits_per_sample(Type type);
 std::string_view type_name(Type type);
 // Such as "640x480 u8 RGB".
 std::string to_string(const Shape& shape);
+
+// The type of an image of these samples. Labels stand for any 32-bit integers.
+template <class Sample>
+inline constexpr Type kTypeOf = Type::kLabels;
+template <>
+inline constexpr Type kTypeOf<std::uint8_t> = Type::kU8;
+template <>
+inline constexpr Type kTypeOf<std::uint16_t> = Type::kU16;
+template <>
+inline constexpr Type kTypeOf<float> = Type::kF32;
 
 // Calls `action` with a zero of the C++ type that holds one sample of an image.
 template <class Action>

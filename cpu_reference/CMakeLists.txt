@@ -1,7 +1,11 @@
 add_library(cytomill_cpu_reference STATIC
-  color.cpp
   edges.cpp
   filters.cpp
-  masks.cpp
-  reference_backend.cpp)
+  geometry.cpp
+  levels.cpp
+  morphology.cpp
+  points.cpp
+  reference_backend.cpp
+  statistics.cpp
+  stencils.cpp)
 target_link_libraries(cytomill_cpu_reference PUBLIC cytomill_pipeline)

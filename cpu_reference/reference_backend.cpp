@@ -10,13 +10,34 @@ namespace {
 
 using StepFunction = Outcome (*)(const Call&);
 
-StepFunction function_of(const Step& step) {
+Outcome run_step(const Call& call) {
+  if (const std::optional<PointOp> op = point_op(call.step)) {
+    return {map_pixels(call.input(), *op, call.other())};
+  }
   static const std::map<std::string, StepFunction> functions = {
-      {"gray", gray},
+      {"normalize", normalize},
+      {"crop", crop},
+      {"resize", resize},
       {"gaussian", gaussian},
+      {"mean", mean},
+      {"median", median},
+      {"sharpen", sharpen},
+      {"convolve", convolve},
+      {"laplacian", edge_filter},
+      {"roberts", edge_filter},
+      {"sobel", edge_filter},
+      {"prewitt", edge_filter},
       {"canny", canny},
+      {"threshold", threshold},
+      {"erode", morphology_filter},
+      {"dilate", morphology_filter},
+      {"open", morphology_filter},
+      {"close", morphology_filter},
+      {"tophat", morphology_filter},
+      {"stats", statistics},
+      {"focus", statistics},
   };
-  return functions.at(step.spec->name);
+  return functions.at(call.step.spec->name)(call);
 }
 
 struct HostResident final : Resident {
@@ -46,10 +67,12 @@ class ReferenceLane final : public Lane {
   StageResult run(std::span<const Step> steps, std::span<const Resident* const> operands) override {
     std::vector<const Data*> data;
     for (const Resident* operand : operands) data.push_back(&data_of(*operand));
-    Outcome outcome = function_of(steps.front())({steps.front(), data});
+    Outcome outcome = run_step({steps.front(), data});
     StageResult stage{std::make_unique<HostResident>(std::move(outcome.result))};
     for (const auto& entry : outcome.values) {
-      stage.values[entry.first] = [value = entry.second] { return value; };
+      stage.values[steps.front().value_name(entry.first)] = [value = entry.second] {
+        return value;
+      };
     }
     return stage;
   }

@@ -12,20 +12,30 @@ find_library(NVJPEG_LIBRARY NAMES nvjpeg libnvjpeg.so.13 REQUIRED
   HINTS ${CUDAToolkit_LIBRARY_DIR} ${NVJPEG_ROOT}/lib)
 
 add_library(cytomill_gpu STATIC
-  color.cu
+  convolve.cu
   cuda_handles.cpp
   device.cpp
   device_image.cpp
   edges.cu
   event_clock.cpp
-  filters.cu
+  gaussian.cu
+  geometry.cu
   gpu_backend.cpp
   hardware_jpeg.cpp
   hysteresis.cu
   jpeg_color.cu
-  masks.cu
+  levels.cu
+  median.cu
+  morphology.cu
+  percentiles.cu
+  points.cu
   self_test.cpp
-  stream.cpp)
+  sliding.cu
+  stages.cpp
+  statistics.cu
+  stencils.cu
+  stream.cpp
+  tile_layout.cpp)
 target_include_directories(cytomill_gpu SYSTEM PRIVATE ${NVJPEG_INCLUDE_DIR})
 # The static runtime finds the driver when it runs, so one binary serves with or without one.
 target_link_libraries(cytomill_gpu

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -50,6 +51,23 @@ struct Rows {
 // A mask's rows. Each is a whole number of words, and every bit past the width is 0.
 using MaskRows = Rows<std::uint32_t>;
 
+// Borrowed rows whose type a kernel learns only when it runs: an image, or a tile of one.
+struct Raster {
+  std::byte* first = nullptr;  // Where the pixel (left, top) is.
+  int stride = 0;              // In bytes.
+  int width = 0;               // Of the whole image.
+  int height = 0;
+  int left = 0;
+  int top = 0;
+  Type type = Type::kU8;
+  std::uint8_t channels = 1;
+
+  template <class T>
+  [[nodiscard]] CYTOMILL_HOST_DEVICE T* row(int y) const {
+    return reinterpret_cast<T*>(first + static_cast<std::ptrdiff_t>(y - top) * stride);
+  }
+};
+
 struct DeviceImage final : Resident {
   DeviceImage(const Shape& layout, DeviceBuffer memory)
       : shape(layout), buffer(std::move(memory)) {}
@@ -59,8 +77,24 @@ struct DeviceImage final : Resident {
     return {buffer.as<T>(), shape.stride() / sizeof(T), shape.width, shape.height};
   }
 
+  [[nodiscard]] Raster raster() const {
+    return {.first = buffer.as<std::byte>(),
+            .stride = static_cast<int>(shape.stride()),
+            .width = shape.width,
+            .height = shape.height,
+            .type = shape.type,
+            .channels = static_cast<std::uint8_t>(shape.channels)};
+  }
+
   Shape shape;
   DeviceBuffer buffer;
+};
+
+// A table whose numbers are on their way to the host. Reading it may wait for them.
+struct PendingTable final : Resident {
+  explicit PendingTable(std::function<Table()> reader) : read(std::move(reader)) {}
+
+  std::function<Table()> read;
 };
 
 using DeviceImagePtr = std::unique_ptr<DeviceImage>;

@@ -6,7 +6,7 @@
 #include "gpu/ridges.cuh"
 #include "gpu/steps.h"
 #include "pipeline/steps/edges.h"
-#include "pipeline/steps/filters.h"
+#include "pipeline/steps/gaussian.h"
 
 namespace cytomill::gpu {
 namespace {
@@ -36,27 +36,25 @@ std::vector<std::uint32_t> fused_taps(std::span<const Step> steps) {
 template <class Sample>
 StageResult canny_of(const Call& call) {
   Stream& stream = call.stream;
-  const CannySettings settings = canny_settings(call.step().arguments);
-  DeviceImagePtr edges = stream.allocate(call.step().shape);
-  const DeviceImagePtr strong = stream.allocate(call.step().shape);
-  RidgeSearch<Sample> search{.image = call.input().rows<const Sample>(),
-                             .channels = call.input().shape.channels,
+  const CannySettings settings = canny_settings(call.step.arguments);
+  DeviceImagePtr edges = stream.allocate(call.step.shape);
+  const DeviceImagePtr strong = stream.allocate(call.step.shape);
+  RidgeSearch<Sample> search{.image = call.input.rows<const Sample>(),
+                             .channels = call.input.shape.channels,
                              .taps = {},
                              .settings = settings,
                              .measuring = false,
                              .largest_strength = nullptr,
                              .candidates = edges->rows<std::uint32_t>(),
                              .strong = strong->rows<std::uint32_t>()};
-  const std::vector<std::uint32_t> taps = fused_taps(call.steps);
+  const std::vector<std::uint32_t> taps = fused_taps(call.stage);
   std::copy(taps.begin(), taps.end(), search.taps);
   const int radius = static_cast<int>(taps.size() / 2);
 
   LazyValue largest = [] { return 0.0; };
   if (settings.high_is_ratio) {
-    const DeviceBuffer measured = stream.allocate(sizeof(double));
+    const DeviceBuffer measured = stream.allocate_zeros(sizeof(double));
     search.largest_strength = measured.as<double>();
-    check(cudaMemsetAsync(search.largest_strength, 0, sizeof(double), stream.get()),
-          "clearing a maximum");
     for (const bool measuring : {true, false}) {
       search.measuring = measuring;
       launch_ridges(stream, search, radius);
@@ -67,9 +65,10 @@ StageResult canny_of(const Call& call) {
   }
   keep_connected(stream, search.candidates, search.strong);
 
-  return {std::move(edges),
-          {{"low", [=] { return canny_thresholds(settings, largest()).low; }},
-           {"high", [=] { return canny_thresholds(settings, largest()).high; }}}};
+  return {
+      std::move(edges),
+      {{call.step.value_name("low"), [=] { return canny_thresholds(settings, largest()).low; }},
+       {call.step.value_name("high"), [=] { return canny_thresholds(settings, largest()).high; }}}};
 }
 
 }  // namespace
@@ -88,7 +87,7 @@ std::size_t canny_chain_length(std::span<const Step> chain) {
 }
 
 StageResult canny(const Call& call) {
-  return with_sample_type(call.input().shape.type,
+  return with_sample_type(call.input.shape.type,
                           [&]<class Sample>(Sample) { return canny_of<Sample>(call); });
 }
 

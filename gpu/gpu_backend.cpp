@@ -3,32 +3,19 @@
 #include <fmt/core.h>
 #include <nvtx3/nvToolsExt.h>
 
-#include <algorithm>
-#include <map>
 #include <optional>
 #include <utility>
 
 #include "gpu/device.h"
 #include "gpu/hardware_jpeg.h"
+#include "gpu/points.h"
 #include "gpu/self_test.h"
-#include "gpu/steps.h"
+#include "gpu/stages.h"
 #include "gpu/stream.h"
 
 namespace cytomill {
 namespace gpu {
 namespace {
-
-using StepFunction = StageResult (*)(const Call&);
-
-// A fused stage is run by the function of its last step.
-StepFunction function_of(const Step& step) {
-  static const std::map<std::string, StepFunction> functions = {
-      {"gray", gray},
-      {"gaussian", gaussian},
-      {"canny", canny},
-  };
-  return functions.at(step.spec->name);
-}
 
 class GpuLane final : public Lane {
  public:
@@ -44,14 +31,18 @@ class GpuLane final : public Lane {
   }
 
   ResidentPtr convert(const Resident& from, Type to) override {
-    return gpu::convert(stream_, static_cast<const DeviceImage&>(from), to);
+    return map_pixels(stream_, static_cast<const DeviceImage&>(from), {}, to);
   }
 
   StageResult run(std::span<const Step> steps, std::span<const Resident* const> operands) override {
-    return function_of(steps.back())({stream_, steps, operands});
+    return run_stage(stream_, steps, operands);
   }
 
   Data fetch(const Resident& result) override {
+    if (const auto* table = dynamic_cast<const PendingTable*>(&result)) {
+      stream_.begin_stage("download");
+      return table->read();
+    }
     return stream_.download(static_cast<const DeviceImage&>(result));
   }
 
@@ -85,7 +76,7 @@ class GpuBackend final : public Backend {
   std::unique_ptr<Lane> make_lane() override { return std::make_unique<GpuLane>(device_); }
 
   [[nodiscard]] std::size_t fused_length(std::span<const Step> chain) const override {
-    return std::max<std::size_t>(1, canny_chain_length(chain));
+    return stage_length(chain);
   }
 
   std::unique_ptr<BatchDecoder> make_decoder() override {

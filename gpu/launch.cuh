@@ -12,10 +12,16 @@ inline constexpr int kWarpSize = 32;
 inline constexpr unsigned kWholeWarp = 0xFFFFFFFFU;
 
 template <class... Parameters, class... Arguments>
+void launch_with_shared(const Stream& stream, void (*kernel)(Parameters...), std::size_t blocks,
+                        int threads, std::size_t shared_bytes, const Arguments&... arguments) {
+  kernel<<<static_cast<unsigned>(blocks), threads, shared_bytes, stream.get()>>>(arguments...);
+  check(cudaGetLastError(), "launching a kernel");
+}
+
+template <class... Parameters, class... Arguments>
 void launch(const Stream& stream, void (*kernel)(Parameters...), std::size_t blocks, int threads,
             const Arguments&... arguments) {
-  kernel<<<static_cast<unsigned>(blocks), threads, 0, stream.get()>>>(arguments...);
-  check(cudaGetLastError(), "launching a kernel");
+  launch_with_shared(stream, kernel, blocks, threads, 0, arguments...);
 }
 
 // A grid of items with one thread for each, in raster order. Launches are one-dimensional, because

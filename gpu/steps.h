@@ -6,33 +6,70 @@
 #include <span>
 
 #include "gpu/device_image.h"
+#include "gpu/points.h"
 #include "gpu/stream.h"
 #include "pipeline/backend.h"
+#include "pipeline/steps/morphology.h"
 
 namespace cytomill::gpu {
 
 struct Call {
   Stream& stream;
-  std::span<const Step> steps;  // One, unless they were fused.
-  std::span<const Resident* const> operands;
-
-  [[nodiscard]] const Step& step() const { return steps.back(); }
-  [[nodiscard]] const DeviceImage& input() const {
-    return static_cast<const DeviceImage&>(*operands[0]);
-  }
+  std::span<const Step> stage;
+  const Step& step;          // The stage's step that is not a point step.
+  const DeviceImage& input;  // The stage's.
+  const DeviceImage* other;  // The step's second operand, or null.
+  // The point steps on each side of it, as far as its entry in stages.cpp allows them.
+  PointRun before;
+  PointRun after;
 };
 
-// color.cu
-StageResult gray(const Call& call);
-// filters.cu
+// One run of a filter over an image.
+struct TilePass {
+  const DeviceImage& input;
+  const PointRun& before;  // Empty unless can_stage() holds.
+  int radius;
+  Border border;
+  Shape result;  // Of the filter itself. For a mask, the filter computes u8.
+  const PointRun& after;
+};
+
+// For a step that takes only one.
+inline TilePass whole_pass(const Call& call, int radius, Border border) {
+  return {call.input, call.before, radius, border, call.step.shape, call.after};
+}
+
+// geometry.cu
+StageResult crop(const Call& call);
+StageResult resize(const Call& call);
+
 StageResult gaussian(const Call& call);
-// edges.cu: canny also takes in a gray and a gaussian before it, when canny_chain_length counts
-// them.
+StageResult median(const Call& call);
+StageResult convolve(const Call& call);
+
+// sliding.cu: these cost the same at any radius, and take no point steps before them.
+StageResult mean(const Call& call);
+DeviceImagePtr box_mean(Stream& stream, const TilePass& pass);
+DeviceImagePtr square_extreme(Stream& stream, const TilePass& pass, Extreme extreme);
+
+// stencils.cu
+StageResult sharpen(const Call& call);
+// For laplacian, roberts, sobel and prewitt.
+StageResult edge_filter(const Call& call);
+
+// edges.cu: canny also runs a gray and a gaussian before it, when canny_chain_length counts them.
 StageResult canny(const Call& call);
 // How many steps at the start of `chain` one call of canny can run. 0 if none.
 std::size_t canny_chain_length(std::span<const Step> chain);
 
-// masks.cu: as Lane::convert.
-DeviceImagePtr convert(Stream& stream, const DeviceImage& from, Type to);
+// levels.cu. threshold gets only the calls that are not point steps.
+StageResult normalize(const Call& call);
+StageResult threshold(const Call& call);
+
+// morphology.cu: for erode, dilate, open, close and tophat.
+StageResult morphology_filter(const Call& call);
+
+// statistics.cu: for stats and focus.
+StageResult statistics(const Call& call);
 
 }  // namespace cytomill::gpu

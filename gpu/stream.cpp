@@ -2,6 +2,7 @@
 
 #include <nvtx3/nvToolsExt.h>
 
+#include <cstring>
 #include <utility>
 
 #include "gpu/device.h"
@@ -20,6 +21,12 @@ DeviceBuffer Stream::allocate(std::size_t bytes) {
 
 DeviceImagePtr Stream::allocate(const Shape& shape) {
   return std::make_unique<DeviceImage>(shape, allocate(shape.bytes()));
+}
+
+DeviceBuffer Stream::allocate_zeros(std::size_t bytes) {
+  DeviceBuffer buffer = allocate(bytes);
+  check(cudaMemsetAsync(buffer.as<void>(), 0, bytes, get()), "clearing GPU memory");
+  return buffer;
 }
 
 DeviceImagePtr Stream::upload(Image image) {
@@ -42,18 +49,32 @@ Image Stream::download(const DeviceImage& image) {
   return result;
 }
 
-std::function<double()> Stream::read_back(const double* on_device) {
-  const auto value =
-      std::allocate_shared<double>(std::pmr::polymorphic_allocator<>(device_.pinned_memory()));
-  in_transit_.push_back(value);
-  check(cudaMemcpyAsync(value.get(), on_device, sizeof(double), cudaMemcpyDeviceToHost, get()),
+std::shared_ptr<void> Stream::hold_pinned(std::size_t bytes) {
+  return in_transit_.emplace_back(std::allocate_shared<std::uint64_t[]>(
+      std::pmr::polymorphic_allocator<>(device_.pinned_memory()),
+      divide_up(bytes, sizeof(std::uint64_t))));
+}
+
+DeviceBuffer Stream::upload(std::span<const double> numbers) {
+  void* staged = hold_pinned(numbers.size_bytes()).get();
+  std::memcpy(staged, numbers.data(), numbers.size_bytes());
+  DeviceBuffer buffer = allocate(numbers.size_bytes());
+  check(cudaMemcpyAsync(buffer.as<void>(), staged, numbers.size_bytes(), cudaMemcpyHostToDevice,
+                        get()),
+        "uploading a step's constants");
+  return buffer;
+}
+
+std::function<const void*()> Stream::read_back(const void* on_device, std::size_t bytes) {
+  const std::shared_ptr<void> value = hold_pinned(bytes);
+  check(cudaMemcpyAsync(value.get(), on_device, bytes, cudaMemcpyDeviceToHost, get()),
         "reading a value back");
   return [this, value, run = runs_ended_] {
     if (run == runs_ended_) {
       check(cudaEventRecord(waited_for_.get(), get()), "waiting for a value");
       check(cudaEventSynchronize(waited_for_.get()), "waiting for a value");
     }
-    return *value;
+    return value.get();
   };
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,13 +33,20 @@ class Stream {
   // The contents start undefined.
   DeviceBuffer allocate(std::size_t bytes);
   DeviceImagePtr allocate(const Shape& shape);
+  DeviceBuffer allocate_zeros(std::size_t bytes);
 
   // Keeps `image` until the run ends.
   DeviceImagePtr upload(Image image);
+  // For a step's constants. It is timed as part of the step.
+  DeviceBuffer upload(std::span<const double> numbers);
   // Keep the result, and do not read it, until the run ends.
   Image download(const DeviceImage& image);
-  // Queues a copy of one double. The function returns it, waiting only if the run has not ended.
-  std::function<double()> read_back(const double* on_device);
+  // Queues a copy of a few numbers. The function returns them, waiting only if the run has not
+  // ended.
+  template <class T>
+  std::function<T()> read_back(const T* on_device) {
+    return [read = read_back(on_device, sizeof(T))] { return *static_cast<const T*>(read()); };
+  }
 
   // Ends the stage before, unless it has the same name. Each stage is also an NVTX range.
   void begin_stage(const std::string& name);
@@ -46,6 +54,8 @@ class Stream {
   void abandon() noexcept;
 
  private:
+  std::shared_ptr<void> hold_pinned(std::size_t bytes);
+  std::function<const void*()> read_back(const void* on_device, std::size_t bytes);
   void record_boundary();
   void end_run() noexcept;
 

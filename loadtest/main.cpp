@@ -60,7 +60,7 @@ int measure(const Options& options) {
   const v1::ProcessRequest prototype = cli::make_request(options.request);
   std::vector<v1::ProcessRequest> requests;
   for (const cli::InputFile& input : cli::find_inputs(options.paths)) {
-    requests.emplace_back(prototype).add_inputs()->set_encoded(cli::read_file(input.path));
+    requests.emplace_back(prototype).mutable_inputs(0)->set_encoded(cli::read_file(input.path));
   }
   const int connections = options.load.rate > 0
                               ? options.connections

@@ -20,9 +20,16 @@ add_library(cytomill_pipeline STATIC
   program.cpp
   recipes.cpp
   scanner.cpp
+  steps/arithmetic.cpp
   steps/color.cpp
   steps/edges.cpp
   steps/filters.cpp
+  steps/gaussian.cpp
+  steps/geometry.cpp
+  steps/morphology.cpp
+  steps/statistics.cpp
+  steps/threshold.cpp
+  steps/tone.cpp
   value_parser.cpp)
 target_include_directories(cytomill_pipeline PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(cytomill_pipeline PUBLIC cytomill_core)

@@ -38,6 +38,8 @@ class Arguments {
  public:
   void set(const std::string& name, Argument argument, bool given);
 
+  // False for a parameter that has no default and was left out.
+  [[nodiscard]] bool has(std::string_view name) const { return entries_.contains(name); }
   // Whether the pipeline gave it, as anything but `auto`.
   [[nodiscard]] bool given(std::string_view name) const;
   [[nodiscard]] bool is_auto(std::string_view name) const;

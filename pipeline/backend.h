@@ -42,7 +42,7 @@ using LazyValue = std::function<double()>;
 
 struct StageResult {
   ResidentPtr result;
-  std::map<std::string, LazyValue> values{};  // Of the stage's last step, by key.
+  std::map<std::string, LazyValue> values{};  // By Step::value_name.
 };
 
 // Runs one request at a time, on one thread at a time. Its calls may only queue their work, in
@@ -58,8 +58,8 @@ class Lane {
   virtual ResidentPtr load(Decoded input) = 0;
   // A mask to u8 (0 and 255), or a one-channel image to a mask (non-zero is set).
   virtual ResidentPtr convert(const Resident& from, Type to) = 0;
-  // `steps` is one step, or a chain that Backend::fused_length chose. `operands` are the first
-  // step's, in the shapes that it lists.
+  // `steps` is one step, or a chain that Backend::fused_length chose. `operands` are those of
+  // Stage::operands, in the shapes that it lists.
   virtual StageResult run(std::span<const Step> steps,
                           std::span<const Resident* const> operands) = 0;
   // The caller keeps the data alive, and does not read it, until the request has ended.

@@ -6,9 +6,7 @@
 #include <cmath>
 
 #include "core/text.h"
-#include "pipeline/steps/color.h"
-#include "pipeline/steps/edges.h"
-#include "pipeline/steps/filters.h"
+#include "pipeline/steps/families.h"
 
 namespace cytomill {
 namespace {
@@ -47,7 +45,9 @@ const ParameterSpec* StepSpec::find_parameter(std::string_view lowercase_name) c
 Catalogue catalogue() {
   static const std::vector<StepSpec> steps = [] {
     std::vector<StepSpec> all;
-    for (const auto& family : {color_steps(), filter_steps(), edge_steps()}) {
+    for (const auto& family :
+         {color_steps(), tone_steps(), arithmetic_steps(), geometry_steps(), filter_steps(),
+          edge_steps(), threshold_steps(), morphology_steps(), statistics_steps()}) {
       all.insert(all.end(), family.begin(), family.end());
     }
     return all;

@@ -1,16 +1,18 @@
 #pragma once
 
-// Every step is described once, here. Validation, planning, Describe and the parity tests all
-// derive from these entries.
+// Every step is described once, here. Validation, planning, Describe, docs/steps.md and the parity
+// tests all derive from these entries.
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/point_math.h"
 #include "core/shape.h"
 #include "pipeline/arguments.h"
 
@@ -22,9 +24,12 @@ namespace cytomill {
 struct Accepts {
   std::vector<Type> types{};
   bool one_channel = false;
+  bool three_channels = false;
 
   static Accepts any_image() { return {{Type::kU8, Type::kU16, Type::kF32}, false}; }
   static Accepts gray_image() { return {{Type::kU8, Type::kU16, Type::kF32}, true}; }
+  static Accepts color_image() { return {{Type::kU8, Type::kU16, Type::kF32}, false, true}; }
+  static Accepts image_or_mask() { return {{Type::kU8, Type::kU16, Type::kF32, Type::kMask}}; }
   static Accepts mask() { return {{Type::kMask}, true}; }
   static Accepts labels() { return {{Type::kLabels}, true}; }
 };
@@ -49,31 +54,44 @@ struct ParameterSpec {
   Range limits{};  // On each number in the argument.
   bool odd = false;
   std::vector<std::string> choices{};
-  Accepts accepts{};  // For kResult.
+  bool sets_shape = false;   // The planner needs it, so it cannot use an earlier step's value.
+  Accepts accepts{};         // For kResult.
+  bool per_channel = false;  // For kResult: it has one channel, or as many as the step's input.
 };
 
 // A number that a step chooses or counts.
 struct ValueSpec {
   std::string name;
   std::string help;
+  std::function<bool(const Arguments&)> applies{};  // If it is reported only with some arguments.
+
+  [[nodiscard]] bool is_reported(const Arguments& arguments) const {
+    return !applies || applies(arguments);
+  }
 };
 
 struct StepSpec {
   std::string name;
   std::vector<std::string> aliases{};
-  std::string family;
-  std::string help;
+  std::string family{};
+  std::string help;       // One line.
+  std::string details{};  // The exact definition: formula, border, rounding and ties.
   Accepts accepts;
   std::vector<ParameterSpec> parameters{};
   std::vector<ValueSpec> values{};
   // Refuses arguments that do not go together. It must let NaN pass: see Arguments.
   std::function<void(const Arguments&)> check{};
   // The result's shape, from the main input's.
-  std::function<Shape(const Shape&, const Arguments&)> result;
+  std::function<Shape(const Shape&, const Arguments&)> result{};
   // How many pixels away an input pixel can affect the result; nothing if there is no bound.
-  std::function<std::optional<int>(const Shape&, const Arguments&)> reach;
+  std::function<std::optional<int>(const Shape&, const Arguments&)> reach{};
+  // For a step that works pixel by pixel, at least with these arguments. Back ends need nothing
+  // else to run it. See point_op().
+  std::function<std::optional<PointOp>(const Shape&, const Arguments&)> point{};
+  // Values that follow from the arguments alone, and that no back end need report.
+  std::function<std::map<std::string, double>(const Arguments&)> known_values{};
   // Arguments, as pipeline text, that between them take every path through the step. The parity
-  // tests run each on every type that the step accepts.
+  // tests run each on every type that the step accepts, with a second, grey input called `other`.
   std::vector<std::string> examples;
 
   [[nodiscard]] const ParameterSpec* find_parameter(std::string_view lowercase_name) const;

@@ -42,19 +42,27 @@ class Executor {
     lane_.begin_stage(stage.name);
     std::vector<ResidentPtr> converted;
     std::vector<const Resident*> operands;
-    for (const Operand& operand : first.operands) {
+    for (const Operand& operand : stage.operands()) {
       const Resident* result = results_[operand.slot].get();
       if (operand.shape != plan_.shapes[operand.slot]) {
         result = converted.emplace_back(lane_.convert(*result, operand.shape.type)).get();
       }
       operands.push_back(result);
     }
-    StageResult outcome = lane_.run(resolved.empty() ? stage.steps : resolved, operands);
+    const std::vector<Step>& steps = resolved.empty() ? stage.steps : resolved;
+    StageResult outcome = lane_.run(steps, operands);
 
-    const Step& last = stage.steps.back();
-    results_[last.slot] = std::move(outcome.result);
-    for (auto& [key, read] : outcome.values) values_[last.name + "." + key] = std::move(read);
+    results_[steps.back().slot] = std::move(outcome.result);
+    values_.merge(outcome.values);
+    for (const Step& step : steps) add_known_values(step);
     for (const Slot slot : stage.last_uses) results_[slot].reset();
+  }
+
+  void add_known_values(const Step& step) {
+    if (!step.spec->known_values) return;
+    for (const auto& entry : step.spec->known_values(step.arguments)) {
+      values_[step.value_name(entry.first)] = [value = entry.second] { return value; };
+    }
   }
 
   [[nodiscard]] Step with_late_arguments(Step step) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 #include <utility>
 
 #include "core/refuse.h"
@@ -14,7 +15,11 @@ namespace {
 Shape accepted_shape(const Shape& offered, const Accepts& accepts, const std::string& subject) {
   const auto takes = [&](Type type) { return std::ranges::count(accepts.types, type) > 0; };
   if (accepts.one_channel && offered.channels != 1) {
-    refuse("{} must have one channel, but it has {}; put 'gray' first", subject, offered.channels);
+    refuse("{} must have one channel, but it has {}; put 'gray' or 'channel' first", subject,
+           offered.channels);
+  }
+  if (accepts.three_channels && offered.channels != 3) {
+    refuse("{} must be a colour image, but it is {}", subject, to_string(offered));
   }
   if (takes(offered.type)) return offered;
   if (offered.type == Type::kMask && takes(Type::kU8)) return offered.plane(Type::kU8);
@@ -39,6 +44,10 @@ void infer_shapes(Step& step, const std::vector<Shape>& shapes) {
       refuse("{} is {}, but the step's input is {}; their sizes must match", subject,
              to_string(operand.shape), to_string(main));
     }
+    if (parameter != nullptr && parameter->per_channel && operand.shape.channels > main.channels) {
+      refuse("{} has 3 channels, but the step's input has 1; swap the two, or use 'gray' on it",
+             subject);
+    }
   }
   step.shape = step.spec->result(step.operands[0].shape, step.arguments);
 }
@@ -47,10 +56,10 @@ void infer_shapes(Step& step, const std::vector<Shape>& shapes) {
 std::vector<int> drop_unused_steps(Program& program) {
   std::vector<int> uses(program.inputs.size() + program.steps.size());
   for (const Output& output : program.outputs) ++uses[output.slot];
-  for (auto step = program.steps.rbegin(); step != program.steps.rend(); ++step) {
-    if (uses[step->slot] == 0) continue;
-    for (const Operand& operand : step->operands) ++uses[operand.slot];
-    for (const Slot source : step->value_sources) ++uses[source];
+  for (const Step& step : std::views::reverse(program.steps)) {
+    if (uses[step.slot] == 0) continue;
+    for (const Operand& operand : step.operands) ++uses[operand.slot];
+    for (const Slot source : step.value_sources) ++uses[source];
   }
   std::erase_if(program.steps, [&](const Step& step) { return uses[step.slot] == 0; });
   return uses;
@@ -59,9 +68,8 @@ std::vector<int> drop_unused_steps(Program& program) {
 // How many of `steps`, from the first, could form one stage.
 std::size_t chain_length(std::span<const Step> steps, const std::vector<int>& uses) {
   const auto follows = [&](const Step& before, const Step& after) {
-    return after.operands.size() == 1 && after.operands[0].slot == before.slot &&
-           after.operands[0].shape == before.shape && uses[before.slot] == 1 &&
-           before.late_arguments.empty() && after.late_arguments.empty();
+    return after.operands[0].slot == before.slot && after.operands[0].shape == before.shape &&
+           uses[before.slot] == 1 && before.late_arguments.empty() && after.late_arguments.empty();
   };
   std::size_t length = 1;
   while (length < steps.size() && follows(steps[length - 1], steps[length])) ++length;
@@ -87,13 +95,13 @@ std::vector<Stage> form_stages(std::span<Step> steps, const std::vector<int>& us
 void schedule_frees(Plan& plan) {
   std::vector<bool> needed_later(plan.shapes.size());
   for (const Output& output : plan.outputs) needed_later[output.slot] = true;
-  for (auto stage = plan.stages.rbegin(); stage != plan.stages.rend(); ++stage) {
+  for (Stage& stage : std::views::reverse(plan.stages)) {
     const auto touch = [&](Slot slot) {
-      if (!needed_later[slot]) stage->last_uses.push_back(slot);
+      if (!needed_later[slot]) stage.last_uses.push_back(slot);
       needed_later[slot] = true;
     };
-    touch(stage->steps.back().slot);
-    for (const Operand& operand : stage->steps.front().operands) touch(operand.slot);
+    touch(stage.steps.back().slot);
+    for (const Operand& operand : stage.operands()) touch(operand.slot);
   }
 }
 
@@ -110,6 +118,13 @@ std::size_t peak_bytes(const Plan& plan, std::span<const Shape> inputs) {
 }
 
 }  // namespace
+
+std::vector<Operand> Stage::operands() const {
+  std::vector<Operand> read = {steps.front().operands.front()};
+  for (const Step& step : steps)
+    read.insert(read.end(), step.operands.begin() + 1, step.operands.end());
+  return read;
+}
 
 Plan make_plan(Program program, std::span<const Shape> inputs, const FusionRule& fuse) {
   Plan plan;

@@ -14,12 +14,15 @@
 
 namespace cytomill {
 
-// Steps that run, and are timed, as one. Each step after the first reads only the result of the
-// step before it, which nothing else reads.
+// Steps that run, and are timed, as one. The main input of each step after the first is the result
+// of the step before it, which nothing else reads.
 struct Stage {
   std::string name;  // The steps' names, joined by '+'.
   std::vector<Step> steps;
   std::vector<Slot> last_uses{};  // Results that can be freed afterwards.
+
+  // What it reads from outside: the first step's main input, then each step's other operands.
+  [[nodiscard]] std::vector<Operand> operands() const;
 };
 
 struct Plan {

@@ -152,6 +152,10 @@ class Compiler {
   void add_argument(const ParameterSpec& parameter, ValueSyntax value, bool given, Step& step) {
     const bool is_late = in_context([&] { return parameter.name; },
                                     [&] { return bind_values(value, step.value_sources); });
+    if (is_late && (parameter.sets_shape || parameter.kind == ParameterKind::kChoice)) {
+      refuse("{} must be known before any step runs, so it cannot use a step's value",
+             parameter.name);
+    }
     step.arguments.set(parameter.name, evaluate(value, parameter, not_yet_known), given);
     if (parameter.kind == ParameterKind::kResult) {
       step.operands.push_back({slot_of(parameter.name, value), &parameter});
@@ -172,7 +176,10 @@ class Compiler {
         const Slot slot = scope_.find(term.name).slot;
         if (slot < program_.inputs.size()) refuse("the input {} has no values", quote(term.name));
         const Step& source = program_.steps[slot - program_.inputs.size()];
-        const std::vector<std::string> keys = names_of(source.spec->values);
+        std::vector<std::string> keys;
+        for (const ValueSpec& offered : source.spec->values) {
+          if (offered.is_reported(source.arguments)) keys.push_back(offered.name);
+        }
         if (std::ranges::count(keys, lowercase(term.key)) == 0) {
           refuse("{} has no value {}{}", term.name, quote(term.key),
                  spelling_advice(term.key, keys));
@@ -229,6 +236,16 @@ class Compiler {
 };
 
 }  // namespace
+
+std::optional<PointOp> point_op(const Step& step) {
+  if (!step.spec->point) return std::nullopt;
+  std::optional<PointOp> op = step.spec->point(step.input_shape(), step.arguments);
+  if (op) {
+    op->type = step.shape.type;
+    op->channels = static_cast<std::uint8_t>(step.shape.channels);
+  }
+  return op;
+}
 
 Program compile(const PipelineSyntax& pipeline, const CompileOptions& options, Catalogue steps) {
   return Compiler(pipeline, options, steps).compile();

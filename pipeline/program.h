@@ -4,6 +4,7 @@
 // images yet.
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -40,7 +41,14 @@ struct Step {
   std::vector<Slot> value_sources;  // The steps whose values those use.
   std::vector<Operand> operands;    // The main input, then other results in the catalogue's order.
   Shape shape;                      // Of its result. Set by the planner.
+
+  [[nodiscard]] const Shape& input_shape() const { return operands.front().shape; }
+  // NAME.key, as replies and later steps name one of its values.
+  [[nodiscard]] std::string value_name(const std::string& key) const { return name + "." + key; }
 };
+
+// What a planned step does to each pixel. Nothing if it looks at more than that pixel.
+std::optional<PointOp> point_op(const Step& step);
 
 struct Output {
   std::string name;

@@ -26,6 +26,7 @@ v1::ParameterKind kind_to_wire(ParameterKind kind) {
 void describe(const Accepts& accepts, v1::Accepts& info) {
   for (const Type type : accepts.types) info.add_types(to_wire(type));
   info.set_one_channel(accepts.one_channel);
+  info.set_three_channels(accepts.three_channels);
 }
 
 void describe(const ParameterSpec& parameter, v1::ParameterInfo& info) {
@@ -49,6 +50,7 @@ void describe(const StepSpec& step, v1::StepInfo& info) {
   for (const std::string& alias : step.aliases) info.add_aliases(alias);
   info.set_family(step.family);
   info.set_help(step.help);
+  info.set_details(step.details);
   describe(step.accepts, *info.mutable_accepts());
   for (const ParameterSpec& parameter : step.parameters)
     describe(parameter, *info.add_parameters());

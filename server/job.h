@@ -46,6 +46,9 @@ struct JobResult {
     std::string name;
     Shape shape;
     std::string_view decoder;
+    int page = 0;
+    int pages = 1;
+    double pixel_size_um = 0;
   };
   struct Output {
     std::string name;
@@ -57,6 +60,7 @@ struct JobResult {
   std::vector<Output> outputs;
   std::map<std::string, double> values;
   std::vector<StageTime> stages;
+  std::vector<std::string> warnings;
 };
 
 using JobOutcome = std::variant<JobResult, Error>;

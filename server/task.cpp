@@ -33,7 +33,11 @@ Task::Task(Job job, Admission::Ticket ticket, JobDone done)
   result_.backend = job_.backend->name();
   result_.stages.push_back({"queue", queued_at_ms_});
   for (const auto& [name, source] : job_.inputs) {
-    result_.inputs.push_back({name, source.shape, decoder_name(source.format)});
+    result_.inputs.push_back({name, source.shape, decoder_name(source.format), source.page,
+                              source.pages, source.pixel_size_um});
+    for (const std::string& warning : source.warnings) {
+      result_.warnings.push_back(fmt::format("{}: {}", name, warning));
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "codec/codec.h"
@@ -66,12 +67,38 @@ Type type_from_wire(v1::PixelType type) {
   refuse("raw pixels need a type, such as PIXEL_TYPE_U8");
 }
 
-Source inspect(const v1::Input& input, std::int64_t max_pixels) {
-  if (!input.has_raw()) return inspect_file(input.encoded(), max_pixels);
+std::string_view file_of(const std::string& name, const std::vector<JobInput>& earlier) {
+  for (const JobInput& input : earlier) {
+    if (lowercase(name) != lowercase(input.name) && lowercase(name) != "input") continue;
+    if (input.source.format == Format::kRaw) refuse("file_of: {} is not a file", quote(name));
+    return input.source.bytes;
+  }
+  refuse("file_of: no earlier input is called {}", quote(name));
+}
+
+Source inspect_pixels(const v1::Input& input, const std::vector<JobInput>& earlier,
+                      std::int64_t max_pixels) {
+  if (!input.has_raw()) {
+    return inspect_file(
+        input.has_file_of() ? file_of(input.file_of(), earlier) : std::string_view(input.encoded()),
+        max_pixels, input.has_page() ? std::optional(input.page()) : std::nullopt);
+  }
+  if (input.page() != 0) refuse("raw pixels have no page {}", input.page());
   const v1::RawImage& raw = input.raw();
   return inspect_raw(raw.data(),
                      {type_from_wire(raw.type()), raw.width(), raw.height(), raw.channels()},
                      max_pixels);
+}
+
+Source inspect(const v1::Input& input, const std::vector<JobInput>& earlier,
+               std::int64_t max_pixels) {
+  if (input.pixel_size_um() != 0 && !is_pixel_size(input.pixel_size_um())) {
+    refuse("pixel_size_um must be from {} to {}, not {}", kLeastPixelSizeUm, kMostPixelSizeUm,
+           input.pixel_size_um());
+  }
+  Source source = inspect_pixels(input, earlier, max_pixels);
+  if (input.pixel_size_um() > 0) source.pixel_size_um = input.pixel_size_um();
+  return source;
 }
 
 Format format_from_wire(v1::Encoding encoding, Type type) {
@@ -138,14 +165,20 @@ Job make_job(const v1::ProcessRequest& request, const Backends& backends, const 
   std::vector<Shape> shapes;
   for (const v1::Input& input : request.inputs()) {
     const std::string& name = program.inputs[job.inputs.size()];
-    const Source source =
-        in_context([&] { return name; }, [&] { return inspect(input, config.max_pixels); });
+    const Source source = in_context([&] { return name; },
+                                     [&] { return inspect(input, job.inputs, config.max_pixels); });
     job.inputs.push_back({name, source});
     shapes.push_back(source.shape);
   }
   job.plan = make_plan(std::move(program), shapes, [&](std::span<const Step> chain) {
     return job.backend->fused_length(chain);
   });
+  for (const Stage& stage : job.plan.stages) {
+    for (const Step& step : stage.steps) {
+      in_context([&] { return step.label; },
+                 [&] { check_size(step.shape, config.max_pixels, "its result"); });
+    }
+  }
   job.formats = choose_formats(request, job.plan);
   if (request.jpeg_quality() > 0) job.jpeg_quality = request.jpeg_quality();
   return job;

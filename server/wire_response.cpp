@@ -28,6 +28,7 @@ v1::Encoding to_wire(Format format) {
     case Format::kPng: return v1::ENCODING_PNG;
     case Format::kTiff: return v1::ENCODING_TIFF;
     case Format::kJpeg: return v1::ENCODING_JPEG;
+    case Format::kBmp:
     case Format::kRaw: break;
   }
   return v1::ENCODING_RAW;
@@ -64,6 +65,9 @@ void fill_response(JobResult result, v1::ProcessResponse& response) {
     v1::InputInfo& info = *response.add_inputs();
     describe_pixels(input.name, input.shape, info);
     info.set_decoder(std::string(input.decoder));
+    info.set_page(input.page);
+    info.set_pages(input.pages);
+    info.set_pixel_size_um(input.pixel_size_um);
   }
   for (JobResult::Output& output : result.outputs) {
     if (auto* image = std::get_if<EncodedImage>(&output.data)) {
@@ -75,6 +79,7 @@ void fill_response(JobResult result, v1::ProcessResponse& response) {
       fill_table(output.name, std::get<Table>(output.data), *response.add_tables());
     }
   }
+  response.mutable_warnings()->Add(result.warnings.begin(), result.warnings.end());
   response.mutable_values()->insert(result.values.begin(), result.values.end());
   for (const StageTime& time : result.stages) {
     v1::Stage& stage = *response.add_stages();

@@ -3,12 +3,14 @@ find_package(GTest CONFIG REQUIRED)
 add_executable(cytomill-tests
   unit/arena_test.cpp
   unit/cases_test.cpp
+  unit/catalogue_test.cpp
   unit/cli_test.cpp
   unit/client_test.cpp
   unit/codec_test.cpp
   unit/gpu_test.cpp
   unit/language_test.cpp
   unit/loadtest_test.cpp
+  unit/math_test.cpp
   unit/parity_test.cpp
   unit/plan_test.cpp
   unit/scheduler_test.cpp

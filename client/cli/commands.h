@@ -22,6 +22,7 @@ int run(const RunOptions& options);
 // With a name, each shows that one alone, in full.
 int show_steps(const std::string& server, const std::string& name);
 int show_recipes(const std::string& server, const std::string& name);
+int show_steps_as_json(const std::string& server);
 
 int show_status(const std::string& server);
 

@@ -22,7 +22,7 @@ bool looks_like_image(const fs::path& path) {
   std::array<char, kSignatureBytes> start{};
   std::ifstream file(path, std::ios::binary);
   file.read(start.data(), start.size());
-  return !image_file_kind({start.data(), static_cast<std::size_t>(file.gcount())}).empty();
+  return !image_file_kind({start.data(), static_cast<std::size_t>(file.gcount())}).name.empty();
 }
 
 // STEM.NAME.EXT in `out`, beside STEM.json.

@@ -30,13 +30,17 @@ int dispatch(int argc, char** argv) {
   run_command->add_flag("--timings", options.timings,
                         "Print the server's mean time for each stage");
   CLI::App* steps_command = add_command("steps", "List the steps and their parameters", kPrivate);
-  steps_command->add_option("name", name, "Show only this step");
+  CLI::Option* step_name = steps_command->add_option("name", name, "Show only this step, in full");
+  bool as_json = false;
+  steps_command->add_flag("--json", as_json, "Print the whole catalogue as JSON")
+      ->excludes(step_name);
   CLI::App* recipes_command = add_command("recipes", "List the built-in recipes", kPrivate);
   recipes_command->add_option("name", name, "Print this recipe's text");
   add_command("status", "Show a server's health, back ends and limits", kLocal);
 
   if (const auto status = parse_command_line(app, argc, argv)) return *status;
   if (run_command->parsed()) return run(options);
+  if (as_json) return show_steps_as_json(options.server);
   if (steps_command->parsed()) return show_steps(options.server, name);
   if (recipes_command->parsed()) return show_recipes(options.server, name);
   return show_status(options.server.empty() ? kLocal : options.server);

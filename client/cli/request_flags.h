@@ -2,6 +2,7 @@
 
 #include "client/cli/request_options.h"
 #include "core/command_line.h"
+#include "core/source.h"
 
 namespace cytomill::cli {
 
@@ -20,6 +21,24 @@ inline void add_request_flags(CLI::App& app, RequestOptions& options) {
   add_list("--only", options.only, "Results to return in place of them")
       ->delimiter(',')
       ->type_name("A,B");
+  app.add_option("--page", options.page, "The page of a multi-page file, counting from 0")
+      ->check(CLI::Range(0, 1'000'000).description(""))
+      ->type_name("N");
+  add_list("--input", options.other_inputs, "Names a further page of each file, as an input")
+      ->type_name("NAME=page:N");
+  app.add_option("--pixel-size", options.pixel_size_um, "In place of what the files say")
+      ->check([](const std::string& text) {
+        return text.find(',') == std::string::npos
+                   ? ""
+                   : "a decimal comma is not understood; write numbers with a point, as in 0.5";
+      })
+      ->check(CLI::Range(kLeastPixelSizeUm, kMostPixelSizeUm).description(""))
+      ->type_name("MICRONS");
+  add_list("--encoding", options.encodings, "png, tiff, jpeg or raw, for all result images or one")
+      ->delimiter(',')
+      ->type_name("[NAME=]FORMAT");
+  app.add_option("--jpeg-quality", options.jpeg_quality, "For --encoding jpeg; by default 90")
+      ->check(CLI::Range(1, 100));
   app.add_option("--backend", options.backend, "In place of the server's default")
       ->check(CLI::IsMember({"auto", "gpu", "cpu", "reference"}));
 }

@@ -6,9 +6,11 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <map>
 #include <system_error>
 
 #include "client/cli/files.h"
+#include "core/text.h"
 
 namespace cytomill::cli {
 namespace {
@@ -59,6 +61,45 @@ std::string trimmed(const std::string& text) {
                                     : text.substr(first, text.find_last_not_of(' ') + 1 - first);
 }
 
+void add_inputs(const RequestOptions& options, v1::ProcessRequest& request) {
+  v1::Input& first = *request.add_inputs();
+  if (options.page >= 0) first.set_page(options.page);
+  first.set_pixel_size_um(options.pixel_size_um);
+  for (const std::string& text : options.other_inputs) {
+    constexpr std::string_view kSeparator = "=page:";
+    const std::size_t split = lowercase(checked_text(text, "--input")).find(kSeparator);
+    const std::string digits =
+        split == std::string::npos ? "" : text.substr(split + kSeparator.size());
+    if (digits.empty() || digits.size() > 7 ||
+        digits.find_first_not_of("0123456789") != std::string::npos) {
+      throw UsageError("--input takes NAME=page:N, as in gfp=page:1, not " + quote(text));
+    }
+    v1::Input& input = *request.add_inputs();
+    input.set_name(trimmed(text.substr(0, split)));
+    input.set_file_of("input");
+    input.set_page(std::stoi(digits));
+    input.set_pixel_size_um(options.pixel_size_um);
+  }
+}
+
+void add_encoding(const std::string& text, v1::ProcessRequest& request) {
+  static const std::map<std::string, v1::Encoding> encodings = {
+      {"png", v1::ENCODING_PNG},   {"tiff", v1::ENCODING_TIFF}, {"tif", v1::ENCODING_TIFF},
+      {"jpeg", v1::ENCODING_JPEG}, {"jpg", v1::ENCODING_JPEG},  {"raw", v1::ENCODING_RAW}};
+  const std::size_t equals = text.find('=');
+  const bool is_for_all = equals == std::string::npos;
+  const auto found =
+      encodings.find(lowercase(trimmed(is_for_all ? text : text.substr(equals + 1))));
+  if (found == encodings.end()) {
+    throw UsageError("--encoding takes png, tiff, jpeg or raw, not " + quote(text));
+  }
+  if (is_for_all) {
+    request.set_encoding(found->second);
+  } else {
+    (*request.mutable_encodings())[trimmed(text.substr(0, equals))] = found->second;
+  }
+}
+
 }  // namespace
 
 v1::ProcessRequest make_request(const RequestOptions& options) {
@@ -76,6 +117,11 @@ v1::ProcessRequest make_request(const RequestOptions& options) {
     request.add_keep(trimmed(checked_text(name, "--keep")));
   for (const std::string& name : options.only)
     request.add_only(trimmed(checked_text(name, "--only")));
+  add_inputs(options, request);
+  for (const std::string& encoding : options.encodings) {
+    add_encoding(checked_text(encoding, "--encoding"), request);
+  }
+  request.set_jpeg_quality(options.jpeg_quality);
   request.set_backend(options.backend);
   return request;
 }

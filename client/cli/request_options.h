@@ -24,9 +24,14 @@ struct RequestOptions {
   std::vector<std::string> settings;  // NAME=VALUE
   std::vector<std::string> keep;
   std::vector<std::string> only;
+  int page = -1;                          // -1 if none was chosen.
+  std::vector<std::string> other_inputs;  // NAME=page:N
+  double pixel_size_um = 0;
+  std::vector<std::string> encodings;  // FORMAT, or NAME=FORMAT
+  int jpeg_quality = 0;
 };
 
-// A request with everything but its image. Throws UsageError.
+// A request with everything but its first input's bytes. Throws UsageError.
 v1::ProcessRequest make_request(const RequestOptions& options);
 
 // Has the server check that request before any image is sent. Throws UsageError for a mistake in

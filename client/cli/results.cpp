@@ -44,20 +44,30 @@ std::string table_csv(const v1::Table& table) {
   return csv;
 }
 
+template <class Message>
+Json shape_json(const Message& image) {
+  return {{"width", image.width()},
+          {"height", image.height()},
+          {"channels", image.channels()},
+          {"type", type_name(image.type())}};
+}
+
 std::string report_json(const v1::ProcessResponse& response) {
   const v1::InputInfo& input = response.inputs().at(0);
   Json stages = Json::array();
   for (const v1::Stage& stage : response.stages()) {
     stages.push_back({{"name", stage.name()}, {"ms", std::round(stage.ms() * 1e4) / 1e4}});
   }
+  Json results = Json::object();
+  for (const v1::Image& image : response.images()) results[image.name()] = shape_json(image);
   const Json report = {
-      {"image",
-       {{"width", input.width()},
-        {"height", input.height()},
-        {"channels", input.channels()},
-        {"type", type_name(input.type())}}},
+      {"image", shape_json(input)},
+      {"page", input.page()},
+      {"pages", input.pages()},
+      {"pixel_size_um", input.pixel_size_um() > 0 ? Json(input.pixel_size_um()) : Json()},
       {"decoder", input.decoder()},
       {"backend", response.backend()},
+      {"results", results},
       {"values", std::map<std::string, double>(response.values().begin(), response.values().end())},
       {"stages", stages},
       {"warnings",

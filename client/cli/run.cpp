@@ -45,11 +45,11 @@ std::size_t files_in_flight(const std::vector<InputFile>& inputs, const v1::Limi
 class FolderRun {
  public:
   FolderRun(std::vector<InputFile> inputs, fs::path out, v1::ProcessRequest request,
-            const v1::Limits& limits, Client& client)
+            v1::Limits limits, Client& client)
       : inputs_(std::move(inputs)),
         out_(std::move(out)),
         request_(std::move(request)),
-        limits_(limits),
+        limits_(std::move(limits)),
         client_(client),
         rows_(inputs_.size()) {
     const fs::path real_out = fs::canonical(out_);
@@ -115,7 +115,7 @@ class FolderRun {
                       limits_.max_message_bytes()));
     }
     v1::ProcessRequest request = request_;
-    request.add_inputs()->set_encoded(read_file(path));
+    request.mutable_inputs(0)->set_encoded(read_file(path));
     return client_.process(request);
   }
 

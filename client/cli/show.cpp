@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <google/protobuf/util/json_util.h>
 
 #include <algorithm>
 #include <chrono>
@@ -38,8 +39,9 @@ void print(const v1::StepInfo& step) {
   }
   fmt::print("{}", step.name());
   for (const std::string& alias : step.aliases()) fmt::print(", {}", alias);
-  fmt::print("\n  {}\n  Takes {}{}.\n", step.help(), alternatives(types),
-             step.accepts().one_channel() ? ", with one channel" : "");
+  fmt::print("\n  {}\n  Takes {}{}{}.\n", step.help(), alternatives(types),
+             step.accepts().one_channel() ? ", with one channel" : "",
+             step.accepts().three_channels() ? ", with three channels" : "");
   for (const v1::ParameterInfo& parameter : step.parameters()) {
     fmt::print("  {:<18}{}\n  {:<18}({}{})\n", parameter.name() + "=" + parameter.default_value(),
                parameter.help(), "", parameter.required() ? "required: " : "", parameter.allowed());
@@ -89,7 +91,23 @@ int show_steps(const std::string& server, const std::string& name) {
   const auto by_alias = std::ranges::find_if(offer.steps(), [&](const v1::StepInfo& step) {
     return std::ranges::count(step.aliases(), lowercase(name)) > 0;
   });
-  print(by_alias != offer.steps().end() ? *by_alias : find_by_name(offer.steps(), name, "step"));
+  const v1::StepInfo& step =
+      by_alias != offer.steps().end() ? *by_alias : find_by_name(offer.steps(), name, "step");
+  print(step);
+  if (!step.details().empty()) fmt::print("\n{}\n", step.details());
+  return 0;
+}
+
+int show_steps_as_json(const std::string& server) {
+  v1::DescribeResponse steps;
+  *steps.mutable_steps() = describe(server).steps();
+  google::protobuf::util::JsonPrintOptions options;
+  options.add_whitespace = true;
+  options.preserve_proto_field_names = true;
+  std::string json;
+  const auto status = google::protobuf::util::MessageToJsonString(steps, &json, options);
+  if (!status.ok()) throw std::runtime_error(status.ToString());
+  fmt::print("{}", json);
   return 0;
 }
 

@@ -1,9 +1,71 @@
 #include "pipeline/steps/edges.h"
 
 #include "core/refuse.h"
+#include "pipeline/steps/families.h"
 
 namespace cytomill {
 namespace {
+
+StepSpec laplacian() {
+  return {
+      .name = "laplacian",
+      .family = "edges",
+      .help = "Responds to spots and thin lines in each channel: positive where they are bright.",
+      .details =
+          "The pixel times 8 (or 4), less its neighbours: the negative of OpenCV's sign. The "
+          "border is reflected.",
+      .accepts = Accepts::any_image(),
+      .parameters = {{.name = "neighbors",
+                      .kind = ParameterKind::kChoice,
+                      .help = "With 4, the diagonal neighbours are left out.",
+                      .default_value = "8",
+                      .choices = {"8", "4"}},
+                     signed_parameter()},
+      .result = f32_if_signed,
+      .reach = reach_of<1>,
+      .examples = {"", "neighbors=4", "signed=true", "neighbors=4 signed=true"},
+  };
+}
+
+StepSpec roberts() {
+  return {
+      .name = "roberts",
+      .family = "edges",
+      .help = "The size of the gradient across each 2x2 block, in each channel.",
+      .details =
+          "`sqrt((f(x,y+1) - f(x+1,y))^2 + (f(x+1,y+1) - f(x,y))^2)`, in the input's type. "
+          "The last row and column are replicated.",
+      .accepts = Accepts::any_image(),
+      .result = same_shape,
+      .reach = reach_of<1>,
+      .examples = {""},
+  };
+}
+
+StepSpec gradient(const std::string& name, const std::string& kernel) {
+  return {
+      .name = name,
+      .family = "edges",
+      .help = fmt::format("The gradient of each channel, by the kernel {}.", kernel),
+      .details =
+          "The kernel is not scaled, and the border is reflected. Without an axis, the result "
+          "is `sqrt(dx^2 + dy^2)` in the input's type.",
+      .accepts = Accepts::any_image(),
+      .parameters = {{.name = "axis",
+                      .kind = ParameterKind::kChoice,
+                      .help =
+                          "x or y gives signed f32: positive where it gets brighter to the right, "
+                          "or downwards.",
+                      .default_value = "both",
+                      .choices = {"both", "x", "y"}}},
+      .result =
+          [](const Shape& input, const Arguments& arguments) {
+            return arguments.word("axis") == "both" ? input : input.with(Type::kF32);
+          },
+      .reach = reach_of<1>,
+      .examples = {"", "axis=x", "axis=y"},
+  };
+}
 
 void check_canny(const Arguments& arguments) {
   for (const std::string threshold : {"low", "high"}) {
@@ -24,6 +86,10 @@ StepSpec canny() {
       .name = "canny",
       .family = "edges",
       .help = "Marks thin, connected edges as a mask. It does not blur, so put gaussian first.",
+      .details =
+          "Sobel with the replicated border, non-maximum suppression, two thresholds, and "
+          "hysteresis along chains of any length. On u8 it equals OpenCV's `Canny`, where l2 "
+          "is `L2gradient=True`.",
       .accepts = Accepts::gray_image(),
       .parameters =
           {{.name = "low",
@@ -54,7 +120,7 @@ StepSpec canny() {
       .check = check_canny,
       .result = [](const Shape& input, const Arguments&) { return input.plane(Type::kMask); },
       // Hysteresis follows a chain of weak pixels however far it goes.
-      .reach = [](const Shape&, const Arguments&) { return std::nullopt; },
+      .reach = unbounded_reach,
       .examples = {"", "low=50 high=150", "low=20.5 high=400 norm=l1", "low=0 high=0", "high=60000",
                    "high_ratio=0.8 low_ratio=0.1", "high_ratio=0.6 norm=l1"},
   };
@@ -63,7 +129,20 @@ StepSpec canny() {
 }  // namespace
 
 std::vector<StepSpec> edge_steps() {
-  return {canny()};
+  return {laplacian(), roberts(), gradient("sobel", "[-1 0 1; -2 0 2; -1 0 1]"),
+          gradient("prewitt", "[-1 0 1; -1 0 1; -1 0 1]"), canny()};
+}
+
+Stencil edge_stencil(const std::string& step, const Arguments& arguments) {
+  using Kind = Stencil::Kind;
+  if (step == "roberts") return {Kind::kRoberts};
+  if (step == "laplacian") {
+    return {arguments.word("neighbors") == "4" ? Kind::kLaplacian4 : Kind::kLaplacian8,
+            arguments.flag("signed")};
+  }
+  const int weight = step == "sobel" ? 2 : 1;
+  if (arguments.word("axis") == "both") return {Kind::kSlope, false, weight};
+  return {arguments.word("axis") == "x" ? Kind::kSlopeX : Kind::kSlopeY, true, weight};
 }
 
 CannySettings canny_settings(const Arguments& arguments) {

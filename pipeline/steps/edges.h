@@ -1,13 +1,15 @@
 #pragma once
 
-#include <vector>
+#include <string>
 
 #include "core/canny_math.h"
-#include "pipeline/catalogue.h"
+#include "core/stencil_math.h"
+#include "pipeline/arguments.h"
 
 namespace cytomill {
 
-std::vector<StepSpec> edge_steps();
+// For laplacian, roberts, sobel and prewitt.
+Stencil edge_stencil(const std::string& step, const Arguments& arguments);
 
 CannySettings canny_settings(const Arguments& arguments);
 

@@ -1,71 +1,25 @@
 #include "pipeline/steps/filters.h"
 
-#include <array>
+#include <algorithm>
 #include <cmath>
-#include <cstdint>
-#include <type_traits>
 
-#include "core/portable_math.h"
+#include "core/refuse.h"
+#include "pipeline/steps/families.h"
+#include "pipeline/steps/gaussian.h"
 
 namespace cytomill {
 namespace {
 
-// 0 when it is to follow from the size.
-double gaussian_sigma(const Arguments& arguments) {
-  if (arguments.given("sigma")) return arguments.number("sigma");
-  return arguments.given("size") ? 0 : 1;
-}
-
-int radius_for(const Arguments& arguments, bool is_u8) {
-  if (arguments.given("size")) return arguments.integer("size") / 2;
-  // OpenCV's rule: the kernel spans 3 sigma each way on u8, and 4 on deeper types.
-  return static_cast<int>(std::lrint(gaussian_sigma(arguments) * (is_u8 ? 6 : 8) + 1)) / 2;
-}
-
-// The weights from the outermost tap to the centre. Mirrored, they add up to 1.
-std::vector<double> gaussian_half(int radius, double sigma) {
-  // OpenCV's kernels for sizes 1 to 9 when no sigma is given, in 256ths.
-  constexpr std::array<std::array<int, 5>, 5> kSmallKernels = {
-      {{256}, {64, 128}, {16, 64, 96}, {8, 28, 56, 72}, {4, 13, 30, 51, 60}}};
-  std::vector<double> weights(radius + 1);
-  if (sigma == 0 && radius < std::ssize(kSmallKernels)) {
-    for (int i = 0; i <= radius; ++i) weights[i] = kSmallKernels[radius][i] / 256.0;
-    return weights;
-  }
-  if (sigma == 0) sigma = 0.3 * radius + 0.5;
-  double one_side = 0;
-  for (int i = 0; i <= radius; ++i) {
-    const double distance = radius - i;
-    weights[i] = portable_exp(distance * distance * (-0.5 / (sigma * sigma)));
-    if (i < radius) one_side += weights[i];
-  }
-  const double scale = 1 / (2 * one_side + 1);
-  for (double& weight : weights) weight *= scale;
-  return weights;
-}
-
-// Each tap's rounding error is carried inwards, and the centre takes what is left, so that a flat
-// image stays flat.
-std::vector<std::uint32_t> to_fixed_point(const std::vector<double>& half, int fraction_bits) {
-  const std::uint32_t one = 1U << fraction_bits;
-  std::vector<std::uint32_t> taps;
-  std::uint32_t centre = one;
-  double carried = 0;
-  for (std::size_t i = 0; i + 1 < half.size(); ++i) {
-    const double wanted = half[i] * one + carried;
-    taps.push_back(static_cast<std::uint32_t>(std::lrint(wanted)));
-    carried = wanted - taps.back();
-    centre -= 2 * taps.back();
-  }
-  taps.push_back(centre);
-  return taps;
-}
+constexpr int kMaxKernelSide = 65;
 
 StepSpec gaussian() {
   return {
       .name = "gaussian",
       .family = "filters",
       .help = "Blurs each channel with a Gaussian. With neither size nor sigma, sigma is 1.",
+      .details =
+          "The kernel, its size for a given sigma and the reflected border are those of OpenCV's "
+          "`GaussianBlur`, which it equals on u8 and u16. `size=3` is [1 2 1] / 4 each way.",
       .accepts = Accepts::any_image(),
       .parameters = {{.name = "size",
                       .kind = ParameterKind::kInteger,
@@ -79,7 +33,7 @@ StepSpec gaussian() {
                       .default_value = "auto",
                       .allows_auto = true,
                       .limits = {0.1, kMaxGaussianRadius / 4.0}}},
-      .result = [](const Shape& input, const Arguments&) { return input; },
+      .result = same_shape,
       .reach = [](const Shape& input,
                   const Arguments& arguments) { return gaussian_radius(arguments, input.type); },
       .examples = {"", "size=1", "size=3", "size=5", "size=7", "size=9", "size=11", "sigma=2",
@@ -87,32 +41,141 @@ StepSpec gaussian() {
   };
 }
 
+StepSpec mean() {
+  return {
+      .name = "mean",
+      .family = "filters",
+      .help = "Averages each channel over a square, in a time that does not grow with its size.",
+      .details =
+          "The border is reflected. Sums are exact, for f32 too, and each iteration is rounded.",
+      .accepts = Accepts::any_image(),
+      .parameters = {{.name = "radius",
+                      .kind = ParameterKind::kInteger,
+                      .help = "The square is 2 * radius + 1 pixels wide.",
+                      .default_value = "1",
+                      .limits = {0, 500}},
+                     iterations_parameter()},
+      .result = same_shape,
+      .reach =
+          [](const Shape&, const Arguments& arguments) {
+            return arguments.integer("radius") * arguments.integer("iterations");
+          },
+      .examples = {"", "radius=0", "radius=7", "radius=2 iterations=3", "radius=90"},
+  };
+}
+
+StepSpec median() {
+  return {
+      .name = "median",
+      .family = "filters",
+      .help = "Takes each channel's median over a square, which removes specks and keeps edges.",
+      .details = "The border is replicated. It equals OpenCV's `medianBlur`.",
+      .accepts = Accepts::image_or_mask(),
+      .parameters = {{.name = "radius",
+                      .kind = ParameterKind::kInteger,
+                      .help = "The square is 2 * radius + 1 pixels wide.",
+                      .default_value = "1",
+                      .limits = {1, 3}}},
+      .result = same_shape,
+      .reach = [](const Shape&, const Arguments& arguments) { return arguments.integer("radius"); },
+      .examples = {"", "radius=2", "radius=3"},
+  };
+}
+
+StepSpec sharpen() {
+  return {
+      .name = "sharpen",
+      .family = "filters",
+      .help = "Adds the 4-neighbour Laplacian to each channel.",
+      .details =
+          "With `amount=1`, the kernel is [0 -1 0; -1 5 -1; 0 -1 0]. The border is reflected.",
+      .accepts = Accepts::any_image(),
+      .parameters = {{.name = "amount",
+                      .help = "How much of the Laplacian to add.",
+                      .default_value = "1",
+                      .limits = {0, 100}}},
+      .result = same_shape,
+      .reach = reach_of<1>,
+      .examples = {"", "amount=0.25"},
+  };
+}
+
+// A kernel of ones, as pipeline text.
+std::string ones(int rows, int columns) {
+  std::string text = "kernel=[";
+  for (int cell = 1; cell <= rows * columns; ++cell) text += cell % columns == 0 ? "1;" : "1 ";
+  return text + "] normalize=true";
+}
+
+StepSpec convolve() {
+  return {
+      .name = "convolve",
+      .family = "filters",
+      .help = "Filters each channel with your own kernel.",
+      .details =
+          "As in OpenCV's `filter2D` and in ImageJ, the kernel lies on the image as it is written: "
+          "its first number weighs the pixel above and to the left. The border is reflected. "
+          "Weights are rounded to f32, and sums are doubles.",
+      .accepts = Accepts::any_image(),
+      .parameters = {{.name = "kernel",
+                      .kind = ParameterKind::kMatrix,
+                      .help = "An odd number of rows and of columns, each at most 65.",
+                      .required = true,
+                      .limits = kFactorLimits},
+                     {.name = "normalize",
+                      .kind = ParameterKind::kFlag,
+                      .help = "Divides by the kernel's sum.",
+                      .default_value = "false"},
+                     {.name = "flip",
+                      .kind = ParameterKind::kFlag,
+                      .help = "Turns the kernel by 180 degrees first, as SciPy's convolve does.",
+                      .default_value = "false"},
+                     signed_parameter()},
+      .check = convolution,
+      .result = f32_if_signed,
+      .reach =
+          [](const Shape&, const Arguments& arguments) {
+            const Matrix& kernel = arguments.matrix("kernel");
+            return std::max(kernel.rows, kernel.columns) / 2;
+          },
+      .examples = {"kernel=[1 2 1; 2 4 2; 1 2 1] normalize=true", "kernel=[0.5]",
+                   "kernel=[-1 0.3 2 0 0.7] signed=true",
+                   "kernel=[1 0 -2; 3 .1 0; -1 0 .5] flip=true", ones(17, 3), ones(3, 19),
+                   ones(kMaxKernelSide, kMaxKernelSide)},
+  };
+}
+
 }  // namespace
 
 std::vector<StepSpec> filter_steps() {
-  return {gaussian()};
+  return {gaussian(), mean(), median(), sharpen(), convolve()};
 }
 
-int gaussian_radius(const Arguments& arguments, Type type) {
-  return radius_for(arguments, type == Type::kU8);
+Stencil sharpen_stencil(const Arguments& arguments) {
+  return {.kind = Stencil::Kind::kSharpen, .amount = arguments.number("amount")};
 }
 
-template <class Sample>
-std::vector<typename Smoothing<Sample>::Tap> gaussian_taps(const Arguments& arguments) {
-  const int radius = radius_for(arguments, std::is_same_v<Sample, std::uint8_t>);
-  const std::vector<double> half = gaussian_half(radius, gaussian_sigma(arguments));
-  std::vector<typename Smoothing<Sample>::Tap> taps;
-  if constexpr (std::is_floating_point_v<Sample>) {
-    for (const double weight : half) taps.push_back(static_cast<float>(weight));
-  } else {
-    taps = to_fixed_point(half, Smoothing<Sample>::kFractionBits);
+Convolution convolution(const Arguments& arguments) {
+  const Matrix& kernel = arguments.matrix("kernel");
+  if (kernel.rows % 2 == 0 || kernel.columns % 2 == 0 ||
+      std::max(kernel.rows, kernel.columns) > kMaxKernelSide) {
+    refuse("kernel has {} rows and {} columns; each must be odd, and at most {}", kernel.rows,
+           kernel.columns, kMaxKernelSide);
   }
-  for (int i = radius - 1; i >= 0; --i) taps.push_back(taps[i]);
-  return taps;
+  Convolution result{kernel.rows, kernel.columns, {}};
+  double sum = 0;
+  double size = 0;
+  for (const double cell : kernel.cells) {
+    sum += result.weights.emplace_back(static_cast<float>(cell));
+    size += std::abs(cell);
+  }
+  if (arguments.flag("flip")) std::ranges::reverse(result.weights);
+  if (arguments.flag("normalize")) {
+    // Decimals that cancel, such as 0.1 0.2 -0.3, leave a trace of rounding.
+    if (std::abs(sum) <= 1e-7 * size) refuse("the kernel adds up to 0, so it cannot be normalized");
+    result.divisor = sum;
+  }
+  return result;
 }
-
-template std::vector<std::uint32_t> gaussian_taps<std::uint8_t>(const Arguments&);
-template std::vector<std::uint32_t> gaussian_taps<std::uint16_t>(const Arguments&);
-template std::vector<float> gaussian_taps<float>(const Arguments&);
 
 }  // namespace cytomill

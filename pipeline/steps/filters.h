@@ -2,19 +2,23 @@
 
 #include <vector>
 
-#include "core/pixel_math.h"
-#include "pipeline/catalogue.h"
+#include "core/stencil_math.h"
+#include "pipeline/arguments.h"
 
 namespace cytomill {
 
-inline constexpr int kMaxGaussianRadius = 400;
+Stencil sharpen_stencil(const Arguments& arguments);
 
-std::vector<StepSpec> filter_steps();
+// A result is the sum of weight * sample, added row by row in a double, over `divisor`.
+struct Convolution {
+  int rows;
+  int columns;
+  // Each is an f32, so its product with a sample is exact, and a fused multiply-add changes
+  // nothing.
+  std::vector<double> weights;
+  double divisor = 1;
+};
 
-int gaussian_radius(const Arguments& arguments, Type type);
-
-// All 2 * radius + 1 taps, for Smoothing<Sample>. They are symmetric.
-template <class Sample>
-std::vector<typename Smoothing<Sample>::Tap> gaussian_taps(const Arguments& arguments);
+Convolution convolution(const Arguments& arguments);
 
 }  // namespace cytomill

@@ -152,6 +152,11 @@ class Server:
     def result(self, image, text):
         return as_array(self.process(image, text).images[0])
 
+    def row(self, image, text):
+        """The first row of the first table, by column."""
+        columns = self.process(image, text).tables[0].columns
+        return {column.name: column.numbers.values[0] for column in columns}
+
     def refusal(self, image, text, code=grpc.StatusCode.INVALID_ARGUMENT, **others):
         error = self.Process.future(
             self.request(image, text, **others), timeout=TIMEOUT

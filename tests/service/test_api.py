@@ -117,7 +117,7 @@ def test_wrong_requests(server, patch, text, others, message):
 
 
 def test_a_wrong_pipeline_is_found_before_any_pixel_is_decoded(server, patch_jpeg):
-    assert "put 'gray' first" in server.refusal(patch_jpeg[:-1000], "canny")
+    assert "put 'gray' or 'channel' first" in server.refusal(patch_jpeg[:-1000], "canny")
 
 
 def test_a_stream_answers_each_request_by_id(server, patch, patch_jpeg):

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from harness import BIN, environment, program, wait_until
+from images import noise
 
 EDGE_JOB = "gray | gaussian size=5 | canny low=20 high=50"
 
@@ -87,6 +89,33 @@ def test_run_carries_on_past_a_bad_file_and_keeps_stems_apart(run, tmp_path, pat
     assert [name for name, row in rows.items() if row["status"] != "ok"] == ["in/cut.jpg"]
 
 
+def test_run_picks_pages_encodings_and_a_pixel_size(run, tmp_path):
+    stack = noise((3, 8, 9), np.uint16)
+    tifffile.imwrite(
+        tmp_path / "wells.tif", stack, imagej=True, resolution=(2, 2), metadata={"unit": "um"}
+    )
+
+    def report(*flags):
+        result = run("wells.tif", "--out=out", *flags)
+        assert result.returncode == 0, result.stderr
+        return json.loads((tmp_path / "out/wells.json").read_text()), result.stderr
+
+    first, said = report("--pipeline=stats as s")
+    assert (first["page"], first["pages"], first["pixel_size_um"]) == (0, 3, 0.5)
+    assert said == f"wells.tif: {first['warnings'][0]}\n"
+    table = list(csv.DictReader((tmp_path / "out/wells.s.csv").read_text().splitlines()))
+    assert [float(row["mean"]) for row in table] == [stack[0].mean()]
+
+    flags = ["--page=2", "--input=gfp=page:1", "--pixel-size=0.25", "--keep=gfp,input"]
+    encodings = "--encoding=TIFF,gfp=raw,result=jpg"
+    chosen, said = report("--pipeline=normalize from=gfp to=u8", encodings, *flags)
+    assert (chosen["page"], chosen["pixel_size_um"], chosen["warnings"], said) == (2, 0.25, [], "")
+    assert chosen["results"]["gfp"] == {"width": 9, "height": 8, "channels": 1, "type": "u16"}
+    assert (tmp_path / "out/wells.gfp.raw").read_bytes() == stack[1].tobytes()
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "out/wells.input.tif"), stack[2])
+    assert Image.open(tmp_path / "out/wells.result.jpg").format == "JPEG"
+
+
 def test_run_can_write_beside_its_inputs(run, field, tmp_path):
     for _ in range(2):
         assert run(".", "--recipe", "edges", "--out", ".").returncode == 0
@@ -128,6 +157,9 @@ def test_a_recipe_file_as_windows_saves_it(server, run, field, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        (["field.jpg", "--recipe=edges", "--input=gfp"], "--input takes NAME=page:N"),
+        (["field.jpg", "--recipe=edges", "--encoding=gif"], "png, tiff, jpeg or raw"),
+        (["field.jpg", "--recipe=edges", "--pixel-size=0,5"], "decimal comma"),
         (["field.jpg"], "either --pipeline"),
         (["field.jpg", "--recipe", "edges", "--pipeline", "gray"], "either --pipeline"),
         (["field.jpg", "--pipeline", "gray | cany"], "did you mean 'canny'?"),

@@ -8,20 +8,10 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image, ImageOps
+from PIL import Image
 
 from harness import TIMEOUT, as_array
-
-
-def saved(picture, kind, **options):
-    file = io.BytesIO()
-    picture.save(file, kind, **options)
-    return file.getvalue()
-
-
-def as_shown(file):
-    picture = ImageOps.exif_transpose(Image.open(io.BytesIO(file)))
-    return np.asarray(picture.convert("L" if picture.mode in ("1", "L", "LA") else "RGB"))
+from images import as_shown, saved
 
 
 def png_chunk(kind, data):
@@ -132,6 +122,13 @@ def test_bad_files_name_their_fault_and_harm_no_neighbour(server, patch, patch_j
         b"<html>Not found</html>": "not an image",
         saved(Image.fromarray(patch), "GIF"): "GIF files cannot be read",
         b"": "empty",
+        saved(Image.fromarray(patch), "WEBP"): "WebP files cannot be read; convert the file to PNG",
+        b"ZISRAWFILE" + bytes(500): "Zeiss CZI files cannot be read; convert the file to OME-TIFF",
+        b"\xda\xce\xbe\x0a" + bytes(500): "Nikon ND2 files cannot be read",
+        b"\x70\0\0\0\x10\x02\0\0\x2a" + bytes(500): "Leica LIF files cannot be read",
+        bytes(128) + b"DICM": "DICOM files cannot be read",
+        saved(Image.fromarray(patch), "TIFF")[:-1000]: "TIFF file is truncated",
+        saved(Image.fromarray(patch), "BMP")[:-1000]: "BMP file is truncated",
     }
     expected = server.result(patch_jpeg, "gray | canny")
     files = [file for each in bad for file in (patch_jpeg, each, patch_jpeg)] * 3

@@ -5,8 +5,9 @@
 #include <cfloat>
 #include <cmath>
 #include <future>
+#include <random>
 
-#include "core/portable_math.h"
+#include "codec/codec.h"
 #include "tests/unit/support.h"
 
 namespace cytomill::test {
@@ -150,11 +151,82 @@ TEST_P(Cases, ALaneIsFitForUseAfterARefusal) {
               ::testing::Not(::testing::Contains(::testing::Field(&StageTime::name, "canny"))));
 }
 
-TEST(PortableMath, ExpIsWithinRoundingOfLibm) {
-  for (int i = 0; i < 5000; ++i) {
-    const double x = -0.137 * i;
-    EXPECT_NEAR(portable_exp(x) / std::exp(x), 1, 2 * DBL_EPSILON) << x;
+TEST_P(Cases, SixteenBitsAreNotClipped) {
+  constexpr std::array kLevels = {255, 256, 4095, 65535};
+  const Image levels = draw({Type::kU16, 4, 1, 1}, [&](int x, int, int) { return kLevels.at(x); });
+  for (const Format format : {Format::kTiff, Format::kPng}) {
+    const std::string file = encode(levels, format);
+    const Image image = decode(inspect_file(file));
+    EXPECT_EQ(run(backend(), "stats as s", image).values.at("s.mean"), 17535.25);
+    EXPECT_EQ(count_set(result_of(backend(), "threshold value=255", image)), 3);
   }
+}
+
+TEST_P(Cases, GradientsNeitherOverflowNorLoseTheirSign) {
+  const Image rising = step_edge(Type::kU16, 65535);
+  EXPECT_EQ(sample_at(result_of(backend(), "sobel axis=x", rising), 31, 9), 262140);
+  EXPECT_EQ(sample_at(result_of(backend(), "invert | sobel axis=x", rising), 31, 9), -262140);
+  EXPECT_EQ(sample_at(result_of(backend(), "sobel", rising), 31, 9), 65535);
+  EXPECT_EQ(sample_at(result_of(backend(), "sobel axis=x", step_edge(Type::kF32, -FLT_MAX)), 31, 9),
+            -FLT_MAX);
+}
+
+TEST_P(Cases, AnImageOfOneValueHasNoForegroundAndNoSpread) {
+  for (const Type type : {Type::kU8, Type::kU16, Type::kF32}) {
+    const Image flat = draw({type, 32, 32, 1}, [](int, int, int) { return 77; });
+    for (const std::string arguments :
+         {"method=otsu", "method=triangle", "scale=0.5", "invert=true", "method=adaptive"}) {
+      EXPECT_EQ(count_set(result_of(backend(), "threshold " + arguments, flat)), 0) << arguments;
+    }
+    EXPECT_THAT(run(backend(), "threshold as t", flat).values,
+                ElementsAre(Pair("t.threshold", 77)));
+    EXPECT_THAT(run(backend(), "focus", flat).values, ::testing::Each(Pair(::testing::_, 0)));
+    EXPECT_TRUE(identical(result_of(backend(), "normalize", flat), Image::zeros(flat.shape())));
+  }
+}
+
+TEST_P(Cases, OtsuTakesTheLowestOfEqualMaxima) {
+  const Image thirds =
+      draw({Type::kU16, 300, 200, 1}, [](int x, int, int) { return 20001 * (1 + x % 3); });
+  EXPECT_EQ(run(backend(), "threshold as t", thirds).values.at("t.threshold"), 20001);
+}
+
+TEST_P(Cases, TheAutomaticFloorSilencesAnEmptyFieldAtAnyDepth) {
+  std::mt19937 random(1);
+  for (const auto& [type, unit] :
+       {std::pair{Type::kU8, 1.0}, std::pair{Type::kU16, 16.0}, std::pair{Type::kF32, 0.001}}) {
+    const auto field = [&, shape = Shape{type, 300, 200, 1}, step = unit](double spot) {
+      return draw(shape, [&](int x, int y, int) {
+        return step * std::normal_distribution(x < 10 && y < 10 ? spot : 30, 3.0)(random);
+      });
+    };
+    EXPECT_GT(count_set(result_of(backend(), "threshold", field(30))), 20'000);
+    EXPECT_EQ(count_set(result_of(backend(), "threshold floor=auto", field(30))), 0);
+    EXPECT_EQ(count_set(result_of(backend(), "threshold floor=auto", field(90))), 100);
+  }
+}
+
+TEST_P(Cases, FloatSumsLoseNothing) {
+  // A running sum in floats or doubles would forget the small samples once it had met the spikes.
+  const Image spikes = draw({Type::kF32, 100, 1, 1},
+                            [](int x, int, int) { return x < 2 ? (1 - 2 * x) * 1e30 : 0.1; });
+  EXPECT_EQ(sample_at(result_of(backend(), "mean radius=3", spikes), 5, 0), 0.1F);
+  EXPECT_DOUBLE_EQ(run(backend(), "stats as s", spikes).values.at("s.mean"), 0.98 * 0.1F);
+
+  const Image offset = draw({Type::kF32, 90, 70, 3}, [](int x, int, int) { return 16e6 + x % 2; });
+  EXPECT_THAT(run(backend(), "stats as s", offset).values,
+              ElementsAre(Pair("s.max", 16e6 + 1), Pair("s.mean", 16e6 + 0.5), Pair("s.min", 16e6),
+                          Pair("s.stddev", 0.5)));
+}
+
+TEST_P(Cases, TiesRoundToEvenAndEachFusedStepRounds) {
+  const Image ramp = draw({Type::kU8, 4, 1, 1}, [](int x, int, int) { return 2 * x + 1; });
+  EXPECT_EQ(
+      encode(result_of(backend(), "convert scale=0.5 | convert scale=10", ramp), Format::kRaw),
+      std::string({0, 20, 20, 40}));
+  EXPECT_EQ(
+      encode(result_of(backend(), "convert offset=250 | convert offset=-250", ramp), Format::kRaw),
+      std::string({1, 3, 5, 5}));
 }
 
 }  // namespace

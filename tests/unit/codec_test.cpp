@@ -42,6 +42,16 @@ TEST(Png, WritesAMaskWithOneBitAPixel) {
       draw({Type::kU8, 37, 9, 1}, [&](int x, int y, int) { return 255 * sample_at(mask, x, y); })));
 }
 
+TEST(Tiff, KeepsEverySample) {
+  for (const Type type : {Type::kU8, Type::kU16, Type::kF32}) {
+    for (const int channels : {1, 3}) {
+      const Image image = textured({type, 397, 245, channels});
+      const std::string file = encode(image, Format::kTiff);
+      EXPECT_TRUE(identical(decode(inspect_file(file)), image));
+    }
+  }
+}
+
 TEST(Raw, PacksMasksFromTheHighestBitAndIgnoresSpareBits) {
   const std::string bytes = "\x80\xFF\x01\x00"s;
   const Image mask = decode(inspect_raw(bytes, {Type::kMask, 9, 2, 1}));

@@ -28,6 +28,28 @@ TEST_F(Gpu, TimesTheEdgeJobAsOneStageBetweenItsCopies) {
   for (const StageTime& stage : result.stages) EXPECT_GT(stage.ms, 0) << stage.name;
 }
 
+TEST_F(Gpu, FusesPointStepsIntoTheirNeighbour) {
+  const auto stages_of = [&](const std::string& pipeline) {
+    std::string names;
+    for (const Stage& stage : plan_for(backend(), pipeline, {Type::kU8, 64, 64, 3}).stages) {
+      names += (names.empty() ? "" : " ") + stage.name;
+    }
+    return names;
+  };
+  EXPECT_EQ(stages_of("brightness amount=.1 | gamma value=2 | invert | gray"),
+            "brightness+gamma+invert+gray");
+  EXPECT_EQ(
+      stages_of("gray | invert | laplacian signed=true | convert scale=-16 | threshold value=1"),
+      "gray+invert+laplacian+convert+threshold");
+  EXPECT_EQ(
+      stages_of("color to=lab | channel index=1 | gaussian | tophat radius=17 | threshold value=3"),
+      "color+channel gaussian tophat+threshold");
+  EXPECT_EQ(stages_of("gray | mean radius=20 | threshold | not | and with=other"),
+            "gray mean threshold+not+and");
+  EXPECT_EQ(stages_of("invert | gray | gaussian size=5 | canny | not"),
+            "invert gray+gaussian+canny not");
+}
+
 TEST_F(Gpu, ReusesItsMemory) {
   const Image image = textured({Type::kU8, 1000, 700, 3});
   const auto lane = backend().make_lane();
@@ -75,6 +97,7 @@ class HardwareJpeg : public Gpu {
   // which ones the decoder took.
   std::vector<bool> decode_batch() {
     std::vector<const Source*> batch;
+    batch.reserve(sources_.size());
     for (const Source& source : sources_) batch.push_back(&source);
     std::vector<ResidentPtr> images = decoder_->decode(batch).images;
     const auto lane = backend().make_lane();

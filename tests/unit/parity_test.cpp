@@ -1,10 +1,9 @@
 // Every back end against the reference, with zero tolerance. The catalogue drives it: a new step is
 // covered by its entry's examples.
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 #include <random>
+#include <tuple>
 
 #include "pipeline/recipes.h"
 #include "tests/unit/support.h"
@@ -12,47 +11,35 @@
 namespace cytomill::test {
 namespace {
 
-// One pixel, single rows and columns, sides around the width of a mask word and of a tile, and an
-// image of many tiles that ends part-way through them.
-constexpr std::array<std::pair<int, int>, 14> kSizes = {{{1, 1},
-                                                         {1, 77},
-                                                         {77, 1},
-                                                         {2, 2},
-                                                         {3, 5},
-                                                         {31, 17},
-                                                         {32, 16},
-                                                         {33, 35},
-                                                         {127, 31},
-                                                         {128, 32},
-                                                         {129, 33},
-                                                         {130, 34},
-                                                         {257, 66},
-                                                         {701, 403}}};
-constexpr std::array kImageTypes = {Type::kU8, Type::kU16, Type::kF32};
+using Sizes = std::vector<std::pair<int, int>>;
 
-std::vector<Shape> shapes_for(const Accepts& accepts) {
+// One pixel, single rows and columns, and sides around the width of a mask word and of a tile.
+const Sizes kAwkwardSizes = {{1, 1},    {1, 77},   {77, 1},  {2, 2},    {3, 5},
+                             {31, 17},  {32, 16},  {33, 35}, {127, 31}, {128, 32},
+                             {129, 33}, {130, 34}, {257, 66}};
+// Many tiles, ending part-way through them.
+const Sizes kLargeSize = {{701, 403}};
+
+std::vector<Shape> shapes_for(const Accepts& accepts, const Sizes& sizes) {
   std::vector<Shape> shapes;
   for (const Type type : accepts.types) {
-    for (const auto& [width, height] : kSizes) {
-      shapes.push_back({type, width, height, 1});
-      if (!accepts.one_channel) shapes.push_back({type, width, height, 3});
+    const bool may_be_colour = !accepts.one_channel && type != Type::kMask;
+    for (const auto& [width, height] : sizes) {
+      if (!accepts.three_channels) shapes.push_back({type, width, height, 1});
+      if (may_be_colour) shapes.push_back({type, width, height, 3});
     }
   }
   return shapes;
 }
 
-std::string example_of(const StepSpec& step, std::size_t number) {
-  return step.name + " " + step.examples[number % step.examples.size()];
-}
-
-class Parity : public OnEachBackend {
+class ParityTest : public BackendTest {
  protected:
   // Returns false, having failed the test, on a difference.
   bool matches(const std::string& pipeline, const Image& input) {
     if (!lane_) lane_ = backend().make_lane();
     const auto same = identical(run(backend(), *lane_, pipeline, input),
                                 run(reference_backend(), pipeline, input));
-    EXPECT_TRUE(same) << pipeline << " on " << to_string(input.shape());
+    EXPECT_TRUE(same) << pipeline.substr(0, 300) << " on " << to_string(input.shape());
     return same;
   }
 
@@ -60,53 +47,157 @@ class Parity : public OnEachBackend {
     return matches(pipeline, textured(shape, seed_++));
   }
 
+  // 0 if the pipeline does not suit the shape, as a crop may not.
+  std::size_t stages_of(const std::string& pipeline, const Shape& shape) {
+    std::size_t stages = 0;
+    refusal([&] { stages = plan_for(backend(), pipeline, shape).stages.size(); });
+    return stages;
+  }
+
  private:
   std::unique_ptr<Lane> lane_;
   unsigned seed_ = 0;
 };
 
+// The parameters are a back end and a step.
+class StepParity : public ParityTest,
+                   public ::testing::WithParamInterface<std::tuple<std::string, std::string>> {
+ protected:
+  void SetUp() override { use_backend(std::get<0>(GetParam())); }
+
+  static const StepSpec& step() { return *find_step(catalogue(), std::get<1>(GetParam())); }
+
+  void check_examples(const std::vector<Image>& inputs) {
+    for (const std::string& example : step().examples) {
+      const std::string pipeline = step().name + " " + example;
+      int checked = 0;
+      for (const Image& input : inputs) {
+        if (stages_of(pipeline, input.shape()) == 0) continue;
+        ++checked;
+        if (!matches(pipeline, input)) break;
+      }
+      EXPECT_GT(checked, 0) << pipeline;
+    }
+  }
+
+  void check_examples(const Sizes& sizes) {
+    std::vector<Image> inputs;
+    for (const Shape& shape : shapes_for(step().accepts, sizes)) {
+      inputs.push_back(textured(shape, static_cast<unsigned>(inputs.size())));
+    }
+    check_examples(inputs);
+  }
+};
+
+std::vector<std::string> step_names() {
+  std::vector<std::string> names;
+  for (const StepSpec& step : catalogue()) names.push_back(step.name);
+  return names;
+}
+
+INSTANTIATE_TEST_SUITE_P(On, StepParity,
+                         ::testing::Combine(::testing::ValuesIn(kFastBackends),
+                                            ::testing::ValuesIn(step_names())),
+                         [](const auto& test) {
+                           return std::get<0>(test.param) + "_" + std::get<1>(test.param);
+                         });
+
+TEST_P(StepParity, EveryTypeAndAwkwardSize) {
+  check_examples(kAwkwardSizes);
+}
+
+TEST_P(StepParity, LargeImagesAndFloatsOfEveryMagnitude) {
+  check_examples(kLargeSize);
+  std::mt19937 random(5);
+  std::vector<Image> inputs;
+  for (const auto& [least, most] : {std::pair{-150, -135}, {-127, -125}, {127, 127}, {-149, 127}}) {
+    std::uniform_int_distribution exponent(least, most);
+    inputs.push_back(
+        draw({Type::kF32, 150, 40, step().accepts.one_channel ? 1 : 3}, [&](int, int, int) {
+          const double fraction = std::uniform_real_distribution(-1.999, 1.999)(random);
+          return to_sample<float>(std::ldexp(fraction, exponent(random)));
+        }));
+  }
+  check_examples(inputs);
+}
+
+class Parity : public ParityTest, public ::testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override { use_backend(GetParam()); }
+
+  std::string any_example(const StepSpec& step) {
+    return step.name + " " + step.examples[random_() % step.examples.size()] + " | ";
+  }
+
+  template <class Items>
+  const auto& any_of(const Items& items) {
+    return items[random_() % items.size()];
+  }
+
+  void check_pairs(const std::vector<Shape>& shapes) {
+    int fused = 0;
+    for (const StepSpec& first : catalogue()) {
+      for (const StepSpec& second : catalogue()) {
+        for (const Shape& shape : shapes) {
+          const std::string pipeline = any_example(first) + any_example(second);
+          if (stages_of(pipeline, shape) != 1) continue;
+          ++fused;
+          ASSERT_TRUE(matches(pipeline, shape));
+        }
+      }
+    }
+    EXPECT_GT(fused, 300);
+  }
+
+ private:
+  std::mt19937 random_{3};
+};
+
 INSTANTIATE_TEST_SUITE_P(On, Parity, ::testing::ValuesIn(kFastBackends), name_of_parameter);
 
-TEST_P(Parity, EveryStepOnEveryTypeAndAwkwardSize) {
-  for (const StepSpec& step : catalogue()) {
-    for (const Shape& shape : shapes_for(step.accepts)) {
-      for (std::size_t i = 0; i < step.examples.size(); ++i)
-        ASSERT_TRUE(matches(example_of(step, i), shape));
+TEST_P(Parity, EveryPairThatFuses) {
+  check_pairs({{Type::kU8, 129, 9, 1}});
+}
+
+TEST_P(Parity, EveryPairThatFusesOnLargerImagesOfEveryType) {
+  check_pairs(shapes_for(Accepts::image_or_mask(), {{259, 37}}));
+}
+
+TEST_P(Parity, LargeNumbersOfRandomChains) {
+  const std::vector<Shape> shapes = shapes_for(Accepts::image_or_mask(), kAwkwardSizes);
+  for (int round = 0; round < 2000; ++round) {
+    const Shape& shape = any_of(shapes);
+    std::string pipeline = "invert | ";
+    for (int tries = 0; tries < 2 + round % 7; ++tries) {
+      const std::string longer = pipeline + any_example(any_of(catalogue()));
+      if (stages_of(longer, shape) > 0) pipeline = longer;
+    }
+    ASSERT_TRUE(matches(pipeline, shape));
+  }
+}
+
+TEST_P(Parity, MorePointStepsThanOneKernelTakes) {
+  std::string points;
+  for (int count = 1; count <= 16; ++count) {
+    points += count % 2 == 0 ? "subtract with=other | " : "convert scale=0.9 offset=70 | ";
+    for (const char* filter : {"sharpen | ", "tophat | ", "normalize | "}) {
+      ASSERT_TRUE(matches(points + filter + points, Shape{Type::kU8, 133, 9, 3}));
     }
   }
 }
 
-// Any run of steps may be fused, so this tries each pair and triple that the types allow.
-TEST_P(Parity, EveryShortChain) {
-  std::vector<std::vector<const StepSpec*>> chains;
-  for (const StepSpec& first : catalogue()) {
-    for (const StepSpec& second : catalogue()) {
-      chains.push_back({&first, &second});
-      for (const StepSpec& third : catalogue()) chains.push_back({&first, &second, &third});
+TEST_P(Parity, EachRadiusThatATileHoldsAndTheNext) {
+  for (int radius = 0; radius <= 9; ++radius) {
+    for (const Shape& shape : shapes_for(Accepts::any_image(), {{5, 3}, {131, 35}})) {
+      ASSERT_TRUE(matches("invert | gaussian size=" + std::to_string(2 * radius + 1), shape));
+      ASSERT_TRUE(matches("invert | dilate radius=" + std::to_string(radius), shape));
     }
   }
-  std::mt19937 random(3);
-  int fused = 0;
-  for (const Shape& shape : shapes_for(Accepts::any_image())) {
-    for (const auto& chain : chains) {
-      std::string pipeline;
-      for (const StepSpec* step : chain) pipeline += example_of(*step, random()) + " | ";
-      std::size_t stages = 0;
-      if (refusal([&] { stages = plan_for(backend(), pipeline, shape).stages.size(); }) !=
-          "(not refused)")
-        continue;
-      // Chains that are not fused repeat the test above, so one size will do.
-      if (stages == chain.size() && shape.width != 129) continue;
-      fused += stages < chain.size() ? 1 : 0;
-      ASSERT_TRUE(matches(pipeline, shape));
-    }
-  }
-  EXPECT_GT(fused, 0);
 }
 
 TEST_P(Parity, EachBlurThatFusesIntoCanny) {
   for (int size = 1; size <= 17; size += 2) {
-    for (const Shape& shape : shapes_for({{Type::kU8}})) {
+    for (const Shape& shape : shapes_for({{Type::kU8}}, kAwkwardSizes)) {
       const std::string blur = "gray | gaussian size=" + std::to_string(size);
       ASSERT_TRUE(matches(blur + " | canny low=5 high=60", shape));
       ASSERT_TRUE(matches(blur + " sigma=1.3 | canny", shape));
@@ -114,26 +205,21 @@ TEST_P(Parity, EachBlurThatFusesIntoCanny) {
   }
 }
 
-TEST_P(Parity, EveryRecipe) {
+TEST_P(Parity, EveryRecipeOnLargeImages) {
   for (const Recipe& recipe : recipes()) {
-    for (const Type type : kImageTypes) ASSERT_TRUE(matches(recipe.text, Shape{type, 701, 403, 3}));
+    for (const Shape& shape : shapes_for(Accepts::any_image(), kLargeSize)) {
+      ASSERT_TRUE(matches(recipe.text, shape));
+    }
   }
 }
 
-TEST_P(Parity, VeryLongAndVeryTallImages) {
+TEST_P(Parity, LargeImagesThatAreVeryLongOrVeryTall) {
   for (const Shape& shape : {Shape{Type::kU8, 300'001, 2, 3}, Shape{Type::kU8, 2, 300'001, 3}}) {
     ASSERT_TRUE(matches("gray as g | gaussian sigma=3 as s | canny\noutput g, s, result", shape));
-  }
-}
-
-TEST_P(Parity, FloatsOfEveryMagnitude) {
-  std::mt19937 random(5);
-  for (const int exponent : {-140, -125, 0, 127}) {
-    const Image image = draw({Type::kF32, 150, 40, 3}, [&](int, int, int) {
-      return std::ldexp(std::uniform_real_distribution(-1.999, 1.999)(random), exponent);
-    });
-    ASSERT_TRUE(
-        matches("gaussian as blurred | gray as g | canny\noutput blurred, g, result", image));
+    for (const char* pipeline : {"mean radius=9", "close radius=20", "laplacian", "focus",
+                                 "normalize", "resize width=7 height=5", "gray | threshold"}) {
+      ASSERT_TRUE(matches(pipeline, shape));
+    }
   }
 }
 
@@ -146,55 +232,11 @@ TEST_P(Parity, ConversionsToAndFromMasks) {
     return std::get<Image>(std::move(result));
   };
   for (const Shape& shape :
-       shapes_for({{Type::kU8, Type::kU16, Type::kF32, Type::kLabels, Type::kMask}, true})) {
+       shapes_for({{Type::kU8, Type::kU16, Type::kF32, Type::kLabels, Type::kMask}, true},
+                  kAwkwardSizes)) {
     const Image image = draw(shape, [](int x, int y, int) { return (x * x + y) % 3; });
     ASSERT_TRUE(identical(converted(backend(), image), converted(reference_backend(), image)))
         << to_string(shape);
-  }
-}
-
-TEST(Catalogue, ExamplesCoverEveryParameter) {
-  for (const StepSpec& step : catalogue()) {
-    ASSERT_FALSE(step.examples.empty()) << step.name;
-    for (const ParameterSpec& parameter : step.parameters) {
-      EXPECT_THAT(step.examples, ::testing::Contains(::testing::HasSubstr(parameter.name + "=")));
-    }
-  }
-}
-
-TEST(Catalogue, StepsGiveTheShapesAndValuesThatItPromises) {
-  for (const StepSpec& step : catalogue()) {
-    for (const Type type : step.accepts.types) {
-      const Image input = textured({type, 20, 10, step.accepts.one_channel ? 1 : 3});
-      const std::string pipeline = example_of(step, 0);
-      const Execution result = run(reference_backend(), pipeline, input);
-      EXPECT_EQ(std::get<Image>(result.outputs[0]).shape(),
-                plan_for(reference_backend(), pipeline, input.shape()).shapes.back());
-      EXPECT_EQ(result.values.size(), step.values.size());
-      for (const ValueSpec& value : step.values)
-        EXPECT_TRUE(result.values.contains("step1." + value.name));
-    }
-  }
-}
-
-TEST(Catalogue, NoPixelAffectsAResultBeyondTheStepsReach) {
-  const Shape shape{Type::kF32, 201, 1, 1};
-  const Image dark = Image::zeros(shape);
-  const Image dot = draw(shape, [](int x, int, int) { return x == 100 ? 1e6 : 0; });
-  for (const StepSpec& step : catalogue()) {
-    for (std::size_t i = 0; i < step.examples.size(); ++i) {
-      const std::string pipeline = example_of(step, i);
-      const Plan plan = plan_for(reference_backend(), pipeline, shape);
-      const std::optional<int> reach = step.reach(shape, plan.stages[0].steps[0].arguments);
-      if (!reach) continue;
-      const Image before = result_of(reference_backend(), pipeline, dark);
-      const Image after = result_of(reference_backend(), pipeline, dot);
-      int farthest = 0;
-      for (int x = 100; x < shape.width; ++x) {
-        if (sample_at(before, x, 0) != sample_at(after, x, 0)) farthest = x - 100;
-      }
-      EXPECT_EQ(farthest, *reach) << pipeline;
-    }
   }
 }
 

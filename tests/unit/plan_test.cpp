@@ -7,6 +7,7 @@ namespace cytomill::test {
 namespace {
 
 using ::testing::ElementsAre;
+using ::testing::Field;
 using ::testing::HasSubstr;
 
 constexpr Shape kRgb{Type::kU8, 32, 10, 3};
@@ -33,6 +34,17 @@ TEST(Plan, FusesOnlyResultsThatNothingElseReads) {
   EXPECT_THAT(stages_of(text + " as a | canny from=s\noutput a, result"),
               ElementsAre("gray+gaussian", "canny", "canny"));
   EXPECT_THAT(stages_of(text + " | gaussian"), ElementsAre("gray+gaussian+canny", "gaussian"));
+}
+
+TEST(Plan, AFusedStageReadsTheOtherOperandsOfAllItsSteps) {
+  const Plan plan =
+      plan_of("gray as g | invert from=input | add with=g | subtract with=second", {kRgb, kGray});
+  ASSERT_EQ(plan.stages.size(), 2);
+  EXPECT_EQ(plan.stages[1].name, "invert+add+subtract");
+  EXPECT_THAT(
+      plan.stages[1].operands(),
+      ElementsAre(Field(&Operand::slot, 0), Field(&Operand::slot, 2), Field(&Operand::slot, 1)));
+  EXPECT_THAT(plan.stages[1].last_uses, ::testing::UnorderedElementsAre(0, 1, 2));
 }
 
 TEST(Plan, RunsOnlyWhatTheOutputsNeed) {
@@ -66,7 +78,8 @@ TEST(Plan, RefusesTheWrongKindOfInput) {
     return refusal([&] { plan_of(text, inputs); });
   };
   EXPECT_EQ(refused("gaussian | canny", {kRgb}),
-            "step 2 (canny): its input must have one channel, but it has 3; put 'gray' first");
+            "step 2 (canny): its input must have one channel, but it has 3; put 'gray' or "
+            "'channel' first");
   EXPECT_THAT(refused("tabulate intensity=input", {kGray}),
               HasSubstr("its input must be labels, but it is 32x10 u16"));
   EXPECT_THAT(refused("number_objects | tabulate intensity=input | number_objects", {kGray}),

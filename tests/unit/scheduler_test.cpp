@@ -174,6 +174,7 @@ TEST_F(Scheduling, RefusesPastItsCountAndAcceptsAgainAfterAReply) {
   EXPECT_EQ(why_not_admitted(png), ErrorCode::kOverloaded);
   backend.lane_gate.open();
   first.wait();
+  second.wait();
   EXPECT_EQ(result(submit(png)).outputs.size(), 1);
 }
 

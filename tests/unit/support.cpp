@@ -1,5 +1,6 @@
 #include "tests/unit/support.h"
 
+#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <random>
@@ -145,14 +146,24 @@ int count_set(const Image& mask) {
 }
 
 Plan plan_for(const Backend& backend, const std::string& pipeline, const Shape& input) {
-  return make_plan(compile(parse_pipeline(pipeline), {}), {&input, 1},
+  std::vector<Shape> shapes = {input};
+  CompileOptions options;
+  if (pipeline.find("=other") != std::string::npos) {
+    constexpr std::array kTypes = {Type::kU8, Type::kF32, Type::kMask, Type::kU16};
+    shapes.push_back(input.plane(kTypes.at((input.width + input.channels) % kTypes.size())));
+    options.inputs.emplace_back("other");
+  }
+  return make_plan(compile(parse_pipeline(pipeline), options), shapes,
                    [&](std::span<const Step> chain) { return backend.fused_length(chain); });
 }
 
 Execution run(Backend& backend, Lane& lane, const std::string& pipeline, const Image& input) {
+  const Plan plan = plan_for(backend, pipeline, input.shape());
   std::vector<Decoded> inputs;
   inputs.emplace_back(input.clone());
-  return execute(plan_for(backend, pipeline, input.shape()), std::move(inputs), lane);
+  if (pipeline.find("=other") != std::string::npos)
+    inputs.emplace_back(textured(plan.shapes[1], 2));
+  return execute(plan, std::move(inputs), lane);
 }
 
 Execution run(Backend& backend, const std::string& pipeline, const Image& input) {

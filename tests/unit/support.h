@@ -50,6 +50,8 @@ int count_set(const Image& mask);
 ::testing::AssertionResult identical(const Image& actual, const Image& expected);
 ::testing::AssertionResult identical(const Execution& actual, const Execution& expected);
 
+// A pipeline that reads `other` gets a textured grey input of that name, whose type varies with the
+// size.
 Plan plan_for(const Backend& backend, const std::string& pipeline, const Shape& input);
 Execution run(Backend& backend, Lane& lane, const std::string& pipeline, const Image& input);
 Execution run(Backend& backend, const std::string& pipeline, const Image& input);

@@ -1,21 +1,14 @@
-"""Each step against OpenCV: exactly on integers, and to a stated tolerance on floats."""
+"""The edge job's steps against OpenCV: exactly on integers, and to a stated tolerance on floats."""
 
 import cv2
 import numpy as np
 import pytest
 
 from harness import as_array
+from images import SIZES, noise
 
-SIZES = [(1, 1), (1, 40), (40, 1), (2, 3), (97, 150)]
 BLURS = [(size, 0) for size in (1, 3, 5, 7, 9, 11, 13, 15, 31, 101)]
 BLURS += [(0, sigma) for sigma in (0.1, 0.3, 0.75, 1, 1.25, 1.4, 2, 3.3, 20)] + [(5, 2), (21, 1)]
-
-
-def noise(shape, dtype):
-    random = np.random.default_rng(sum(shape))
-    if dtype == np.float32:
-        return random.uniform(-1, 1, shape).astype(dtype)
-    return random.integers(0, np.iinfo(dtype).max, shape, dtype, endpoint=True)
 
 
 def assert_matches(actual, expected, context=""):

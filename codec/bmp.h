@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory_resource>
+#include <string_view>
+
+#include "core/image.h"
+#include "core/source.h"
+
+namespace cytomill {
+
+Source inspect_bmp(std::string_view bytes);
+
+// Always u8 RGB. Pixels that a run-length file skips get the palette's first colour.
+Image decode_bmp(std::string_view bytes, std::pmr::memory_resource* memory);
+
+}  // namespace cytomill

@@ -1,0 +1,98 @@
+#include "codec/pixel_size.h"
+
+#include <charconv>
+#include <limits>
+#include <map>
+#include <pugixml.hpp>
+#include <string>
+#include <vector>
+
+#include "core/text.h"
+
+namespace cytomill {
+namespace {
+
+// 0 for a unit that no microscope uses, such as the inch or the pixel.
+double micrometres_in(std::string_view unit) {
+  static const std::map<std::string, double> lengths = {
+      {"um", 1},        {"\u00B5m", 1}, {"\u03BCm", 1},    {"\xB5m", 1},      {"\\u00b5m", 1},
+      {"micron", 1},    {"microns", 1}, {"micrometer", 1}, {"micrometre", 1}, {"pm", 1e-6},
+      {"\u00C5", 1e-4}, {"nm", 1e-3},   {"mm", 1e3},       {"cm", 1e4},       {"m", 1e6}};
+  const auto found = lengths.find(lowercase(unit));
+  return found == lengths.end() ? 0 : found->second;
+}
+
+// From the end of `key` to the end of its line.
+std::string_view text_after(std::string_view text, std::string_view key) {
+  const std::size_t start = text.find(key);
+  if (start == std::string_view::npos) return {};
+  text.remove_prefix(start + key.size());
+  return text.substr(0, text.find_first_of("\r\n"));
+}
+
+// Whatever namespace prefix they have.
+std::vector<pugi::xml_node> children(pugi::xml_node parent, std::string_view name) {
+  std::vector<pugi::xml_node> found;
+  for (const pugi::xml_node child : parent) {
+    const std::string_view full = child.name();
+    if (full.substr(full.find(':') + 1) == name) found.push_back(child);
+  }
+  return found;
+}
+
+// A data set may span several files, each of which describes all of it.
+bool covers(pugi::xml_node tiff_data, int directory, std::string_view this_file) {
+  for (const pugi::xml_node file : children(tiff_data, "UUID")) {
+    if (file.child_value() != this_file) return false;
+  }
+  const pugi::xml_attribute first = tiff_data.attribute("IFD");
+  const long long count =
+      tiff_data.attribute("PlaneCount").as_int(first.empty() ? std::numeric_limits<int>::max() : 1);
+  return directory >= first.as_int() && directory < first.as_int() + count;
+}
+
+// The Pixels element of the series that holds the directory, or else of the first series.
+pugi::xml_node series_of(pugi::xml_node ome, int directory) {
+  pugi::xml_node first;
+  for (const pugi::xml_node image : children(ome, "Image")) {
+    for (const pugi::xml_node pixels : children(image, "Pixels")) {
+      if (first.empty()) first = pixels;
+      for (const pugi::xml_node data : children(pixels, "TiffData")) {
+        if (covers(data, directory, ome.attribute("UUID").value())) return pixels;
+      }
+    }
+  }
+  return first;
+}
+
+PixelSize from_ome(std::string_view xml, int directory) {
+  pugi::xml_document document;
+  document.load_buffer(xml.data(), xml.size());
+  const pugi::xml_node pixels = series_of(document.document_element(), directory);
+  const auto size = [&](const std::string& name) {
+    return pixels.attribute(name.c_str()).as_double() *
+           micrometres_in(pixels.attribute((name + "Unit").c_str()).as_string("um"));
+  };
+  return {size("PhysicalSizeX"), size("PhysicalSizeY")};
+}
+
+}  // namespace
+
+PixelSize pixel_size_of(const TiffMetadata& metadata, int directory) {
+  const std::string_view description = metadata.description;
+  if (description.starts_with("ImageJ=")) {
+    const double unit = micrometres_in(text_after(description, "\nunit="));
+    const auto size = [&](double resolution) { return resolution > 0 ? unit / resolution : 0; };
+    return {size(metadata.x_resolution), size(metadata.y_resolution)};
+  }
+  if (description.starts_with("Aperio") && directory == 0) {
+    const std::string_view digits = text_after(description, "|MPP = ");
+    double size = 0;
+    std::from_chars(digits.data(), digits.data() + digits.size(), size);
+    return {size, size};
+  }
+  if (description.find("OME") == std::string_view::npos) return {};
+  return from_ome(description, directory);
+}
+
+}  // namespace cytomill

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+namespace cytomill {
+
+// In micrometres. 0 where the file does not say.
+struct PixelSize {
+  double x = 0;
+  double y = 0;
+};
+
+// What a TIFF file's first directory says of the whole file.
+struct TiffMetadata {
+  std::string_view description;
+  double x_resolution = 0;
+  double y_resolution = 0;
+};
+
+// From OME, ImageJ or Aperio metadata. A resolution tag alone is a printer's setting, so it does
+// not count.
+PixelSize pixel_size_of(const TiffMetadata& metadata, int directory);
+
+}  // namespace cytomill

@@ -1,0 +1,200 @@
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <limits>
+#include <new>
+#include <vector>
+
+#include "codec/pixel_size.h"
+#include "codec/raw.h"
+#include "codec/tiff.h"
+#include "codec/tiff_file.h"
+#include "codec/tiff_samples.h"
+#include "core/refuse.h"
+
+namespace cytomill {
+namespace {
+
+struct Place {
+  int directory;
+  int channel;
+  int pages;
+};
+
+// For a file whose first directory is still open.
+Place locate(const TiffFile& file, int page) {
+  const int channels = TiffSamples(file, 0).grey_channels();
+  check_page(page, file.directories() * channels);
+  return {page / channels, page % channels, file.directories() * channels};
+}
+
+// The open directory. Its pixels come in chunks: tiles, or strips, which are tiles as wide as it
+// is.
+class Page {
+ public:
+  Page(TiffFile& file, int channel)
+      : file_(file), samples_(file, channel), is_tiled_(TIFFIsTiled(file.get()) != 0) {
+    shape_ = {samples_.type(), side(TIFFTAG_IMAGEWIDTH, 0), side(TIFFTAG_IMAGELENGTH, 0),
+              samples_.channels()};
+    chunk_width_ = is_tiled_ ? side(TIFFTAG_TILEWIDTH, 0) : shape_.width;
+    chunk_height_ = is_tiled_ ? side(TIFFTAG_TILELENGTH, 0)
+                              : std::min(side(TIFFTAG_ROWSPERSTRIP, shape_.height), shape_.height);
+    const auto compression = file.tag<std::uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+    if (TIFFIsCODECConfigured(compression) == 0) {
+      refuse("the TIFF file's compression, number {}, cannot be read; save it with LZW or deflate",
+             compression);
+    }
+  }
+
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+
+  Image read(std::pmr::memory_resource* memory) {
+    check_chunks();
+    Image image(shape_, memory);
+    if (samples_.needs_libtiff()) {
+      read_as_rgb(image);
+    } else {
+      read_chunks(image);
+    }
+    if (shape_.type == Type::kF32) settle_floats(image);
+    return image;
+  }
+
+ private:
+  [[nodiscard]] int side(ttag_t tag, std::uint32_t fallback) const {
+    const std::uint32_t length = file_.tag(tag, fallback);
+    if (length == 0) refuse("the TIFF file is malformed: it gives a width or height of 0");
+    return static_cast<int>(std::min<std::uint32_t>(length, std::numeric_limits<int>::max()));
+  }
+
+  [[nodiscard]] std::uint64_t chunk_bytes() const {
+    return is_tiled_ ? TIFFTileSize64(file_.get()) : TIFFStripSize64(file_.get());
+  }
+
+  // The limit on an image's pixels must bound the time and memory that it takes, too.
+  void check_chunks() const {
+    constexpr std::uint64_t kMaxChunkBytes = std::uint64_t{1} << 31;
+    constexpr std::int64_t kSparePixels = 4096 * 4096;
+    const std::int64_t covered = round_up<std::int64_t>(shape_.width, chunk_width_) *
+                                 round_up<std::int64_t>(shape_.height, chunk_height_);
+    if (covered > 4 * shape_.pixels() + kSparePixels) {
+      refuse("the TIFF file is malformed: its tiles of {}x{} are far larger than its image",
+             chunk_width_, chunk_height_);
+    }
+    if (chunk_bytes() == 0 || chunk_bytes() > kMaxChunkBytes) {
+      refuse("a strip or tile of the TIFF file has {} bytes; the limit is {}", chunk_bytes(),
+             kMaxChunkBytes);
+    }
+  }
+
+  void read_chunks(Image& image) {
+    // Cleared, in case a decoder writes less than it should. calloc touches no memory to do that.
+    const std::unique_ptr<char, void (*)(void*)> chunk(
+        static_cast<char*>(std::calloc(chunk_bytes(), 1)), std::free);
+    if (!chunk) throw std::bad_alloc();
+    const bool in_planes =
+        file_.tag<std::uint16_t>(TIFFTAG_PLANARCONFIG, 0) == PLANARCONFIG_SEPARATE;
+    const int interleaved = in_planes ? 1 : file_.tag<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1);
+    const std::size_t row_bytes =
+        is_tiled_ ? TIFFTileRowSize64(file_.get()) : TIFFScanlineSize64(file_.get());
+    const int end = in_planes ? samples_.end() : 1;
+    for (int plane = in_planes ? samples_.first() : 0; plane < end; ++plane) {
+      for (int top = 0; top < shape_.height; top += chunk_height_) {
+        for (int left = 0; left < shape_.width; left += chunk_width_) {
+          const int rows = std::min(chunk_height_, shape_.height - top);
+          read_chunk(left, top, plane, chunk.get(), rows * row_bytes);
+          for (int row = 0; row < rows; ++row) {
+            samples_.place({chunk.get() + row * row_bytes, plane, interleaved, left, top + row,
+                            std::min(chunk_width_, shape_.width - left)},
+                           image);
+          }
+        }
+      }
+    }
+  }
+
+  void read_chunk(int left, int top, int plane, char* buffer, std::size_t least_bytes) {
+    TIFF* tiff = file_.get();
+    const auto sample = static_cast<std::uint16_t>(plane);
+    file_.decode([&] {
+      const tmsize_t bytes =
+          is_tiled_ ? TIFFReadTile(tiff, buffer, left, top, 0, sample)
+                    : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, top, sample), buffer, -1);
+      return bytes >= static_cast<tmsize_t>(least_bytes);
+    });
+  }
+
+  void read_as_rgb(Image& image) {
+    std::vector<std::uint32_t> packed(shape_.pixels());
+    // Asking for the file's own orientation leaves the rows as they are stored.
+    const int orientation = file_.tag<std::uint16_t>(TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
+    file_.decode([&] {
+      return TIFFReadRGBAImageOriented(file_.get(), shape_.width, shape_.height, packed.data(),
+                                       orientation, 1) != 0;
+    });
+    auto next = packed.begin();
+    for (int y = 0; y < shape_.height; ++y) {
+      auto* rgb = image.row<std::uint8_t>(y);
+      for (int x = 0; x < shape_.width; ++x, ++next) {
+        for (const int shift : {0, 8, 16}) *rgb++ = static_cast<std::uint8_t>(*next >> shift);
+      }
+    }
+  }
+
+  TiffFile& file_;
+  TiffSamples samples_;
+  bool is_tiled_;
+  Shape shape_;
+  int chunk_width_;
+  int chunk_height_;
+};
+
+// For a file whose first directory is still open.
+void read_pixel_size(const TiffFile& file, int directory, Source& source) {
+  constexpr double kTolerance = 0.01;
+  const PixelSize size =
+      pixel_size_of({file.tag<const char*>(TIFFTAG_IMAGEDESCRIPTION, ""),
+                     file.tag(TIFFTAG_XRESOLUTION, 0.0F), file.tag(TIFFTAG_YRESOLUTION, 0.0F)},
+                    directory);
+  if (!is_pixel_size(size.x)) return;
+  if (is_pixel_size(size.y) && std::abs(size.y / size.x - 1) > kTolerance) {
+    source.warnings.push_back(fmt::format(
+        "the file's pixels are not square ({:.4g} by {:.4g} um), so their size is not used", size.x,
+        size.y));
+  } else {
+    source.pixel_size_um = size.x;
+  }
+}
+
+}  // namespace
+
+void check_page(int page, int pages) {
+  if (page >= 0 && page < pages) return;
+  if (pages == 1) refuse("there is no page {}: the file has only page 0", page);
+  refuse("there is no page {}: the file's {} pages are 0 to {}", page, pages, pages - 1);
+}
+
+Source inspect_tiff(std::string_view bytes, int page) {
+  TiffFile file(bytes);
+  const Place place = locate(file, page);
+  Source source{
+      .format = Format::kTiff, .shape = {}, .bytes = bytes, .page = page, .pages = place.pages};
+  if (file.breaks_off()) {
+    source.warnings.push_back(fmt::format(
+        "the file's list of pages breaks off after page {}; it may be truncated", place.pages - 1));
+  }
+  read_pixel_size(file, place.directory, source);
+  file.open_directory(place.directory);
+  source.shape = Page(file, place.channel).shape();
+  source.orientation = std::clamp<int>(file.tag<std::uint16_t>(TIFFTAG_ORIENTATION, 1), 1, 8);
+  return source;
+}
+
+Image decode_tiff(std::string_view bytes, int page, std::pmr::memory_resource* memory) {
+  TiffFile file(bytes);
+  const Place place = locate(file, page);
+  file.open_directory(place.directory);
+  return Page(file, place.channel).read(memory);
+}
+
+}  // namespace cytomill

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <tiffio.h>
+
+#include <array>
+#include <cstdarg>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+namespace cytomill {
+
+// libtiff on a file in memory, with its complaints turned into refusals.
+class TiffFile {
+ public:
+  static constexpr std::size_t kMaxDirectories = 65535;
+
+  // Opens the first directory.
+  explicit TiffFile(std::string_view bytes);
+  TiffFile(const TiffFile&) = delete;
+  TiffFile& operator=(const TiffFile&) = delete;
+
+  [[nodiscard]] TIFF* get() const { return tiff_.get(); }
+
+  [[nodiscard]] int directories() const { return static_cast<int>(directories_.size()); }
+  // Whether their list leads out of the file, or back into itself.
+  [[nodiscard]] bool breaks_off() const { return breaks_off_; }
+  void open_directory(int index);
+
+  // A tag of one value, in the type that libtiff gives it.
+  template <class Value>
+  [[nodiscard]] Value tag(ttag_t id, Value fallback) const {
+    TIFFGetField(get(), id, &fallback);
+    return fallback;
+  }
+
+  // Runs a call that decodes pixels and says whether it succeeded. Damage that libtiff only
+  // reports, and then carries on past, is refused too.
+  template <class Call>
+  void decode(const Call& call) {
+    complaint_ = {};
+    ran_out_ = false;
+    const bool succeeded = call();
+    if (!succeeded || complaint_[0] != '\0') fail();
+  }
+
+ private:
+  static tmsize_t read(thandle_t file, void* buffer, tmsize_t size);
+  static toff_t seek(thandle_t file, toff_t offset, int origin);
+  static int on_error(TIFF*, void* file, const char* module, const char* format, va_list values);
+  static int on_warning(TIFF*, void* file, const char* module, const char* format, va_list values);
+
+  void list_directories();
+  [[noreturn]] void fail() const;
+
+  std::string_view bytes_;
+  std::uint64_t position_ = 0;
+  bool ran_out_ = false;
+  std::array<char, 200> complaint_{};
+  std::vector<std::uint64_t> directories_;  // Their offsets.
+  bool breaks_off_ = false;
+  std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFClose};
+};
+
+}  // namespace cytomill

@@ -1,0 +1,93 @@
+#include <algorithm>
+#include <limits>
+#include <vector>
+
+#include "core/level_math.h"
+#include "cpu_reference/rows.h"
+#include "cpu_reference/steps.h"
+#include "pipeline/steps/threshold.h"
+#include "pipeline/steps/tone.h"
+
+namespace cytomill::reference {
+namespace {
+
+template <class Sample>
+std::vector<Sample> all_samples(const Image& image) {
+  std::vector<Sample> samples;
+  samples.reserve(image.shape().samples());
+  for (int y = 0; y < image.height(); ++y) {
+    const auto row = samples_of<Sample>(image, y);
+    samples.insert(samples.end(), row.begin(), row.end());
+  }
+  return samples;
+}
+
+template <class Sample>
+Triple levels_at(const Image& image, const Percentiles& percentiles) {
+  std::vector<Sample> samples = all_samples<Sample>(image);
+  double ranked[Percentiles::kRanks];
+  for (int i = 0; i < Percentiles::kRanks; ++i) {
+    std::ranges::nth_element(samples, samples.begin() + percentiles.ranks[i]);
+    ranked[i] = samples[percentiles.ranks[i]];
+  }
+  return percentiles.levels(ranked);
+}
+
+template <class Sample>
+Triple choose_level(const Image& image, const ThresholdSettings& settings) {
+  const std::vector<Sample> samples = all_samples<Sample>(image);
+  const auto [lowest, highest] = std::ranges::minmax(samples);
+  const Binning<Sample> binning{static_cast<double>(lowest), static_cast<double>(highest)};
+  std::vector<BinTotals> totals(binning.kBins);
+  for (const Sample sample : samples) ++totals[binning.bin_of(sample)].count;
+  BinTotals running{};
+  for (int bin = 0; bin < binning.kBins; ++bin) {
+    running = {running.count + totals[bin].count, running.sum + totals[bin].count * bin};
+    totals[bin] = running;
+  }
+  const auto best = [](int first, int last, const auto& score) {
+    int winner = first;
+    for (int bin = first + 1; bin <= last; ++bin) {
+      if (score(bin) > score(winner)) winner = bin;
+    }
+    return winner;
+  };
+  return settings.choose(totals.data(), binning, best);
+}
+
+template <class Sample>
+Outcome threshold_of(const Call& call) {
+  const Image& input = call.input();
+  ThresholdSettings settings = threshold_settings(call.step.arguments);
+  if (settings.floor_is_auto) {
+    settings.floor =
+        noise_floor<Sample>(levels_at<Sample>(input, noise_percentiles(input.shape().samples())));
+  }
+  PointOp op = settings.op();
+  if (settings.uses_histogram()) {
+    op.constants = choose_level<Sample>(input, settings);
+    return {map_pixels(input, op), {{"threshold", op.constants.b}}};
+  }
+  if (call.other() != nullptr) return {map_pixels(input, op, call.other())};
+  const Image means = box_mean(input, settings.radius, Border::kReplicate);
+  return {map_pixels(input, op, &means)};
+}
+
+}  // namespace
+
+Outcome normalize(const Call& call) {
+  Normalization plan = normalization(call.input().shape(), call.step.arguments);
+  const Triple levels = with_sample_type(call.input().type(), [&]<class Sample>(Sample) {
+    return levels_at<Sample>(call.input(), plan.percentiles);
+  });
+  plan.stretch.constants.a = levels.a;
+  plan.stretch.constants.b = levels.b;
+  return {map_pixels(call.input(), plan.stretch), {{"low", levels.a}, {"high", levels.b}}};
+}
+
+Outcome threshold(const Call& call) {
+  return with_sample_type(call.input().type(),
+                          [&]<class Sample>(Sample) { return threshold_of<Sample>(call); });
+}
+
+}  // namespace cytomill::reference

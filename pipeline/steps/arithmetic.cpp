@@ -1,0 +1,82 @@
+#include <utility>
+
+#include "pipeline/steps/families.h"
+
+namespace cytomill {
+namespace {
+
+using Kind = PointOp::Kind;
+
+// A step that combines each pixel with the same pixel of `with`.
+StepSpec pairwise(const char* name, const char* help, Kind kind, Accepts input, Accepts other) {
+  const bool takes_colour = !other.one_channel;
+  std::vector<std::string> examples = {"with=other"};
+  if (takes_colour) examples.emplace_back("with=input");
+  return {
+      .name = name,
+      .family = "arithmetic",
+      .help = help,
+      .details = takes_colour ? "The result has the input's type, whatever the other's is." : "",
+      .accepts = std::move(input),
+      .parameters = {{.name = "with",
+                      .kind = ParameterKind::kResult,
+                      .help =
+                          takes_colour
+                              ? "An image of the same size. A grey one applies to every channel."
+                              : "A mask of the same size.",
+                      .required = true,
+                      .accepts = std::move(other),
+                      .per_channel = true}},
+      .result = same_shape,
+      .reach = reach_of<0>,
+      .point = [kind](const Shape&, const Arguments&) { return PointOp{kind}; },
+      .examples = std::move(examples),
+  };
+}
+
+StepSpec multiply() {
+  StepSpec step = pairwise("multiply", "Multiplies by another image.", Kind::kMultiply,
+                           Accepts::any_image(), Accepts::any_image());
+  step.parameters.push_back({.name = "scale",
+                             .help = "A further factor, such as (1/255), applied before rounding.",
+                             .default_value = "1",
+                             .limits = kFactorLimits});
+  step.point = [](const Shape&, const Arguments& arguments) {
+    return PointOp{.kind = Kind::kMultiply, .constants = {arguments.number("scale"), 0, 0}};
+  };
+  step.examples.emplace_back("with=other scale=(1/255)");
+  return step;
+}
+
+StepSpec negation() {
+  return {
+      .name = "not",
+      .family = "arithmetic",
+      .help = "Sets the pixels that a mask does not.",
+      .accepts = Accepts::mask(),
+      .result = same_shape,
+      .reach = reach_of<0>,
+      .point =
+          [](const Shape&, const Arguments&) {
+            return PointOp{.kind = Kind::kLinear, .constants = {-1, kSet, 0}};
+          },
+      .examples = {""},
+  };
+}
+
+}  // namespace
+
+std::vector<StepSpec> arithmetic_steps() {
+  const Accepts image = Accepts::any_image();
+  const Accepts mask = Accepts::mask();
+  return {pairwise("add", "Adds another image.", Kind::kAdd, image, image),
+          pairwise("subtract", "Subtracts another image.", Kind::kSubtract, image, image),
+          multiply(),
+          pairwise("and", "Sets the pixels that both masks do.", Kind::kMask, mask, mask),
+          pairwise("or", "Sets the pixels that either mask does.", Kind::kOr, mask, mask),
+          negation(),
+          pairwise("mask", "Turns what lies outside a mask to 0.", Kind::kMask,
+                   Accepts::image_or_mask(), mask)};
+}
+
+}  // namespace cytomill

@@ -1,0 +1,65 @@
+#pragma once
+
+// The catalogue's families of steps, and the parts that many of their entries share.
+
+#include <optional>
+#include <vector>
+
+#include "pipeline/catalogue.h"
+
+namespace cytomill {
+
+std::vector<StepSpec> color_steps();
+std::vector<StepSpec> tone_steps();
+std::vector<StepSpec> arithmetic_steps();
+std::vector<StepSpec> geometry_steps();
+std::vector<StepSpec> filter_steps();
+std::vector<StepSpec> edge_steps();
+std::vector<StepSpec> threshold_steps();
+std::vector<StepSpec> morphology_steps();
+std::vector<StepSpec> statistics_steps();
+
+// Keeps every intermediate double finite, whatever f32 it meets.
+inline constexpr Range kFactorLimits = {-1e30, 1e30};
+
+inline Shape same_shape(const Shape& input, const Arguments&) {
+  return input;
+}
+
+template <int kPixels>
+std::optional<int> reach_of(const Shape&, const Arguments&) {
+  return kPixels;
+}
+
+inline std::optional<int> unbounded_reach(const Shape&, const Arguments&) {
+  return std::nullopt;
+}
+
+inline ParameterSpec signed_parameter() {
+  return {.name = "signed",
+          .kind = ParameterKind::kFlag,
+          .help = "Gives f32, in place of clamping to the input's type.",
+          .default_value = "false"};
+}
+
+inline Shape f32_if_signed(const Shape& input, const Arguments& arguments) {
+  return arguments.flag("signed") ? input.with(Type::kF32) : input;
+}
+
+inline ParameterSpec white_parameter(const char* help) {
+  return {.name = "white",
+          .help = help,
+          .default_value = "auto",
+          .allows_auto = true,
+          .limits = {1e-6, 1e30}};
+}
+
+inline ParameterSpec iterations_parameter() {
+  return {.name = "iterations",
+          .kind = ParameterKind::kInteger,
+          .help = "How many times to apply it.",
+          .default_value = "1",
+          .limits = {1, 100}};
+}
+
+}  // namespace cytomill

@@ -1,0 +1,116 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/refuse.h"
+#include "pipeline/steps/families.h"
+
+namespace cytomill {
+namespace {
+
+ParameterSpec corner(const char* name, const char* help) {
+  return {.name = name,
+          .kind = ParameterKind::kInteger,
+          .help = help,
+          .default_value = "0",
+          .limits = {0, kMaxSide - 1},
+          .sets_shape = true};
+}
+
+ParameterSpec side(const char* name, const char* help) {
+  return {.name = name,
+          .kind = ParameterKind::kInteger,
+          .help = help,
+          .default_value = "auto",
+          .allows_auto = true,
+          .limits = {1, kMaxSide},
+          .sets_shape = true};
+}
+
+Shape cropped_shape(const Shape& input, const Arguments& arguments) {
+  const auto length = [&](const char* start, const char* name, int whole) {
+    const int room = whole - arguments.integer(start);
+    if (room < 1) {
+      refuse("{} is {}, which is outside the {}x{} image", start, arguments.integer(start),
+             input.width, input.height);
+    }
+    if (!arguments.given(name)) return room;
+    if (arguments.integer(name) > room) {
+      refuse("{} is {}, but from {}={} the {}x{} image has room for only {}", name,
+             arguments.integer(name), start, arguments.integer(start), input.width, input.height,
+             room);
+    }
+    return arguments.integer(name);
+  };
+  return {input.type, length("x", "width", input.width), length("y", "height", input.height),
+          input.channels};
+}
+
+StepSpec crop() {
+  return {
+      .name = "crop",
+      .family = "geometry",
+      .help = "Keeps a rectangle, which must lie inside the image.",
+      .accepts = Accepts::image_or_mask(),
+      .parameters = {corner("x", "Its left column."), corner("y", "Its top row."),
+                     side("width", "In pixels; auto goes to the right edge."),
+                     side("height", "In pixels; auto goes to the bottom edge.")},
+      .result = cropped_shape,
+      .reach = unbounded_reach,
+      .examples = {"", "x=1 y=1", "x=32 height=1", "x=29 y=3 width=70 height=20"},
+  };
+}
+
+Shape resized_shape(const Shape& input, const Arguments& arguments) {
+  // `other` sets the proportion when this side is not given.
+  const auto length = [&](const char* name, double whole, const char* other, double other_whole) {
+    if (arguments.given(name)) return arguments.integer(name);
+    const double exact = arguments.given("scale") ? whole * arguments.number("scale")
+                                                  : whole * arguments.number(other) / other_whole;
+    const double rounded = std::max(1.0, round_to_even(exact));
+    if (rounded > kMaxSide) {
+      refuse("the result's {} would be {}; the limit is {} pixels a side", name, rounded, kMaxSide);
+    }
+    return static_cast<int>(rounded);
+  };
+  return {input.type, length("width", input.width, "height", input.height),
+          length("height", input.height, "width", input.width), input.channels};
+}
+
+StepSpec resize() {
+  return {
+      .name = "resize",
+      .family = "geometry",
+      .help = "Changes the size: give scale, or width, height or both.",
+      .details =
+          "An axis that shrinks is averaged by area, and one that grows is interpolated linearly, "
+          "as by OpenCV's `INTER_AREA` and `INTER_LINEAR`. A side that is computed rounds to the "
+          "nearest whole number. Ties in the levels round up when both sides are halved, as in "
+          "OpenCV.",
+      .accepts = Accepts::any_image(),
+      .parameters = {side("width", "In pixels; auto keeps the proportions."),
+                     side("height", "In pixels; auto keeps the proportions."),
+                     {.name = "scale",
+                      .help = "A factor for both sides.",
+                      .limits = {1e-6, 1000},
+                      .sets_shape = true}},
+      .check =
+          [](const Arguments& arguments) {
+            if (arguments.given("scale") ==
+                (arguments.given("width") || arguments.given("height"))) {
+              refuse("give either scale, or width, height or both");
+            }
+          },
+      .result = resized_shape,
+      .reach = unbounded_reach,
+      .examples = {"scale=0.5", "scale=1.7", "scale=1", "height=3", "width=200 height=7",
+                   "width=1 height=90"},
+  };
+}
+
+}  // namespace
+
+std::vector<StepSpec> geometry_steps() {
+  return {crop(), resize()};
+}
+
+}  // namespace cytomill

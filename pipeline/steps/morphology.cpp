@@ -1,0 +1,76 @@
+#include "pipeline/steps/morphology.h"
+
+#include <cmath>
+
+#include "pipeline/steps/families.h"
+
+namespace cytomill {
+namespace {
+
+StepSpec entry(const std::string& name, const char* help, const char* details) {
+  return {
+      .name = name,
+      .family = "morphology",
+      .help = help,
+      .details = details,
+      .accepts = Accepts::image_or_mask(),
+      .parameters = {{.name = "radius",
+                      .kind = ParameterKind::kInteger,
+                      .help = "The shape is 2 * radius + 1 pixels wide.",
+                      .default_value = "1",
+                      .limits = {0, kMaxMorphologyRadius}},
+                     {.name = "shape",
+                      .kind = ParameterKind::kChoice,
+                      .help = "A disk is x^2 + y^2 <= radius^2. A square's time does not grow with "
+                              "its radius.",
+                      .default_value = "square",
+                      .choices = {"square", "disk", "cross"}},
+                     iterations_parameter()},
+      .result = same_shape,
+      .reach =
+          [name](const Shape&, const Arguments& arguments) {
+            const Morphology plan = morphology(name, arguments);
+            return plan.radius * static_cast<int>(plan.passes.size());
+          },
+      .examples = {"", "radius=0", "radius=2 iterations=2", "radius=25", "shape=disk radius=3",
+                   "shape=disk radius=11", "shape=cross radius=2 iterations=2",
+                   "shape=cross radius=30"},
+  };
+}
+
+}  // namespace
+
+std::vector<StepSpec> morphology_steps() {
+  return {
+      entry("erode", "Takes the lowest value under a shape, which shrinks what is bright.",
+            "Pixels outside the image are ignored, as in OpenCV."),
+      entry("dilate", "Takes the highest value under a shape, which grows what is bright.",
+            "Pixels outside the image are ignored, as in OpenCV."),
+      entry("open", "Removes bright things that the shape does not fit into.",
+            "erode, and then dilate, each `iterations` times."),
+      entry("close", "Fills dark gaps that the shape does not fit into.",
+            "dilate, and then erode, each `iterations` times."),
+      entry("tophat", "Keeps only bright things smaller than the shape, levelling the background.",
+            "The input less its opening.")};
+}
+
+Morphology morphology(const std::string& step, const Arguments& arguments) {
+  const std::string& shape = arguments.word("shape");
+  const bool is_square = shape == "square";
+  const int iterations = arguments.integer("iterations");
+  const int radius = arguments.integer("radius") * (is_square ? iterations : 1);
+  Morphology result{radius, is_square, std::vector<int>(radius + 1, radius), {}, step == "tophat"};
+  for (int row = 1; row <= radius && !is_square; ++row) {
+    result.half_widths[row] =
+        shape == "disk" ? static_cast<int>(std::sqrt(radius * radius - row * row)) : 0;
+  }
+  const auto add = [&](Extreme extreme) {
+    result.passes.insert(result.passes.end(), is_square ? 1 : iterations, extreme);
+  };
+  if (step != "dilate" && step != "close") add(Extreme::kLowest);
+  if (step != "erode") add(Extreme::kHighest);
+  if (step == "close") add(Extreme::kLowest);
+  return result;
+}
+
+}  // namespace cytomill

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "core/exact_sum.h"
+#include "core/shape.h"
+#include "core/table.h"
+
+namespace cytomill {
+
+// What stats and focus add up. stats puts the samples in the first. focus puts the 4-neighbour
+// Laplacian there, and both of Sobel's slopes in the second, each as its signed step gives it.
+using Totals = std::array<Moments, 2>;
+
+// The step's one row. Its columns are also its values.
+Table statistics_table(const std::string& step, const Totals& totals, const Shape& input);
+
+}  // namespace cytomill
