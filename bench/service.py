@@ -59,11 +59,9 @@ def serve(programs: Path, *flags: str) -> Iterator[str]:
             server.terminate()
 
 
-def load_test(
-    programs: Path, address: str, file: Path, *flags: str, pipeline: str = EDGE_JOB
-) -> dict[str, Any]:
+def load_test(programs: Path, address: str, file: Path, *flags: str) -> dict[str, Any]:
     command = [str(programs / "cytomill-loadtest"), str(file), "--server", address, "--json"]
-    output = subprocess.check_output([*command, "--pipeline", pipeline, *flags])
+    output = subprocess.check_output([*command, "--pipeline", EDGE_JOB, *flags])
     report: dict[str, Any] = json.loads(output)
     if report["errors"]:
         raise SystemExit(f"requests failed: {report}")

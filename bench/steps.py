@@ -5,18 +5,20 @@ Prints the table of docs/performance.md.
 
 import argparse
 import functools
-import statistics
+import json
+import subprocess
 import tempfile
 import timeit
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from cv2.typing import MatLike
 
-from service import load_test, mirrored_field, serve
+from service import mirrored_field, serve
 
 NOT_STEPS = {"queue", "decode", "upload", "download", "encode"}
 
@@ -80,17 +82,24 @@ CASES = [
 ]
 
 
+def microseconds_in_steps(programs: Path, address: str, file: Path, pipeline: str) -> float:
+    flags = ["--server", address, "--pipeline", pipeline, "--encoding=raw", f"--out={file.parent}"]
+    subprocess.check_output([programs / "cytomill", "run", file, *flags])
+    stages = json.loads(file.with_suffix(".json").read_text())["stages"]
+    return 1e3 * float(sum(stage["ms"] for stage in stages if stage["name"] not in NOT_STEPS))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", type=Path, help="the folder with cytomill-server in it")
     parser.add_argument("--backend", default="gpu")
-    parser.add_argument("--seconds", type=float, default=1, help="for each row")
+    parser.add_argument("--repeats", type=int, default=5, help="for each median, after a warm-up")
     options = parser.parse_args()
     programs: Path = options.programs.resolve()
     colour = mirrored_field(7500, 4300)
     grey = cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)
     images = {"u8 RGB": colour, "u8": grey, "f32": grey.astype(np.float32)}
-    flags = ["--concurrency=1", "--encoding=raw", "--warmup=0.3", f"--seconds={options.seconds}"]
+    runs = options.repeats + 1
 
     print(f"| Steps | Image | {options.backend}, µs | OpenCV {cv2.__version__}, µs |")
     print("| --- | --- | ---: | ---: |")
@@ -102,12 +111,12 @@ def main() -> None:
             cv2.imwrite(f"{folder}/{kind}.tif", image, [cv2.IMWRITE_TIFF_COMPRESSION, 1])
         for pipeline, opencv, kind in CASES:
             file = Path(folder, f"{kind}.tif")
-            stages = load_test(programs, address, file, *flags, pipeline=pipeline)["stages"]
-            ours = 1e3 * sum(stage["ms"] for stage in stages if stage["name"] not in NOT_STEPS)
-            times = timeit.repeat(functools.partial(opencv, images[kind]), number=1, repeat=3)
+            ours = [microseconds_in_steps(programs, address, file, pipeline) for _ in range(runs)]
+            theirs = timeit.repeat(functools.partial(opencv, images[kind]), number=1, repeat=runs)
             side = pipeline.count(";") + 1
             label = f"convolve, {side}x{side}" if side > 1 else pipeline.replace("|", "\\|")
-            print(f"| {label} | {kind} | {ours:,.0f} | {1e6 * statistics.median(times):,.0f} |")
+            figures = f"{median(ours[1:]):,.0f} | {1e6 * median(theirs[1:]):,.0f}"
+            print(f"| {label} | {kind} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

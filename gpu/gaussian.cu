@@ -103,28 +103,27 @@ struct Smooth {
   Taps<Sample, kMaxStagedRadius> taps;
 
   __device__ void operator()(const StagedWindow<Sample>& at, const Strip& strip) const {
-    // The commonest sizes are worth unrolling.
-    if (taps.radius == 1) {
-      run<1>(at, strip);
-    } else if (taps.radius == 2) {
-      run<2>(at, strip);
-    } else {
-      run<0>(at, strip);
-    }
+    run<kMaxStagedRadius>(at, strip);
   }
 
+  // Each radius gets its own unrolled code.
   template <int kRadius>
   __device__ void run(const StagedWindow<Sample>& at, const Strip& strip) const {
     using Sum = typename Math::Sum;
-    const int radius = kRadius > 0 ? kRadius : taps.radius;
+    if constexpr (kRadius > 0) {
+      if (taps.radius < kRadius) {
+        run<kRadius - 1>(at, strip);
+        return;
+      }
+    }
     Sum sums[kStripRows] = {};
 #pragma unroll
-    for (int dy = -radius; dy < kStripRows + radius; ++dy) {
+    for (int dy = -kRadius; dy < kStripRows + kRadius; ++dy) {
       const auto row = at.row(dy);
       Sum sum = 0;
 #pragma unroll
-      for (int k = 0; k <= 2 * radius; ++k) sum += Sum{taps.weights[k]} * row(k - radius);
-      add_row(sums, taps.weights, radius, dy, Math::partial(sum));
+      for (int k = 0; k <= 2 * kRadius; ++k) sum += Sum{taps.weights[k]} * row(k - kRadius);
+      add_row(sums, taps.weights, kRadius, dy, Math::partial(sum));
     }
     put_results<Math>(sums, strip);
   }

@@ -10,6 +10,7 @@
 #include <array>
 #include <map>
 #include <mutex>
+#include <set>
 #include <shared_mutex>
 #include <utility>
 
@@ -57,6 +58,23 @@ class SeriesCache {
   std::pair<std::string, std::string> labels_;
   std::shared_mutex mutex_;
   std::map<std::pair<std::string, std::string>, Metric*> series_;
+};
+
+// Clients can make up endless chains of steps, and a series never expires.
+class StageLabels {
+ public:
+  std::string_view label_of(const std::string& stage) {
+    constexpr std::size_t kMostFusedNames = 100;
+    if (stage.find('+') == std::string::npos) return stage;
+    const std::scoped_lock lock(mutex_);
+    if (fused_.size() < kMostFusedNames) fused_.insert(stage);
+    if (fused_.contains(stage)) return stage;
+    return "fused";
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<std::string> fused_;
 };
 
 }  // namespace
@@ -107,6 +125,7 @@ struct Metrics::Series {
 
   SeriesCache<Counter> requests{counter("requests_total", "Requests answered."), "rpc", "status"};
   std::array<Histogram*, kRpcNames.size()> request_seconds{};
+  StageLabels stage_labels;
   SeriesCache<Histogram> stage_seconds{
       histogram("stage_seconds", "The time that successful requests spent in each stage."),
       "backend", "stage"};
@@ -169,7 +188,7 @@ void Metrics::count_received(std::size_t bytes) {
 
 void Metrics::count_result(const JobResult& result) {
   for (const StageTime& stage : result.stages) {
-    series_->stage_seconds.at(result.backend, stage.name).Observe(stage.ms / 1000);
+    series_->stage_seconds.at(result.backend, series_->stage_labels.label_of(stage.name)).Observe(stage.ms / 1000);
   }
   for (const JobResult::Input& input : result.inputs) {
     series_->images.at(result.backend, input.decoder).Increment();

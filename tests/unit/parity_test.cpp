@@ -17,6 +17,8 @@ using Sizes = std::vector<std::pair<int, int>>;
 const Sizes kAwkwardSizes = {{1, 1},    {1, 77},   {77, 1},  {2, 2},    {3, 5},
                              {31, 17},  {32, 16},  {33, 35}, {127, 31}, {128, 32},
                              {129, 33}, {130, 34}, {257, 66}};
+// Few enough for racecheck: less than a filter's reach, and just over a tile each way.
+const Sizes kTwoSizes = {{3, 5}, {131, 35}};
 // Many tiles, ending part-way through them.
 const Sizes kLargeSize = {{701, 403}};
 
@@ -102,6 +104,10 @@ INSTANTIATE_TEST_SUITE_P(On, StepParity,
                            return std::get<0>(test.param) + "_" + std::get<1>(test.param);
                          });
 
+TEST_P(StepParity, EveryTypeOnTwoSizes) {
+  check_examples(kTwoSizes);
+}
+
 TEST_P(StepParity, EveryTypeAndAwkwardSize) {
   check_examples(kAwkwardSizes);
 }
@@ -149,6 +155,16 @@ class Parity : public ParityTest, public ::testing::WithParamInterface<std::stri
     EXPECT_GT(fused, 300);
   }
 
+  void check_blurs_before_canny(const Sizes& sizes) {
+    for (int size = 1; size <= 17; size += 2) {
+      for (const Shape& shape : shapes_for({{Type::kU8}}, sizes)) {
+        const std::string blur = "gray | gaussian size=" + std::to_string(size);
+        ASSERT_TRUE(matches(blur + " | canny low=5 high=60", shape));
+        ASSERT_TRUE(matches(blur + " sigma=1.3 | canny", shape));
+      }
+    }
+  }
+
  private:
   std::mt19937 random_{3};
 };
@@ -188,21 +204,19 @@ TEST_P(Parity, MorePointStepsThanOneKernelTakes) {
 
 TEST_P(Parity, EachRadiusThatATileHoldsAndTheNext) {
   for (int radius = 0; radius <= 9; ++radius) {
-    for (const Shape& shape : shapes_for(Accepts::any_image(), {{5, 3}, {131, 35}})) {
+    for (const Shape& shape : shapes_for(Accepts::any_image(), kTwoSizes)) {
       ASSERT_TRUE(matches("invert | gaussian size=" + std::to_string(2 * radius + 1), shape));
       ASSERT_TRUE(matches("invert | dilate radius=" + std::to_string(radius), shape));
     }
   }
 }
 
-TEST_P(Parity, EachBlurThatFusesIntoCanny) {
-  for (int size = 1; size <= 17; size += 2) {
-    for (const Shape& shape : shapes_for({{Type::kU8}}, kAwkwardSizes)) {
-      const std::string blur = "gray | gaussian size=" + std::to_string(size);
-      ASSERT_TRUE(matches(blur + " | canny low=5 high=60", shape));
-      ASSERT_TRUE(matches(blur + " sigma=1.3 | canny", shape));
-    }
-  }
+TEST_P(Parity, EachBlurThatFusesIntoCannyOnTwoSizes) {
+  check_blurs_before_canny(kTwoSizes);
+}
+
+TEST_P(Parity, EachBlurThatFusesIntoCannyOnAwkwardSizes) {
+  check_blurs_before_canny(kAwkwardSizes);
 }
 
 TEST_P(Parity, EveryRecipeOnLargeImages) {
