@@ -16,13 +16,13 @@ add_library(cytomill_codec STATIC
   jpeg_decode.cpp
   jpeg_encode.cpp
   libjpeg_errors.cpp
-  pixel_size.cpp
   png_decode.cpp
   png_encode.cpp
   raw.cpp
   tiff_decode.cpp
   tiff_encode.cpp
   tiff_file.cpp
+  tiff_metadata.cpp
   tiff_samples.cpp)
 target_link_libraries(cytomill_codec
   PUBLIC cytomill_core

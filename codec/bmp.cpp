@@ -58,7 +58,7 @@ class BmpReader {
     if (start_ >= bytes_.size()) refuse_truncated();
     if (has_runs()) return;
     // The last row's padding is often left out.
-    const std::size_t last_row = divide_up<std::size_t>(std::size_t{1} * shape_.width * bits_, 8);
+    const auto last_row = divide_up<std::size_t>(std::size_t{1} * shape_.width * bits_, 8);
     if (bytes_.size() - start_ < stride() * (shape_.height - 1) + last_row) refuse_truncated();
   }
 

@@ -18,14 +18,15 @@ inline std::uint64_t read_unsigned(std::string_view bytes, std::uint64_t offset,
   return number;
 }
 
-// Item `index` of a row of numbers that are packed from the highest bit of each byte down.
-inline std::uint64_t read_packed(const char* row, std::size_t index, int bits) {
+// Item `index` of a row of numbers of up to 32 bits, which are packed from the highest bit of each
+// byte down.
+inline std::uint64_t read_packed(const char* row, std::size_t index, std::uint8_t bits) {
   const std::size_t end = (index + 1) * bits;
   std::uint64_t window = 0;
   for (std::size_t byte = index * bits / 8; byte * 8 < end; ++byte) {
     window = window << 8 | static_cast<unsigned char>(row[byte]);
   }
-  return window >> (8 - end % 8) % 8 & ((std::uint64_t{1} << bits) - 1);
+  return window >> (8 - end % 8) % 8 & ~(~std::uint64_t{0} << bits % 64);
 }
 
 }  // namespace cytomill

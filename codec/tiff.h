@@ -9,9 +9,8 @@
 
 namespace cytomill {
 
-// Pages are the file's top-level directories. If the first is grey with several channels, each
-// channel counts as a page, as it does in ImageJ's and OME's files. The shape is the stored one,
-// before orientation.
+// Pages are the file's top-level directories. If the first has further channels, each counts as a
+// page, as it does in ImageJ's and OME's files. The shape is the stored one, before orientation.
 Source inspect_tiff(std::string_view bytes, int page);
 
 Image decode_tiff(std::string_view bytes, int page, std::pmr::memory_resource* memory);

@@ -1,14 +1,15 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <cstring>
 #include <limits>
 #include <new>
 #include <vector>
 
-#include "codec/pixel_size.h"
 #include "codec/raw.h"
 #include "codec/tiff.h"
 #include "codec/tiff_file.h"
+#include "codec/tiff_metadata.h"
 #include "codec/tiff_samples.h"
 #include "core/refuse.h"
 
@@ -17,23 +18,23 @@ namespace {
 
 struct Place {
   int directory;
-  int channel;
+  int part;
   int pages;
 };
 
 // For a file whose first directory is still open.
 Place locate(const TiffFile& file, int page) {
-  const int channels = TiffSamples(file, 0).grey_channels();
-  check_page(page, file.directories() * channels);
-  return {page / channels, page % channels, file.directories() * channels};
+  const int parts = TiffSamples(file, 0).parts();
+  check_page(page, file.directories() * parts);
+  return {page / parts, page % parts, file.directories() * parts};
 }
 
 // The open directory. Its pixels come in chunks: tiles, or strips, which are tiles as wide as it
 // is.
 class Page {
  public:
-  Page(TiffFile& file, int channel)
-      : file_(file), samples_(file, channel), is_tiled_(TIFFIsTiled(file.get()) != 0) {
+  Page(TiffFile& file, int part)
+      : file_(file), samples_(file, part), is_tiled_(TIFFIsTiled(file.get()) != 0) {
     shape_ = {samples_.type(), side(TIFFTAG_IMAGEWIDTH, 0), side(TIFFTAG_IMAGELENGTH, 0),
               samples_.channels()};
     chunk_width_ = is_tiled_ ? side(TIFFTAG_TILEWIDTH, 0) : shape_.width;
@@ -113,9 +114,19 @@ class Page {
     }
   }
 
+  [[nodiscard]] bool is_left_out(std::uint32_t tile) const {
+    int failed = 0;
+    return TIFFGetStrileByteCountWithErr(file_.get(), tile, &failed) == 0 && failed == 0;
+  }
+
   void read_chunk(int left, int top, int plane, char* buffer, std::size_t least_bytes) {
     TIFF* tiff = file_.get();
     const auto sample = static_cast<std::uint16_t>(plane);
+    if (is_tiled_ && is_left_out(TIFFComputeTile(tiff, left, top, 0, sample))) {
+      // Scanners leave out bare glass, which is white; in fluorescence, nothing is black.
+      std::memset(buffer, shape_.type == Type::kU8 && shape_.channels == 3 ? 0xFF : 0, least_bytes);
+      return;
+    }
     file_.decode([&] {
       const tmsize_t bytes =
           is_tiled_ ? TIFFReadTile(tiff, buffer, left, top, 0, sample)
@@ -150,12 +161,20 @@ class Page {
 };
 
 // For a file whose first directory is still open.
-void read_pixel_size(const TiffFile& file, int directory, Source& source) {
+void read_metadata(const TiffFile& file, int directory, Source& source) {
   constexpr double kTolerance = 0.01;
-  const PixelSize size =
-      pixel_size_of({file.tag<const char*>(TIFFTAG_IMAGEDESCRIPTION, ""),
-                     file.tag(TIFFTAG_XRESOLUTION, 0.0F), file.tag(TIFFTAG_YRESOLUTION, 0.0F)},
-                    directory);
+  const TiffMetadata metadata{
+      file.tag<const char*>(TIFFTAG_IMAGEDESCRIPTION, ""), file.tag(TIFFTAG_XRESOLUTION, 0.0F),
+      file.tag(TIFFTAG_YRESOLUTION, 0.0F),
+      file.tag<std::uint16_t>(TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE) == RESUNIT_CENTIMETER};
+  const auto planes = std::max<std::int64_t>(imagej_planes(metadata),
+                                             file.tag<std::uint32_t>(TIFFTAG_IMAGEDEPTH, 1));
+  if (planes > source.pages) {
+    source.warnings.push_back(
+        fmt::format("the file has {} planes, but only {} can be read as pages; save it as OME-TIFF",
+                    planes, source.pages));
+  }
+  const PixelSize size = pixel_size_of(metadata, directory);
   if (!is_pixel_size(size.x)) return;
   if (is_pixel_size(size.y) && std::abs(size.y / size.x - 1) > kTolerance) {
     source.warnings.push_back(fmt::format(
@@ -183,9 +202,9 @@ Source inspect_tiff(std::string_view bytes, int page) {
     source.warnings.push_back(fmt::format(
         "the file's list of pages breaks off after page {}; it may be truncated", place.pages - 1));
   }
-  read_pixel_size(file, place.directory, source);
+  read_metadata(file, place.directory, source);
   file.open_directory(place.directory);
-  source.shape = Page(file, place.channel).shape();
+  source.shape = Page(file, place.part).shape();
   source.orientation = std::clamp<int>(file.tag<std::uint16_t>(TIFFTAG_ORIENTATION, 1), 1, 8);
   return source;
 }
@@ -194,7 +213,7 @@ Image decode_tiff(std::string_view bytes, int page, std::pmr::memory_resource* m
   TiffFile file(bytes);
   const Place place = locate(file, page);
   file.open_directory(place.directory);
-  return Page(file, place.channel).read(memory);
+  return Page(file, place.part).read(memory);
 }
 
 }  // namespace cytomill

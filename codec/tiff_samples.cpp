@@ -34,11 +34,10 @@ int count_alphas(const TiffFile& file) {
 
 }  // namespace
 
-TiffSamples::TiffSamples(const TiffFile& file, int channel)
+TiffSamples::TiffSamples(const TiffFile& file, int part)
     : bits_(file.tag<std::uint16_t>(TIFFTAG_BITSPERSAMPLE, 1)),
       format_(file.tag<std::uint16_t>(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT)),
-      samples_(file.tag<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1)),
-      first_(channel) {
+      samples_(file.tag<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1)) {
   if (format_ == SAMPLEFORMAT_VOID) format_ = SAMPLEFORMAT_UINT;
   const bool is_integer = (format_ == SAMPLEFORMAT_UINT || format_ == SAMPLEFORMAT_INT) &&
                           ((bits_ >= 1 && bits_ <= 32) || bits_ == 64);
@@ -51,11 +50,11 @@ TiffSamples::TiffSamples(const TiffFile& file, int channel)
   if (samples_ > kMaxSamples) {
     refuse("the TIFF file has {} channels; the limit is {}", samples_, kMaxSamples);
   }
-  choose_model(file);
-  if (channel >= grey_channels_) refuse("the TIFF file's pages differ in their number of channels");
+  choose_model(file, part);
+  if (part >= parts_) refuse("the TIFF file's pages differ in their number of channels");
 }
 
-void TiffSamples::choose_model(const TiffFile& file) {
+void TiffSamples::choose_model(const TiffFile& file, int part) {
   const int photometric = file.tag<std::uint16_t>(
       TIFFTAG_PHOTOMETRIC, samples_ >= 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
   const bool is_unsigned = format_ == SAMPLEFORMAT_UINT && bits_ <= 16;
@@ -66,13 +65,17 @@ void TiffSamples::choose_model(const TiffFile& file) {
   if (is_ycbcr_jpeg) TIFFSetField(file.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
 
   if (is_ycbcr_jpeg || (photometric == PHOTOMETRIC_RGB && samples_ >= 3)) {
-    model_ = Model::kRgb;
-  } else if (photometric <= PHOTOMETRIC_RGB) {
-    is_inverted_ = photometric == PHOTOMETRIC_MINISWHITE;
-    grey_channels_ = std::max(1, samples_ - count_alphas(file));
-  } else if (photometric == PHOTOMETRIC_PALETTE && is_unsigned) {
+    parts_ = std::max(1, samples_ - 2 - count_alphas(file));
+    model_ = part == 0 ? Model::kRgb : Model::kGrey;
+    first_ = part == 0 ? 0 : part + 2;
+  } else if (photometric == PHOTOMETRIC_PALETTE && is_unsigned && bits_ <= 8) {
     model_ = Model::kPalette;
     read_palette(file);
+  } else if (photometric <= PHOTOMETRIC_PALETTE) {
+    // A deeper image's palette only tints it for display; the measurements are its indices.
+    is_inverted_ = photometric == PHOTOMETRIC_MINISWHITE;
+    parts_ = std::max(1, samples_ - count_alphas(file));
+    first_ = part;
   } else if (photometric == PHOTOMETRIC_SEPARATED && samples_ >= 4 && is_unsigned) {
     model_ = Model::kCmyk;
     is_inverted_ = true;

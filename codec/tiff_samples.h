@@ -12,13 +12,14 @@ namespace cytomill {
 // What the numbers in the open directory of a TIFF file mean, and how they become an image's.
 class TiffSamples {
  public:
-  // Refuses a kind of pixel that cannot be read. `channel` picks one of a grey image's.
-  TiffSamples(const TiffFile& file, int channel);
+  // Refuses a kind of pixel that cannot be read. `part` is below parts().
+  TiffSamples(const TiffFile& file, int part);
 
   [[nodiscard]] Type type() const;
   [[nodiscard]] int channels() const { return model_ == Model::kGrey ? 1 : 3; }
-  // How many channels a grey image has, leaving out alpha. 1 for any other image.
-  [[nodiscard]] int grey_channels() const { return grey_channels_; }
+  // How many images the directory holds: the grey or colour one, and a grey one for each further
+  // channel that is not alpha.
+  [[nodiscard]] int parts() const { return parts_; }
   // Whether it is in a colour space that libtiff must turn into RGB, so that place() does not
   // apply.
   [[nodiscard]] bool needs_libtiff() const { return model_ == Model::kOther; }
@@ -42,7 +43,7 @@ class TiffSamples {
  private:
   enum class Model : std::uint8_t { kGrey, kRgb, kPalette, kCmyk, kOther };
 
-  void choose_model(const TiffFile& file);
+  void choose_model(const TiffFile& file, int part);
   void read_palette(const TiffFile& file);
   [[nodiscard]] double stored(const char* row, std::size_t index) const;
   [[nodiscard]] double level(double value) const;
@@ -54,8 +55,8 @@ class TiffSamples {
   int samples_;
   Model model_ = Model::kGrey;
   bool is_inverted_ = false;
-  int grey_channels_ = 1;
-  int first_;
+  int parts_ = 1;
+  int first_ = 0;
   std::vector<std::array<std::uint8_t, 3>> palette_;
 };
 

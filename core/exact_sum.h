@@ -107,7 +107,7 @@ struct BoxMean {
 
   int radius;
 
-  CYTOMILL_HOST_DEVICE Partial partial(const RunningSum<Sample>& column) const {
+  [[nodiscard]] CYTOMILL_HOST_DEVICE Partial partial(const RunningSum<Sample>& column) const {
     if constexpr (std::is_floating_point_v<Sample>) {
       return to_sample<float>(column.sum.value() / (2 * radius + 1));
     } else {
@@ -115,7 +115,7 @@ struct BoxMean {
     }
   }
 
-  CYTOMILL_HOST_DEVICE Sample result(const RunningSum<Partial>& row) const {
+  [[nodiscard]] CYTOMILL_HOST_DEVICE Sample result(const RunningSum<Partial>& row) const {
     if constexpr (std::is_floating_point_v<Sample>) {
       return partial(row);
     } else {

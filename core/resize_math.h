@@ -22,12 +22,12 @@ struct Resampling {
   // `sample(i)` reads the input along the axis. Shrinking weighs each sample by the length that it
   // shares with the result's pixel. Enlarging interpolates between the two nearest centres.
   template <class Read>
-  CYTOMILL_HOST_DEVICE double weighted_sum(int index, const Read& sample) const {
+  [[nodiscard]] CYTOMILL_HOST_DEVICE double weighted_sum(int index, const Read& sample) const {
     const auto term = [&](std::int64_t i, std::int64_t weight) {
       return static_cast<double>(weight) * sample(static_cast<int>(lesser(i, from - 1)));
     };
     if (to > from) {
-      const std::int64_t position = greater<std::int64_t>((2 * index + 1) * from - to, 0);
+      const auto position = greater<std::int64_t>((2 * index + 1) * from - to, 0);
       const std::int64_t past = position % (2 * to);
       return term(position / (2 * to), 2 * to - past) + term(position / (2 * to) + 1, past);
     }
@@ -62,7 +62,8 @@ struct Resize {
 
   // One sample of a pass. `at(x, y)` reads the same channel of the pass's input.
   template <class Read>
-  CYTOMILL_HOST_DEVICE double pass(bool is_first, int x, int y, const Read& at) const {
+  [[nodiscard]] CYTOMILL_HOST_DEVICE double pass(bool is_first, int x, int y,
+                                                 const Read& at) const {
     if (is_first == across_first) return across.weighted_sum(x, [&](int i) { return at(i, y); });
     return down.weighted_sum(y, [&](int i) { return at(x, i); });
   }

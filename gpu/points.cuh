@@ -64,7 +64,7 @@ __device__ inline void load_quad(const Raster& from, int x, int y, Quad& quad) {
 
 template <class Sample>
 __device__ void store_samples(const Quad& quad, int x, int y, const Raster& to) {
-  Sample* row = to.row<Sample>(y);
+  auto* row = to.row<Sample>(y);
   const int group = (x - to.left) / kQuad;
   Pack<Sample, kQuad> pack;
   if (to.channels == 1) {

@@ -161,7 +161,7 @@ class RidgeTile {
     for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
       value = fmax(value, __shfl_xor_sync(kWholeWarp, value, distance));
     }
-    if (threadIdx.x % kWarpSize != 0 || value <= __ldcg(largest)) return;
+    if (threadIdx.x % kWarpSize != 0 || value <= *static_cast<volatile double*>(largest)) return;
     atomicMax(reinterpret_cast<long long*>(largest), __double_as_longlong(value));
   }
 
@@ -185,8 +185,9 @@ class RidgeTile {
       const int dy = step_y(direction);
       const bool is_candidate = strength > low && is_ridge(strength_[y - dy][x - dx], strength,
                                                            strength_[y + dy][x + dx], direction);
-      const std::uint32_t candidate_votes = __ballot_sync(kWholeWarp, is_candidate);
-      const std::uint32_t strong_votes = __ballot_sync(kWholeWarp, is_candidate && strength > high);
+      const std::uint32_t candidate_votes = __ballot_sync(kWholeWarp, is_candidate ? 1 : 0);
+      const std::uint32_t strong_votes =
+          __ballot_sync(kWholeWarp, is_candidate && strength > high ? 1 : 0);
       if (lane == i) {
         candidates = candidate_votes;
         strong = strong_votes;

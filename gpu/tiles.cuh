@@ -156,7 +156,7 @@ class Tile {
       const int place = item % (2 * radius) - radius;
       const int x = place < 0 ? place : width + place;
       if (x < region_.left - radius || x >= region_.left + kTileWidth + radius) continue;
-      Sample* row = staged().row<Sample>(area.top + item / (2 * radius));
+      auto* row = staged().row<Sample>(area.top + item / (2 * radius));
       const int source = fold(x, width, job_.border);
       for (int channel = 0; channel < job_.channels; ++channel) {
         row[(x - region_.left) * job_.channels + channel] =

@@ -53,10 +53,10 @@ struct ParameterSpec {
   bool allows_auto = false;
   Range limits{};  // On each number in the argument.
   bool odd = false;
-  std::vector<std::string> choices{};
   bool sets_shape = false;   // The planner needs it, so it cannot use an earlier step's value.
-  Accepts accepts{};         // For kResult.
   bool per_channel = false;  // For kResult: it has one channel, or as many as the step's input.
+  std::vector<std::string> choices{};
+  Accepts accepts{};  // For kResult.
 };
 
 // A number that a step chooses or counts.

@@ -35,6 +35,8 @@ These rules hold for all of them:
   too, so they are never NaN or infinite.
 - A step that takes only images reads a mask as u8, with 0 and 255. One that takes only a mask reads
   any one-channel image as one, with non-zero pixels set.
+- Changing the type never rescales, so an f32 image has no fixed range. Tone steps take its white to
+  be 1, and colour steps 255, unless `white=` says otherwise.
 - (x, y) counts from the top left. A reflected border is `dcb|abcd|cba`, and a replicated one is
   `aaa|abcd|ddd`.
 

@@ -47,7 +47,8 @@ StepSpec mean() {
       .family = "filters",
       .help = "Averages each channel over a square, in a time that does not grow with its size.",
       .details =
-          "The border is reflected. Sums are exact, for f32 too, and each iteration is rounded.",
+          "The border is reflected. Sums are exact. Integers are rounded once an iteration, and "
+          "f32 after the columns and again after the rows.",
       .accepts = Accepts::any_image(),
       .parameters = {{.name = "radius",
                       .kind = ParameterKind::kInteger,

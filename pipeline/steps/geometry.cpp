@@ -82,10 +82,10 @@ StepSpec resize() {
       .family = "geometry",
       .help = "Changes the size: give scale, or width, height or both.",
       .details =
-          "An axis that shrinks is averaged by area, and one that grows is interpolated linearly, "
-          "as by OpenCV's `INTER_AREA` and `INTER_LINEAR`. A side that is computed rounds to the "
-          "nearest whole number. Ties in the levels round up when both sides are halved, as in "
-          "OpenCV.",
+          "A side that is computed rounds to the nearest whole number, and the two sizes then set "
+          "the ratio. An axis that shrinks is averaged by area, and one that grows is interpolated "
+          "linearly, as by OpenCV's `INTER_AREA` and `INTER_LINEAR` with a `dsize`. Ties in the "
+          "levels round up when both sides are halved, as in OpenCV.",
       .accepts = Accepts::any_image(),
       .parameters = {side("width", "In pixels; auto keeps the proportions."),
                      side("height", "In pixels; auto keeps the proportions."),

@@ -91,8 +91,9 @@ StepSpec threshold() {
           "rounded to the input's type, with the replicated border.\n\n"
           "`floor=auto` is `p25 + 8 * (p25 - p5)`, from the image's 5th and 25th percentiles, with "
           "their difference at least 0.5 for integers. It keeps otsu from splitting the noise of "
-          "an "
-          "empty field, and needs a dark background that covers a quarter of the image or more.",
+          "an empty field. It needs a dark background that covers a quarter of the image or more, "
+          "and whose noise shows there: if the camera clips the background to one value, blur it "
+          "in f32 first.",
       .accepts = Accepts::gray_image(),
       .parameters = threshold_parameters(),
       .values = {{"threshold", "The threshold that was used, unless each pixel had its own.",

@@ -1,3 +1,5 @@
+import itertools
+
 import grpc
 import numpy as np
 import pytest
@@ -165,3 +167,13 @@ def test_metrics(server, patch_jpeg):
     assert after["cytomill_queue_depth"] == after[f"cytomill_busy_lanes{{{backend}}}"] == 0
     reserved = after.get('cytomill_gpu_memory_bytes{device="0",state="reserved"}', 0)
     assert (reserved > 0) == (server.backend == "gpu")
+
+
+def test_clients_cannot_make_endless_metric_series(server, start_server):
+    fresh = start_server(f"--backend={server.backend}")
+    for chain in itertools.product(["invert", "convert"], repeat=7):
+        fresh.process(np.zeros((2, 2), np.uint8), " | ".join(chain))
+    counts = {name: n for name, n in fresh.metrics().items() if "stage_seconds_count" in name}
+    own_series = sum("+" in name for name in counts)
+    shared = sum(count for name, count in counts.items() if '"fused"' in name)
+    assert (own_series, shared) == {"gpu": (100, 28), "reference": (0, 0)}[server.backend]

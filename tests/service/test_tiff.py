@@ -103,6 +103,33 @@ def test_packed_samples(server):
     assert_same(pixels_of(server, four), np.array([[10, 11, 12, 1, 2]], np.uint8) * 17)
 
 
+def test_a_deep_image_keeps_its_levels_whatever_palette_tints_it(server):
+    green = np.outer([0, 1, 0], np.arange(65536)).astype(np.uint16)
+    assert_same(pixels_of(server, tiff(STACK[0], photometric="palette", colormap=green)), STACK[0])
+
+
+def test_channels_beyond_rgb_are_pages(server):
+    planes = noise((5, 20, 30), np.uint16)
+    file = tiff(planes, photometric="rgb", planarconfig="separate", extrasamples=[0, 0])
+    assert "has 3 pages" in read(server, file).warnings[0]
+    assert_same(pixels_of(server, file), np.moveaxis(planes[:3], 0, 2))
+    assert_same(pixels_of(server, file, page=2), planes[4])
+
+
+def test_planes_that_have_no_page_get_a_warning(server):
+    for options in ({"imagej": True, "truncate": True}, {"volumetric": True, "tile": (16, 16)}):
+        reply = read(server, tiff(STACK, photometric="minisblack", **options))
+        assert_same(as_array(reply.images[0]), STACK[0])
+        assert "has 4 planes, but only 1 can be read" in reply.warnings[0]
+
+
+def test_tiles_that_were_left_out_are_white_in_colour_and_else_black(server):
+    for channels, level in [((3,), 255), ((), 0)]:
+        tile = noise((16, 16, *channels), np.uint8)
+        file = tiff(iter([tile, None]), shape=(16, 32, *channels), dtype="u1", tile=(16, 16))
+        assert_same(pixels_of(server, file), np.hstack([tile, np.full_like(tile, level)]))
+
+
 def test_min_is_white(server):
     assert_same(pixels_of(server, tiff(STACK[0], photometric="miniswhite")), ~STACK[0])
 
@@ -166,6 +193,8 @@ def ome(**sizes):
         (imagej("um", 4, 4), 0.25),
         (imagej("\\u00B5m", 4, 4), 0.25),
         (imagej("micron", 0.5, 0.5), 2),
+        (imagej("micrometers", 1, 1), 1),
+        (tiff(STACK[0], description="ImageJ=", resolution=(2e4, 2e4), resolutionunit=3), 0.5),
         (imagej("nm", 0.01, 0.01), 0.1),
         (imagej("inch", 300, 300), 0),
         (ome(PhysicalSizeX=0.65, PhysicalSizeY=0.65), 0.65),
@@ -195,6 +224,7 @@ def test_pixels_that_are_not_square_get_a_warning_and_no_size(server):
     reply = read(server, imagej("um", 4, 2))
     assert reply.inputs[0].pixel_size_um == 0
     assert "not square (0.25 by 0.5 um)" in reply.warnings[0]
+    assert "(1 by 1000 um)" in read(server, imagej("um\nyunit=mm", 1, 1)).warnings[0]
 
 
 def test_a_list_of_pages_that_loops_or_breaks_off_gets_a_warning(server):

@@ -197,7 +197,7 @@ TEST_P(Parity, MorePointStepsThanOneKernelTakes) {
   for (int count = 1; count <= 16; ++count) {
     points += count % 2 == 0 ? "subtract with=other | " : "convert scale=0.9 offset=70 | ";
     for (const char* filter : {"sharpen | ", "tophat | ", "normalize | "}) {
-      ASSERT_TRUE(matches(points + filter + points, Shape{Type::kU8, 133, 9, 3}));
+      ASSERT_TRUE(matches((points + filter).append(points), Shape{Type::kU8, 133, 9, 3}));
     }
   }
 }

@@ -1,4 +1,4 @@
-#include "codec/pixel_size.h"
+#include "codec/tiff_metadata.h"
 
 #include <charconv>
 #include <limits>
@@ -12,12 +12,15 @@
 namespace cytomill {
 namespace {
 
+constexpr std::string_view kImageJ = "ImageJ=";
+
 // 0 for a unit that no microscope uses, such as the inch or the pixel.
 double micrometres_in(std::string_view unit) {
   static const std::map<std::string, double> lengths = {
-      {"um", 1},        {"\u00B5m", 1}, {"\u03BCm", 1},    {"\xB5m", 1},      {"\\u00b5m", 1},
-      {"micron", 1},    {"microns", 1}, {"micrometer", 1}, {"micrometre", 1}, {"pm", 1e-6},
-      {"\u00C5", 1e-4}, {"nm", 1e-3},   {"mm", 1e3},       {"cm", 1e4},       {"m", 1e6}};
+      {"um", 1},     {"\u00B5m", 1},    {"\u03BCm", 1},    {"\xB5m", 1},     {"\\u00b5m", 1},
+      {"micron", 1}, {"micrometer", 1}, {"micrometre", 1}, {"\u00C5", 1e-4}, {"pm", 1e-6},
+      {"nm", 1e-3},  {"mm", 1e3},       {"cm", 1e4},       {"m", 1e6},       {"meter", 1e6}};
+  if (unit.ends_with('s')) unit.remove_suffix(1);
   const auto found = lengths.find(lowercase(unit));
   return found == lengths.end() ? 0 : found->second;
 }
@@ -28,6 +31,26 @@ std::string_view text_after(std::string_view text, std::string_view key) {
   if (start == std::string_view::npos) return {};
   text.remove_prefix(start + key.size());
   return text.substr(0, text.find_first_of("\r\n"));
+}
+
+// 0 if the text does not start with one.
+template <class Number>
+Number number_in(std::string_view text) {
+  Number number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+// Bio-Formats writes ImageJ's header with no unit, and leaves that to the resolution's own tag.
+PixelSize from_imagej(const TiffMetadata& metadata) {
+  std::string_view x_unit = text_after(metadata.description, "\nunit=");
+  if (x_unit.empty() && metadata.per_centimetre) x_unit = "cm";
+  const std::string_view y_unit = text_after(metadata.description, "\nyunit=");
+  const auto size = [](std::string_view unit, double resolution) {
+    return resolution > 0 ? micrometres_in(unit) / resolution : 0;
+  };
+  return {size(x_unit, metadata.x_resolution),
+          size(y_unit.empty() ? x_unit : y_unit, metadata.y_resolution)};
 }
 
 // Whatever namespace prefix they have.
@@ -78,17 +101,16 @@ PixelSize from_ome(std::string_view xml, int directory) {
 
 }  // namespace
 
+int imagej_planes(const TiffMetadata& metadata) {
+  if (!metadata.description.starts_with(kImageJ)) return 0;
+  return number_in<int>(text_after(metadata.description, "\nimages="));
+}
+
 PixelSize pixel_size_of(const TiffMetadata& metadata, int directory) {
   const std::string_view description = metadata.description;
-  if (description.starts_with("ImageJ=")) {
-    const double unit = micrometres_in(text_after(description, "\nunit="));
-    const auto size = [&](double resolution) { return resolution > 0 ? unit / resolution : 0; };
-    return {size(metadata.x_resolution), size(metadata.y_resolution)};
-  }
+  if (description.starts_with(kImageJ)) return from_imagej(metadata);
   if (description.starts_with("Aperio") && directory == 0) {
-    const std::string_view digits = text_after(description, "|MPP = ");
-    double size = 0;
-    std::from_chars(digits.data(), digits.data() + digits.size(), size);
+    const auto size = number_in<double>(text_after(description, "|MPP = "));
     return {size, size};
   }
   if (description.find("OME") == std::string_view::npos) return {};

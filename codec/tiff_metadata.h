@@ -15,7 +15,11 @@ struct TiffMetadata {
   std::string_view description;
   double x_resolution = 0;
   double y_resolution = 0;
+  bool per_centimetre = false;
 };
+
+// How many planes ImageJ's metadata lists. 0 if there is none.
+int imagej_planes(const TiffMetadata& metadata);
 
 // From OME, ImageJ or Aperio metadata. A resolution tag alone is a printer's setting, so it does
 // not count.
