@@ -19,7 +19,9 @@ add_compile_definitions(CYTOMILL_VERSION="${PROJECT_VERSION}")
 # Results are identical on every back end only if no compiler fuses a multiply with an add.
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-Wall;-Wextra;-Wpedantic;-Wshadow>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-lineinfo;-Xcompiler=-ffp-contract=off,-Wall,-Wextra>")
+  "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-Xcompiler=-ffp-contract=off,-Wall,-Wextra>")
+# Kernels for five kinds of GPU would otherwise make a bundle twice as large.
+add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--compress-mode=size>")
 
 if(CYTOMILL_CUDA)
   # Turing to Blackwell, and PTX for whatever follows.
