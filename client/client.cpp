@@ -134,17 +134,22 @@ void Client::process_async(const v1::ProcessRequest& request,
     grpc::ClientContext context;
     v1::ProcessResponse response;
   };
-  const auto call = std::make_shared<Call>();
-  call->context.set_deadline(state_->deadline());
-  state_->next_stub().async()->Process(
-      &call->context, &request, &call->response,
-      [call, id = request.id(), done = std::move(done)](const grpc::Status& status) {
-        if (!status.ok()) {
-          call->response.set_id(id);
-          *call->response.mutable_error() = to_error(status, call->context);
-        }
-        done(std::move(call->response));
-      });
+  auto owned = std::make_shared<Call>();
+  Call& call = *owned;
+  call.context.set_deadline(state_->deadline());
+  auto finish = [owned = std::move(owned), id = request.id(),
+                 done = std::move(done)](const grpc::Status& status) mutable {
+    v1::ProcessResponse response = std::move(owned->response);
+    if (!status.ok()) {
+      response.set_id(id);
+      *response.mutable_error() = to_error(status, owned->context);
+    }
+    // The context holds the channel, and gRPC aborts if its own thread lets go of that last. Once
+    // `done` runs, the client may be destroyed at any time.
+    owned.reset();
+    done(std::move(response));
+  };
+  state_->next_stub().async()->Process(&call.context, &request, &call.response, std::move(finish));
 }
 
 std::unique_ptr<RequestStream> Client::open_stream() {

@@ -51,6 +51,19 @@ TEST_F(CppClient, ReportsTheServersMessage) {
   EXPECT_EQ(response.error().code(), grpc::INVALID_ARGUMENT);
 }
 
+TEST_F(CppClient, CanBeDestroyedBeforeItsLastCallbackReturns) {
+  const v1::ProcessRequest request = request_for(textured({Type::kU8, 8, 8, 1}), "gray");
+  for (int i = 0; i < 20; ++i) {
+    Client brief(server.address());
+    const auto images = std::make_shared<std::promise<int>>();
+    brief.process_async(request, [images](const v1::ProcessResponse& response) {
+      images->set_value(response.images_size());
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    });
+    EXPECT_EQ(images->get_future().get(), 1);
+  }
+}
+
 TEST_F(CppClient, StreamsMoreRequestsThanTheServerReadsAhead) {
   constexpr int kRequests = 200;
   const auto image_of = [](int i) { return textured({Type::kU8, 10 + i, 20, 1}); };

@@ -68,8 +68,9 @@ class Client {
   // RpcError.
   v1::ProcessResponse process(const v1::ProcessRequest& request);
 
-  // Sends once, and returns at once. `done` runs on a gRPC thread, so it must not wait; on failure
-  // the reply has `error` set. The request and the client must outlive the call.
+  // Sends once, and returns at once. `done` runs on a gRPC thread, so it must not wait or destroy
+  // the client; on failure the reply has `error` set. The request and the client must live until
+  // then.
   void process_async(const v1::ProcessRequest& request,
                      std::function<void(v1::ProcessResponse)> done);
 
