@@ -16,6 +16,7 @@ add_library(cytomill_codec STATIC
   jpeg_decode.cpp
   jpeg_encode.cpp
   libjpeg_errors.cpp
+  mask_deflate.cpp
   png_decode.cpp
   png_encode.cpp
   raw.cpp

@@ -8,6 +8,7 @@
 #include <new>
 #include <utility>
 
+#include "codec/mask_deflate.h"
 #include "codec/png.h"
 #include "codec/raw.h"
 
@@ -73,7 +74,8 @@ std::string compress(std::string_view bytes) {
 
 std::string encode_png(const Image& image) {
   constexpr std::size_t kContainerBytes = 128;
-  const std::string stream = compress(filtered_rows(image));
+  const std::string rows = filtered_rows(image);
+  const std::string stream = image.type() == Type::kMask ? deflate_mask(rows) : compress(rows);
   std::string file = "\x89PNG\r\n\x1A\n";
   file.reserve(stream.size() + kContainerBytes);
   append_chunk(file, "IHDR", header_of(image.shape()));

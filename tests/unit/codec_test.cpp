@@ -42,6 +42,24 @@ TEST(Png, WritesAMaskWithOneBitAPixel) {
       draw({Type::kU8, 37, 9, 1}, [&](int x, int y, int) { return 255 * sample_at(mask, x, y); })));
 }
 
+TEST(Png, KeepsMasksOfEveryDensityAndLength) {
+  std::mt19937 random(2);
+  std::vector<Shape> shapes = {{Type::kMask, 5000, 300, 1}, {Type::kMask, 1, 3000, 1}};
+  for (int width = 1; width < 4400; width += 7) shapes.push_back({Type::kMask, width, 1, 1});
+  for (const Shape& shape : shapes) {
+    for (const double density : {0.0, 0.001, 0.05, 0.5, 0.999, 1.0}) {
+      std::bernoulli_distribution is_set(density);
+      const Image mask = draw(shape, [&](int, int, int) { return is_set(random); });
+      const std::string file = encode(mask, Format::kPng);
+      ASSERT_TRUE(
+          identical(result_of(reference_backend(), "not | not", decode(inspect_file(file))), mask));
+      if (shape.height == 300) {
+        EXPECT_LT(file.size(), shape.bytes() * (density == 0.5 ? 1.05 : 0.35)) << density;
+      }
+    }
+  }
+}
+
 TEST(Tiff, KeepsEverySample) {
   for (const Type type : {Type::kU8, Type::kU16, Type::kF32}) {
     for (const int channels : {1, 3}) {
