@@ -15,7 +15,6 @@ add_library(cytomill_gpu STATIC
   convolve.cu
   cuda_handles.cpp
   device.cpp
-  device_image.cpp
   edges.cu
   event_clock.cpp
   gaussian.cu
@@ -26,6 +25,7 @@ add_library(cytomill_gpu STATIC
   jpeg_color.cu
   levels.cu
   median.cu
+  memory_pool.cpp
   morphology.cu
   percentiles.cu
   points.cu

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <memory_resource>
 #include <string>
 
@@ -8,6 +7,7 @@
 #include "gpu/cuda_handles.h"
 #include "gpu/event_clock.h"
 #include "gpu/gpu_backend.h"
+#include "gpu/memory_pool.h"
 
 namespace cytomill::gpu {
 
@@ -20,7 +20,7 @@ class Device {
   // Each thread calls this before it uses the device.
   void make_current() const;
 
-  [[nodiscard]] cudaMemPool_t pool() const { return pool_.get(); }
+  MemoryPool& pool() { return pool_; }
   std::pmr::memory_resource* pinned_memory() { return &pinned_arena_; }
   EventClock& clock() { return clock_; }
   [[nodiscard]] DeviceStatus status() const;
@@ -28,8 +28,7 @@ class Device {
  private:
   int index_;
   std::string name_;
-  std::uint64_t budget_bytes_;
-  Owned<cudaMemPool_t, cudaMemPoolDestroy> pool_;
+  MemoryPool pool_;
   Owned<std::byte*, cudaFreeHost> pinned_block_;
   Arena pinned_arena_;
   EventClock clock_;

@@ -10,6 +10,7 @@
 
 #include "core/host_device.h"
 #include "core/shape.h"
+#include "gpu/memory_pool.h"
 #include "pipeline/backend.h"
 
 namespace cytomill::gpu {
@@ -18,7 +19,8 @@ namespace cytomill::gpu {
 // destroyed while kernels on that stream that use it are still queued.
 class DeviceBuffer {
  public:
-  DeviceBuffer(std::size_t bytes, cudaMemPool_t pool, cudaStream_t stream);
+  DeviceBuffer(std::size_t bytes, MemoryPool& pool, cudaStream_t stream)
+      : memory_(pool.allocate(bytes, stream), Free{&pool, bytes, stream}) {}
 
   template <class T>
   [[nodiscard]] T* as() const {
@@ -30,8 +32,10 @@ class DeviceBuffer {
 
  private:
   struct Free {
+    MemoryPool* pool;
+    std::size_t bytes;
     cudaStream_t stream;
-    void operator()(void* memory) const { cudaFreeAsync(memory, stream); }
+    void operator()(void* memory) const { pool->release(memory, bytes, stream); }
   };
 
   std::unique_ptr<void, Free> memory_;

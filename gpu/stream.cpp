@@ -121,6 +121,7 @@ void Stream::end_run() noexcept {
   if (!stage_names_.empty()) nvtxRangePop();
   stage_names_.clear();
   in_transit_.clear();
+  device_.pool().settle(get());
   ++runs_ended_;
 }
 

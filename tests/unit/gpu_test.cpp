@@ -62,6 +62,19 @@ TEST_F(Gpu, ReusesItsMemory) {
   EXPECT_EQ(backend().devices().front().used_bytes, 0);
 }
 
+TEST_F(Gpu, KeepsNoMoreMemoryAfterLargeNumbersOfSizes) {
+  const auto lane = backend().make_lane();
+  const auto reserved_after = [&](int first_height) {
+    for (int height = first_height; height < first_height + 400; ++height) {
+      run(backend(), *lane, "convert to=f32 | threshold", Image::zeros({Type::kU8, 64, height, 1}));
+    }
+    return backend().devices().front().reserved_bytes;
+  };
+  const std::uint64_t first = reserved_after(5000);
+  reserved_after(4500);
+  EXPECT_LE(reserved_after(4000), first * 5 / 4);
+}
+
 TEST_F(Gpu, ARequestPastTheMemoryBudgetFailsAlone) {
   const GpuStart small =
       start_gpu_backend({.device_bytes = 64 << 20, .pinned_bytes = 0, .hardware_jpeg = false});
