@@ -188,7 +188,8 @@ void Metrics::count_received(std::size_t bytes) {
 
 void Metrics::count_result(const JobResult& result) {
   for (const StageTime& stage : result.stages) {
-    series_->stage_seconds.at(result.backend, series_->stage_labels.label_of(stage.name)).Observe(stage.ms / 1000);
+    series_->stage_seconds.at(result.backend, series_->stage_labels.label_of(stage.name))
+        .Observe(stage.ms / 1000);
   }
   for (const JobResult::Input& input : result.inputs) {
     series_->images.at(result.backend, input.decoder).Increment();
