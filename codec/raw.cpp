@@ -1,10 +1,13 @@
 #include "codec/raw.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <vector>
 
+#include "core/components.h"
 #include "core/pixel_math.h"
 #include "core/refuse.h"
 
@@ -32,6 +35,20 @@ Image decode_mask(std::string_view bytes, const Shape& shape, std::pmr::memory_r
     mask.row<std::uint8_t>(y)[row_bytes - 1] &= 0xFF >> spare_bits;
   }
   return mask;
+}
+
+// Steps size their tables by the highest label, and expect every object to have a pixel.
+void check_labels(const Image& labels) {
+  const Label highest = highest_label(labels);
+  std::vector<bool> is_used(std::min<std::int64_t>(highest, labels.shape().pixels()) + 1);
+  const LabelView pixels = labels.labels();
+  for_each_point(labels.shape(), [&](Point p) {
+    if (pixels[p] < is_used.size()) is_used[pixels[p]] = true;
+  });
+  const auto gap = std::find(is_used.begin() + 1, is_used.end(), false);
+  if (gap == is_used.end()) return;
+  refuse("labels must run from 1 to N with no gaps, but there is a {} and no {}", highest,
+         gap - is_used.begin());
 }
 
 }  // namespace
@@ -69,6 +86,7 @@ Image decode_raw(std::string_view bytes, const Shape& shape, std::pmr::memory_re
     std::memcpy(image.row<char>(y), bytes.data() + y * row_bytes, row_bytes);
   }
   if (shape.type == Type::kF32) settle_floats(image);
+  if (shape.type == Type::kLabels) check_labels(image);
   return image;
 }
 

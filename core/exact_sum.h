@@ -12,7 +12,7 @@
 
 namespace cytomill {
 
-// A fixed-point number in base 2^32, whose unit is 2^-kFractionBits. A digit has room for 2^29
+// A fixed-point number in base 2^32, whose unit is 2^-kFractionBits. A digit has room for 2^30
 // additions between calls of carry(). Two sums can be joined by adding their digits.
 template <int kDigitCount, int kFractionBits>
 struct WideNumber {
@@ -149,10 +149,36 @@ struct Moments {
     squares.carry();
   }
 
-  [[nodiscard]] double lowest() const { return from_sort_key<float>(~lowest_key_inverted); }
-  [[nodiscard]] double highest() const { return from_sort_key<float>(highest_key); }
-  // Of the `count` terms themselves, not of a population that they were drawn from.
-  [[nodiscard]] double variance(std::int64_t count) const;
+  [[nodiscard]] CYTOMILL_HOST_DEVICE double lowest() const {
+    return from_sort_key<float>(~lowest_key_inverted);
+  }
+  [[nodiscard]] CYTOMILL_HOST_DEVICE double highest() const {
+    return from_sort_key<float>(highest_key);
+  }
+  // Of the `count` terms themselves, not of a population that they were drawn from. count * squares
+  // - sum^2 is worked out in full, because in doubles a small spread about a large mean would
+  // cancel away.
+  [[nodiscard]] CYTOMILL_HOST_DEVICE CYTOMILL_OUT_OF_LINE double variance(
+      std::int64_t count) const {
+    FloatSum total = sum;
+    total.drop_sign();
+    SquareSum square_total = squares;
+    square_total.carry();
+
+    SquareSum spread{};
+    const auto add_product = [&](int digit, std::uint64_t a, std::uint64_t b, int sign) {
+      spread.digits[digit] += sign * static_cast<std::int64_t>(a * b % SquareSum::kBase);
+      spread.digits[digit + 1] += sign * static_cast<std::int64_t>(a * b / SquareSum::kBase);
+    };
+    for (int i = 0; i + 1 < SquareSum::kDigits; ++i)
+      add_product(i, square_total.digits[i], count, 1);
+    for (int i = 0; i < FloatSum::kDigits; ++i) {
+      for (int j = 0; j < FloatSum::kDigits; ++j) {
+        add_product(i + j, total.digits[i], total.digits[j], -1);
+      }
+    }
+    return spread.value() / static_cast<double>(count) / static_cast<double>(count);
+  }
 };
 
 }  // namespace cytomill

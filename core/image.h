@@ -5,6 +5,7 @@
 #include <memory>
 #include <memory_resource>
 
+#include "core/rows.h"
 #include "core/shape.h"
 
 namespace cytomill {
@@ -38,6 +39,17 @@ class Image {
     return reinterpret_cast<const Sample*>(data() + y * stride_);
   }
 
+  template <class Sample>
+  Rows<Sample> rows() {
+    return {row<Sample>(0), stride_ / sizeof(Sample), width(), height()};
+  }
+  template <class Sample>
+  [[nodiscard]] Rows<const Sample> rows() const {
+    return {row<Sample>(0), stride_ / sizeof(Sample), width(), height()};
+  }
+  // For masks and label images.
+  [[nodiscard]] LabelView labels() const { return {rows<Label>(), type() == Type::kMask}; }
+
   // For masks only.
   [[nodiscard]] bool is_set(int x, int y) const {
     return ((row<std::uint32_t>(y)[x / 32] >> (x % 32)) & 1U) != 0;
@@ -55,5 +67,13 @@ class Image {
   std::size_t stride_;
   std::unique_ptr<std::byte, Release> bytes_;
 };
+
+// In raster order.
+template <class Visit>
+void for_each_point(const Shape& shape, const Visit& visit) {
+  for (int y = 0; y < shape.height; ++y) {
+    for (int x = 0; x < shape.width; ++x) visit(Point{x, y});
+  }
+}
 
 }  // namespace cytomill

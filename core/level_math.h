@@ -58,8 +58,7 @@ struct Histogram {
       if (low.count == 0) return -1.0;
       if (high.count == 0) return 0.0;
       const __uint128_t gap = __uint128_t{high.sum} * low.count - __uint128_t{low.sum} * high.count;
-      const double size = static_cast<double>(static_cast<std::uint64_t>(gap >> 64)) * 0x1p64 +
-                          static_cast<double>(static_cast<std::uint64_t>(gap));
+      const double size = to_double(gap);
       return size * size / static_cast<double>(low.count * high.count);
     });
   }

@@ -27,6 +27,11 @@ CYTOMILL_HOST_DEVICE inline double round_to_even(double value) {
   return (value + kNoFraction) - kNoFraction;
 }
 
+CYTOMILL_HOST_DEVICE inline double to_double(__uint128_t value) {
+  return static_cast<double>(static_cast<std::uint64_t>(value >> 64)) * 0x1p64 +
+         static_cast<double>(static_cast<std::uint64_t>(value));
+}
+
 // For exponents from -1022 to 1023.
 CYTOMILL_HOST_DEVICE inline double power_of_two(int exponent) {
   return same_bits<double>(static_cast<std::uint64_t>(exponent + 1023) << 52);
@@ -65,6 +70,21 @@ CYTOMILL_HOST_DEVICE inline double portable_log(double x) {
   return exponent * std::numbers::ln2 + s * polynomial(s * s, 2.0, 2.0 / 3, 2.0 / 5, 2.0 / 7,
                                                        2.0 / 9, 2.0 / 11, 2.0 / 13, 2.0 / 15,
                                                        2.0 / 17, 2.0 / 19);
+}
+
+// atan2 in degrees, and 0 at the origin. It is exact along the axes.
+CYTOMILL_HOST_DEVICE inline double portable_degrees(double y, double x) {
+  if (y == 0) return x < 0 ? 180 : 0;
+  const bool is_steep = fabs(y) > fabs(x);
+  // Three halvings of the angle leave a slope under 0.1.
+  double slope = is_steep ? fabs(x / y) : fabs(y / x);
+  for (int i = 0; i < 3; ++i) slope /= 1 + sqrt(1 + slope * slope);
+  double angle = (8 * 180 * std::numbers::inv_pi) * slope *
+                 polynomial(slope * slope, 1.0, -1.0 / 3, 1.0 / 5, -1.0 / 7, 1.0 / 9, -1.0 / 11,
+                            1.0 / 13, -1.0 / 15);
+  if (is_steep) angle = 90 - angle;
+  if (x < 0) angle = 180 - angle;
+  return y < 0 ? -angle : angle;
 }
 
 // For a base above 0.

@@ -75,14 +75,21 @@ Outcome threshold_of(const Call& call) {
 
 }  // namespace
 
-Outcome normalize(const Call& call) {
-  Normalization plan = normalization(call.input().shape(), call.step.arguments);
-  const Triple levels = with_sample_type(call.input().type(), [&]<class Sample>(Sample) {
-    return levels_at<Sample>(call.input(), plan.percentiles);
+Outcome stretch(const Image& input, Normalization plan) {
+  const Triple levels = with_sample_type(input.type(), [&]<class Sample>(Sample) {
+    return levels_at<Sample>(input, plan.percentiles);
   });
   plan.stretch.constants.a = levels.a;
   plan.stretch.constants.b = levels.b;
-  return {map_pixels(call.input(), plan.stretch), {{"low", levels.a}, {"high", levels.b}}};
+  return {map_pixels(input, plan.stretch), {{"low", levels.a}, {"high", levels.b}}};
+}
+
+Triple otsu_level(const Image& input) {
+  return choose_level<float>(input, {ThresholdSettings::Method::kOtsu});
+}
+
+Outcome normalize(const Call& call) {
+  return stretch(call.input(), normalization(call.input().shape(), call.step.arguments));
 }
 
 Outcome threshold(const Call& call) {

@@ -96,9 +96,8 @@ Image one_pass(const Image& input, const Morphology& plan, Extreme extreme) {
 
 }  // namespace
 
-Outcome morphology_filter(const Call& call) {
-  const Morphology plan = morphology(call.step.spec->name, call.step.arguments);
-  return {through_samples(call.input(), [&](const Image& input) {
+Image apply_morphology(const Image& image, const Morphology& plan) {
+  return through_samples(image, [&](const Image& input) {
     Image result = input.clone();
     for (const Extreme extreme : plan.passes) {
       result = with_sample_type(input.type(), [&]<class Sample>(Sample) {
@@ -108,7 +107,11 @@ Outcome morphology_filter(const Call& call) {
     if (!plan.is_tophat) return result;
     const auto channels = static_cast<std::uint8_t>(input.channels());
     return map_pixels(input, {PointOp::Kind::kSubtract, input.type(), channels}, &result);
-  })};
+  });
+}
+
+Outcome morphology_filter(const Call& call) {
+  return {apply_morphology(call.input(), morphology(call.step.spec->name, call.step.arguments))};
 }
 
 }  // namespace cytomill::reference

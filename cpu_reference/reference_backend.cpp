@@ -36,6 +36,18 @@ Outcome run_step(const Call& call) {
       {"tophat", morphology_filter},
       {"stats", statistics},
       {"focus", statistics},
+      {"label", label},
+      {"fill_holes", fill_holes},
+      {"distance", distance},
+      {"peaks", peaks},
+      {"watershed", watershed},
+      {"cutout", cutout},
+      {"regions", regions},
+      {"merge_regions", merge_regions},
+      {"measure", measure},
+      {"filter", filter},
+      {"paint", paint},
+      {"overlay", overlay},
   };
   return functions.at(call.step.spec->name)(call);
 }

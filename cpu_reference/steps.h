@@ -4,10 +4,13 @@
 #include <span>
 #include <string>
 
+#include "core/components.h"
 #include "core/pixel_math.h"
 #include "core/point_math.h"
 #include "core/stencil_math.h"
 #include "pipeline/backend.h"
+#include "pipeline/steps/morphology.h"
+#include "pipeline/steps/tone.h"
 
 namespace cytomill::reference {
 
@@ -20,12 +23,27 @@ struct Call {
   [[nodiscard]] const Image* other() const {
     return operands.size() > 1 ? &std::get<Image>(*operands[1]) : nullptr;
   }
+  // Null if that parameter was not given.
+  [[nodiscard]] const Image* operand(std::string_view parameter) const {
+    const std::optional<std::size_t> index = step.operand_index(parameter);
+    return index ? &std::get<Image>(*operands[*index]) : nullptr;
+  }
 };
 
 struct Outcome {
   Data result;
   std::map<std::string, double> values{};
 };
+
+// A mask of that size, set where `test(point)` holds.
+template <class Test>
+Image mask_where(const Shape& size, const Test& test) {
+  Image mask = Image::zeros(size.plane(Type::kMask));
+  for_each_point(size, [&](Point p) {
+    if (test(p)) mask.set(p.x, p.y);
+  });
+  return mask;
+}
 
 // points.cpp
 Image map_pixels(const Image& input, const PointOp& op, const Image* other = nullptr);
@@ -57,11 +75,42 @@ Outcome canny(const Call& call);
 // levels.cpp. threshold gets only the calls that are not point steps.
 Outcome normalize(const Call& call);
 Outcome threshold(const Call& call);
+Outcome stretch(const Image& input, Normalization plan);
+// ThresholdSettings::choose, for an f32 image.
+Triple otsu_level(const Image& input);
 
 // morphology.cpp: for erode, dilate, open, close and tophat.
 Outcome morphology_filter(const Call& call);
+Image apply_morphology(const Image& image, const Morphology& plan);
 
 // statistics.cpp: for stats and focus.
 Outcome statistics(const Call& call);
+
+// components.cpp
+Outcome label(const Call& call);
+Outcome fill_holes(const Call& call);
+Outcome cutout(const Call& call);
+// Numbers the objects in raster order of their first pixels, and counts them.
+Outcome renumbered(Image labels);
+
+// distance.cpp
+Outcome distance(const Call& call);
+// Calls `take` for each pixel of a mask or label image that is in an object, with the square of its
+// distance to the nearest one that is not in that object.
+void find_distances(const Image& image, const std::function<void(Point, std::int64_t)>& take);
+
+// flooding.cpp
+Outcome peaks(const Call& call);
+Outcome watershed(const Call& call);
+
+// regions.cpp
+Outcome regions(const Call& call);
+Outcome merge_regions(const Call& call);
+
+// objects.cpp
+Outcome measure(const Call& call);
+Outcome filter(const Call& call);
+Outcome paint(const Call& call);
+Outcome overlay(const Call& call);
 
 }  // namespace cytomill::reference

@@ -15,6 +15,7 @@ add_library(cytomill_gpu STATIC
   convolve.cu
   cuda_handles.cpp
   device.cpp
+  distance.cu
   edges.cu
   event_clock.cpp
   gaussian.cu
@@ -23,19 +24,27 @@ add_library(cytomill_gpu STATIC
   hardware_jpeg.cpp
   hysteresis.cu
   jpeg_color.cu
+  labels.cu
   levels.cu
+  masks.cu
   median.cu
   memory_pool.cpp
   morphology.cu
+  objects.cu
+  peaks.cu
   percentiles.cu
   points.cu
+  prefix_sum.cu
+  regions.cu
   self_test.cpp
   sliding.cu
   stages.cpp
   statistics.cu
   stencils.cu
   stream.cpp
-  tile_layout.cpp)
+  tile_layout.cpp
+  watershed.cu)
+target_compile_options(cytomill_gpu PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
 target_include_directories(cytomill_gpu SYSTEM PRIVATE ${NVJPEG_INCLUDE_DIR})
 # The static runtime finds the driver when it runs, so one binary serves with or without one.
 target_link_libraries(cytomill_gpu

@@ -5,12 +5,12 @@
 namespace cytomill::gpu {
 namespace {
 
-// Makes the device current, and returns its name.
-std::string open_device(int index) {
+// Makes the device current.
+cudaDeviceProp open_device(int index) {
   check(cudaSetDevice(index), "opening the GPU");
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, index), "opening the GPU");
-  return properties.name;
+  return properties;
 }
 
 std::uint64_t default_budget() {
@@ -30,7 +30,7 @@ std::byte* pin(std::uint64_t bytes) {
 
 Device::Device(int index, const GpuOptions& options)
     : index_(index),
-      name_(open_device(index)),
+      properties_(open_device(index)),
       pool_(index, options.device_bytes > 0 ? options.device_bytes : default_budget()),
       pinned_block_(pin(options.pinned_bytes)),
       pinned_arena_({pinned_block_.get(), options.pinned_bytes}) {}
@@ -41,7 +41,7 @@ void Device::make_current() const {
 
 DeviceStatus Device::status() const {
   return {.index = index_,
-          .name = name_,
+          .name = properties_.name,
           .budget_bytes = pool_.budget_bytes(),
           .reserved_bytes = pool_.reserved_bytes(),
           .used_bytes = pool_.used_bytes()};

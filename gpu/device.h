@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory_resource>
-#include <string>
 
 #include "core/arena.h"
 #include "gpu/cuda_handles.h"
@@ -23,11 +22,12 @@ class Device {
   MemoryPool& pool() { return pool_; }
   std::pmr::memory_resource* pinned_memory() { return &pinned_arena_; }
   EventClock& clock() { return clock_; }
+  [[nodiscard]] int multiprocessors() const { return properties_.multiProcessorCount; }
   [[nodiscard]] DeviceStatus status() const;
 
  private:
   int index_;
-  std::string name_;
+  cudaDeviceProp properties_;
   MemoryPool pool_;
   Owned<std::byte*, cudaFreeHost> pinned_block_;
   Arena pinned_arena_;

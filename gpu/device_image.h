@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/host_device.h"
+#include "core/rows.h"
 #include "core/shape.h"
 #include "gpu/memory_pool.h"
 #include "pipeline/backend.h"
@@ -39,17 +40,6 @@ class DeviceBuffer {
   };
 
   std::unique_ptr<void, Free> memory_;
-};
-
-// Borrowed rows of device memory, as a kernel takes them.
-template <class T>
-struct Rows {
-  T* first;
-  std::size_t stride;  // In elements of T.
-  int width;           // In pixels.
-  int height;
-
-  CYTOMILL_HOST_DEVICE T* operator[](int y) const { return first + y * stride; }
 };
 
 // A mask's rows. Each is a whole number of words, and every bit past the width is 0.
@@ -90,8 +80,15 @@ struct DeviceImage final : Resident {
             .channels = static_cast<std::uint8_t>(shape.channels)};
   }
 
+  // For masks and label images.
+  [[nodiscard]] LabelView labels() const {
+    return {rows<const Label>(), shape.type == Type::kMask};
+  }
+
   Shape shape;
   DeviceBuffer buffer;
+  // For labels that a step made. It may wait for the stream.
+  std::function<Label()> object_count;
 };
 
 // A table whose numbers are on their way to the host. Reading it may wait for them.

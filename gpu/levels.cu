@@ -1,6 +1,8 @@
 // threshold and normalize. Their levels are measured and chosen on the device, and go from there to
 // the point kernel, so the host does not wait.
 
+#include "gpu/levels.h"
+
 #include <cfloat>
 #include <cstdint>
 
@@ -9,7 +11,6 @@
 #include "gpu/reduction.cuh"
 #include "gpu/steps.h"
 #include "pipeline/steps/threshold.h"
-#include "pipeline/steps/tone.h"
 
 namespace cytomill::gpu {
 namespace {
@@ -145,17 +146,16 @@ __global__ void set_top(Triple* levels, double top) {
 }
 
 template <class Sample>
-void measure_level(const Call& call, const ThresholdSettings& settings, const Triple* noise,
-                   Triple* constants) {
-  const DeviceBuffer memory = call.stream.allocate_zeros(sizeof(Survey<Sample>));
+void measure_level(Stream& stream, const DeviceImage& image, const ThresholdSettings& settings,
+                   const Triple* noise, Triple* constants) {
+  const DeviceBuffer memory = stream.allocate_zeros(sizeof(Survey<Sample>));
   auto* survey = memory.as<Survey<Sample>>();
-  const AllSamples<Sample> samples(call.input);
+  const AllSamples<Sample> samples(image);
   if constexpr (Binning<Sample>::kIsFloat) {
-    launch(call.stream, find_range, samples.blocks(), kReductionThreads, samples, survey);
+    launch(stream, find_range, samples.blocks(), kReductionThreads, samples, survey);
   }
-  launch(call.stream, count_bins<Sample>, samples.blocks(), kReductionThreads, samples, survey);
-  launch(call.stream, choose_level<Sample>, 1, kChoosingThreads, settings, noise, survey,
-         constants);
+  launch(stream, count_bins<Sample>, samples.blocks(), kReductionThreads, samples, survey);
+  launch(stream, choose_level<Sample>, 1, kChoosingThreads, settings, noise, survey, constants);
 }
 
 template <class Sample>
@@ -171,7 +171,7 @@ StageResult threshold_of(const Call& call) {
 
   StageResult stage;
   if (settings.uses_histogram()) {
-    measure_level<Sample>(call, settings, noise, constants);
+    measure_level<Sample>(stream, call.input, settings, noise, constants);
     stage.values[call.step.value_name("threshold")] = stream.read_back(&constants->b);
   } else if (noise != nullptr) {
     launch(stream, set_floor<Sample>, 1, 1, settings, noise, constants);
@@ -186,16 +186,31 @@ StageResult threshold_of(const Call& call) {
   return stage;
 }
 
+// Leaves the stretch's constants in `levels`.
+DeviceImagePtr stretch_and_map(Stream& stream, const DeviceImage& image, const Normalization& plan,
+                               const PointRun& after, Triple* levels) {
+  find_levels(stream, image, plan.percentiles, levels);
+  launch(stream, set_top, 1, 1, levels, plan.stretch.constants.c);
+  return map_pixels(stream, image, after.following(plan.stretch, nullptr, levels));
+}
+
 }  // namespace
+
+void find_otsu_level(Stream& stream, const DeviceImage& image, Triple* level) {
+  measure_level<float>(stream, image, {ThresholdSettings::Method::kOtsu}, nullptr, level);
+}
+
+DeviceImagePtr stretch(Stream& stream, const DeviceImage& image, const Normalization& plan) {
+  const DeviceBuffer levels = stream.allocate(sizeof(Triple));
+  return stretch_and_map(stream, image, plan, {}, levels.as<Triple>());
+}
 
 StageResult normalize(const Call& call) {
   Stream& stream = call.stream;
   const Normalization plan = normalization(call.input.shape, call.step.arguments);
   const DeviceBuffer memory = stream.allocate(sizeof(Triple));
   auto* levels = memory.as<Triple>();
-  find_levels(stream, call.input, plan.percentiles, levels);
-  launch(stream, set_top, 1, 1, levels, plan.stretch.constants.c);
-  return {map_pixels(stream, call.input, call.after.following(plan.stretch, nullptr, levels)),
+  return {stretch_and_map(stream, call.input, plan, call.after, levels),
           {{call.step.value_name("low"), stream.read_back(&levels->a)},
            {call.step.value_name("high"), stream.read_back(&levels->b)}}};
 }

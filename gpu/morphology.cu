@@ -83,6 +83,11 @@ DeviceImagePtr one_pass(Stream& stream, const TilePass& pass, const Morphology& 
 
 }  // namespace
 
+DeviceImagePtr dilate_by_disk(Stream& stream, const DeviceImage& image, int radius) {
+  return one_pass(stream, {image, {}, radius, Border::kReplicate, image.shape, {}},
+                  disk_dilation(radius), Extreme::kHighest);
+}
+
 StageResult morphology_filter(const Call& call) {
   const Morphology plan = morphology(call.step.spec->name, call.step.arguments);
   const Shape& shape = call.step.shape;

@@ -47,6 +47,18 @@ const Entry& entry_of(const Step& step) {
       {"tophat", {morphology_filter, Fuses::kAfter}},
       {"stats", {statistics, Fuses::kNone}},
       {"focus", {statistics, Fuses::kNone}},
+      {"label", {label, Fuses::kNone}},
+      {"fill_holes", {fill_holes, Fuses::kNone}},
+      {"distance", {distance, Fuses::kNone}},
+      {"peaks", {peaks, Fuses::kNone}},
+      {"watershed", {watershed, Fuses::kNone}},
+      {"cutout", {cutout, Fuses::kNone}},
+      {"regions", {regions, Fuses::kNone}},
+      {"merge_regions", {merge_regions, Fuses::kNone}},
+      {"measure", {measure, Fuses::kNone}},
+      {"filter", {filter, Fuses::kNone}},
+      {"paint", {paint, Fuses::kNone}},
+      {"overlay", {overlay, Fuses::kNone}},
   };
   return entries.at(step.spec->name);
 }
@@ -106,7 +118,8 @@ StageResult run_stage(Stream& stream, std::span<const Step> stage,
     }
   }
   if (main == nullptr) return {map_pixels(stream, *image(0), before)};
-  return entry_of(*main).run({stream, stage, *main, *image(0), main_other, before, after});
+  return entry_of(*main).run(
+      {stream, stage, *main, *image(0), main_other, before, after, operands});
 }
 
 }  // namespace cytomill::gpu

@@ -1,6 +1,7 @@
 #pragma once
 
-// Each function queues its kernels on the stream and returns at once.
+// Each function queues its kernels on the stream and returns at once, unless it must know how many
+// objects there are.
 
 #include <cstddef>
 #include <span>
@@ -22,6 +23,13 @@ struct Call {
   // The point steps on each side of it, as far as its entry in stages.cpp allows them.
   PointRun before;
   PointRun after;
+  std::span<const Resident* const> operands{};  // The stage's.
+
+  // For a step that fuses with none. Null if that parameter was not given.
+  [[nodiscard]] const DeviceImage* operand(std::string_view parameter) const {
+    const std::optional<std::size_t> index = step.operand_index(parameter);
+    return index ? static_cast<const DeviceImage*>(operands[*index]) : nullptr;
+  }
 };
 
 // One run of a filter over an image.
@@ -68,8 +76,30 @@ StageResult threshold(const Call& call);
 
 // morphology.cu: for erode, dilate, open, close and tophat.
 StageResult morphology_filter(const Call& call);
+DeviceImagePtr dilate_by_disk(Stream& stream, const DeviceImage& image, int radius);
 
 // statistics.cu: for stats and focus.
 StageResult statistics(const Call& call);
+
+// labels.cu
+StageResult label(const Call& call);
+
+// masks.cu
+StageResult fill_holes(const Call& call);
+StageResult cutout(const Call& call);
+
+StageResult distance(const Call& call);
+StageResult peaks(const Call& call);
+StageResult watershed(const Call& call);
+
+// regions.cu
+StageResult regions(const Call& call);
+StageResult merge_regions(const Call& call);
+
+// objects.cu
+StageResult measure(const Call& call);
+StageResult filter(const Call& call);
+StageResult paint(const Call& call);
+StageResult overlay(const Call& call);
 
 }  // namespace cytomill::gpu

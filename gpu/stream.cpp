@@ -15,6 +15,10 @@ Stream::Stream(Device& device) : device_(device) {
   waited_for_ = make_event();
 }
 
+int Stream::multiprocessors() const {
+  return device_.multiprocessors();
+}
+
 DeviceBuffer Stream::allocate(std::size_t bytes) {
   return {bytes, device_.pool(), get()};
 }
@@ -27,6 +31,10 @@ DeviceBuffer Stream::allocate_zeros(std::size_t bytes) {
   DeviceBuffer buffer = allocate(bytes);
   check(cudaMemsetAsync(buffer.as<void>(), 0, bytes, get()), "clearing GPU memory");
   return buffer;
+}
+
+DeviceImagePtr Stream::allocate_zeros(const Shape& shape) {
+  return std::make_unique<DeviceImage>(shape, allocate_zeros(shape.bytes()));
 }
 
 DeviceImagePtr Stream::upload(Image image) {

@@ -29,11 +29,13 @@ class Stream {
   ~Stream() { abandon(); }
 
   [[nodiscard]] cudaStream_t get() const { return stream_.get(); }
+  [[nodiscard]] int multiprocessors() const;
 
   // The contents start undefined.
   DeviceBuffer allocate(std::size_t bytes);
   DeviceImagePtr allocate(const Shape& shape);
   DeviceBuffer allocate_zeros(std::size_t bytes);
+  DeviceImagePtr allocate_zeros(const Shape& shape);
 
   // Keeps `image` until the run ends.
   DeviceImagePtr upload(Image image);
@@ -47,6 +49,8 @@ class Stream {
   std::function<T()> read_back(const T* on_device) {
     return [read = read_back(on_device, sizeof(T))] { return *static_cast<const T*>(read()); };
   }
+  // The same for any number of bytes, which last as long as the function.
+  std::function<const void*()> read_back(const void* on_device, std::size_t bytes);
 
   // Ends the stage before, unless it has the same name. Each stage is also an NVTX range.
   void begin_stage(const std::string& name);
@@ -55,7 +59,6 @@ class Stream {
 
  private:
   std::shared_ptr<void> hold_pinned(std::size_t bytes);
-  std::function<const void*()> read_back(const void* on_device, std::size_t bytes);
   void record_boundary();
   void end_run() noexcept;
 

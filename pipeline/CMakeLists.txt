@@ -22,11 +22,15 @@ add_library(cytomill_pipeline STATIC
   scanner.cpp
   steps/arithmetic.cpp
   steps/color.cpp
+  steps/drawing.cpp
   steps/edges.cpp
   steps/filters.cpp
   steps/gaussian.cpp
   steps/geometry.cpp
   steps/morphology.cpp
+  steps/objects.cpp
+  steps/regions.cpp
+  steps/segmentation.cpp
   steps/statistics.cpp
   steps/threshold.cpp
   steps/tone.cpp

@@ -47,7 +47,8 @@ Catalogue catalogue() {
     std::vector<StepSpec> all;
     for (const auto& family :
          {color_steps(), tone_steps(), arithmetic_steps(), geometry_steps(), filter_steps(),
-          edge_steps(), threshold_steps(), morphology_steps(), statistics_steps()}) {
+          edge_steps(), threshold_steps(), morphology_steps(), statistics_steps(),
+          segmentation_steps(), region_steps(), object_steps(), drawing_steps()}) {
       all.insert(all.end(), family.begin(), family.end());
     }
     return all;

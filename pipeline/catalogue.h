@@ -70,6 +70,11 @@ struct ValueSpec {
   }
 };
 
+struct Step;
+
+// What steps chose or counted, by NAME.key.
+using Values = std::map<std::string, double>;
+
 struct StepSpec {
   std::string name;
   std::vector<std::string> aliases{};
@@ -83,6 +88,9 @@ struct StepSpec {
   std::function<void(const Arguments&)> check{};
   // The result's shape, from the main input's.
   std::function<Shape(const Shape&, const Arguments&)> result{};
+  // For what depends on its other operands or the pixel size: refuses the planned step, or changes
+  // its shape or pixel size.
+  std::function<void(Step&)> fit{};
   // How many pixels away an input pixel can affect the result; nothing if there is no bound.
   std::function<std::optional<int>(const Shape&, const Arguments&)> reach{};
   // For a step that works pixel by pixel, at least with these arguments. Back ends need nothing
@@ -90,8 +98,11 @@ struct StepSpec {
   std::function<std::optional<PointOp>(const Shape&, const Arguments&)> point{};
   // Values that follow from the arguments alone, and that no back end need report.
   std::function<std::map<std::string, double>(const Arguments&)> known_values{};
+  // What to tell the user once the step has run. Empty for nothing.
+  std::function<std::string(const Step&, const Values&)> warning{};
   // Arguments, as pipeline text, that between them take every path through the step. The parity
-  // tests run each on every type that the step accepts, with a second, grey input called `other`.
+  // tests run each on every type that the step accepts, with further inputs: `other` is grey,
+  // `color` is RGB, and `seeds` has labels.
   std::vector<std::string> examples;
 
   [[nodiscard]] const ParameterSpec* find_parameter(std::string_view lowercase_name) const;

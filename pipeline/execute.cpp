@@ -30,6 +30,9 @@ class Executor {
       throw;
     }
     for (const auto& [key, read] : values_) execution_.values[key] = read();
+    for (const Stage& stage : plan_.stages) {
+      for (const Step& step : stage.steps) add_warning(step);
+    }
     return std::move(execution_);
   }
 
@@ -63,6 +66,12 @@ class Executor {
     for (const auto& entry : step.spec->known_values(step.arguments)) {
       values_[step.value_name(entry.first)] = [value = entry.second] { return value; };
     }
+  }
+
+  void add_warning(const Step& step) {
+    if (!step.spec->warning) return;
+    const std::string warning = step.spec->warning(step, execution_.values);
+    if (!warning.empty()) execution_.warnings.push_back(step.label + ": " + warning);
   }
 
   [[nodiscard]] Step with_late_arguments(Step step) const {

@@ -11,8 +11,9 @@
 namespace cytomill {
 
 struct Execution {
-  std::vector<Data> outputs;             // In the order of Plan::outputs.
-  std::map<std::string, double> values;  // By NAME.key.
+  std::vector<Data> outputs;  // In the order of Plan::outputs.
+  Values values;
+  std::vector<std::string> warnings;
   std::vector<StageTime> stages;
 };
 

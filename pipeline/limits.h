@@ -12,6 +12,8 @@ inline constexpr std::size_t kMaxInputs = 16;
 inline constexpr std::size_t kMaxOutputs = 64;
 inline constexpr std::size_t kMaxNameLength = 64;
 inline constexpr int kMaxParenthesisDepth = 32;
+// That measure, filter and paint take. Each needs up to a kilobyte for its sums.
+inline constexpr std::size_t kMaxObjects = 4'000'000;
 // The numbers and operators in a pipeline's arguments, once its $parameters are filled in.
 inline constexpr std::size_t kMaxTerms = kMaxPipelineBytes;
 

@@ -14,6 +14,11 @@ namespace {
 // The shape in which a step reads `offered`.
 Shape accepted_shape(const Shape& offered, const Accepts& accepts, const std::string& subject) {
   const auto takes = [&](Type type) { return std::ranges::count(accepts.types, type) > 0; };
+  if (accepts.types == std::vector{Type::kLabels} && offered.type != Type::kLabels &&
+      offered.type != Type::kTable) {
+    refuse("{} must be labels, but it is {}; put {}'label' first", subject, to_string(offered),
+           offered.type == Type::kMask ? "" : "'threshold' and ");
+  }
   if (accepts.one_channel && offered.channels != 1) {
     refuse("{} must have one channel, but it has {}; put 'gray' or 'channel' first", subject,
            offered.channels);
@@ -50,6 +55,7 @@ void infer_shapes(Step& step, const std::vector<Shape>& shapes) {
     }
   }
   step.shape = step.spec->result(step.operands[0].shape, step.arguments);
+  if (step.spec->fit) step.spec->fit(step);
 }
 
 // Removes the steps that no output needs. Returns, by slot, how often each result is still used.
@@ -126,11 +132,15 @@ std::vector<Operand> Stage::operands() const {
   return read;
 }
 
-Plan make_plan(Program program, std::span<const Shape> inputs, const FusionRule& fuse) {
+Plan make_plan(Program program, std::span<const Shape> inputs, const FusionRule& fuse,
+               std::vector<double> pixel_sizes_um) {
   Plan plan;
+  pixel_sizes_um.resize(inputs.size());
   plan.shapes.assign(inputs.begin(), inputs.end());
   for (Step& step : program.steps) {
+    step.pixel_size_um = pixel_sizes_um[step.operands[0].slot];
     in_context([&] { return step.label; }, [&] { infer_shapes(step, plan.shapes); });
+    pixel_sizes_um.push_back(step.pixel_size_um);
     plan.shapes.push_back(step.shape);
   }
   const std::vector<int> uses = drop_unused_steps(program);

@@ -35,7 +35,9 @@ struct Plan {
 // Given steps that could form a stage, says how many of the first ones do. At least 1.
 using FusionRule = std::function<std::size_t(std::span<const Step> chain)>;
 
-// Refuses a step that cannot take the type or the channels that reach it.
-Plan make_plan(Program program, std::span<const Shape> inputs, const FusionRule& fuse);
+// Refuses a step that cannot take the type or the channels that reach it. `pixel_sizes_um` is
+// by input, with 0 where it is not known.
+Plan make_plan(Program program, std::span<const Shape> inputs, const FusionRule& fuse,
+               std::vector<double> pixel_sizes_um = {});
 
 }  // namespace cytomill

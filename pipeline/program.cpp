@@ -237,6 +237,13 @@ class Compiler {
 
 }  // namespace
 
+std::optional<std::size_t> Step::operand_index(std::string_view parameter) const {
+  for (std::size_t i = 1; i < operands.size(); ++i) {
+    if (operands[i].parameter->name == parameter) return i;
+  }
+  return std::nullopt;
+}
+
 std::optional<PointOp> point_op(const Step& step) {
   if (!step.spec->point) return std::nullopt;
   std::optional<PointOp> op = step.spec->point(step.input_shape(), step.arguments);

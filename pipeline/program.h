@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/shape.h"
@@ -41,8 +42,11 @@ struct Step {
   std::vector<Slot> value_sources;  // The steps whose values those use.
   std::vector<Operand> operands;    // The main input, then other results in the catalogue's order.
   Shape shape;                      // Of its result. Set by the planner.
+  double pixel_size_um = 0;         // Likewise. 0 if it is not known.
 
   [[nodiscard]] const Shape& input_shape() const { return operands.front().shape; }
+  // Where a parameter's result is among the operands. Nothing if it was not given.
+  [[nodiscard]] std::optional<std::size_t> operand_index(std::string_view parameter) const;
   // NAME.key, as replies and later steps name one of its values.
   [[nodiscard]] std::string value_name(const std::string& key) const { return name + "." + key; }
 };

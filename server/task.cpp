@@ -1,6 +1,7 @@
 #include "server/task.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "core/refuse.h"
@@ -100,6 +101,7 @@ void Task::run(Lane& lane, const std::string& lane_name) {
   Execution execution = execute(job_.plan, std::move(inputs), lane);
   outputs_ = std::move(execution.outputs);
   result_.values = std::move(execution.values);
+  std::ranges::move(execution.warnings, std::back_inserter(result_.warnings));
   for (StageTime& stage : execution.stages) {
     stage.worker = lane_name;
     result_.stages.push_back(stage);

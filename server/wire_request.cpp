@@ -163,16 +163,19 @@ Job make_job(const v1::ProcessRequest& request, const Backends& backends, const 
   Job job;
   job.backend = &backends.find(request.backend());
   std::vector<Shape> shapes;
+  std::vector<double> pixel_sizes_um;
   for (const v1::Input& input : request.inputs()) {
     const std::string& name = program.inputs[job.inputs.size()];
     const Source source = in_context([&] { return name; },
                                      [&] { return inspect(input, job.inputs, config.max_pixels); });
     job.inputs.push_back({name, source});
     shapes.push_back(source.shape);
+    pixel_sizes_um.push_back(source.pixel_size_um);
   }
-  job.plan = make_plan(std::move(program), shapes, [&](std::span<const Step> chain) {
-    return job.backend->fused_length(chain);
-  });
+  job.plan = make_plan(
+      std::move(program), shapes,
+      [&](std::span<const Step> chain) { return job.backend->fused_length(chain); },
+      std::move(pixel_sizes_um));
   for (const Stage& stage : job.plan.stages) {
     for (const Step& step : stage.steps) {
       in_context([&] { return step.label; },

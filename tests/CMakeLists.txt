@@ -14,8 +14,10 @@ add_executable(cytomill-tests
   unit/parity_test.cpp
   unit/plan_test.cpp
   unit/scheduler_test.cpp
+  unit/segmentation_test.cpp
   unit/support.cpp
-  unit/test_catalogue.cpp)
+  unit/test_catalogue.cpp
+  unit/worst_cases_test.cpp)
 target_link_libraries(cytomill-tests PRIVATE
   GTest::gmock_main
   cytomill_cpu_reference

@@ -18,6 +18,7 @@ SET_UP = """
 crop x=860 y=120 width=280 height=210 as field
 gray as grey | gaussian sigma=1.5 as smooth | invert as dark
 threshold from=smooth invert=true as cells
+label as parts | distance as depth | peaks height=1 mask=cells | label as seeds
 """
 EXAMPLES = {
     "color": ["convert", "gray", "color to=lab | channel index=1", "stain name=hematoxylin"],
@@ -49,6 +50,28 @@ EXAMPLES = {
         "tophat from=dark radius=8 shape=disk",
     ],
     "statistics": [f"gaussian sigma={sigma} as result | focus as f" for sigma in (0.5, 1, 2, 4)],
+    "segmentation": [
+        "label from=cells",
+        "distance from=cells",
+        "peaks from=depth height=1 mask=cells",
+        "watershed from=depth markers=seeds mask=cells invert=true",
+    ],
+    "regions": [
+        "convert",
+        "regions similarity=0.93",
+        "regions similarity=0.93 | merge_regions image=field distance=0.03 min_area=60",
+    ],
+    "objects": [
+        "filter from=parts",
+        "filter from=parts elongation=2..",
+        "filter from=parts area=200..",
+        "filter from=parts touches_border=false",
+    ],
+    "drawing": [
+        "paint from=parts image=field",
+        "overlay from=parts image=field",
+        "canny from=smooth | overlay image=grey color=[255 0 0]",
+    ],
 }
 
 
@@ -61,6 +84,10 @@ def run(programs: Path, sample: Path, example: str) -> tuple[MatLike, str]:
     subprocess.check_output([programs / "cytomill", "run", sample, *flags])
     picture = cv2.imread(str(out / "smear.result.tif"), cv2.IMREAD_UNCHANGED)
     assert picture is not None
+    if picture.dtype == np.uint32:
+        palette = np.random.default_rng(0).integers(70, 256, (picture.max() + 1, 3), np.uint8)
+        palette[0] = 0
+        picture = palette[np.asarray(picture, np.intp)]
     values = json.loads((out / "smear.json").read_text())["values"]
     caption = textwrap.fill(
         first.removesuffix(" as result") if "f.tenengrad" in values else example, 30

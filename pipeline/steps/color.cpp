@@ -1,3 +1,5 @@
+#include "pipeline/steps/color.h"
+
 #include <cmath>
 #include <map>
 
@@ -60,16 +62,6 @@ StepSpec channel() {
   };
 }
 
-ParameterSpec rgb_white() {
-  return white_parameter("The level of white in RGB input; auto is 65535 for u16, and else 255.");
-}
-
-// The factor that brings RGB input to 0..255.
-double rgb_gain(const Shape& input, const Arguments& arguments) {
-  if (arguments.given("white")) return 255 / arguments.number("white");
-  return input.type == Type::kU16 ? 1.0 / 257 : 1;
-}
-
 ColorSpace space_called(const std::string& name) {
   static const std::map<std::string, ColorSpace> spaces = {{"rgb", ColorSpace::kRgb},
                                                            {"ycbcr", ColorSpace::kYcbcr},
@@ -103,7 +95,7 @@ StepSpec color() {
                       .help = "The input's space.",
                       .default_value = "rgb",
                       .choices = spaces},
-                     rgb_white()},
+                     rgb_white_parameter()},
       .check =
           [](const Arguments& arguments) {
             if (arguments.given("white") && arguments.word("source") != "rgb") {
@@ -185,7 +177,7 @@ StepSpec stain() {
                       .kind = ParameterKind::kMatrix,
                       .help = "Your own basis: two or three rows of red, green and blue densities.",
                       .limits = {-1000, 1000}},
-                     rgb_white()},
+                     rgb_white_parameter()},
       .check = stain_basis,
       .result = [](const Shape& input, const Arguments&) { return input.plane(Type::kF32); },
       .reach = reach_of<0>,
@@ -196,6 +188,11 @@ StepSpec stain() {
 }
 
 }  // namespace
+
+double rgb_gain(const Shape& input, const Arguments& arguments) {
+  if (arguments.given("white")) return 255 / arguments.number("white");
+  return input.type == Type::kU16 ? 1.0 / 257 : 1;
+}
 
 std::vector<StepSpec> color_steps() {
   return {gray(), channel(), color(), stain()};

@@ -18,12 +18,24 @@ std::vector<StepSpec> edge_steps();
 std::vector<StepSpec> threshold_steps();
 std::vector<StepSpec> morphology_steps();
 std::vector<StepSpec> statistics_steps();
+std::vector<StepSpec> segmentation_steps();
+std::vector<StepSpec> region_steps();
+std::vector<StepSpec> object_steps();
+std::vector<StepSpec> drawing_steps();
 
 // Keeps every intermediate double finite, whatever f32 it meets.
 inline constexpr Range kFactorLimits = {-1e30, 1e30};
 
 inline Shape same_shape(const Shape& input, const Arguments&) {
   return input;
+}
+
+inline Shape labels_shape(const Shape& input, const Arguments&) {
+  return input.plane(Type::kLabels);
+}
+
+inline ValueSpec count_value() {
+  return {"count", "How many objects there are."};
 }
 
 template <int kPixels>
@@ -52,6 +64,18 @@ inline ParameterSpec white_parameter(const char* help) {
           .default_value = "auto",
           .allows_auto = true,
           .limits = {1e-6, 1e30}};
+}
+
+inline ParameterSpec rgb_white_parameter() {
+  return white_parameter("The level of white in RGB input; auto is 65535 for u16, and else 255.");
+}
+
+inline ParameterSpec image_parameter(const char* name, const char* help) {
+  return {.name = name,
+          .kind = ParameterKind::kResult,
+          .help = help,
+          .required = true,
+          .accepts = Accepts::any_image()};
 }
 
 inline ParameterSpec iterations_parameter() {

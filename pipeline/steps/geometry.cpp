@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/refuse.h"
+#include "pipeline/program.h"
 #include "pipeline/steps/families.h"
 
 namespace cytomill {
@@ -76,6 +77,15 @@ Shape resized_shape(const Shape& input, const Arguments& arguments) {
           length("height", input.height, "width", input.width), input.channels};
 }
 
+// Pixels that are no longer square, beyond the rounding of a side, have no size.
+void resize_pixels(Step& step) {
+  const double across = 1.0 * step.input_shape().width / step.shape.width;
+  const double down = 1.0 * step.input_shape().height / step.shape.height;
+  const double slack = 0.5 / step.shape.width + 0.5 / step.shape.height;
+  const bool is_square = std::abs(across - down) <= slack * std::max(across, down);
+  step.pixel_size_um *= is_square ? std::sqrt(across * down) : 0;
+}
+
 StepSpec resize() {
   return {
       .name = "resize",
@@ -85,7 +95,8 @@ StepSpec resize() {
           "A side that is computed rounds to the nearest whole number, and the two sizes then set "
           "the ratio. An axis that shrinks is averaged by area, and one that grows is interpolated "
           "linearly, as by OpenCV's `INTER_AREA` and `INTER_LINEAR` with a `dsize`. Ties in the "
-          "levels round up when both sides are halved, as in OpenCV.",
+          "levels round up when both sides are halved, as in OpenCV. The pixel size follows, "
+          "unless the proportions change.",
       .accepts = Accepts::any_image(),
       .parameters = {side("width", "In pixels; auto keeps the proportions."),
                      side("height", "In pixels; auto keeps the proportions."),
@@ -101,6 +112,7 @@ StepSpec resize() {
             }
           },
       .result = resized_shape,
+      .fit = resize_pixels,
       .reach = unbounded_reach,
       .examples = {"scale=0.5", "scale=1.7", "scale=1", "height=3", "width=200 height=7",
                    "width=1 height=90"},

@@ -73,4 +73,12 @@ Morphology morphology(const std::string& step, const Arguments& arguments) {
   return result;
 }
 
+Morphology disk_dilation(int radius) {
+  Arguments arguments;
+  arguments.set("shape", "disk", true);
+  arguments.set("radius", 1.0 * radius, true);
+  arguments.set("iterations", 1.0, true);
+  return morphology("dilate", arguments);
+}
+
 }  // namespace cytomill

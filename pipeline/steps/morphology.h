@@ -27,4 +27,6 @@ struct Morphology {
 // For erode, dilate, open, close and tophat.
 Morphology morphology(const std::string& step, const Arguments& arguments);
 
+Morphology disk_dilation(int radius);
+
 }  // namespace cytomill

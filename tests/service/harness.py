@@ -97,6 +97,11 @@ def as_array(image):
     return pixels if image.channels == 3 else pixels[..., 0]
 
 
+def as_table(table):
+    """A table of a reply, as an array for each column."""
+    return {c.name: np.array(getattr(c, c.WhichOneof("cells")).values) for c in table.columns}
+
+
 class StartError(Exception):
     pass
 

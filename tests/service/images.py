@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 from PIL import Image, ImageOps
+from scipy import ndimage
 
 SIZES = [(1, 1), (1, 40), (40, 1), (2, 3), (97, 150)]
 TYPES = [np.uint8, np.uint16, np.float32]
@@ -15,6 +16,19 @@ def noise(shape, dtype, seed=0):
     if dtype == np.float32:
         return random.uniform(-1, 1, shape).astype(dtype)
     return random.integers(0, np.iinfo(dtype).max, shape, dtype, endpoint=True)
+
+
+def blobs(shape, sigma=5):
+    """Smooth noise, with a mean near 0 and a standard deviation of 1."""
+    smooth = ndimage.gaussian_filter(noise(shape, np.float32).astype(float), sigma)
+    return smooth / smooth.std()
+
+
+def in_raster_order(labels):
+    """Numbered from 1 by each object's first pixel."""
+    with_zero = np.r_[0, labels.ravel()]
+    _, firsts, which = np.unique(with_zero, return_index=True, return_inverse=True)
+    return firsts.argsort().argsort()[which[1:]].reshape(labels.shape).astype(np.uint32)
 
 
 def grey_and_colour(dtype):

@@ -61,7 +61,8 @@ int spread_of(const std::string& pipeline, const Image& before, const Image& aft
 TEST(Catalogue, NoPixelAffectsAResultBeyondTheStepsReach) {
   constexpr Point kChanged{100, 10};
   for_each_example([&](const StepSpec& step, const std::string& pipeline) {
-    const Shape shape{Type::kF32, 201, 24,
+    const bool takes_labels = step.accepts.types.front() == Type::kLabels;
+    const Shape shape{takes_labels ? Type::kLabels : Type::kF32, 201, 24,
                       step.accepts.three_channels || step.name == "channel" ? 3 : 1};
     const Plan plan = plan_for(reference_backend(), pipeline, shape);
     const std::optional<int> reach = step.reach(shape, plan.stages[0].steps[0].arguments);
@@ -105,6 +106,19 @@ TEST(Catalogue, RefusesArgumentsThatDoNotSuitEachOtherOrTheImage) {
       {"gray | threshold value=3 floor=auto", "do not go with value"},
       {"gray | threshold radius=3", "only with method=adaptive"},
       {"gray | threshold method=adaptive as t | convert offset=t.threshold", "t has no value"},
+      {"gray | threshold | measure", "put 'label' first"},
+      {"gray | filter area=1..", "put 'threshold' and 'label' first"},
+      {"gray | label | gaussian", "but it is 40x30 labels"},
+      {"gray | peaks", "give either radius or height"},
+      {"gray | peaks radius=2 height=1", "give either radius or height"},
+      {"gray as g | watershed markers=g", "markers must be labels"},
+      {"gray | cutout x=0 y=-1", "y must be a whole number from 0"},
+      {"gray | cutout x=40 y=0", "(40, 0) is outside the 40x30 image"},
+      {"gray | label | filter mean=3..", "add intensity=NAME"},
+      {"gray | label | filter intensity=input mean=3..", "use mean_0, mean_1 or mean_2"},
+      {"gray as g | label | filter intensity=g max_1=3..", "use max, not max_1"},
+      {"gray | label | overlay image=input color=[1 2]", "three numbers"},
+      {"crop x=1 | gray | label | paint image=input", "sizes must match"},
       {"stats | invert", "but it is table"},
   };
   for (const auto& mistake : mistakes) {

@@ -3,9 +3,11 @@
 
 #include <cmath>
 #include <random>
+#include <regex>
 #include <tuple>
 
 #include "pipeline/recipes.h"
+#include "sample/smear.h"
 #include "tests/unit/support.h"
 
 namespace cytomill::test {
@@ -32,6 +34,19 @@ std::vector<Shape> shapes_for(const Accepts& accepts, const Sizes& sizes) {
     }
   }
   return shapes;
+}
+
+std::vector<Image> floats_of_every_magnitude(int channels) {
+  std::mt19937 random(5);
+  std::vector<Image> images;
+  for (const auto& [least, most] : {std::pair{-150, -135}, {-127, -125}, {127, 127}, {-149, 127}}) {
+    std::uniform_int_distribution exponent(least, most);
+    images.push_back(draw({Type::kF32, 150, 40, channels}, [&](int, int, int) {
+      const double fraction = std::uniform_real_distribution(-1.999, 1.999)(random);
+      return to_sample<float>(std::ldexp(fraction, exponent(random)));
+    }));
+  }
+  return images;
 }
 
 class ParityTest : public BackendTest {
@@ -114,17 +129,8 @@ TEST_P(StepParity, EveryTypeAndAwkwardSize) {
 
 TEST_P(StepParity, LargeImagesAndFloatsOfEveryMagnitude) {
   check_examples(kLargeSize);
-  std::mt19937 random(5);
-  std::vector<Image> inputs;
-  for (const auto& [least, most] : {std::pair{-150, -135}, {-127, -125}, {127, 127}, {-149, 127}}) {
-    std::uniform_int_distribution exponent(least, most);
-    inputs.push_back(
-        draw({Type::kF32, 150, 40, step().accepts.one_channel ? 1 : 3}, [&](int, int, int) {
-          const double fraction = std::uniform_real_distribution(-1.999, 1.999)(random);
-          return to_sample<float>(std::ldexp(fraction, exponent(random)));
-        }));
-  }
-  check_examples(inputs);
+  if (step().accepts.types.front() == Type::kLabels) return;
+  check_examples(floats_of_every_magnitude(step().accepts.one_channel ? 1 : 3));
 }
 
 class Parity : public ParityTest, public ::testing::WithParamInterface<std::string> {
@@ -221,19 +227,41 @@ TEST_P(Parity, EachBlurThatFusesIntoCannyOnAwkwardSizes) {
 
 TEST_P(Parity, EveryRecipeOnLargeImages) {
   for (const Recipe& recipe : recipes()) {
+    std::string text =
+        std::regex_replace(recipe.text, std::regex("param ([xy]) "), "param $1=200 ");
+    text = std::regex_replace(text, std::regex("\noutput "), "\noutput overlay, ");
+    int checked = 0;
     for (const Shape& shape : shapes_for(Accepts::any_image(), kLargeSize)) {
-      ASSERT_TRUE(matches(recipe.text, shape));
+      if (stages_of(text, shape) == 0) continue;
+      ++checked;
+      ASSERT_TRUE(matches(text, shape));
     }
+    ASSERT_TRUE(matches(text, draw_smear(701, 403)));
+    EXPECT_GE(checked, 3) << recipe.name;
   }
 }
 
 TEST_P(Parity, LargeImagesThatAreVeryLongOrVeryTall) {
   for (const Shape& shape : {Shape{Type::kU8, 300'001, 2, 3}, Shape{Type::kU8, 2, 300'001, 3}}) {
     ASSERT_TRUE(matches("gray as g | gaussian sigma=3 as s | canny\noutput g, s, result", shape));
-    for (const char* pipeline : {"mean radius=9", "close radius=20", "laplacian", "focus",
-                                 "normalize", "resize width=7 height=5", "gray | threshold"}) {
+    for (const char* pipeline :
+         {"mean radius=9", "close radius=20", "laplacian", "focus", "normalize",
+          "resize width=7 height=5", "gray | threshold", "gray | threshold | fill_holes | distance",
+          "gray | peaks height=9 | label as s | gray from=input | watershed markers=s | measure",
+          "regions | merge_regions image=input min_area=99"}) {
       ASSERT_TRUE(matches(pipeline, shape));
     }
+  }
+}
+
+TEST_P(Parity, ObjectsOverFloatsOfEveryMagnitude) {
+  for (const Image& floats : floats_of_every_magnitude(3)) {
+    ASSERT_TRUE(matches(
+        "gray | threshold value=0 | label connectivity=4 as parts | paint image=input as painted\n"
+        "measure from=parts intensity=input as objects | overlay from=parts image=input as drawn\n"
+        "merge_regions from=parts image=input min_area=3 as merged\n"
+        "output painted, objects, drawn, merged",
+        floats));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <cstdlib>
+#include <map>
 #include <random>
 #include <utility>
 
@@ -16,6 +17,37 @@ namespace {
 template <class Action>
 auto with_any_sample_type(Type type, const Action& action) {
   return type == Type::kLabels ? action(std::uint32_t{}) : with_sample_type(type, action);
+}
+
+// Labels from any numbers, in the order of their first pixels. One may be in several pieces.
+Image draw_labels(const Shape& shape, const std::function<int(int, int)>& number) {
+  std::map<int, double> labels = {{0, 0}};
+  return draw(shape, [&](int x, int y, int) {
+    return labels.try_emplace(number(x, y), static_cast<double>(labels.size())).first->second;
+  });
+}
+
+Image scattered_seeds(const Shape& shape) {
+  std::mt19937 random(7);
+  return draw_labels(shape, [&](int x, int y) {
+    const auto chance = static_cast<int>(random() % 4000);
+    return x + y == 1 || chance < 40 ? 1 + chance : 0;
+  });
+}
+
+std::vector<std::pair<std::string, Shape>> further_inputs(const std::string& pipeline,
+                                                          const Shape& input) {
+  constexpr std::array kTypes = {Type::kU8, Type::kF32, Type::kU16, Type::kMask};
+  const int turn = input.width + input.channels;
+  std::vector<std::pair<std::string, Shape>> inputs = {
+      {"other", input.plane(kTypes.at(turn % 4))},
+      {"color", {kTypes.at(turn % 3), input.width, input.height, 3}},
+      {"seeds", input.plane(Type::kLabels)}};
+  std::erase_if(inputs, [&](const auto& named) {
+    return pipeline.find("=" + named.first) == std::string::npos ||
+           pipeline.find("as " + named.first) != std::string::npos;
+  });
+  return inputs;
 }
 
 }  // namespace
@@ -81,6 +113,12 @@ Image textured(const Shape& shape, unsigned seed) {
                noise / 50;
     }
   };
+  if (shape.type == Type::kLabels) {
+    return draw_labels(shape, [&](int x, int y) {
+      const auto third = static_cast<int>(3 * level(x, y, 0));
+      return third == 0 ? 0 : third + 4 * (x / 9 + (1 + shape.width / 9) * (y / 13));
+    });
+  }
   return draw(shape, [&](int x, int y, int channel) {
     const double unit = level(x, y, channel);
     switch (shape.type) {
@@ -105,6 +143,17 @@ int count_set(const Image& mask) {
     for (int x = 0; x < mask.width(); ++x) count += mask.is_set(x, y) ? 1 : 0;
   }
   return count;
+}
+
+std::vector<double> column_of(const Execution& result, const std::string& name) {
+  for (const Column& column : std::get<Table>(result.outputs.at(0)).columns) {
+    if (column.name != name) continue;
+    return std::visit(
+        [](const auto& cells) { return std::vector<double>(cells.begin(), cells.end()); },
+        column.cells);
+  }
+  ADD_FAILURE() << "there is no column called " << name;
+  return {};
 }
 
 ::testing::AssertionResult identical(const Image& actual, const Image& expected) {
@@ -134,6 +183,9 @@ int count_set(const Image& mask) {
            << ::testing::PrintToString(actual.values) << " instead of "
            << ::testing::PrintToString(expected.values);
   }
+  if (actual.warnings != expected.warnings) {
+    return ::testing::AssertionFailure() << "the warnings differ";
+  }
   for (std::size_t i = 0; i < expected.outputs.size(); ++i) {
     if (const auto* image = std::get_if<Image>(&expected.outputs[i])) {
       auto same = identical(std::get<Image>(actual.outputs.at(i)), *image);
@@ -148,21 +200,22 @@ int count_set(const Image& mask) {
 Plan plan_for(const Backend& backend, const std::string& pipeline, const Shape& input) {
   std::vector<Shape> shapes = {input};
   CompileOptions options;
-  if (pipeline.find("=other") != std::string::npos) {
-    constexpr std::array kTypes = {Type::kU8, Type::kF32, Type::kMask, Type::kU16};
-    shapes.push_back(input.plane(kTypes.at((input.width + input.channels) % kTypes.size())));
-    options.inputs.emplace_back("other");
+  for (const auto& [name, shape] : further_inputs(pipeline, input)) {
+    options.inputs.push_back(name);
+    shapes.push_back(shape);
   }
   return make_plan(compile(parse_pipeline(pipeline), options), shapes,
-                   [&](std::span<const Step> chain) { return backend.fused_length(chain); });
+                   [&](std::span<const Step> chain) { return backend.fused_length(chain); },
+                   {pipeline.find("_um") != std::string::npos ? 0.3 : 0});
 }
 
 Execution run(Backend& backend, Lane& lane, const std::string& pipeline, const Image& input) {
   const Plan plan = plan_for(backend, pipeline, input.shape());
   std::vector<Decoded> inputs;
   inputs.emplace_back(input.clone());
-  if (pipeline.find("=other") != std::string::npos)
-    inputs.emplace_back(textured(plan.shapes[1], 2));
+  for (const auto& [name, shape] : further_inputs(pipeline, input.shape())) {
+    inputs.emplace_back(name == "seeds" ? scattered_seeds(shape) : textured(shape, 2));
+  }
   return execute(plan, std::move(inputs), lane);
 }
 

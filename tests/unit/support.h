@@ -40,18 +40,21 @@ std::string name_of_parameter(const ::testing::TestParamInfo<std::string>& info)
 Image draw(const Shape& shape, const std::function<double(int, int, int)>& sample);
 
 // Smooth waves, flat blocks, noise and the type's extremes, side by side, so that a step meets
-// ties, long chains and saturation in one image.
+// ties, long chains and saturation in one image. Labels touch each other, and have several pieces.
 Image textured(const Shape& shape, unsigned seed = 1);
 
 double sample_at(const Image& image, int x, int y, int channel = 0);
 int count_set(const Image& mask);
+// Of the first output, which is a table.
+std::vector<double> column_of(const Execution& result, const std::string& name);
 
 // Bit for bit. On failure, it says where the first difference is.
 ::testing::AssertionResult identical(const Image& actual, const Image& expected);
 ::testing::AssertionResult identical(const Execution& actual, const Execution& expected);
 
-// A pipeline that reads `other` gets a textured grey input of that name, whose type varies with the
-// size.
+// A pipeline gets the further inputs that it reads: `other` is grey and `color` is RGB, with types
+// that vary with the size, and `seeds` has scattered labels. If it mentions a column in
+// micrometres, the pixel size is known.
 Plan plan_for(const Backend& backend, const std::string& pipeline, const Shape& input);
 Execution run(Backend& backend, Lane& lane, const std::string& pipeline, const Image& input);
 Execution run(Backend& backend, const std::string& pipeline, const Image& input);

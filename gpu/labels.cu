@@ -1,0 +1,92 @@
+#include "gpu/labels.h"
+
+#include <cstdint>
+#include <utility>
+
+#include "gpu/numbering.cuh"
+#include "gpu/runs.cuh"
+
+namespace cytomill::gpu {
+
+// With nodes in raster order, a component's root is the run that has its first pixel. So numbering
+// the roots numbers the components.
+DeviceImagePtr label_components(Stream& stream, const DeviceImage& mask, int connectivity) {
+  const MaskRows bits = mask.rows<std::uint32_t>();
+  const Grid words(bits.stride, bits.height);
+  const DeviceBuffer parents = allocate_parents(stream, bits);
+  const RunForest<true> forest{bits, words.columns * words.rows, {parents.as<Node>()}};
+  each_point(stream, words, [forest] __device__(Point at) {
+    const Word word = forest.word(at.x, at.y);
+    for (std::uint32_t rest = word.run_starts(); rest != 0; rest &= rest - 1) {
+      forest.sets.parents[forest.node(word, rest)] = forest.node(word, rest);
+    }
+  });
+  join_touching_runs(stream, forest, connectivity);
+
+  const Numbering roots(stream, 1 + std::size_t{forest.word_count} * kMostRunsInWord);
+  const Numbers numbers = roots.numbers();
+  each_point(stream, words, [forest, numbers] __device__(Point at) {
+    const Word word = forest.word(at.x, at.y);
+    for (std::uint32_t rest = word.run_starts(); rest != 0; rest &= rest - 1) {
+      const Node node = forest.node(word, rest);
+      if (forest.sets.root(node) == node) atomic_set_bit(numbers.bits, node);
+    }
+  });
+  DeviceImagePtr result = stream.allocate(mask.shape.plane(Type::kLabels));
+  result->object_count = roots.count();
+
+  const Rows<Label> labels = result->rows<Label>();
+  each_point(stream, Grid(labels.stride / 4, labels.height), [=] __device__(Point at) {
+    const Word word = forest.word(at.x / 8, at.y);
+    Pack<Label, 4> pack{};
+    Label label = 0;
+    for (int i = 0; i < 4; ++i) {
+      const std::uint32_t pixel = word.bits & 1U << (at.x % 8 * 4 + i);
+      if (pixel != 0 && label == 0) label = numbers.of(forest.sets.root(forest.node(word, pixel)));
+      if (pixel == 0) label = 0;
+      pack.samples[i] = label;
+    }
+    store_pack(labels[at.y], at.x, pack);
+  });
+  return result;
+}
+
+void renumber(Stream& stream, DeviceImage& labels, Label highest) {
+  const Rows<Label> rows = labels.rows<Label>();
+  // Inverted, so that 0 stands for none.
+  const DeviceBuffer memory = stream.allocate_zeros((highest + 1) * sizeof(std::uint32_t));
+  auto* first_pixels = memory.as<std::uint32_t>();
+  each_stretch(stream, labels.labels(), [=] __device__(Label label, Point first, int) {
+    atomic_raise(first_pixels[label], ~rows.index_of(first));
+  });
+  const Numbering firsts(stream, labels.shape.pixels());
+  const Numbers numbers = firsts.numbers();
+  each_index(stream, highest + 1, [=] __device__(Label label) {
+    if (first_pixels[label] != 0) atomic_set_bit(numbers.bits, ~first_pixels[label]);
+  });
+  labels.object_count = firsts.count();
+  each_pixel(stream, labels.shape, [=] __device__(Point p) {
+    if (rows[p] != 0) rows[p] = numbers.of(~first_pixels[rows[p]]);
+  });
+}
+
+Label count_objects(Stream& stream, const DeviceImage& labels) {
+  if (labels.object_count) return labels.object_count();
+  const DeviceBuffer memory = stream.allocate_zeros(sizeof(Label));
+  auto* highest = memory.as<Label>();
+  each_stretch(stream, labels.labels(),
+               [highest] __device__(Label label, Point, int) { atomic_raise(*highest, label); });
+  return stream.read_back<Label>(highest)();
+}
+
+StageResult counted(const Call& call, DeviceImagePtr labels) {
+  const LazyValue count = labels->object_count;
+  return {std::move(labels), {{call.step.value_name("count"), count}}};
+}
+
+StageResult label(const Call& call) {
+  const int connectivity = std::stoi(call.step.arguments.word("connectivity"));
+  return counted(call, label_components(call.stream, call.input, connectivity));
+}
+
+}  // namespace cytomill::gpu

@@ -1,0 +1,21 @@
+#pragma once
+
+// Making, numbering and counting label images.
+
+#include "gpu/steps.h"
+
+namespace cytomill::gpu {
+
+// `connectivity` is 4 or 8.
+DeviceImagePtr label_components(Stream& stream, const DeviceImage& mask, int connectivity);
+
+// Numbers the objects anew, in raster order of their first pixels. No label is above `highest`.
+void renumber(Stream& stream, DeviceImage& labels, Label highest);
+
+// Waits for the stream.
+Label count_objects(Stream& stream, const DeviceImage& labels);
+
+// The step's result, with its value `count`.
+StageResult counted(const Call& call, DeviceImagePtr labels);
+
+}  // namespace cytomill::gpu

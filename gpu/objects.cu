@@ -1,0 +1,175 @@
+// measure, filter, paint and overlay.
+
+#include "pipeline/steps/objects.h"
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "gpu/distance.h"
+#include "gpu/labels.h"
+#include "gpu/levels.h"
+#include "gpu/numbering.cuh"
+#include "pipeline/steps/drawing.h"
+
+namespace cytomill::gpu {
+namespace {
+
+// The sums of each object, by label.
+struct Census {
+  Label count;
+  int channels;
+  ShapeSums* shapes;
+  Moments* all_levels;
+
+  // One for each channel.
+  [[nodiscard]] __device__ Moments* levels(Label label) const {
+    return all_levels + label * channels;
+  }
+};
+
+void add_shapes(Stream& stream, const LabelView& objects, ShapeSums* shapes) {
+  each_stretch(stream, objects, [=] __device__(Label label, Point p, int end) {
+    ShapeSums part{};
+    for (; p.y < end; ++p.y) part.add(objects, p);
+    ShapeSums& whole = shapes[label];
+    for (int i = 0; i < ShapeSums::kTotals; ++i) atomic_add(whole.totals[i], part.totals[i]);
+    for (int i = 0; i < ShapeSums::kDepth; ++i) atomic_raise(whole.extremes[i], part.extremes[i]);
+  });
+}
+
+__device__ void add_moments(Moments& whole, const Moments& part) {
+  for (int i = 0; i < FloatSum::kDigits; ++i) atomic_add(whole.sum.digits[i], part.sum.digits[i]);
+  for (int i = 0; i < SquareSum::kDigits; ++i) {
+    atomic_add(whole.squares.digits[i], part.squares.digits[i]);
+  }
+  atomic_raise(whole.highest_key, part.highest_key);
+  atomic_raise(whole.lowest_key_inverted, part.lowest_key_inverted);
+}
+
+template <class Sample>
+void add_levels(Stream& stream, const LabelView& objects, const DeviceImage& image,
+                const Census& census) {
+  const Rows<const Sample> samples = image.rows<const Sample>();
+  each_stretch(stream, objects, [=] __device__(Label label, Point first, int end) {
+    for (int i = 0; i < census.channels; ++i) {
+      Moments part{};
+      for (int y = first.y; y < end; ++y) part.add(samples[y][first.x * census.channels + i]);
+      add_moments(census.levels(label)[i], part);
+    }
+  });
+}
+
+// Of a step's input, over its second operand if it has one.
+std::pair<DeviceBuffer, Census> take_census(const Call& call, bool with_thickness) {
+  Stream& stream = call.stream;
+  const Label count = count_objects(stream, call.input);
+  check_object_count(call.step, count);
+  const int channels = call.other != nullptr ? call.other->shape.channels : 0;
+  DeviceBuffer memory =
+      stream.allocate_zeros((count + 1) * (sizeof(ShapeSums) + channels * sizeof(Moments)));
+  auto* shapes = memory.as<ShapeSums>();
+  const Census census{count, channels, shapes, reinterpret_cast<Moments*>(shapes + count + 1)};
+  add_shapes(stream, call.input.labels(), shapes);
+  if (with_thickness) find_depths(stream, call.input, shapes);
+  if (call.other != nullptr) {
+    with_sample_type(call.other->shape.type, [&]<class Sample>(Sample) {
+      add_levels<Sample>(stream, call.input.labels(), *call.other, census);
+    });
+  }
+  return {std::move(memory), census};
+}
+
+template <class Sample>
+void paint_means(const Call& call, const Census& census, const DeviceImage& result) {
+  const int channels = census.channels;
+  const std::size_t size = (census.count + 1) * channels;
+  const DeviceBuffer memory = call.stream.allocate(size * sizeof(Sample));
+  auto* palette = memory.as<Sample>();
+  each_index(call.stream, size, [=] __device__(std::uint32_t i) {
+    const Label label = i / channels;
+    palette[i] = label == 0 ? 0 : mean_sample<Sample>(census.shapes[label], census.all_levels[i]);
+  });
+  const LabelView objects = call.input.labels();
+  const Rows<Sample> rows = result.rows<Sample>();
+  each_pixel(call.stream, result.shape, [=] __device__(Point p) {
+    for (int i = 0; i < channels; ++i) {
+      rows[p.y][p.x * channels + i] = palette[objects[p] * channels + i];
+    }
+  });
+}
+
+}  // namespace
+
+StageResult measure(const Call& call) {
+  Stream& stream = call.stream;
+  const auto sums = take_census(call, true);
+  const Census census = sums.second;
+  const Measurements columns = measurements(call.step);
+  const std::size_t rows = census.count;
+  const std::size_t size = rows * measurement_names(columns).size();
+  StageResult stage{nullptr, {{call.step.value_name("count"), [rows] { return rows; }}}};
+  if (rows == 0) {
+    stage.result = std::make_unique<PendingTable>([columns] { return object_table(columns, {}); });
+    return stage;
+  }
+  const auto memory = std::make_shared<DeviceBuffer>(stream.allocate(size * sizeof(double)));
+  auto* cells = memory->as<double>();
+  each_index(stream, rows, [=] __device__(std::uint32_t row) {
+    columns.of(row + 1, census.shapes[row + 1], census.levels(row + 1),
+               [&](int column, double value) { cells[column * rows + row] = value; });
+  });
+  stage.result = std::make_unique<PendingTable>([&stream, columns, memory, size] {
+    const auto read = stream.read_back(memory->as<void>(), size * sizeof(double));
+    return object_table(columns, {static_cast<const double*>(read()), size});
+  });
+  return stage;
+}
+
+StageResult filter(const Call& call) {
+  Stream& stream = call.stream;
+  const Criteria wanted = criteria(call.step);
+  const Measurements columns = measurements(call.step);
+  const auto sums = take_census(call, wanted.needs_thickness);
+  const Census census = sums.second;
+  const Numbering kept(stream, census.count + 1);
+  const Numbers numbers = kept.numbers();
+  each_index(stream, census.count, [=] __device__(std::uint32_t row) {
+    if (wanted.pass(columns, row + 1, census.shapes[row + 1], census.levels(row + 1))) {
+      atomic_set_bit(numbers.bits, row + 1);
+    }
+  });
+  DeviceImagePtr result = stream.allocate(call.step.shape);
+  result->object_count = kept.count();
+  const LabelView objects = call.input.labels();
+  const Rows<Label> labels = result->rows<Label>();
+  each_pixel(stream, result->shape,
+             [=] __device__(Point p) { labels[p] = numbers.of(objects[p]); });
+  return counted(call, std::move(result));
+}
+
+StageResult paint(const Call& call) {
+  const auto sums = take_census(call, false);
+  DeviceImagePtr result = call.stream.allocate(call.step.shape);
+  with_sample_type(result->shape.type,
+                   [&]<class Sample>(Sample) { paint_means<Sample>(call, sums.second, *result); });
+  return {std::move(result)};
+}
+
+StageResult overlay(const Call& call) {
+  const DeviceImage& image = *call.operand("image");
+  const DeviceImagePtr stretched = image.shape.type == Type::kU8
+                                       ? nullptr
+                                       : stretch(call.stream, image, display_stretch(image.shape));
+  const auto picture = (stretched ? *stretched : image).rows<const std::uint8_t>();
+  const int channels = image.shape.channels;
+  const Pen pen = overlay_pen(call.step);
+  const LabelView objects = call.input.labels();
+  DeviceImagePtr result = call.stream.allocate(call.step.shape);
+  const Rows<std::uint8_t> rows = result->rows<std::uint8_t>();
+  each_pixel(call.stream, result->shape,
+             [=] __device__(Point p) { pen.draw(objects, picture, channels, rows, p); });
+  return {std::move(result)};
+}
+
+}  // namespace cytomill::gpu

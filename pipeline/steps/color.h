@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/shape.h"
+#include "pipeline/arguments.h"
+
+namespace cytomill {
+
+// The factor that brings RGB input to 0..255, for a step that has rgb_white_parameter().
+double rgb_gain(const Shape& input, const Arguments& arguments);
+
+}  // namespace cytomill

@@ -1,0 +1,89 @@
+#include "pipeline/steps/drawing.h"
+
+#include "core/refuse.h"
+#include "pipeline/steps/families.h"
+
+namespace cytomill {
+namespace {
+
+StepSpec paint() {
+  return {
+      .name = "paint",
+      .family = "drawing",
+      .help = "Fills each object with its mean colour.",
+      .details = "The result has the type and channels of `image`, and is 0 outside the objects.",
+      .accepts = Accepts::labels(),
+      .parameters = {image_parameter("image", "The picture whose colours are averaged.")},
+      .result = same_shape,
+      .fit = [](Step& step) { step.shape = step.operands[1].shape; },
+      .reach = unbounded_reach,
+      .examples = {"image=other", "image=color"},
+  };
+}
+
+StepSpec overlay() {
+  return {
+      .name = "overlay",
+      .family = "drawing",
+      .help = "Draws objects' outlines, or a mask, over a picture, as u8 RGB.",
+      .details =
+          "A u16 or f32 picture is stretched between its percentiles 0.1 and 99.9. Outlines "
+          "lie inside their objects, and are left open at the image's border.",
+      .accepts = {{Type::kLabels, Type::kMask}, true},
+      .parameters = {image_parameter("image", "The picture to draw on."),
+                     {.name = "color",
+                      .kind = ParameterKind::kMatrix,
+                      .help = "Red, green and blue.",
+                      .default_value = "[0 255 0]",
+                      .limits = {0, 255}},
+                     {.name = "style",
+                      .kind = ParameterKind::kChoice,
+                      .help = "auto outlines labels, and fills a mask, such as one of edges.",
+                      .default_value = "auto",
+                      .allows_auto = true,
+                      .choices = {"outline", "fill"}},
+                     {.name = "width",
+                      .kind = ParameterKind::kInteger,
+                      .help = "Of an outline, in pixels.",
+                      .default_value = "1",
+                      .limits = {1, 20}}},
+      .check =
+          [](const Arguments& arguments) {
+            if (arguments.matrix("color").cells.size() != 3) {
+              refuse("color must have three numbers, as in [255 0 0]");
+            }
+          },
+      .result = [](const Shape& input,
+                   const Arguments&) { return Shape{Type::kU8, input.width, input.height, 3}; },
+      .reach = unbounded_reach,
+      .examples = {"image=other", "image=color style=outline width=3 color=[255 9 0]",
+                   "image=color style=fill"},
+  };
+}
+
+}  // namespace
+
+std::vector<StepSpec> drawing_steps() {
+  return {paint(), overlay()};
+}
+
+Pen overlay_pen(const Step& step) {
+  const Arguments& arguments = step.arguments;
+  const auto level = [&](int i) {
+    return to_sample<std::uint8_t>(arguments.matrix("color").cells[i]);
+  };
+  return {{level(0), level(1), level(2)},
+          arguments.is_auto("style") ? step.input_shape().type == Type::kMask
+                                     : arguments.word("style") == "fill",
+          arguments.integer("width")};
+}
+
+Normalization display_stretch(const Shape& picture) {
+  return {{0.1, 99.9, picture.samples()},
+          {.kind = PointOp::Kind::kStretch,
+           .type = Type::kU8,
+           .channels = static_cast<std::uint8_t>(picture.channels),
+           .constants = {0, 0, 255}}};
+}
+
+}  // namespace cytomill

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/overlay_math.h"
+#include "pipeline/program.h"
+#include "pipeline/steps/tone.h"
+
+namespace cytomill {
+
+Pen overlay_pen(const Step& step);
+
+// How overlay brings a u16 or f32 picture to u8.
+Normalization display_stretch(const Shape& picture);
+
+}  // namespace cytomill

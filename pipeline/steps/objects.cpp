@@ -1,0 +1,223 @@
+#include "pipeline/steps/objects.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/refuse.h"
+#include "pipeline/limits.h"
+#include "pipeline/steps/families.h"
+
+namespace cytomill {
+namespace {
+
+struct Measurement {
+  const char* name;
+  const char* help;
+  bool is_whole = false;
+};
+
+// Each list is in the order of Measurements::of.
+constexpr std::array<Measurement, Measurements::kOfShape> kOfShape = {{
+    {"label", "The object's number.", true},
+    {"area", "Its number of pixels.", true},
+    {"x", "Its centroid's column."},
+    {"y", "Its centroid's row."},
+    {"left", "The first column of its bounding box.", true},
+    {"top", "The first row of that box.", true},
+    {"width", "That box's width.", true},
+    {"height", "That box's height.", true},
+    {"perimeter", "The length of its outline and its holes', as in scikit-image."},
+    {"major_axis", "The length of the ellipse that has its second moments."},
+    {"minor_axis", "That ellipse's width."},
+    {"eccentricity", "0 for a circle, and 1 for a line."},
+    {"elongation", "major_axis / minor_axis. A line, whose minor axis is 0, counts as 1 wide."},
+    {"orientation", "Of the major axis, in degrees from +x towards +y: above -90, and up to 90."},
+    {"thickness", "Twice the largest distance from one of its pixels to one that is not in it."},
+    {"slenderness", "area / thickness^2. Unlike elongation, it stays high for a bent rod."},
+    {"touches_border", "1 if it has a pixel on the image's border, and else 0.", true},
+}};
+constexpr std::array<Measurement, Measurements::kOfIntensity> kOfIntensity = {{
+    {"mean", "The mean of its intensities."},
+    {"min", "The lowest of them."},
+    {"max", "The highest of them."},
+    {"sum", "Their sum."},
+    {"stddev", "Their standard deviation, dividing by their number."},
+}};
+constexpr std::array<const char*, Measurements::kInMicrometres> kInMicrometres = {
+    "area_um2",      "width_um",      "height_um",   "perimeter_um",
+    "major_axis_um", "minor_axis_um", "thickness_um"};
+
+constexpr Measurements kGreyColumns{.width = 0, .height = 0, .channels = 1, .pixel_size_um = 1};
+constexpr Measurements kColorColumns{.width = 0, .height = 0, .channels = 3, .pixel_size_um = 1};
+
+ParameterSpec intensity_parameter() {
+  ParameterSpec parameter =
+      image_parameter("intensity", "The image whose values are measured inside each object.");
+  parameter.required = false;
+  return parameter;
+}
+
+std::string column_table() {
+  std::string table = "| Column | Meaning |\n| --- | --- |\n";
+  const auto add = [&](const Measurement& column) {
+    table += fmt::format("| `{}` | {} |\n", column.name, column.help);
+  };
+  std::ranges::for_each(kOfShape, add);
+  std::ranges::for_each(kOfIntensity, add);
+  return table;
+}
+
+StepSpec measure() {
+  return {
+      .name = "measure",
+      .family = "objects",
+      .help = "Makes a table with a row for each object.",
+      .details =
+          column_table() +
+          "\nThe last five come with `intensity`, in that image's own units. For a colour image, "
+          "each channel has its own, ending in `_0`, `_1` and `_2`. Lengths are in pixels. Where "
+          "the pixel size is known, there are also `area_um2`, `width_um`, `height_um`, "
+          "`perimeter_um`, `major_axis_um`, `minor_axis_um` and `thickness_um`.",
+      .accepts = Accepts::labels(),
+      .parameters = {intensity_parameter()},
+      .values = {count_value()},
+      .result = [](const Shape&, const Arguments&) { return Shape{Type::kTable}; },
+      .reach = unbounded_reach,
+      .examples = {"", "intensity=other", "intensity=color"},
+  };
+}
+
+std::vector<ParameterSpec> filter_parameters() {
+  std::vector<ParameterSpec> parameters = {
+      intensity_parameter(),
+      {.name = "touches_border",
+       .kind = ParameterKind::kFlag,
+       .help = "false drops the objects on the image's border, and true the others.",
+       .default_value = "auto",
+       .allows_auto = true}};
+  for (const Measurements& columns : {kGreyColumns, kColorColumns}) {
+    for (const std::string& name : measurement_names(columns)) {
+      if (std::ranges::count(parameters, name, &ParameterSpec::name) > 0) continue;
+      parameters.push_back(
+          {.name = name, .kind = ParameterKind::kRange, .help = "A column of measure."});
+    }
+  }
+  return parameters;
+}
+
+void check_columns(const Step& step) {
+  const Measurements columns = measurements(step);
+  const std::vector<std::string> names = measurement_names(columns);
+  for (const ParameterSpec& parameter : step.spec->parameters) {
+    const std::string& name = parameter.name;
+    if (parameter.kind != ParameterKind::kRange || !step.arguments.has(name) ||
+        std::ranges::count(names, name) > 0) {
+      continue;
+    }
+    if (std::ranges::count(kInMicrometres, name) > 0) {
+      refuse("{} needs the pixel size, which is not known; give it with --pixel-size", name);
+    }
+    if (columns.channels == 0) refuse("{} needs an image to measure; add intensity=NAME", name);
+    if (columns.channels == 3) {
+      refuse("intensity has 3 channels, so use {0}_0, {0}_1 or {0}_2, or make it grey", name);
+    }
+    refuse("intensity has one channel, so use {}, not {}", name.substr(0, name.size() - 2), name);
+  }
+}
+
+StepSpec filter() {
+  return {
+      .name = "filter",
+      .family = "objects",
+      .help = "Keeps the objects whose measurements lie in every range that is given.",
+      .details =
+          "Each column of `measure` is a parameter, as in `filter area=20..500 "
+          "elongation=3..`. The objects keep their order, and are numbered anew.",
+      .accepts = Accepts::labels(),
+      .parameters = filter_parameters(),
+      .values = {count_value()},
+      .result = same_shape,
+      .fit = check_columns,
+      .reach = unbounded_reach,
+      .examples = {"", "area=2..40 touches_border=false", "touches_border=true label=2..",
+                   "x=3.. y=..20 left=1.. top=..30 width=2.. height=..9",
+                   "perimeter=3.. major_axis=..30 minor_axis=1.. eccentricity=..0.95",
+                   "elongation=1.2.. orientation=-45..60", "thickness=2.1..", "slenderness=..0.9",
+                   "intensity=other mean=40.. min=..200 max=100.. sum=300.. stddev=1..",
+                   "intensity=color mean_0=9.. min_0=..9e4 max_0=9.. sum_0=9.. stddev_0=1..",
+                   "intensity=color mean_1=9.. min_1=..9e4 max_1=9.. sum_1=9.. stddev_1=1..",
+                   "intensity=color mean_2=9.. min_2=..9e4 max_2=9.. sum_2=9.. stddev_2=1..",
+                   "area_um2=0.3.. width_um=..5 height_um=..5 perimeter_um=..20",
+                   "major_axis_um=..9 minor_axis_um=..4 thickness_um=0.7.."},
+  };
+}
+
+}  // namespace
+
+std::vector<StepSpec> object_steps() {
+  return {measure(), filter()};
+}
+
+void check_object_count(const Step& step, Label count) {
+  if (count <= kMaxObjects) return;
+  refuse("{}: there are {} objects; the limit is {}", step.label, count, kMaxObjects);
+}
+
+Measurements measurements(const Step& step) {
+  const Shape& labels = step.input_shape();
+  return {labels.width, labels.height,
+          step.operands.size() > 1 ? step.operands[1].shape.channels : 0, step.pixel_size_um};
+}
+
+Criteria criteria(const Step& filter) {
+  Criteria result{};
+  const std::vector<std::string> names = measurement_names(measurements(filter));
+  for (std::size_t column = 0; column < names.size(); ++column) {
+    const std::string& name = names[column];
+    Range range;
+    if (filter.arguments.given(name)) {
+      if (name == "touches_border") {
+        range.low = range.high = filter.arguments.flag(name) ? 1 : 0;
+      } else {
+        range = filter.arguments.range(name);
+      }
+      if (name.starts_with("thickness") || name == "slenderness") result.needs_thickness = true;
+    }
+    result.low[column] = range.low;
+    result.high[column] = range.high;
+  }
+  return result;
+}
+
+std::vector<std::string> measurement_names(const Measurements& columns) {
+  std::vector<std::string> names;
+  names.reserve(Measurements::kMost);
+  for (const Measurement& column : kOfShape) names.emplace_back(column.name);
+  for (int channel = 0; channel < columns.channels; ++channel) {
+    for (const Measurement& column : kOfIntensity) {
+      names.push_back(columns.channels == 1 ? column.name
+                                            : fmt::format("{}_{}", column.name, channel));
+    }
+  }
+  if (columns.pixel_size_um > 0) {
+    names.insert(names.end(), kInMicrometres.begin(), kInMicrometres.end());
+  }
+  return names;
+}
+
+Table object_table(const Measurements& columns, std::span<const double> cells) {
+  const std::vector<std::string> names = measurement_names(columns);
+  const std::size_t rows = cells.size() / names.size();
+  Table table;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const std::span<const double> own = cells.subspan(i * rows, rows);
+    if (i < kOfShape.size() && kOfShape[i].is_whole) {
+      table.columns.push_back({names[i], std::vector<std::int64_t>(own.begin(), own.end())});
+    } else {
+      table.columns.push_back({names[i], std::vector<double>(own.begin(), own.end())});
+    }
+  }
+  return table;
+}
+
+}  // namespace cytomill

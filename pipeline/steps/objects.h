@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+
+#include "core/object_math.h"
+#include "core/table.h"
+#include "pipeline/program.h"
+
+namespace cytomill {
+
+// For measure, filter and paint, which keep sums for each object. Refuses more than kMaxObjects.
+void check_object_count(const Step& step, Label count);
+
+// Each is for a planned step.
+Measurements measurements(const Step& step);
+Criteria criteria(const Step& filter);
+
+std::vector<std::string> measurement_names(const Measurements& columns);
+
+// `cells` holds one whole column after another.
+Table object_table(const Measurements& columns, std::span<const double> cells);
+
+}  // namespace cytomill
