@@ -84,7 +84,7 @@ CASES = [
 
 def microseconds_in_steps(programs: Path, address: str, file: Path, pipeline: str) -> float:
     flags = ["--server", address, "--pipeline", pipeline, "--encoding=raw", f"--out={file.parent}"]
-    subprocess.check_output([programs / "cytomill", "run", file, *flags])
+    subprocess.check_output([programs / "cytomill", "run", file, "--no-quality", *flags])
     stages = json.loads(file.with_suffix(".json").read_text())["stages"]
     return 1e3 * float(sum(stage["ms"] for stage in stages if stage["name"] not in NOT_STEPS))
 

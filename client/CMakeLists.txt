@@ -5,12 +5,14 @@ target_link_libraries(cytomill_client PUBLIC cytomill_proto)
 
 # What the command shares with the load test and the tests.
 add_library(cytomill_cli STATIC
+  cli/csv.cpp
   cli/files.cpp
   cli/inputs.cpp
   cli/request_options.cpp
   cli/results.cpp
   cli/server_choice.cpp
-  cli/stage_totals.cpp)
+  cli/stage_totals.cpp
+  cli/summary.cpp)
 target_link_libraries(cytomill_cli
   PUBLIC cytomill_client cytomill_core
   PRIVATE cytomill_signature nlohmann_json::nlohmann_json)

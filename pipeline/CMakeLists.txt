@@ -18,6 +18,7 @@ add_library(cytomill_pipeline STATIC
   parser.cpp
   plan.cpp
   program.cpp
+  quality.cpp
   recipes.cpp
   scanner.cpp
   steps/arithmetic.cpp

@@ -93,6 +93,7 @@ std::vector<Stage> form_stages(std::span<Step> steps, const std::vector<int>& us
       stage.name += (stage.name.empty() ? "" : "+") + step.spec->name;
       stage.steps.push_back(std::move(step));
     }
+    if (!stage.steps.front().stage_name.empty()) stage.name = stage.steps.front().stage_name;
     steps = steps.subspan(length);
   }
   return stages;

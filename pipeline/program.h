@@ -34,8 +34,9 @@ struct LateArgument {
 
 struct Step {
   const StepSpec* spec = nullptr;
-  std::string name;   // Of its result: what followed `as`, or else stepN.
-  std::string label;  // For messages.
+  std::string name;        // Of its result: what followed `as`, or else stepN.
+  std::string label;       // For messages.
+  std::string stage_name;  // What it is timed as, if not as itself.
   Slot slot = 0;
   Arguments arguments;
   std::vector<LateArgument> late_arguments;

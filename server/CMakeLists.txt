@@ -2,7 +2,7 @@ find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 
 # Knows neither protobuf nor any one back end, so it is tested without them.
-add_library(cytomill_scheduler STATIC admission.cpp scheduler.cpp task.cpp)
+add_library(cytomill_scheduler STATIC admission.cpp outline_source.cpp scheduler.cpp task.cpp)
 target_link_libraries(cytomill_scheduler PUBLIC cytomill_codec cytomill_pipeline)
 
 add_executable(cytomill-server

@@ -96,6 +96,7 @@ void describe(const Config& config, v1::Limits& limits) {
   limits.set_max_steps(kMaxSteps);
   limits.set_max_inputs(kMaxInputs);
   limits.set_max_outputs(kMaxOutputs);
+  limits.set_max_objects(kMaxObjects);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -17,6 +18,8 @@
 #include "core/table.h"
 #include "pipeline/backend.h"
 #include "pipeline/plan.h"
+#include "pipeline/quality.h"
+#include "server/outline_source.h"
 
 namespace cytomill {
 
@@ -29,8 +32,12 @@ struct Job {
   Backend* backend = nullptr;
   std::vector<JobInput> inputs;  // Their bytes must stay valid until the job is done.
   Plan plan;
-  std::vector<Format> formats;  // One for each of the plan's outputs. Tables ignore theirs.
+  // One for each output that is returned, which tables ignore. Any further outputs of the plan
+  // serve `outlines` and `assesses_quality`.
+  std::vector<Format> formats;
   int jpeg_quality = kDefaultJpegQuality;
+  std::optional<OutlineSource> outlines{};
+  bool assesses_quality = false;
   // If this turns true, the job is dropped before its next stage. Optional.
   const std::atomic<bool>* cancelled = nullptr;
 };
@@ -39,6 +46,7 @@ struct EncodedImage {
   Shape shape;
   Format format = Format::kRaw;
   std::string bytes;
+  Label object_count = 0;
 };
 
 struct JobResult {
@@ -61,6 +69,8 @@ struct JobResult {
   std::map<std::string, double> values;
   std::vector<StageTime> stages;
   std::vector<std::string> warnings;
+  std::string geojson;
+  std::optional<Quality> quality;
 };
 
 using JobOutcome = std::variant<JobResult, Error>;

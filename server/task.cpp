@@ -4,6 +4,8 @@
 #include <iterator>
 #include <utility>
 
+#include "codec/geojson.h"
+#include "core/components.h"
 #include "core/refuse.h"
 #include "pipeline/execute.h"
 
@@ -102,20 +104,41 @@ void Task::run(Lane& lane, const std::string& lane_name) {
   outputs_ = std::move(execution.outputs);
   result_.values = std::move(execution.values);
   std::ranges::move(execution.warnings, std::back_inserter(result_.warnings));
+  if (job_.assesses_quality) result_.quality = take_quality(result_.values, job_.plan.shapes[0]);
   for (StageTime& stage : execution.stages) {
     stage.worker = lane_name;
-    result_.stages.push_back(stage);
+    if (stage.name == kQualityStage && result_.stages.back().name == kQualityStage) {
+      result_.stages.back().ms += stage.ms;
+    } else {
+      result_.stages.push_back(stage);
+    }
+  }
+}
+
+void Task::encode_outlines(const OutlineSource& source) {
+  const Image& objects = std::get<Image>(outputs_[source.objects]);
+  const Table* table =
+      source.measurements ? &std::get<Table>(outputs_[*source.measurements]) : nullptr;
+  result_.geojson = in_context([] { return std::string("geojson"); },
+                               [&] { return encode_geojson(objects, table); });
+  const Shape& input = job_.plan.shapes[0];
+  if (objects.width() != input.width || objects.height() != input.height) {
+    result_.warnings.push_back(
+        fmt::format("geojson: the outlines are in the {}x{} pixels of {}, not in the input's",
+                    objects.width(), objects.height(), job_.plan.outputs[source.objects].name));
   }
 }
 
 void Task::encode() {
   timed("encode", [&] {
-    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    if (job_.outlines) encode_outlines(*job_.outlines);
+    for (std::size_t i = 0; i < job_.formats.size(); ++i) {
       JobResult::Output& output = result_.outputs.emplace_back();
       output.name = job_.plan.outputs[i].name;
       if (const auto* image = std::get_if<Image>(&outputs_[i])) {
         output.data = EncodedImage{image->shape(), job_.formats[i],
-                                   cytomill::encode(*image, job_.formats[i], job_.jpeg_quality)};
+                                   cytomill::encode(*image, job_.formats[i], job_.jpeg_quality),
+                                   image->type() == Type::kLabels ? highest_label(*image) : 0};
       } else {
         output.data = std::get<Table>(std::move(outputs_[i]));
       }

@@ -36,6 +36,7 @@ class Task {
  private:
   template <class Work>
   void timed(const char* stage, const Work& work);
+  void encode_outlines(const OutlineSource& source);
 
   Admission::Ticket ticket_;  // First, so that it is given up last.
   Job job_;

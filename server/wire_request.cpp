@@ -112,10 +112,12 @@ Format format_from_wire(v1::Encoding encoding, Type type) {
   }
 }
 
-std::vector<Format> choose_formats(const v1::ProcessRequest& request, const Plan& plan) {
+std::vector<Format> choose_formats(const v1::ProcessRequest& request, const Plan& plan,
+                                   std::size_t returned) {
+  const auto outputs = std::span(plan.outputs).first(returned);
   std::vector<std::string> names;
-  names.reserve(plan.outputs.size());
-  for (const Output& output : plan.outputs) names.push_back(lowercase(output.name));
+  names.reserve(outputs.size());
+  for (const Output& output : outputs) names.push_back(lowercase(output.name));
   check_count(request.encodings_size(), kMaxOutputs, "encodings");
   std::map<std::string, v1::Encoding> chosen;
   for (const auto& [name, encoding] : request.encodings()) {
@@ -125,7 +127,7 @@ std::vector<Format> choose_formats(const v1::ProcessRequest& request, const Plan
     chosen[lowercase(name)] = encoding;
   }
   std::vector<Format> formats;
-  for (const Output& output : plan.outputs) {
+  for (const Output& output : outputs) {
     const Shape& shape = plan.shapes[output.slot];
     const v1::Encoding encoding =
         chosen.try_emplace(lowercase(output.name), request.encoding()).first->second;
@@ -172,6 +174,10 @@ Job make_job(const v1::ProcessRequest& request, const Backends& backends, const 
     shapes.push_back(source.shape);
     pixel_sizes_um.push_back(source.pixel_size_um);
   }
+  const std::size_t returned = program.outputs.size();
+  if (request.geojson()) job.outlines = measured_objects(program);
+  job.assesses_quality = request.assess_quality() && can_assess_quality(shapes.front());
+  if (job.assesses_quality) add_quality_steps(program, shapes.front());
   job.plan = make_plan(
       std::move(program), shapes,
       [&](std::span<const Step> chain) { return job.backend->fused_length(chain); },
@@ -182,7 +188,8 @@ Job make_job(const v1::ProcessRequest& request, const Backends& backends, const 
                  [&] { check_size(step.shape, config.max_pixels, "its result"); });
     }
   }
-  job.formats = choose_formats(request, job.plan);
+  if (request.geojson() && !job.outlines) job.outlines = unmeasured_objects(job.plan);
+  job.formats = choose_formats(request, job.plan, returned);
   if (request.jpeg_quality() > 0) job.jpeg_quality = request.jpeg_quality();
   return job;
 }

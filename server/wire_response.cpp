@@ -75,9 +75,15 @@ void fill_response(JobResult result, v1::ProcessResponse& response) {
       describe_pixels(output.name, image->shape, message);
       message.set_encoding(to_wire(image->format));
       message.set_data(std::move(image->bytes));
+      message.set_object_count(image->object_count);
     } else {
       fill_table(output.name, std::get<Table>(output.data), *response.add_tables());
     }
+  }
+  response.set_geojson(std::move(result.geojson));
+  if (result.quality) {
+    response.mutable_quality()->set_blank(result.quality->blank);
+    response.mutable_quality()->set_blur_px(result.quality->blur_px);
   }
   response.mutable_warnings()->Add(result.warnings.begin(), result.warnings.end());
   response.mutable_values()->insert(result.values.begin(), result.values.end());

@@ -2,6 +2,7 @@
 
 // The subcommands of `cytomill`. Each returns its exit status.
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,9 @@ struct RunOptions {
   std::string out;
   std::string server;  // Empty for a private one.
   bool timings = false;
+  bool geojson = false;
+  bool no_quality = false;
+  std::optional<double> max_blur_px;
 };
 
 int run(const RunOptions& options);

@@ -29,6 +29,16 @@ int dispatch(int argc, char** argv) {
   add_request_flags(*run_command, options.request);
   run_command->add_flag("--timings", options.timings,
                         "Print the server's mean time for each stage");
+  run_command->add_flag("--geojson", options.geojson,
+                        "Also write the objects' outlines, as STEM.geojson for QuPath");
+  CLI::Option* no_quality = run_command->add_flag("--no-quality", options.no_quality,
+                                                  "Do not look for blank and blurred fields");
+  run_command
+      ->add_option("--max-blur", options.max_blur_px,
+                   "Flag the fields whose blur_px is above this, in place of the usual rule")
+      ->type_name("PIXELS")
+      ->check(CLI::Range(0.0, 1000.0))
+      ->excludes(no_quality);
   CLI::App* steps_command = add_command("steps", "List the steps and their parameters", kPrivate);
   CLI::Option* step_name = steps_command->add_option("name", name, "Show only this step, in full");
   bool as_json = false;

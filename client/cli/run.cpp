@@ -16,6 +16,7 @@
 #include "client/cli/results.h"
 #include "client/cli/server_choice.h"
 #include "client/cli/stage_totals.h"
+#include "client/cli/summary.h"
 #include "core/clock.h"
 
 namespace cytomill::cli {
@@ -75,7 +76,22 @@ class FolderRun {
     }
   }
 
-  void write_summary() const { write_all({{"summary.csv", summary_csv(rows_)}}); }
+  void write_summary(std::optional<double> max_blur_px) {
+    flag_blurred(rows_, max_blur_px);
+    write_all({{"summary.csv", summary_csv(rows_)}});
+  }
+
+  void print_findings() const {
+    std::optional<std::int64_t> objects;
+    for (const SummaryRow& row : rows_) {
+      if (row.objects) objects = objects.value_or(0) + *row.objects;
+    }
+    if (objects) fmt::print("{} object{} in all\n", *objects, *objects == 1 ? "" : "s");
+    for (const char* flag : {"blank", "blurred"}) {
+      const auto fields = std::ranges::count(rows_, flag, &SummaryRow::flag);
+      if (fields > 0) fmt::print("{} flagged as {} in summary.csv\n", fields, flag);
+    }
+  }
 
   [[nodiscard]] std::size_t total() const { return rows_.size(); }
   [[nodiscard]] std::size_t failures() const {
@@ -87,13 +103,10 @@ class FolderRun {
  private:
   SummaryRow process(const InputFile& input) {
     const double start_ms = now_ms();
-    SummaryRow row{input.path.string(), input.stem, "ok", {}, 0, {}};
+    SummaryRow row{input.path.string(), input.stem, "ok"};
     try {
       v1::ProcessResponse response = send(input.path);
-      row.objects = count_objects(response);
-      for (const std::string& warning : response.warnings()) {
-        row.message += (row.message.empty() ? "" : "; ") + warning;
-      }
+      summarise(response, row);
       {
         const std::scoped_lock lock(mutex_);
         stages_.add(response);
@@ -101,8 +114,7 @@ class FolderRun {
       }
       write_all(result_files(input.stem, std::move(response)));
     } catch (const std::exception& error) {
-      row.status = "error";
-      row.message = error.what();
+      row = {.file = row.file, .stem = row.stem, .status = "error", .message = error.what()};
     }
     row.ms = now_ms() - start_ms;
     return row;
@@ -145,6 +157,8 @@ class FolderRun {
 
 int run(const RunOptions& options) {
   v1::ProcessRequest request = make_request(options.request);
+  request.set_geojson(options.geojson);
+  request.set_assess_quality(!options.no_quality);
   std::vector<InputFile> inputs = find_inputs(options.paths, options.out);
   const ServerChoice server(options.server, options.request.backend);
   Client client(server.address(), {.connections = kConnections});
@@ -156,11 +170,12 @@ int run(const RunOptions& options) {
   const double start_ms = now_ms();
   FolderRun folder(std::move(inputs), options.out, std::move(request), offer.limits(), client);
   folder.process_all();
-  folder.write_summary();
+  folder.write_summary(options.max_blur_px);
   const std::size_t succeeded = folder.total() - folder.failures();
   fmt::print("{} of {} done in {:.2f} s{}; the results are in {}\n", succeeded, folder.total(),
              (now_ms() - start_ms) / 1000, succeeded > 0 ? " on " + folder.backend() : "",
              options.out);
+  folder.print_findings();
   if (options.timings) fmt::print("{}", folder.stages().table());
   return folder.failures() == 0 ? 0 : 1;
 }

@@ -3,6 +3,7 @@
 
 #include "client/cli/results.h"
 #include "client/cli/stage_totals.h"
+#include "client/cli/summary.h"
 
 namespace cytomill::cli {
 namespace {
@@ -28,7 +29,9 @@ v1::ProcessResponse with_objects(const std::vector<double>& areas) {
 
 TEST(Results, WritesTablesAsCsvThatReadsBackExactly) {
   const v1::ProcessResponse response = with_objects({0.1 + 0.2, -3});
-  EXPECT_EQ(count_objects(response), 2);
+  SummaryRow row;
+  summarise(response, row);
+  EXPECT_EQ(row.objects, 2);
   EXPECT_THAT(
       result_files("field", response),
       ElementsAre(FieldsAre("field.objects.csv", "label,area\n1,0.30000000000000004\n2,-3\n"),
@@ -44,10 +47,31 @@ TEST(Results, StayInTheirFolder) {
 
 TEST(Results, KeepUsersTextAsTextInTheSummary) {
   EXPECT_EQ(summary_csv({{"=1+1.jpg", "=1+1", "error", {}, 1.5, "a, \"b\"\nc"},
-                         {"x.png", "x", "ok", 7, 2, ""}}),
-            "file,stem,status,objects,ms,message\n"
-            "'=1+1.jpg,'=1+1,error,,1.500,\"a, \"\"b\"\"\nc\"\n"
-            "x.png,x,ok,7,2.000,\n");
+                         {"x.png", "x", "ok", 7, 2, "", 8.126, "blurred"}}),
+            "file,stem,status,objects,ms,message,flag,blur_px\n"
+            "'=1+1.jpg,'=1+1,error,,1.500,\"a, \"\"b\"\"\nc\",,\n"
+            "x.png,x,ok,7,2.000,,blurred,8.13\n");
+}
+
+std::vector<std::string> flags_for(const std::vector<std::pair<std::string, double>>& fields,
+                                   std::optional<double> max_blur_px = {}) {
+  std::vector<SummaryRow> rows;
+  for (const auto& [kind, blur_px] : fields) {
+    SummaryRow& row = rows.emplace_back();
+    row.blur_px = blur_px;
+    row.kind_of_image = kind;
+  }
+  flag_blurred(rows, max_blur_px);
+  std::vector<std::string> flags(rows.size());
+  std::ranges::transform(rows, flags.begin(), &SummaryRow::flag);
+  return flags;
+}
+
+TEST(Summary, FlagsFieldsThatAreBlurredBesideTheirFellows) {
+  EXPECT_THAT(flags_for({{"a", 3}, {"a", 6}, {"b", 6}}), ElementsAre("", "blurred", ""));
+  EXPECT_THAT(flags_for({{"a", 0.5}, {"a", 2.5}}), ElementsAre("", ""));
+  EXPECT_THAT(flags_for({{"a", 8}, {"a", 9}}), ElementsAre("blurred", "blurred"));
+  EXPECT_THAT(flags_for({{"a", 3}, {"a", 8}, {"a", 11}}, 10), ElementsAre("", "", "blurred"));
 }
 
 TEST(StageTotals, AveragesOverAllRequestsInTheOrderOfTheirPath) {

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cytomill/v1/image_processor.pb.h"
+
+namespace cytomill::cli {
+
+// A spreadsheet would run a cell that starts like a formula, unless an apostrophe comes first.
+std::string csv_text(std::string_view text);
+
+int row_count(const v1::Table& table);
+
+// Numbers get the fewest digits that read back exactly.
+std::string table_csv(const v1::Table& table);
+
+}  // namespace cytomill::cli

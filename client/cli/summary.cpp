@@ -1,0 +1,80 @@
+#include "client/cli/summary.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "client/cli/csv.h"
+
+namespace cytomill::cli {
+namespace {
+
+constexpr double kNeverBlurredPx = 3;
+constexpr double kAlwaysBlurredPx = 7;
+constexpr double kBlurredOverTypical = 1.7;
+
+std::optional<std::int64_t> count_objects(const v1::ProcessResponse& response) {
+  std::optional<std::int64_t> count;
+  // From the weakest evidence to the strongest.
+  if (response.values().contains("labels.count")) {
+    count = static_cast<std::int64_t>(response.values().at("labels.count"));
+  }
+  for (const v1::Image& image : response.images()) {
+    if (image.type() == v1::PIXEL_TYPE_LABELS) count = image.object_count();
+  }
+  for (const v1::Table& table : response.tables()) {
+    if (table.columns().empty() || table.columns(0).name() != "label") continue;
+    count = row_count(table);
+    if (table.name() == "objects") break;
+  }
+  return count;
+}
+
+}  // namespace
+
+void summarise(const v1::ProcessResponse& response, SummaryRow& row) {
+  row.objects = count_objects(response);
+  for (const std::string& warning : response.warnings()) {
+    row.message += (row.message.empty() ? "" : "; ") + warning;
+  }
+  if (!response.has_quality()) return;
+  if (response.quality().blank()) {
+    row.flag = "blank";
+    return;
+  }
+  const v1::InputInfo& input = response.inputs().at(0);
+  row.blur_px = response.quality().blur_px();
+  row.kind_of_image = fmt::format("{} {} {} {}", input.width(), input.height(), input.channels(),
+                                  static_cast<int>(input.type()));
+}
+
+void flag_blurred(std::vector<SummaryRow>& rows, std::optional<double> max_blur_px) {
+  std::map<std::string, std::vector<double>> blurs;
+  for (const SummaryRow& row : rows) {
+    if (row.blur_px) blurs[row.kind_of_image].push_back(*row.blur_px);
+  }
+  for (auto& [kind, fellows] : blurs) std::ranges::sort(fellows);
+  for (SummaryRow& row : rows) {
+    if (!row.blur_px) continue;
+    const std::vector<double>& fellows = blurs[row.kind_of_image];
+    // The lower median, so that the worse of two fields can be flagged.
+    const double typical = fellows[(fellows.size() - 1) / 2];
+    const double usual_limit =
+        std::clamp(kBlurredOverTypical * typical, kNeverBlurredPx, kAlwaysBlurredPx);
+    if (*row.blur_px > max_blur_px.value_or(usual_limit)) row.flag = "blurred";
+  }
+}
+
+std::string summary_csv(const std::vector<SummaryRow>& rows) {
+  std::string csv = "file,stem,status,objects,ms,message,flag,blur_px\n";
+  for (const SummaryRow& row : rows) {
+    csv += fmt::format("{},{},{},{},{:.3f},{},{},{}\n", csv_text(row.file), csv_text(row.stem),
+                       row.status, row.objects ? std::to_string(*row.objects) : "", row.ms,
+                       csv_text(row.message), row.flag,
+                       row.blur_px ? fmt::format("{:.2f}", *row.blur_px) : "");
+  }
+  return csv;
+}
+
+}  // namespace cytomill::cli

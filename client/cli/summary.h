@@ -1,0 +1,35 @@
+#pragma once
+
+// summary.csv, which has a row for each input. docs/command-line.md gives its columns.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cytomill/v1/image_processor.pb.h"
+
+namespace cytomill::cli {
+
+struct SummaryRow {
+  std::string file;
+  std::string stem;
+  std::string status;  // "ok" or "error".
+  std::optional<std::int64_t> objects{};
+  double ms = 0;
+  std::string message{};
+  std::optional<double> blur_px{};
+  std::string flag{};           // "blank", "blurred" or empty.
+  std::string kind_of_image{};  // Only fields of one kind are compared for blur.
+};
+
+// Fills in all that one reply can tell.
+void summarise(const v1::ProcessResponse& response, SummaryRow& row);
+
+// Flags the fields above `max_blur_px` or, without it, those that are very blurred or much more so
+// than their fellows.
+void flag_blurred(std::vector<SummaryRow>& rows, std::optional<double> max_blur_px);
+
+std::string summary_csv(const std::vector<SummaryRow>& rows);
+
+}  // namespace cytomill::cli
