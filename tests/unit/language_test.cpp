@@ -235,7 +235,9 @@ TEST(Language, AcceptsOrRefusesAnyJumbleOfTokens) {
 TEST(Recipes, AllCompileAndExplainThemselves) {
   ASSERT_FALSE(recipes().empty());
   for (const Recipe& recipe : recipes()) {
-    EXPECT_FALSE(compile(recipe.pipeline, {}).outputs.empty());
+    CompileOptions options{.keep = {"overlay"}};
+    if (recipe.name == "cutout") options.overrides = {{"x", "1"}, {"y", "1"}};
+    EXPECT_GT(compile(recipe.pipeline, options).outputs.size(), 1U) << recipe.name;
     EXPECT_NE(recipe.pipeline.help, "") << recipe.name;
     for (const ParameterSyntax& parameter : recipe.pipeline.parameters) {
       EXPECT_NE(parameter.help, "") << recipe.name << ": " << parameter.name;
