@@ -7,6 +7,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import tifffile
@@ -257,3 +258,42 @@ def test_load_at_a_fixed_rate_counts_errors_by_status(server, field, tmp_path):
     assert (report["ok"], report["errors"]) == (10, {"INVALID_ARGUMENT": 10})
     status, report = load_test(server, tmp_path / "junk.jpg", "--rate=40", "--seconds=0.1")
     assert (status, report["requests_per_second"]) == (1, 0)
+
+
+def test_run_counts_objects_and_flags_blank_and_blurred_fields(run, tmp_path, smear_path):
+    sharp = cv2.imread(str(smear_path))[:500, 300:1000]
+    fields = {"blank": sharp * 0 + 200, "sharp": sharp, "soft": cv2.GaussianBlur(sharp, (0, 0), 5)}
+    for name, pixels in fields.items():
+        cv2.imwrite(str(tmp_path / f"{name}.png"), pixels)
+    out = tmp_path / "out"
+    command = [*(f"{name}.png" for name in fields), "--recipe=bacilli", "--out", out]
+
+    assert "1 flagged as blurred" in run(*command, "--geojson").stdout
+    blank, good, _ = rows = summary(out)
+    assert [row["flag"] for row in rows] == ["blank", "", "blurred"]
+    assert (blank["objects"], blank["blur_px"]) == ("0", "")
+    assert (out / "blank.objects.csv").read_text().startswith("label,area,x,y,")
+    features = json.loads((out / "sharp.geojson").read_text())["features"]
+    labels = tifffile.imread(out / "sharp.labels.tif")
+    assert labels.dtype == np.uint32
+    assert int(good["objects"]) == len(features) == labels.max() > 0
+    quality = json.loads((out / "sharp.json").read_text())["quality"]
+    assert quality == {"blank": False, "blur_px": pytest.approx(float(good["blur_px"]), abs=0.01)}
+
+    run(*command, "--max-blur=50", "--only=overlay")
+    assert [row["flag"] for row in summary(out)] == ["blank", "", ""]
+    assert summary(out)[1]["objects"] == good["objects"]
+    run(*command, "--no-quality")
+    assert [row["flag"] + row["blur_px"] for row in summary(out)] == ["", "", ""]
+
+
+def test_run_carries_a_large_bmp_in_and_raw_labels_out(run, tmp_path):
+    pixels = np.zeros((2048, 2048, 3), np.uint8)
+    pixels[::64, ::64] = 255
+    Image.fromarray(pixels).save(tmp_path / "dots.bmp")
+    result = run("dots.bmp", "--pipeline=gray | label", "--encoding=raw", "--out=out")
+    assert result.returncode == 0, result.stderr
+    labels = np.fromfile(tmp_path / "out/dots.result.raw", "<u4").reshape(2048, 2048)
+    np.testing.assert_array_equal(labels[::64, ::64].ravel(), np.arange(1, 1025))
+    assert np.count_nonzero(labels) == 1024
+    assert summary(tmp_path / "out")[0]["objects"] == "1024"
