@@ -79,12 +79,18 @@ CASES = [
     Case("dilate radius=100", lambda a: cv2.dilate(a, square(100))),
     Case("dilate radius=7 shape=disk", lambda a: cv2.dilate(a, disk(7))),
     Case("stats", lambda a: (cv2.minMaxLoc(a), cv2.meanStdDev(a))),
+    Case("label", cv2.connectedComponents, "u8 under 130"),
+    Case(
+        "distance",
+        lambda a: cv2.distanceTransform(a, cv2.DIST_L2, cv2.DIST_MASK_PRECISE),
+        "u8 under 130",
+    ),
 ]
 
 
-def microseconds_in_steps(programs: Path, address: str, file: Path, pipeline: str) -> float:
-    flags = ["--server", address, "--pipeline", pipeline, "--encoding=raw", f"--out={file.parent}"]
-    subprocess.check_output([programs / "cytomill", "run", file, "--no-quality", *flags])
+def microseconds_in_steps(programs: Path, address: str, file: Path, *what: str) -> float:
+    flags = [*what, "--server", address, "--no-quality", "--encoding=raw", f"--out={file.parent}"]
+    subprocess.check_output([programs / "cytomill", "run", file, *flags])
     stages = json.loads(file.with_suffix(".json").read_text())["stages"]
     return 1e3 * float(sum(stage["ms"] for stage in stages if stage["name"] not in NOT_STEPS))
 
@@ -99,6 +105,7 @@ def main() -> None:
     colour = mirrored_field(7500, 4300)
     grey = cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)
     images = {"u8 RGB": colour, "u8": grey, "f32": grey.astype(np.float32)}
+    images["u8 under 130"] = (grey < 130).astype(np.uint8)
     runs = options.repeats + 1
 
     print(f"| Steps | Image | {options.backend}, µs | OpenCV {cv2.__version__}, µs |")
@@ -111,7 +118,8 @@ def main() -> None:
             cv2.imwrite(f"{folder}/{kind}.tif", image, [cv2.IMWRITE_TIFF_COMPRESSION, 1])
         for pipeline, opencv, kind in CASES:
             file = Path(folder, f"{kind}.tif")
-            ours = [microseconds_in_steps(programs, address, file, pipeline) for _ in range(runs)]
+            flag = f"--pipeline={pipeline}"
+            ours = [microseconds_in_steps(programs, address, file, flag) for _ in range(runs)]
             theirs = timeit.repeat(functools.partial(opencv, images[kind]), number=1, repeat=runs)
             side = pipeline.count(";") + 1
             label = f"convolve, {side}x{side}" if side > 1 else pipeline.replace("|", "\\|")

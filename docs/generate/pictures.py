@@ -18,7 +18,8 @@ SET_UP = """
 crop x=860 y=120 width=280 height=210 as field
 gray as grey | gaussian sigma=1.5 as smooth | invert as dark
 threshold from=smooth invert=true as cells
-label as parts | distance as depth | peaks height=1 mask=cells | label as seeds
+label as parts | distance | gaussian sigma=1 as depth
+peaks height=0.4 mask=cells | label as seeds
 """
 EXAMPLES = {
     "color": ["convert", "gray", "color to=lab | channel index=1", "stain name=hematoxylin"],
@@ -53,7 +54,7 @@ EXAMPLES = {
     "segmentation": [
         "label from=cells",
         "distance from=cells",
-        "peaks from=depth height=1 mask=cells",
+        "peaks from=depth height=0.4 mask=cells | dilate radius=2",
         "watershed from=depth markers=seeds mask=cells invert=true",
     ],
     "regions": [
@@ -65,7 +66,7 @@ EXAMPLES = {
         "filter from=parts",
         "filter from=parts elongation=2..",
         "filter from=parts area=200..",
-        "filter from=parts touches_border=false",
+        "filter from=parts intensity=grey min=..110",
     ],
     "drawing": [
         "paint from=parts image=field",
@@ -107,7 +108,7 @@ def main() -> None:
         sample = Path(folder, "smear.jpg")
         subprocess.check_call([programs / "cytomill-sample", sample])
         for family, examples in EXAMPLES.items():
-            figure = Figure(figsize=(2.2 * len(examples), 2.05), layout="constrained")
+            figure = Figure(figsize=(2.2 * len(examples), 2.2), layout="constrained")
             for index, example in enumerate(examples):
                 picture, caption = run(programs, sample, example)
                 axes = figure.add_subplot(1, len(examples), index + 1)
@@ -115,7 +116,7 @@ def main() -> None:
                 axes.set_title(caption, fontsize=8, family="monospace")
                 axes.set_xticks([])
                 axes.set_yticks([])
-            figure.savefig(FOLDER / f"{family}.jpg", dpi=110, pil_kwargs={"quality": 85})
+            figure.savefig(FOLDER / f"{family}.jpg", dpi=110, bbox_inches="tight", pil_kwargs={"quality": 85})
 
 
 if __name__ == "__main__":

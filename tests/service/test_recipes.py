@@ -126,6 +126,12 @@ def test_an_empty_fluorescence_field_has_no_nuclei(server, level, noise, dtype):
     assert not run(server, field, "nuclei-fluorescence")["labels"].any()
 
 
+def test_min_level_keeps_the_blotches_of_a_jpeg_file_out(server):
+    field = photograph(np.full((*SHAPE, 3), 10), 3)
+    file = cv2.imencode(".jpg", field, [cv2.IMWRITE_JPEG_QUALITY, 60])[1].tobytes()
+    assert not run(server, file, "nuclei-fluorescence", min_level=3)["labels"].any()
+
+
 @pytest.mark.parametrize("recipe", ["bacilli", "nuclei-he", "tissue"])
 @pytest.mark.parametrize(("light", "noise"), [(0, 0), (0.05, 2), (0.5, 3), (1, 3), (2, 0)])
 def test_bare_glass_has_no_objects(server, recipe, light, noise):
