@@ -3,7 +3,6 @@
 Prints a table for docs/performance.md.
 """
 
-import argparse
 import subprocess
 import tempfile
 from pathlib import Path
@@ -14,7 +13,7 @@ import numpy as np
 from cv2.typing import MatLike
 
 from service import mirrored_field, serve
-from steps import microseconds_in_steps
+from steps import microseconds_in_steps, parse_options
 
 
 def fluorescent_field(width: int, height: int, nuclei: int) -> MatLike:
@@ -44,11 +43,7 @@ def write_fields(programs: Path, folder: Path) -> dict[str, Path]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("programs", type=Path, help="the folder with cytomill-server in it")
-    parser.add_argument("--backend", default="gpu")
-    parser.add_argument("--repeats", type=int, default=5, help="for each median, after a warm-up")
-    options = parser.parse_args()
+    options = parse_options(__doc__)
     programs: Path = options.programs.resolve()
     backends = list(dict.fromkeys([options.backend, "reference"]))
 

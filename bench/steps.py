@@ -95,12 +95,16 @@ def microseconds_in_steps(programs: Path, address: str, file: Path, *what: str) 
     return 1e3 * float(sum(stage["ms"] for stage in stages if stage["name"] not in NOT_STEPS))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def parse_options(description: str | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("programs", type=Path, help="the folder with cytomill-server in it")
     parser.add_argument("--backend", default="gpu")
     parser.add_argument("--repeats", type=int, default=5, help="for each median, after a warm-up")
-    options = parser.parse_args()
+    return parser.parse_args()
+
+
+def main() -> None:
+    options = parse_options(__doc__)
     programs: Path = options.programs.resolve()
     colour = mirrored_field(7500, 4300)
     grey = cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)

@@ -19,7 +19,7 @@ crop x=860 y=120 width=280 height=210 as field
 gray as grey | gaussian sigma=1.5 as smooth | invert as dark
 threshold from=smooth invert=true as cells
 label as parts | distance | gaussian sigma=1 as depth
-peaks height=0.4 mask=cells | label as seeds
+peaks height=0.2 mask=cells | label as seeds
 """
 EXAMPLES = {
     "color": ["convert", "gray", "color to=lab | channel index=1", "stain name=hematoxylin"],
@@ -54,7 +54,7 @@ EXAMPLES = {
     "segmentation": [
         "label from=cells",
         "distance from=cells",
-        "peaks from=depth height=0.4 mask=cells | dilate radius=2",
+        "peaks from=depth height=0.2 mask=cells | dilate radius=2",
         "watershed from=depth markers=seeds mask=cells invert=true",
     ],
     "regions": [
@@ -116,7 +116,9 @@ def main() -> None:
                 axes.set_title(caption, fontsize=8, family="monospace")
                 axes.set_xticks([])
                 axes.set_yticks([])
-            figure.savefig(FOLDER / f"{family}.jpg", dpi=110, bbox_inches="tight", pil_kwargs={"quality": 85})
+            figure.savefig(
+                FOLDER / f"{family}.jpg", dpi=110, bbox_inches="tight", pil_kwargs={"quality": 85}
+            )
 
 
 if __name__ == "__main__":

@@ -77,7 +77,9 @@ def test_sixteen_bit_png_keeps_its_depth(server):
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32, np.uint32])
 def test_results_open_in_other_programs(server, patch, dtype):
     image = patch.astype(dtype) * dtype(1 if dtype == np.uint8 else 251)
-    for pixels in [in_raster_order(image[..., 0])] if dtype == np.uint32 else [image[..., 0], image]:
+    for pixels in (
+        [in_raster_order(image[..., 0])] if dtype == np.uint32 else [image[..., 0], image]
+    ):
         tiff = server.process(pixels, "output input", encoding="ENCODING_TIFF").images[0]
         np.testing.assert_array_equal(tifffile.imread(io.BytesIO(tiff.data)), pixels, strict=True)
         default = server.process(pixels, "output input", encoding="ENCODING_UNSPECIFIED").images[0]

@@ -40,7 +40,9 @@ def test_light_and_noise_are_blank_until_there_is_one_cell(server, level, noise,
 
 def test_a_jpeg_file_of_bare_glass_is_blank(server):
     glass = noisy(vignette(220), 3, np.uint8)
-    assert quality(server, cv2.imencode(".jpg", glass, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes()).blank
+    assert quality(
+        server, cv2.imencode(".jpg", glass, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes()
+    ).blank
 
 
 @pytest.mark.parametrize("noise", [0, 4])
