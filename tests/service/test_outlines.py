@@ -1,5 +1,6 @@
 """GeoJSON."""
 
+import itertools
 import json
 
 import numpy as np
@@ -19,7 +20,7 @@ def polygons_of(feature):
 def winding(ring, shape):
     """How often the ring goes round each pixel, with its direction as the sign."""
     crossings = np.zeros((shape[0], shape[1] + 1), int)
-    for (x, y0), (x1, y1) in zip(ring, ring[1:], strict=False):
+    for (x, y0), (x1, y1) in itertools.pairwise(ring):
         assert (x == x1) != (y0 == y1)
         crossings[min(y0, y1) : max(y0, y1), x] += np.sign(y0 - y1)
     return crossings.cumsum(axis=1)[:, :-1]
