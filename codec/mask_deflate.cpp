@@ -11,6 +11,7 @@
 #include <cstring>
 #include <memory>
 #include <numeric>
+#include <utility>
 
 namespace cytomill {
 namespace {
@@ -101,7 +102,8 @@ Code make_code(const std::array<std::uint64_t, kSymbols>& counts) {
   }
   std::array<int, kSymbols> order{};
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](int symbol) { return counts[symbol]; });
+  std::ranges::sort(order, std::greater(),
+                    [&](int symbol) { return std::pair(counts[symbol], -symbol); });
   for (int i = 0; unused > 0; i = (i + 1) % kSymbols) {
     Bits& bits = code[order[i]];
     if (bits.count == 1 || share(bits) > unused) continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <limits>
+#include <ranges>
 
 namespace cytomill::gpu {
 namespace {
@@ -49,7 +50,7 @@ void* MemoryPool::allocate(std::size_t bytes, cudaStream_t stream) {
 
 void* MemoryPool::take_spare(std::size_t bytes, cudaStream_t stream) {
   const std::scoped_lock lock(mutex_);
-  const auto found = std::find_if(spares_.rbegin(), spares_.rend(), [&](const Spare& spare) {
+  const auto found = std::ranges::find_if(std::views::reverse(spares_), [&](const Spare& spare) {
     return spare.bytes == bytes && (spare.busy_on == nullptr || spare.busy_on == stream);
   });
   if (found == spares_.rend()) return nullptr;

@@ -143,7 +143,8 @@ struct Merging {
       offers[label] = kNoOffer;
     });
     std::uint32_t round = 0;
-    while (round < MergeRule::kMostRoundsByColor && run_round(team, ++round, false)) {
+    while (round < MergeRule::kMostRoundsByColor) {
+      if (!run_round(team, ++round, false)) break;
     }
     while (run_round(team, ++round, true)) {
     }
@@ -170,12 +171,12 @@ struct Merging {
   }
 
   __device__ void make_offers(Point p, bool by_size) const {
-    const Label own = groups[regions[p]];
-    for (int side = 0; side < 2 && own != 0; ++side) {
-      const Label other = groups[regions[beside(p, side)]];
-      if (other == 0 || other == own) continue;
-      atomic_lower(offers[own], rule.offer(sums, own, other, by_size));
-      atomic_lower(offers[other], rule.offer(sums, other, own, by_size));
+    const Label here = groups[regions[p]];
+    for (int side = 0; side < 2 && here != 0; ++side) {
+      const Label there = groups[regions[beside(p, side)]];
+      if (there == 0 || there == here) continue;
+      atomic_lower(offers[here], rule.offer(sums, here, there, by_size));
+      atomic_lower(offers[there], rule.offer(sums, there, here, by_size));
     }
   }
 };

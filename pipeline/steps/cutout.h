@@ -16,17 +16,18 @@ template <class Operations, class Mask>
 Mask cut_out(const Operations& masks, const Mask& edges, const Arguments& arguments) {
   // The square that is too wide for a gap reaches this far from its place, each way.
   const int gap = arguments.integer("gap");
-  const int before = gap / 2;
-  const int after = gap - before;
+  const int near = gap / 2;
+  const int far = gap - near;
 
-  const Mask blocked = masks.any_within(edges, before, after);
+  const Mask blocked = masks.any_within(edges, near, far);
   const Mask free = masks.complement(blocked);
   const Mask start = masks.nearest(free, Point{arguments.integer("x"), arguments.integer("y")});
   // If the area leaks, this is empty, and so is all that follows from it.
   const Mask places = masks.connected(masks.both(free, masks.fill_holes(blocked)), start);
 
-  const Mask covered = masks.any_within(places, after, before);
-  const Mask elsewhere = masks.any_within(masks.without(free, places), after, before);
+  // Going from places back to pixels mirrors the square.
+  const Mask covered = masks.any_within(places, far, near);
+  const Mask elsewhere = masks.any_within(masks.without(free, places), far, near);
   const Mask nooks =
       masks.without(masks.any_within(covered, 2 * gap, 2 * gap), masks.either(edges, elsewhere));
   const Mask area = masks.connected(masks.either(covered, nooks), places);

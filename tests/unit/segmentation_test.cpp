@@ -25,7 +25,8 @@ Image sketch(const Sketch& rows, Type type = Type::kU8) {
   return draw({type, static_cast<int>(rows[0].size()), static_cast<int>(rows.size()), 1},
               [&](int x, int y, int) {
                 const char letter = rows[y][x];
-                return letter == '.' ? 0 : (letter == '#' ? 1 : letter - '0');
+                if (letter == '.') return 0;
+                return letter == '#' ? 1 : letter - '0';
               });
 }
 
@@ -74,7 +75,8 @@ TEST_P(Segmentation, EveryPartOfAMaskGetsAPeak) {
 
 TEST_P(Segmentation, APlateauIsSharedEquallyBetweenItsMarkers) {
   const Image plateau = draw({Type::kU8, 20, 9, 1}, [](int x, int, int) {
-    return x == 0 || x == 19 ? 1 : (x == 1 || x == 18 ? 0 : 100);
+    if (x == 0 || x == 19) return 1;
+    return x == 1 || x == 18 ? 0 : 100;
   });
   EXPECT_THAT(measured("area", plateau,
                        "threshold value=1 as high | threshold from=input value=0\n"
@@ -119,8 +121,9 @@ TEST_P(Segmentation, AFlatImageIsOneRegionAndHasNoObjects) {
 
 TEST_P(Segmentation, SmallRegionsJoinTheirNearestNeighbourInColour) {
   const std::string pipeline = "regions similarity=0.9 | merge_regions image=input ";
-  const Image bands = draw({Type::kU8, 50, 4, 1},
-                           [](int x, int, int) { return x < 20 ? 20 : (x < 30 ? 190 : 250); });
+  const Image bands = draw({Type::kU8, 50, 4, 1}, [](int x, int, int) {
+    return std::array{20, 20, 190, 250, 250}.at(x / 10);
+  });
   EXPECT_THAT(measured("area", bands, pipeline + "min_area=40 | measure"), ElementsAre(80, 40, 80));
   EXPECT_THAT(measured("area", bands, pipeline + "min_area=41 | measure"), ElementsAre(80, 120));
   EXPECT_THAT(measured("area", bands, pipeline + "distance=0.3 | measure"), ElementsAre(80, 120));

@@ -51,11 +51,11 @@ const std::vector<std::string> kPipelines = {
     // Every part floods one plateau.
     "label connectivity=4 as parts | convert from=input scale=0 | watershed markers=parts",
     // Only the first pixel floods, and only along the pattern.
-    "convert to=f32 | convolve kernel=[0 -1 0; -1 1 0; 0 0 0] | threshold value=0\n"
-    "label connectivity=4 | filter label=1..1 as first\n"
-    "watershed from=input markers=first mask=input",
-    "distance as depth | peaks height=0.5 mask=input | label as tops\n"
-    "watershed from=depth markers=tops mask=input invert=true",
+    ("convert to=f32 | convolve kernel=[0 -1 0; -1 1 0; 0 0 0] | threshold value=0\n"
+     "label connectivity=4 | filter label=1..1 as first\n"
+     "watershed from=input markers=first mask=input"),
+    ("distance as depth | peaks height=0.5 mask=input | label as tops\n"
+     "watershed from=depth markers=tops mask=input invert=true"),
     "regions similarity=0.5 | merge_regions image=input min_area=50",
 };
 
