@@ -171,12 +171,12 @@ struct Merging {
   }
 
   __device__ void make_offers(Point p, bool by_size) const {
-    const Label here = groups[regions[p]];
-    for (int side = 0; side < 2 && here != 0; ++side) {
-      const Label there = groups[regions[beside(p, side)]];
-      if (there == 0 || there == here) continue;
-      atomic_lower(offers[here], rule.offer(sums, here, there, by_size));
-      atomic_lower(offers[there], rule.offer(sums, there, here, by_size));
+    const Label first = groups[regions[p]];
+    for (int side = 0; side < 2 && first != 0; ++side) {
+      const Label second = groups[regions[beside(p, side)]];
+      if (second == 0 || second == first) continue;
+      atomic_lower(offers[first], rule.offer(sums, first, second, by_size));
+      atomic_lower(offers[second], rule.offer(sums, second, first, by_size));
     }
   }
 };

@@ -49,8 +49,8 @@ def test_a_jpeg_file_of_bare_glass_is_blank(server):
 @pytest.mark.parametrize("sigma", [2, 4, 8])
 def test_blur_follows_the_sigma_that_made_it(server, sigma, noise):
     cells = np.zeros((500, 600))
-    for x, y in np.random.default_rng(2).integers(0, (600, 500), (60, 2)):
-        cv2.circle(cells, (x, y), 14, 500, -1)
+    for x, y in np.random.default_rng(2).integers(0, (600, 500), (8, 2)):
+        cv2.circle(cells, (x, y), 50, 500, -1)
     levels = 1000 + cv2.GaussianBlur(cells, (0, 0), sigma)
     blur = quality(server, noisy(levels, noise, np.uint16)).blur_px
     assert sigma < blur < 1.7 * sigma
