@@ -25,30 +25,24 @@ class Tracer {
   std::vector<Outline> trace() && {
     std::vector<Outline> outlines;
     std::vector<std::size_t> place_in_outline;  // By piece.
-    for (int y = 0; y < labels_.height(); ++y) {
-      for (int x = 0; x < labels_.width(); ++x) {
-        const Label piece = piece_at(x, y);
-        if (piece == 0 || piece_at(x, y - 1) == piece || top_is_traced_.is_set(x, y)) continue;
-        const Label label = labels_.row<Label>(y)[x];
-        if (label > outlines.size()) outlines.resize(label);
-        Outline& outline = outlines[label - 1];
-        // Pieces are numbered in raster order, and each is first met on its outside.
-        if (piece > place_in_outline.size()) {
-          place_in_outline.push_back(outline.size());
-          outline.emplace_back();
-        }
-        outline[place_in_outline[piece - 1]].push_back(follow({x, y}, piece));
+    for_each_point(labels_.shape(), [&](Point p) {
+      const Label piece = piece_at_[p];
+      if (piece == 0 || piece_at_[{p.x, p.y - 1}] == piece || top_is_traced_.is_set(p.x, p.y))
+        return;
+      const Label label = labels_.labels()[p];
+      if (label > outlines.size()) outlines.resize(label);
+      Outline& outline = outlines[label - 1];
+      // Pieces are numbered in raster order, and each is first met on its outside.
+      if (piece > place_in_outline.size()) {
+        place_in_outline.push_back(outline.size());
+        outline.emplace_back();
       }
-    }
+      outline[place_in_outline[piece - 1]].push_back(follow(p, piece));
+    });
     return outlines;
   }
 
  private:
-  [[nodiscard]] Label piece_at(int x, int y) const {
-    const bool is_inside = x >= 0 && y >= 0 && x < labels_.width() && y < labels_.height();
-    return is_inside ? pieces_.labels.row<Label>(y)[x] : 0;
-  }
-
   // Walks with the piece on the right. Where the piece touches itself at a corner, turning left
   // first makes the pocket behind it a hole, and so keeps the ring from touching itself.
   Ring follow(Point start, Label piece) {
@@ -56,7 +50,8 @@ class Tracer {
     Point at = start;
     std::size_t heading = kEast;
     const auto has_piece_on_right = [&](std::size_t way) {
-      return piece_at(at.x + kPixelAheadOnRight[way].x, at.y + kPixelAheadOnRight[way].y) == piece;
+      return piece_at_[{at.x + kPixelAheadOnRight[way].x, at.y + kPixelAheadOnRight[way].y}] ==
+             piece;
     };
     do {
       if (heading == kEast) top_is_traced_.set(at.x, at.y);
@@ -72,6 +67,7 @@ class Tracer {
 
   const Image& labels_;
   Labelling pieces_;
+  LabelView piece_at_ = pieces_.labels.labels();
   Image top_is_traced_;
   std::size_t max_corners_;
   std::size_t corners_ = 0;

@@ -3,6 +3,7 @@
 #include "pipeline/steps/objects.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -111,10 +112,11 @@ Outcome paint(const Call& call) {
 
 Outcome overlay(const Call& call) {
   const Image& image = *call.operand("image");
-  const Image picture =
-      image.type() == Type::kU8
-          ? image.clone()
-          : std::get<Image>(stretch(image, display_stretch(image.shape())).result);
+  std::optional<Image> stretched;
+  if (image.type() != Type::kU8) {
+    stretched = std::get<Image>(stretch(image, display_stretch(image.shape())).result);
+  }
+  const Image& picture = stretched ? *stretched : image;
   const Pen pen = overlay_pen(call.step);
   const LabelView objects = call.input().labels();
   Image result(call.step.shape);

@@ -45,7 +45,7 @@ constexpr double kLeastSpotToLight = 0.04;
 
 class Readings {
  public:
-  Readings(const std::map<std::string, double>& values, Type type)
+  Readings(const Values& values, Type type)
       : values_(values),
         noise_(at("pixels.laplacian_variance") / kPixelLaplacianGain +
                (type == Type::kF32 ? 0 : kRoundingVariance)) {}
@@ -81,7 +81,7 @@ class Readings {
            peak > kLeastSpotToLight * std::abs(at("light.mean"));
   }
 
-  const std::map<std::string, double>& values_;
+  const Values& values_;
   double noise_;  // Its variance.
 };
 
@@ -112,9 +112,10 @@ void add_quality_steps(Program& program, const Shape& field) {
   }
 }
 
-Quality take_quality(std::map<std::string, double>& values, const Shape& field) {
+Quality take_quality(Values& values, const Shape& field) {
   const Readings readings(values, field.type);
-  const Quality quality{readings.is_blank(), readings.is_blank() ? 0 : readings.blur_px()};
+  const bool blank = readings.is_blank();
+  const Quality quality{blank, blank ? 0 : readings.blur_px()};
   std::erase_if(values, [](const auto& value) { return value.first.starts_with(kPrefix); });
   return quality;
 }

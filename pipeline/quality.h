@@ -3,9 +3,6 @@
 // Whether a field is blank, and how blurred it is. Ordinary steps do the measuring, so it runs on
 // the request's back end and is the same on each. docs/command-line.md gives the method.
 
-#include <map>
-#include <optional>
-#include <string>
 #include <string_view>
 
 #include "core/shape.h"
@@ -27,6 +24,6 @@ bool can_assess_quality(const Shape& field);
 void add_quality_steps(Program& program, const Shape& field);
 
 // Takes those steps' values out of `values`.
-Quality take_quality(std::map<std::string, double>& values, const Shape& field);
+Quality take_quality(Values& values, const Shape& field);
 
 }  // namespace cytomill

@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -66,7 +65,7 @@ struct JobResult {
   std::string_view backend;
   std::vector<Input> inputs;
   std::vector<Output> outputs;
-  std::map<std::string, double> values;
+  Values values;
   std::vector<StageTime> stages;
   std::vector<std::string> warnings;
   std::string geojson;

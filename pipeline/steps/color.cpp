@@ -179,7 +179,7 @@ StepSpec stain() {
                       .limits = {-1000, 1000}},
                      rgb_white_parameter()},
       .check = stain_basis,
-      .result = [](const Shape& input, const Arguments&) { return input.plane(Type::kF32); },
+      .result = plane_of<Type::kF32>,
       .reach = reach_of<0>,
       .point = stain_op,
       .examples = {"name=hematoxylin", "name=eosin white=240", "name=dab",

@@ -79,11 +79,7 @@ Pen overlay_pen(const Step& step) {
 }
 
 Normalization display_stretch(const Shape& picture) {
-  return {{0.1, 99.9, picture.samples()},
-          {.kind = PointOp::Kind::kStretch,
-           .type = Type::kU8,
-           .channels = static_cast<std::uint8_t>(picture.channels),
-           .constants = {0, 0, 255}}};
+  return normalization(picture, 0.1, 99.9, Type::kU8);
 }
 
 }  // namespace cytomill

@@ -118,7 +118,7 @@ StepSpec canny() {
       .values = {{"low", "The low threshold that was used."},
                  {"high", "The high threshold that was used."}},
       .check = check_canny,
-      .result = [](const Shape& input, const Arguments&) { return input.plane(Type::kMask); },
+      .result = plane_of<Type::kMask>,
       // Hysteresis follows a chain of weak pixels however far it goes.
       .reach = unbounded_reach,
       .examples = {"", "low=50 high=150", "low=20.5 high=400 norm=l1", "low=0 high=0", "high=60000",

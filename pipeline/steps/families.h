@@ -30,8 +30,9 @@ inline Shape same_shape(const Shape& input, const Arguments&) {
   return input;
 }
 
-inline Shape labels_shape(const Shape& input, const Arguments&) {
-  return input.plane(Type::kLabels);
+template <Type kType>
+Shape plane_of(const Shape& input, const Arguments&) {
+  return input.plane(kType);
 }
 
 inline ValueSpec count_value() {
@@ -68,6 +69,18 @@ inline ParameterSpec white_parameter(const char* help) {
 
 inline ParameterSpec rgb_white_parameter() {
   return white_parameter("The level of white in RGB input; auto is 65535 for u16, and else 255.");
+}
+
+// A column or a row. With no default, it is required.
+inline ParameterSpec coordinate_parameter(const char* name, const char* help,
+                                          const std::string& default_value = "") {
+  return {.name = name,
+          .kind = ParameterKind::kInteger,
+          .help = help,
+          .default_value = default_value,
+          .required = default_value.empty(),
+          .limits = {0, kMaxSide - 1},
+          .sets_shape = true};
 }
 
 inline ParameterSpec image_parameter(const char* name, const char* help) {

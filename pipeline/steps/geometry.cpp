@@ -8,15 +8,6 @@
 namespace cytomill {
 namespace {
 
-ParameterSpec corner(const char* name, const char* help) {
-  return {.name = name,
-          .kind = ParameterKind::kInteger,
-          .help = help,
-          .default_value = "0",
-          .limits = {0, kMaxSide - 1},
-          .sets_shape = true};
-}
-
 ParameterSpec side(const char* name, const char* help) {
   return {.name = name,
           .kind = ParameterKind::kInteger,
@@ -52,7 +43,8 @@ StepSpec crop() {
       .family = "geometry",
       .help = "Keeps a rectangle, which must lie inside the image.",
       .accepts = Accepts::image_or_mask(),
-      .parameters = {corner("x", "Its left column."), corner("y", "Its top row."),
+      .parameters = {coordinate_parameter("x", "Its left column.", "0"),
+                     coordinate_parameter("y", "Its top row.", "0"),
                      side("width", "In pixels; auto goes to the right edge."),
                      side("height", "In pixels; auto goes to the bottom edge.")},
       .result = cropped_shape,

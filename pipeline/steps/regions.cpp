@@ -32,7 +32,7 @@ StepSpec regions() {
                       .limits = {0, 1000}},
                      rgb_white_parameter()},
       .values = {count_value(), {"similarity", "The similarity that seeds had to exceed."}},
-      .result = labels_shape,
+      .result = plane_of<Type::kLabels>,
       .reach = unbounded_reach,
       .examples = {"", "similarity=0.9 distance=0.09", "similarity=0.3 distance=0.6 white=4095",
                    "similarity=1"},

@@ -8,10 +8,6 @@
 namespace cytomill {
 namespace {
 
-Shape mask_shape(const Shape& input, const Arguments&) {
-  return input.plane(Type::kMask);
-}
-
 ParameterSpec mask_parameter(const char* help) {
   return {.name = "mask", .kind = ParameterKind::kResult, .help = help, .accepts = Accepts::mask()};
 }
@@ -28,7 +24,7 @@ StepSpec label() {
                       .default_value = "8",
                       .choices = {"8", "4"}}},
       .values = {count_value()},
-      .result = labels_shape,
+      .result = plane_of<Type::kLabels>,
       .reach = unbounded_reach,
       .examples = {"", "connectivity=4"},
   };
@@ -55,7 +51,7 @@ StepSpec distance() {
           "What lies outside the image does not count as unset. If no pixel is unset, every "
           "distance is the image's diagonal, `sqrt(width^2 + height^2)`.",
       .accepts = Accepts::mask(),
-      .result = [](const Shape& input, const Arguments&) { return input.plane(Type::kF32); },
+      .result = plane_of<Type::kF32>,
       .reach = unbounded_reach,
       .examples = {""},
   };
@@ -89,7 +85,7 @@ StepSpec peaks() {
               refuse("give either radius or height");
             }
           },
-      .result = mask_shape,
+      .result = plane_of<Type::kMask>,
       .reach = unbounded_reach,
       .examples = {"radius=1", "radius=11 mask=other", "height=0.5", "height=127",
                    "height=20 mask=other", "height=1e30"},
@@ -123,19 +119,10 @@ StepSpec watershed() {
                       .help = "Floods from high values down, as a distance map needs.",
                       .default_value = "false"}},
       .values = {count_value()},
-      .result = labels_shape,
+      .result = plane_of<Type::kLabels>,
       .reach = unbounded_reach,
       .examples = {"markers=seeds", "markers=seeds mask=other invert=true"},
   };
-}
-
-ParameterSpec coordinate(const char* name, const char* help) {
-  return {.name = name,
-          .kind = ParameterKind::kInteger,
-          .help = help,
-          .required = true,
-          .limits = {0, kMaxSide - 1},
-          .sets_shape = true};
 }
 
 Shape cutout_shape(const Shape& input, const Arguments& arguments) {
@@ -158,8 +145,8 @@ StepSpec cutout() {
           "that, their outline, and all that lies inside. If the square gets to the border, the "
           "mask is empty, and there is a warning.",
       .accepts = Accepts::mask(),
-      .parameters = {coordinate("x", "The point's column."),
-                     coordinate("y", "The point's row."),
+      .parameters = {coordinate_parameter("x", "The point's column."),
+                     coordinate_parameter("y", "The point's row."),
                      {.name = "gap",
                       .kind = ParameterKind::kInteger,
                       .help = "Gaps in the edges of up to this many pixels are bridged.",

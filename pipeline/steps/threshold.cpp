@@ -102,7 +102,7 @@ StepSpec threshold() {
                     return method != Method::kAdaptive && method != Method::kAbove;
                   }}},
       .check = check_threshold,
-      .result = [](const Shape& input, const Arguments&) { return input.plane(Type::kMask); },
+      .result = plane_of<Type::kMask>,
       .reach = threshold_reach,
       .point = [](const Shape&, const Arguments& arguments) -> std::optional<PointOp> {
         if (!is_pointwise(arguments)) return std::nullopt;

@@ -170,13 +170,17 @@ std::vector<StepSpec> tone_steps() {
   return {convert(), normalize(), brightness(), gamma(), invert(), contrast()};
 }
 
-Normalization normalization(const Shape& input, const Arguments& arguments) {
-  const Type type = in_chosen_type(input, arguments).type;
-  return {{arguments.number("low"), arguments.number("high"), input.samples()},
+Normalization normalization(const Shape& input, double low, double high, Type type) {
+  return {{low, high, input.samples()},
           {.kind = Kind::kStretch,
            .type = type,
            .channels = static_cast<std::uint8_t>(input.channels),
            .constants = {0, 0, top_of(type)}}};
+}
+
+Normalization normalization(const Shape& input, const Arguments& arguments) {
+  return normalization(input, arguments.number("low"), arguments.number("high"),
+                       in_chosen_type(input, arguments).type);
 }
 
 }  // namespace cytomill

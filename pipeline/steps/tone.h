@@ -12,6 +12,8 @@ struct Normalization {
   PointOp stretch;  // Its first two constants are to be the percentiles' levels.
 };
 
+// From the percentiles `low` and `high` to the whole range of `type`.
+Normalization normalization(const Shape& input, double low, double high, Type type);
 Normalization normalization(const Shape& input, const Arguments& arguments);
 
 }  // namespace cytomill
