@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Cytomill VERSION 0.1.0 LANGUAGES C CXX)
 
 option(CYTOMILL_CUDA "Build the GPU back end" OFF)
-option(CYTOMILL_TESTS "Build the tests" OFF)
+option(CYTOMILL_TESTS "Build the tests and benchmarks" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -45,5 +45,6 @@ endforeach()
 
 if(CYTOMILL_TESTS)
   enable_testing()
+  add_subdirectory(bench)
   add_subdirectory(tests)
 endif()
