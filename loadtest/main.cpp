@@ -5,6 +5,7 @@
 #include "client/cli/files.h"
 #include "client/cli/inputs.h"
 #include "client/cli/request_flags.h"
+#include "core/heap.h"
 #include "loadtest/generator.h"
 #include "loadtest/report.h"
 
@@ -86,6 +87,7 @@ int measure(const Options& options) {
 }  // namespace cytomill::loadtest
 
 int main(int argc, char** argv) {
+  cytomill::keep_freed_memory();
   return cytomill::cli::report_failure("cytomill-loadtest", [&] {
     CLI::App app("Measures a Cytomill server, and checks that its replies agree.",
                  "cytomill-loadtest");

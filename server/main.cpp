@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "core/heap.h"
 #include "server/backends.h"
 #include "server/config.h"
 #include "server/grpc_server.h"
@@ -70,6 +71,7 @@ int serve(const Config& config) {
 }  // namespace cytomill
 
 int main(int argc, char** argv) {
+  cytomill::keep_freed_memory();
   try {
     const auto config = cytomill::parse_config(argc, argv);
     if (const int* status = std::get_if<int>(&config)) return *status;

@@ -1,5 +1,6 @@
 #include "client/cli/commands.h"
 #include "client/cli/request_flags.h"
+#include "core/heap.h"
 
 namespace cytomill::cli {
 namespace {
@@ -60,6 +61,7 @@ int dispatch(int argc, char** argv) {
 }  // namespace cytomill::cli
 
 int main(int argc, char** argv) {
+  cytomill::keep_freed_memory();
   return cytomill::cli::report_failure("cytomill",
                                        [&] { return cytomill::cli::dispatch(argc, argv); });
 }
