@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory_resource>
 
 #include "core/arena.h"
@@ -22,6 +23,8 @@ class Device {
   MemoryPool& pool() { return pool_; }
   std::pmr::memory_resource* pinned_memory() { return &pinned_arena_; }
   EventClock& clock() { return clock_; }
+  // How many streams are in a run.
+  std::atomic<int>& busy_streams() { return busy_streams_; }
   [[nodiscard]] int multiprocessors() const { return properties_.multiProcessorCount; }
   [[nodiscard]] DeviceStatus status() const;
 
@@ -32,6 +35,7 @@ class Device {
   Owned<std::byte*, cudaFreeHost> pinned_block_;
   Arena pinned_arena_;
   EventClock clock_;
+  std::atomic<int> busy_streams_ = 0;
 };
 
 }  // namespace cytomill::gpu

@@ -77,11 +77,8 @@ std::function<const void*()> Stream::read_back(const void* on_device, std::size_
   const std::shared_ptr<void> value = hold_pinned(bytes);
   check(cudaMemcpyAsync(value.get(), on_device, bytes, cudaMemcpyDeviceToHost, get()),
         "reading a value back");
-  return [this, value, run = runs_ended_] {
-    if (run == runs_ended_) {
-      check(cudaEventRecord(waited_for_.get(), get()), "waiting for a value");
-      check(cudaEventSynchronize(waited_for_.get()), "waiting for a value");
-    }
+  return [this, value, waits = waits_] {
+    if (waits == waits_) wait();
     return value.get();
   };
 }
@@ -93,21 +90,24 @@ void Stream::begin_stage(const std::string& name) {
   } else if (stage_names_.back() == name) {
     return;
   }
-  record_boundary();
+  record_start();
   stage_names_.push_back(name);
-  if (stage_names_.size() > 1) nvtxRangePop();
+  if (stage_names_.size() > 1) {
+    nvtxRangePop();
+  } else {
+    ++device_.busy_streams();
+  }
   nvtxRangePushA(name.c_str());
 }
 
 std::vector<StageTime> Stream::finish() {
-  record_boundary();
-  check(cudaEventSynchronize(boundaries_[stage_names_.size()].get()), "running the pipeline");
+  wait();
   std::vector<StageTime> stages;
   for (std::size_t i = 0; i < stage_names_.size(); ++i) {
     const double start_ms =
-        i == 0 ? anchor_->time_of(boundaries_[0].get()) : stages.back().start_ms + stages.back().ms;
-    stages.push_back(
-        {stage_names_[i], start_ms, elapsed_ms(boundaries_[i].get(), boundaries_[i + 1].get())});
+        i == 0 ? anchor_->time_of(starts_[0].get()) : stages.back().start_ms + stages.back().ms;
+    const OwnedEvent& end = i + 1 < stage_names_.size() ? starts_[i + 1] : waited_for_;
+    stages.push_back({stage_names_[i], start_ms, elapsed_ms(starts_[i].get(), end.get())});
   }
   end_run();
   return stages;
@@ -119,18 +119,39 @@ void Stream::abandon() noexcept {
   end_run();
 }
 
-void Stream::record_boundary() {
+void Stream::record_start() {
   const std::size_t index = stage_names_.size();
-  if (index == boundaries_.size()) boundaries_.push_back(make_event());
-  check(cudaEventRecord(boundaries_[index].get(), get()), "timing a stage");
+  if (index == starts_.size()) starts_.push_back(make_event(cudaEventDefault));
+  check(cudaEventRecord(starts_[index].get(), get()), "timing a stage");
+}
+
+// Waking a thread takes longer than most kernels do. So while the GPU has little to do, and cores
+// are likely to be free, a wait starts by spinning.
+void Stream::wait() {
+  constexpr int kMostBusyStreams = 2;
+  constexpr double kLongestSpinMs = 2;
+  check(cudaEventRecord(waited_for_.get(), get()), "running the pipeline");
+  cudaError_t status = cudaErrorNotReady;
+  for (const double end_ms = now_ms() + kLongestSpinMs;
+       status == cudaErrorNotReady && device_.busy_streams() <= kMostBusyStreams &&
+       now_ms() < end_ms;) {
+    status = cudaEventQuery(waited_for_.get());
+  }
+  cudaGetLastError();
+  if (status == cudaErrorNotReady) status = cudaEventSynchronize(waited_for_.get());
+  check(status, "running the pipeline");
+  ++waits_;
 }
 
 void Stream::end_run() noexcept {
-  if (!stage_names_.empty()) nvtxRangePop();
+  if (!stage_names_.empty()) {
+    nvtxRangePop();
+    --device_.busy_streams();
+  }
   stage_names_.clear();
   in_transit_.clear();
   device_.pool().settle(get());
-  ++runs_ended_;
+  ++waits_;
 }
 
 }  // namespace cytomill::gpu

@@ -43,8 +43,8 @@ class Stream {
   DeviceBuffer upload(std::span<const double> numbers);
   // Keep the result, and do not read it, until the run ends.
   Image download(const DeviceImage& image);
-  // Queues a copy of a few numbers. The function returns them, waiting only if the run has not
-  // ended.
+  // Queues a copy of a few numbers. The function returns them, waiting only if nothing has waited
+  // since.
   template <class T>
   std::function<T()> read_back(const T* on_device) {
     return [read = read_back(on_device, sizeof(T))] { return *static_cast<const T*>(read()); };
@@ -59,17 +59,18 @@ class Stream {
 
  private:
   std::shared_ptr<void> hold_pinned(std::size_t bytes);
-  void record_boundary();
+  void record_start();
+  void wait();
   void end_run() noexcept;
 
   Device& device_;
   OwnedStream stream_;
-  OwnedEvent waited_for_;
-  std::vector<OwnedEvent> boundaries_;  // Stage i runs from event i to event i + 1. Reused.
+  OwnedEvent waited_for_;           // In the end, it marks the end of the last stage.
+  std::vector<OwnedEvent> starts_;  // Of each stage. Reused.
   std::vector<std::string> stage_names_;
   std::shared_ptr<const EventClock::Anchor> anchor_;
   std::vector<std::shared_ptr<void>> in_transit_;  // Host memory that queued copies use.
-  std::uint64_t runs_ended_ = 0;
+  std::uint64_t waits_ = 0;
 };
 
 }  // namespace cytomill::gpu
