@@ -65,7 +65,14 @@ template <class Sample, class G>
 CYTOMILL_HOST_DEVICE Sample magnitude(G a, G b) {
   if constexpr (sizeof(Sample) == 1) {
     // No root of an integer this small is near enough to a half for a float to round it wrongly.
-    return static_cast<Sample>(lrintf(sqrtf(static_cast<float>(lesser(a * a + b * b, 255 * 255)))));
+    auto root = static_cast<float>(lesser(a * a + b * b, 255 * 255));
+#ifdef __CUDA_ARCH__
+    // Nor for an error of a few units in its last place to matter.
+    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(root));
+#else
+    root = sqrtf(root);
+#endif
+    return static_cast<Sample>(same_bits<std::uint32_t>(root + 0x1p23F));
   } else {
     return to_sample<Sample>(sqrt(static_cast<double>(a * a + b * b)));
   }

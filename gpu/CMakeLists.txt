@@ -12,6 +12,7 @@ find_library(NVJPEG_LIBRARY NAMES nvjpeg libnvjpeg.so.13 REQUIRED
   HINTS ${CUDAToolkit_LIBRARY_DIR} ${NVJPEG_ROOT}/lib)
 
 add_library(cytomill_gpu STATIC
+  band_filters.cu
   convolve.cu
   cuda_handles.cpp
   device.cpp
@@ -38,6 +39,7 @@ add_library(cytomill_gpu STATIC
   regions.cu
   self_test.cpp
   sliding.cu
+  squares.cu
   stages.cpp
   statistics.cu
   stencils.cu

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "core/host_device.h"
@@ -87,8 +88,14 @@ struct DeviceImage final : Resident {
 
   Shape shape;
   DeviceBuffer buffer;
-  // For labels that a step made. It may wait for the stream.
+  // The rest is for labels that a step made. This may wait for the stream.
   std::function<Label()> object_count;
+  // No label is higher. It saves that wait, where spare room does no harm.
+  std::optional<Label> most_objects;
+  // If filter made them, each object's ShapeSums, up to most_objects. Dropping its neighbours
+  // changes none of those.
+  std::optional<DeviceBuffer> shape_sums;
+  bool has_depths = false;
 };
 
 // A table whose numbers are on their way to the host. Reading it may wait for them.

@@ -1,7 +1,11 @@
 #include <algorithm>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <type_traits>
 
+#include "gpu/band_filters.h"
+#include "gpu/band_ridges.cuh"
 #include "gpu/hysteresis.h"
 #include "gpu/ridges.cuh"
 #include "gpu/steps.h"
@@ -33,23 +37,44 @@ std::vector<std::uint32_t> fused_taps(std::span<const Step> steps) {
   return {};
 }
 
+// Sets the search's taps. Returns what launches it.
+template <class Sample>
+std::function<void()> prepare_search(const Call& call, RidgeSearch<Sample>& search) {
+  const std::vector<std::uint32_t> taps = fused_taps(call.stage);
+  const int radius = static_cast<int>(taps.size() / 2);
+  if constexpr (std::is_same_v<Sample, std::uint8_t>) {
+    const Shape& shape = call.input.shape;
+    const std::shared_ptr<DeviceImage> smooth =
+        radius == 0 ? nullptr
+                    : smooth_in_bands(call.stream,
+                                      {call.input, {}, radius, Border::kReflect, shape, {}}, taps);
+    if (smooth || (radius == 0 && suits_bands(shape))) {
+      return [&call, &search, smooth] {
+        launch_bands(call.stream, smooth ? *smooth : call.input,
+                     static_cast<int>(32 * search.weak.stride), Border::kReplicate,
+                     BandRidges(search));
+      };
+    }
+  }
+  std::copy(taps.begin(), taps.end(), search.taps);
+  return [&call, &search, radius] { launch_ridges(call.stream, search, radius); };
+}
+
 template <class Sample>
 StageResult canny_of(const Call& call) {
   Stream& stream = call.stream;
   const CannySettings settings = canny_settings(call.step.arguments);
   DeviceImagePtr edges = stream.allocate(call.step.shape);
-  const DeviceImagePtr strong = stream.allocate(call.step.shape);
+  const DeviceImagePtr weak = stream.allocate(call.step.shape);
   RidgeSearch<Sample> search{.image = call.input.rows<const Sample>(),
                              .channels = call.input.shape.channels,
                              .taps = {},
                              .settings = settings,
                              .measuring = false,
                              .largest_strength = nullptr,
-                             .candidates = edges->rows<std::uint32_t>(),
-                             .strong = strong->rows<std::uint32_t>()};
-  const std::vector<std::uint32_t> taps = fused_taps(call.stage);
-  std::copy(taps.begin(), taps.end(), search.taps);
-  const int radius = static_cast<int>(taps.size() / 2);
+                             .strong = edges->rows<std::uint32_t>(),
+                             .weak = weak->rows<std::uint32_t>()};
+  const std::function<void()> launch_search = prepare_search(call, search);
 
   LazyValue largest = [] { return 0.0; };
   if (settings.high_is_ratio) {
@@ -57,13 +82,13 @@ StageResult canny_of(const Call& call) {
     search.largest_strength = measured.as<double>();
     for (const bool measuring : {true, false}) {
       search.measuring = measuring;
-      launch_ridges(stream, search, radius);
+      launch_search();
     }
     largest = stream.read_back(search.largest_strength);
   } else {
-    launch_ridges(stream, search, radius);
+    launch_search();
   }
-  keep_connected(stream, search.candidates, search.strong);
+  extend_edges(stream, search.strong, search.weak);
 
   return {
       std::move(edges),

@@ -5,8 +5,12 @@
 
 namespace cytomill::gpu {
 
-// Clears every pixel of `candidates` that is not connected, through candidates, to a pixel of
-// `strong`. It takes three kernels, however long the chains, and never waits for the host.
-void keep_connected(Stream& stream, MaskRows candidates, MaskRows strong, int connectivity = 8);
+// Each takes three kernels, however long the chains, and never waits for the host.
+
+// Clears every pixel of `candidates` that is not 4-connected, through them, to a pixel of `seeds`.
+void keep_connected(Stream& stream, MaskRows candidates, MaskRows seeds);
+
+// Adds to `strong` every pixel of `weak` that is 8-connected to it through weak ones.
+void extend_edges(Stream& stream, MaskRows strong, MaskRows weak);
 
 }  // namespace cytomill::gpu

@@ -65,6 +65,7 @@ void renumber(Stream& stream, DeviceImage& labels, Label highest) {
     if (first_pixels[label] != 0) atomic_set_bit(numbers.bits, ~first_pixels[label]);
   });
   labels.object_count = firsts.count();
+  labels.most_objects = highest;
   each_pixel(stream, labels.shape, [=] __device__(Point p) {
     if (rows[p] != 0) rows[p] = numbers.of(~first_pixels[rows[p]]);
   });
@@ -77,6 +78,12 @@ Label count_objects(Stream& stream, const DeviceImage& labels) {
   each_stretch(stream, labels.labels(),
                [highest] __device__(Label label, Point, int) { atomic_raise(*highest, label); });
   return stream.read_back<Label>(highest)();
+}
+
+Label room_for_objects(Stream& stream, const DeviceImage& labels) {
+  constexpr Label kSmall = 4096;
+  return labels.most_objects.value_or(kSmall) < kSmall ? labels.most_objects.value_or(0)
+                                                       : count_objects(stream, labels);
 }
 
 StageResult counted(const Call& call, DeviceImagePtr labels) {

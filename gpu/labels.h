@@ -15,6 +15,9 @@ void renumber(Stream& stream, DeviceImage& labels, Label highest);
 // Waits for the stream.
 Label count_objects(Stream& stream, const DeviceImage& labels);
 
+// At least that count. It waits only if no small bound is known.
+Label room_for_objects(Stream& stream, const DeviceImage& labels);
+
 // The step's result, with its value `count`.
 StageResult counted(const Call& call, DeviceImagePtr labels);
 

@@ -103,7 +103,7 @@ struct MaskOperations {
   }
 
   [[nodiscard]] DeviceImage connected(DeviceImage a, const DeviceImage& b) const {
-    keep_connected(stream, a.rows<Bits>(), b.rows<Bits>(), 4);
+    keep_connected(stream, a.rows<Bits>(), b.rows<Bits>());
     return a;
   }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "gpu/band_filters.h"
 #include "gpu/steps.h"
 #include "gpu/tiles.cuh"
 
@@ -71,8 +72,12 @@ struct ShapeExtreme {
 
 DeviceImagePtr one_pass(Stream& stream, const TilePass& pass, const Morphology& plan,
                         Extreme extreme) {
-  if (plan.is_square && !can_stage(pass.result, pass.result, pass.radius)) {
-    return square_extreme(stream, pass, extreme);
+  if (plan.is_square) {
+    if (DeviceImagePtr result = extreme_in_bands(stream, pass, extreme)) return result;
+    if (DeviceImagePtr result = extreme_in_tiles(stream, pass, extreme)) return result;
+    if (!can_stage(pass.result, pass.result, pass.radius)) {
+      return square_extreme(stream, pass, extreme);
+    }
   }
   return with_sample_type(as_samples(pass.result).type, [&]<class Sample>(Sample) {
     ShapeExtreme<Sample> filter{extreme, plan.radius, {}};

@@ -13,6 +13,7 @@ namespace cytomill::gpu {
 struct Numbers {
   std::uint32_t* bits;
   std::uint32_t* before;  // For each word, how many are set in earlier ones.
+  const std::uint32_t* total;
 
   // 0 for a bit that is not set.
   [[nodiscard]] __device__ Label of(std::uint32_t bit) const {
@@ -30,16 +31,15 @@ class Numbering {
         memory_(stream.allocate_zeros(2 * words_ * sizeof(std::uint32_t))) {}
 
   [[nodiscard]] Numbers numbers() const {
-    return {memory_.as<std::uint32_t>(), memory_.as<std::uint32_t>() + words_};
+    auto* bits = memory_.as<std::uint32_t>();
+    // The last word stays empty, so what comes before it is the total.
+    return {bits, bits + words_, bits + 2 * words_ - 1};
   }
 
-  // The last word stays empty, so what comes before it is the total.
   [[nodiscard]] std::function<Label()> count() const {
     const Numbers all = numbers();
-    each_index(stream_, words_,
-               [all] __device__(std::uint32_t word) { all.before[word] = __popc(all.bits[word]); });
-    prefix_sum(stream_, all.before, words_);
-    return stream_.read_back<Label>(all.before + words_ - 1);
+    count_bits_before(stream_, all.bits, words_, all.before);
+    return stream_.read_back<Label>(all.total);
   }
 
  private:

@@ -2,9 +2,11 @@
 
 #include "pipeline/steps/objects.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "gpu/distance.h"
 #include "gpu/labels.h"
@@ -15,12 +17,16 @@
 namespace cytomill::gpu {
 namespace {
 
-// The sums of each object, by label.
+// The sums of each object, by label. The last few may be empty.
 struct Census {
   Label count;
   int channels;
   ShapeSums* shapes;
   Moments* all_levels;
+
+  [[nodiscard]] __device__ bool has(Label label) const {
+    return shapes[label].totals[ShapeSums::kArea] > 0;
+  }
 
   // One for each channel.
   [[nodiscard]] __device__ Moments* levels(Label label) const {
@@ -63,18 +69,22 @@ void add_levels(Stream& stream, const LabelView& objects, const DeviceImage& ima
 // Of a step's input, over its second operand if it has one.
 std::pair<DeviceBuffer, Census> take_census(const Call& call, bool with_thickness) {
   Stream& stream = call.stream;
-  const Label count = count_objects(stream, call.input);
+  const DeviceImage& input = call.input;
+  const Label count = room_for_objects(stream, input);
   check_object_count(call.step, count);
   const int channels = call.other != nullptr ? call.other->shape.channels : 0;
-  DeviceBuffer memory =
-      stream.allocate_zeros((count + 1) * (sizeof(ShapeSums) + channels * sizeof(Moments)));
-  auto* shapes = memory.as<ShapeSums>();
-  const Census census{count, channels, shapes, reinterpret_cast<Moments*>(shapes + count + 1)};
-  add_shapes(stream, call.input.labels(), shapes);
-  if (with_thickness) find_depths(stream, call.input, shapes);
+  const std::size_t shape_bytes = input.shape_sums ? 0 : sizeof(ShapeSums);
+  const std::size_t bytes = (count + 1) * (channels * sizeof(Moments) + shape_bytes);
+  DeviceBuffer memory = bytes > 0 ? stream.allocate_zeros(bytes) : stream.allocate(1);
+  auto* levels = memory.as<Moments>();
+  auto* shapes = input.shape_sums ? input.shape_sums->as<ShapeSums>()
+                                  : reinterpret_cast<ShapeSums*>(levels + (count + 1) * channels);
+  const Census census{count, channels, shapes, levels};
+  if (!input.shape_sums) add_shapes(stream, input.labels(), shapes);
+  if (with_thickness && !input.has_depths) find_depths(stream, input, shapes);
   if (call.other != nullptr) {
     with_sample_type(call.other->shape.type, [&]<class Sample>(Sample) {
-      add_levels<Sample>(stream, call.input.labels(), *call.other, census);
+      add_levels<Sample>(stream, input.labels(), *call.other, census);
     });
   }
   return {std::move(memory), census};
@@ -88,7 +98,8 @@ void paint_means(const Call& call, const Census& census, const DeviceImage& resu
   auto* palette = memory.as<Sample>();
   each_index(call.stream, size, [=] __device__(std::uint32_t i) {
     const Label label = i / channels;
-    palette[i] = label == 0 ? 0 : mean_sample<Sample>(census.shapes[label], census.all_levels[i]);
+    palette[i] =
+        census.has(label) ? mean_sample<Sample>(census.shapes[label], census.all_levels[i]) : 0;
   });
   const LabelView objects = call.input.labels();
   const Rows<Sample> rows = result.rows<Sample>();
@@ -106,22 +117,32 @@ StageResult measure(const Call& call) {
   const auto sums = take_census(call, true);
   const Census census = sums.second;
   const Measurements columns = measurements(call.step);
-  const std::size_t rows = census.count;
-  const std::size_t size = rows * measurement_names(columns).size();
-  StageResult stage{nullptr, {{call.step.value_name("count"), [rows] { return rows; }}}};
-  if (rows == 0) {
+  const std::size_t room = census.count;
+  const std::size_t width = measurement_names(columns).size();
+  const std::function<Label()> count =
+      call.input.object_count ? call.input.object_count : [all = census.count] { return all; };
+  StageResult stage{nullptr, {{call.step.value_name("count"), count}}};
+  if (room == 0) {
     stage.result = std::make_unique<PendingTable>([columns] { return object_table(columns, {}); });
     return stage;
   }
-  const auto memory = std::make_shared<DeviceBuffer>(stream.allocate(size * sizeof(double)));
+  const std::size_t bytes = room * width * sizeof(double);
+  const auto memory = std::make_shared<DeviceBuffer>(stream.allocate(bytes));
   auto* cells = memory->as<double>();
-  each_index(stream, rows, [=] __device__(std::uint32_t row) {
+  each_index(stream, room, [=] __device__(std::uint32_t row) {
+    if (!census.has(row + 1)) return;
     columns.of(row + 1, census.shapes[row + 1], census.levels(row + 1),
-               [&](int column, double value) { cells[column * rows + row] = value; });
+               [&](int column, double value) { cells[column * room + row] = value; });
   });
-  stage.result = std::make_unique<PendingTable>([&stream, columns, memory, size] {
-    const auto read = stream.read_back(memory->as<void>(), size * sizeof(double));
-    return object_table(columns, {static_cast<const double*>(read()), size});
+  stage.result = std::make_unique<PendingTable>([=, &stream] {
+    const auto read = stream.read_back(memory->as<void>(), bytes);
+    const auto* all = static_cast<const double*>(read());
+    const std::size_t rows = count();
+    if (rows == room) return object_table(columns, {all, rows * width});
+    std::vector<double> used(rows * width);
+    for (std::size_t i = 0; i < width; ++i)
+      std::copy_n(all + i * room, rows, used.data() + i * rows);
+    return object_table(columns, used);
   });
   return stage;
 }
@@ -135,16 +156,32 @@ StageResult filter(const Call& call) {
   const Numbering kept(stream, census.count + 1);
   const Numbers numbers = kept.numbers();
   each_index(stream, census.count, [=] __device__(std::uint32_t row) {
-    if (wanted.pass(columns, row + 1, census.shapes[row + 1], census.levels(row + 1))) {
+    if (census.has(row + 1) &&
+        wanted.pass(columns, row + 1, census.shapes[row + 1], census.levels(row + 1))) {
       atomic_set_bit(numbers.bits, row + 1);
     }
   });
   DeviceImagePtr result = stream.allocate(call.step.shape);
   result->object_count = kept.count();
-  const LabelView objects = call.input.labels();
+  result->most_objects = census.count;
+  result->has_depths = wanted.needs_thickness || call.input.has_depths;
+  auto* kept_shapes =
+      result->shape_sums.emplace(stream.allocate((census.count + 1) * sizeof(ShapeSums)))
+          .as<ShapeSums>();
+  each_index(stream, census.count + 1, [=] __device__(Label label) {
+    if (const Label number = numbers.of(label)) kept_shapes[number] = census.shapes[label];
+    if (label == 0 || label > *numbers.total) kept_shapes[label] = {};
+  });
+  const Rows<const Label> objects = call.input.rows<const Label>();
   const Rows<Label> labels = result->rows<Label>();
-  each_pixel(stream, result->shape,
-             [=] __device__(Point p) { labels[p] = numbers.of(objects[p]); });
+  each_point(stream, Grid(labels.stride / 4, labels.height), [=] __device__(Point at) {
+    Pack<Label, 4> pack = load_pack<4>(objects[at.y], at.x);
+    for (int i = 0; i < 4; ++i) {
+      Label& label = pack.samples[i];
+      label = label != 0 && 4 * at.x + i < labels.width ? numbers.of(label) : 0;
+    }
+    store_pack(labels[at.y], at.x, pack);
+  });
   return counted(call, std::move(result));
 }
 

@@ -7,7 +7,8 @@
 
 namespace cytomill::gpu {
 
-// Replaces each number with the sum of those before it.
-void prefix_sum(Stream& stream, std::uint32_t* numbers, std::size_t count);
+// For each word, how many bits are set in the words before it.
+void count_bits_before(Stream& stream, const std::uint32_t* words, std::size_t count,
+                       std::uint32_t* before);
 
 }  // namespace cytomill::gpu

@@ -211,7 +211,7 @@ StageResult regions(const Call& call) {
 
 StageResult merge_regions(const Call& call) {
   Stream& stream = call.stream;
-  const Label count = count_objects(stream, call.input);
+  const Label count = room_for_objects(stream, call.input);
   const ColorImage colors(call, *call.operand("image"));
   const DeviceBuffer sums = sums_of(stream, colors.rows, call.input, count);
   const DeviceBuffer parents = stream.allocate((count + 1) * sizeof(Node));

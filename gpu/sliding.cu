@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "core/exact_sum.h"
+#include "gpu/band_filters.h"
 #include "gpu/steps.h"
 #include "gpu/tiles.cuh"
 
@@ -172,6 +173,7 @@ DeviceImagePtr sum_columns(Stream& stream, const DeviceImage& matrix, Lines line
 }  // namespace
 
 DeviceImagePtr box_mean(Stream& stream, const TilePass& pass) {
+  if (DeviceImagePtr result = mean_in_bands(stream, pass)) return result;
   return with_sample_type(pass.input.shape.type, [&]<class Sample>(Sample) {
     using Partial = typename BoxMean<Sample>::Partial;
     return slide_both_ways(

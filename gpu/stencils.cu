@@ -1,3 +1,6 @@
+#include <utility>
+
+#include "gpu/band_filters.h"
 #include "gpu/steps.h"
 #include "gpu/tiles.cuh"
 #include "pipeline/steps/edges.h"
@@ -22,9 +25,12 @@ struct StencilFilter {
 };
 
 StageResult apply_stencil(const Call& call, const Stencil& stencil) {
+  const TilePass pass = whole_pass(call, 1, stencil.border());
+  if (DeviceImagePtr result = stencil_in_bands(call.stream, pass, stencil)) {
+    return {std::move(result)};
+  }
   return {with_sample_type(call.step.input_shape().type, [&]<class Sample>(Sample) {
-    return run_filter(call.stream, whole_pass(call, 1, stencil.border()),
-                      StencilFilter<Sample>{stencil});
+    return run_filter(call.stream, pass, StencilFilter<Sample>{stencil});
   })};
 }
 

@@ -60,6 +60,9 @@ StageResult mean(const Call& call);
 DeviceImagePtr box_mean(Stream& stream, const TilePass& pass);
 DeviceImagePtr square_extreme(Stream& stream, const TilePass& pass, Extreme extreme);
 
+// squares.cu. Null if the square is too small or too large for it.
+DeviceImagePtr extreme_in_tiles(Stream& stream, const TilePass& pass, Extreme extreme);
+
 // stencils.cu
 StageResult sharpen(const Call& call);
 // For laplacian, roberts, sobel and prewitt.

@@ -3,8 +3,6 @@
 namespace cytomill::gpu {
 namespace {
 
-// What every GPU gives a block without being asked.
-constexpr std::size_t kSharedBytes = std::size_t{48} * 1024;
 constexpr int kMostRows = 4 * kStripRows;
 
 int pixel_bytes(const Shape& shape) {

@@ -13,6 +13,8 @@ inline constexpr int kTileWidth =
 inline constexpr int kTileThreads = 256;
 inline constexpr int kStripRows = 8;
 inline constexpr int kMaxStagedRadius = 8;
+// What every GPU gives a block without being asked.
+inline constexpr std::size_t kSharedBytes = std::size_t{48} * 1024;
 
 struct TileLayout {
   int rows = 0;          // A multiple of kStripRows. 0 if not even one strip fits.

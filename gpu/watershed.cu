@@ -102,7 +102,7 @@ struct Plateaus {
 StageResult watershed(const Call& call) {
   Stream& stream = call.stream;
   const Shape& shape = call.step.shape;
-  const Label marker_count = count_objects(stream, *call.operand("markers"));
+  const Label marker_count = room_for_objects(stream, *call.operand("markers"));
   const LabelView markers = call.operand("markers")->labels();
   const DeviceImagePtr levels = find_levels(call, markers);
 

@@ -217,6 +217,56 @@ TEST_P(Parity, EachRadiusThatATileHoldsAndTheNext) {
   }
 }
 
+TEST_P(Parity, EachSizeOfWindowOnItsOwn) {
+  for (int radius = 1; radius <= 45; ++radius) {
+    for (const Shape& shape : shapes_for(Accepts::image_or_mask(), {{5, 8}, {141, 67}})) {
+      ASSERT_TRUE(matches("close radius=" + std::to_string(radius), shape));
+      ASSERT_TRUE(matches("gaussian size=" + std::to_string(2 * radius + 1), shape));
+      ASSERT_TRUE(radius > 8 || matches("mean radius=" + std::to_string(radius), shape));
+    }
+  }
+}
+
+// Only a row this long has whole warps that are away from its ends.
+TEST_P(Parity, LargeGreyRowsOfEveryRemainder) {
+  for (int width = 1025; width <= 1040; ++width) {
+    for (const char* pipeline :
+         {"gaussian size=5", "gaussian size=9", "gaussian size=15", "gaussian sigma=0.1 size=3",
+          "mean radius=7", "laplacian", "laplacian neighbors=4", "roberts", "sobel", "prewitt",
+          "open radius=14", "canny", "gaussian size=5 | canny low=20 high=150"}) {
+      ASSERT_TRUE(matches(pipeline, Shape{Type::kU8, width, width - 1000, 1}));
+    }
+  }
+}
+
+TEST_P(Parity, DistancesOfEveryLengthInLargeObjects) {
+  for (const int spacing : {60, 89, 91, 127, 129, 300}) {
+    const Image dots = draw({Type::kU8, 333, 301, 1}, [&](int x, int y, int) {
+      return x % spacing == 7 && y % spacing == 3 ? 0 : 255;
+    });
+    ASSERT_TRUE(matches("distance", dots));
+    ASSERT_TRUE(
+        matches("not | label as s | distance from=input | watershed markers=s | measure", dots));
+  }
+}
+
+// A back end may keep an object's sums from one step to the next.
+TEST_P(Parity, FiltersInARow) {
+  for (const Shape& shape : shapes_for({{Type::kU8}, true}, kTwoSizes)) {
+    for (const char* first : {"area=2..", "thickness=2.5..", "area=1e9.."}) {
+      ASSERT_TRUE(
+          matches(std::string("threshold | label connectivity=4 | filter ") + first +
+                      " as some | filter intensity=input mean=150.. as fewer\n"
+                      "measure intensity=input as a | measure from=some as b\n"
+                      "paint from=fewer image=input as c\n"
+                      "merge_regions from=fewer image=input as d\n"
+                      "watershed from=input markers=fewer | filter area=9.. | measure as e\n"
+                      "output a, b, c, d, e, fewer",
+                  shape));
+    }
+  }
+}
+
 TEST_P(Parity, EachBlurThatFusesIntoCannyOnTwoSizes) {
   check_blurs_before_canny(kTwoSizes);
 }
