@@ -13,7 +13,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from service import serve
+from servers import Server
 
 RECIPES = {
     "bacilli": [],
@@ -85,10 +85,12 @@ def main() -> None:
     options = parser.parse_args()
     options.programs = options.programs.resolve()
     with (
-        serve(options.programs, f"--backend={options.backend}") as address,
+        Server(options.programs, f"--backend={options.backend}") as server,
         ThreadPoolExecutor(len(RECIPES)) as pool,
     ):
-        passed = list(pool.map(lambda recipe: check_recipe(recipe, address, options), RECIPES))
+        passed = list(
+            pool.map(lambda recipe: check_recipe(recipe, server.address, options), RECIPES)
+        )
     raise SystemExit(0 if all(passed) else 1)
 
 
