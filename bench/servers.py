@@ -12,7 +12,7 @@ from typing import Any, Protocol, Self
 from report import FatalError
 
 START_SECONDS = 60
-WARMUP_SECONDS = 0.5
+WARMUP_SECONDS = 0.4
 
 
 class Target(Protocol):

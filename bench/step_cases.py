@@ -61,7 +61,7 @@ CASES = [
     Case("gaussian sigma=4", lambda a: cv2.GaussianBlur(a, (0, 0), 4), "f32"),
     Case("mean radius=100", lambda a: cv2.blur(a, (201, 201))),
     Case("mean radius=7", lambda a: cv2.blur(a, (15, 15)), "f32", on_cpu=False),
-    Case("median radius=1", lambda a: cv2.medianBlur(a, 3)),
+    Case("median radius=1", lambda a: cv2.medianBlur(a, 3), on_cpu=False),
     Case("median radius=3", lambda a: cv2.medianBlur(a, 7), on_cpu=False),
     convolution(5, on_cpu=False),
     convolution(65, on_cpu=False),

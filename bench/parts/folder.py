@@ -21,7 +21,8 @@ def run_seconds(suite: Suite, server: Server, inputs: Path, out: Path, *flags: s
     seconds = time.perf_counter() - start
     server.check_alive()
     if done.returncode:
-        raise RuntimeError(done.stderr.strip()[-1000:])
+        lines = done.stderr.splitlines()
+        raise RuntimeError(f"status {done.returncode}, with {len(lines)} lines like {lines[-1:]}")
     if (written := len(list(out.glob("*.png")))) != len(list(inputs.iterdir())):
         raise RuntimeError(f"it wrote {written} images")
     return seconds
