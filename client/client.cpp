@@ -87,7 +87,8 @@ class GrpcRequestStream final : public RequestStream {
 }  // namespace
 
 struct Client::State {
-  Stub& next_stub() { return *stubs[calls++ % stubs.size()]; }
+  std::size_t next_connection() { return calls++ % stubs.size(); }
+  Stub& next_stub() { return *stubs[next_connection()]; }
 
   [[nodiscard]] Clock::time_point deadline() const {
     return timeout.count() > 0 ? Clock::now() + timeout : Clock::time_point::max();
@@ -114,12 +115,21 @@ Client::~Client() = default;
 
 v1::ProcessResponse Client::process(const v1::ProcessRequest& request) {
   const Clock::time_point deadline = state_->deadline();
-  while (true) {
+  std::size_t connection = state_->next_connection();
+  for (std::size_t untried = state_->stubs.size() - 1;;) {
     grpc::ClientContext context;
     context.set_deadline(deadline);
     v1::ProcessResponse response;
-    const grpc::Status status = state_->next_stub().Process(&context, request, &response);
+    const grpc::Status status = state_->stubs[connection]->Process(&context, request, &response);
     if (status.ok()) return response;
+    // gRPC 1.51 now and then takes a connection that is under way for one that failed. It then
+    // fails that channel's calls for a second, while the others work.
+    if (status.error_code() == grpc::UNAVAILABLE && untried > 0 &&
+        state_->channels[connection]->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
+      --untried;
+      connection = (connection + 1) % state_->stubs.size();
+      continue;
+    }
     const v1::Error error = to_error(status, context);
     if (error.retry_after_ms() <= 0) throw RpcError(error);
     const auto pause = pause_before_retry(error.retry_after_ms());

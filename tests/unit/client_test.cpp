@@ -5,6 +5,8 @@
 #include <grpcpp/support/status_code_enum.h>
 
 #include <cstdlib>
+#include <cstring>
+#include <filesystem>
 #include <future>
 #include <map>
 #include <thread>
@@ -95,6 +97,17 @@ TEST_F(CppClient, CanAbandonAStream) {
     for (int i = 0; i < 20; ++i) ASSERT_TRUE(stream->send(request));
   }
   EXPECT_EQ(client.process(request).images_size(), 1);
+}
+
+TEST_F(CppClient, UsesItsOtherConnectionsWhileOneHasFailed) {
+  const std::filesystem::path socket = server.address().substr(std::strlen("unix:"));
+  const std::filesystem::path link = socket.parent_path() / "link";
+  Client early("unix:" + link.string(), {.connections = 2});
+  EXPECT_THROW(early.describe(), RpcError);
+  std::filesystem::create_symlink(socket, link);
+  const v1::ProcessRequest request = request_for(textured({Type::kU8, 8, 8, 1}), "gray");
+  for (int i = 0; i < 4; ++i) EXPECT_EQ(early.process(request).images_size(), 1);
+  std::filesystem::remove(link);
 }
 
 TEST(CppClientOfABusyServer, TriesAgainUntilItIsServed) {
