@@ -3,8 +3,10 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstdint>
 #include <mutex>
 #include <thread>
+#include <vector>
 
 #include "core/clock.h"
 
@@ -36,9 +38,18 @@ class Generator {
   // So that a rate that the machine cannot reach still ends soon after its time.
   static constexpr double kLongestOverrunMs = 1000;
 
+  // Sending writes the image to its socket, so one thread manages only a few thousand a second.
+  static constexpr int kSenders = 4;
+
   void follow_timetable() {
-    for (double sent = 0;; ++sent) {
-      const double planned_ms = begin_ms_ + 1000 * sent / load_.rate;
+    std::atomic<std::uint64_t> turns = 0;
+    std::vector<std::jthread> senders(kSenders);
+    for (std::jthread& sender : senders) sender = std::jthread([&] { take_turns(turns); });
+  }
+
+  void take_turns(std::atomic<std::uint64_t>& turns) {
+    while (true) {
+      const double planned_ms = begin_ms_ + 1000 * static_cast<double>(turns++) / load_.rate;
       if (planned_ms >= end_ms_ || now_ms() >= end_ms_ + kLongestOverrunMs) return;
       std::this_thread::sleep_for(std::chrono::duration<double, std::milli>(planned_ms - now_ms()));
       {

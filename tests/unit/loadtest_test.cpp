@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <chrono>
+#include <mutex>
 #include <thread>
 
 #include "loadtest/generator.h"
@@ -50,14 +51,16 @@ TEST(Recorder, GivesPercentilesAndCountsOnlySuccessesAsThroughput) {
 TEST(Generator, CountsLatencyFromThePlannedTime) {
   // The first send stalls past the whole timetable, so every request is late by at least 100 ms.
   std::vector<std::size_t> inputs;
+  std::mutex one_at_a_time;
   const Measurements measured =
       generate({.rate = 50, .warmup_seconds = 0, .seconds = 0.09}, 3,
                [&](std::size_t input, const auto& done) {
+                 const std::scoped_lock lock(one_at_a_time);
                  if (inputs.empty()) std::this_thread::sleep_for(std::chrono::milliseconds(180));
                  inputs.push_back(input);
                  done(reply("a"));
                });
-  EXPECT_THAT(inputs, ElementsAre(0, 1, 2, 0, 1));
+  EXPECT_THAT(inputs, ::testing::UnorderedElementsAre(0, 1, 2, 0, 1));
   EXPECT_GE(measured.percentile_ms(0), 100);
 }
 
