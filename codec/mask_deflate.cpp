@@ -28,6 +28,10 @@ struct Bits {
   std::uint32_t count;
 };
 
+Bits joined(Bits first, Bits second) {
+  return {first.value | second.value << first.count, first.count + second.count};
+}
+
 using Code = std::array<Bits, kSymbols>;
 
 // Huffman codes are written from their highest bit.
@@ -53,7 +57,8 @@ struct RunLength {
 // Calls on_run(length) for whole words that repeat the byte before them, and on_bytes(first, count)
 // for the rest, a word at a time.
 template <class OnBytes, class OnRun>
-void split_into_runs(std::string_view text, const OnBytes& on_bytes, const OnRun& on_run) {
+[[gnu::always_inline]] inline void split_into_runs(std::string_view text, const OnBytes& on_bytes,
+                                                   const OnRun& on_run) {
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.data());
   const auto repeats = [&](std::size_t at) {
     return at + kWordBytes <= text.size() &&
@@ -161,28 +166,40 @@ void write_header(const Code& code, BitWriter& out) {
   for (int distance = 0; distance < 2; ++distance) out.put(huffman_bits(1, 4));
 }
 
-}  // namespace
-
-std::string deflate_mask(std::string_view bytes) {
-  constexpr std::size_t kFrameBytes = 256;
+// Nearly all of this is shifting by a count, which BMI2 does several times as fast on Intel's
+// cores.
+#ifdef __x86_64__
+[[gnu::target_clones("bmi2", "default")]]
+#endif
+BitWriter write_symbols(std::string_view bytes, const Code& code, BitWriter out) {
   constexpr Bits kOneByteBack = {0, 1};
-  const Code code = make_code(estimate_frequencies(bytes));
-  const auto buffer = std::make_unique_for_overwrite<char[]>(2 * bytes.size() + kFrameBytes);
-  BitWriter out(buffer.get());
-  write_header(code, out);
   split_into_runs(
       bytes,
       [&](const std::uint8_t* first, std::size_t count) {
-        for (std::size_t i = 0; i < count; ++i) {
-          out.add(code[first[i]]);
-          if (i % 4 == 3) out.flush();
+        std::size_t i = 0;
+        for (; i + 4 <= count; i += 4) {
+          out.add(joined(code[first[i]], code[first[i + 1]]));
+          out.put(joined(code[first[i + 2]], code[first[i + 3]]));
         }
+        for (; i < count; ++i) out.add(code[first[i]]);
       },
       [&](RunLength run) {
         out.add(code[run.symbol]);
         out.add(run.extra);
         out.put(kOneByteBack);
       });
+  return out;
+}
+
+}  // namespace
+
+std::string deflate_mask(std::string_view bytes) {
+  constexpr std::size_t kFrameBytes = 256;
+  const Code code = make_code(estimate_frequencies(bytes));
+  const auto buffer = std::make_unique_for_overwrite<char[]>(2 * bytes.size() + kFrameBytes);
+  BitWriter out(buffer.get());
+  write_header(code, out);
+  out = write_symbols(bytes, code, out);
   out.put(code[kEndOfBlock]);
   out.pad_to_byte();
   const std::uint32_t checksum = libdeflate_adler32(1, bytes.data(), bytes.size());
