@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include <cstdlib>
 #include <optional>
 #include <utility>
 
@@ -107,6 +108,8 @@ class GpuBackend final : public Backend {
 }  // namespace gpu
 
 GpuStart start_gpu_backend(const GpuOptions& options) {
+  // CUDA's default of 8 queues makes lanes wait behind decoders that share one with them.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);  // NOLINT(concurrency-mt-unsafe): at start-up.
   int driver_version = 0;
   cudaDriverGetVersion(&driver_version);
   if (driver_version == 0) return {nullptr, "no NVIDIA driver is installed"};

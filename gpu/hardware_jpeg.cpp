@@ -16,7 +16,6 @@ namespace {
 
 // Smaller images decode faster on the CPU, and libjpeg-turbo upsamples the narrowest differently.
 constexpr int kSmallestSide = 32;
-constexpr std::size_t kMostRoundsInBatch = 4;
 
 void check(nvjpegStatus_t status, const char* action) {
   if (status == NVJPEG_STATUS_SUCCESS) return;
@@ -53,10 +52,10 @@ class HardwareDecoder final : public BatchDecoder {
   [[nodiscard]] std::string_view name() const override { return "nvjpeg-hardware"; }
 
   // The engines work in rounds of one image each, and batches do not share a round. With 7 engines,
-  // 8 images take as long as 14, so any beyond a whole number of rounds wait for the next batch.
+  // 8 images take as long as 14. Several decoders with one round each keep them busier than longer
+  // batches do, because nvJPEG queues only so many images, and spins until there is room for more.
   [[nodiscard]] std::size_t batch_size(std::size_t waiting) const override {
-    if (waiting <= engines_) return waiting;
-    return std::min(waiting / engines_, kMostRoundsInBatch) * engines_;
+    return std::min(waiting, engines_);
   }
 
   Batch decode(std::span<const Source* const> sources) override {
