@@ -46,6 +46,11 @@ struct ShapeSums {
   std::uint64_t extremes[kExtremes];
 
   CYTOMILL_HOST_DEVICE void add(const LabelView& objects, Point p) {
+    add_position(p);
+    add_outline(objects, p);
+  }
+
+  CYTOMILL_HOST_DEVICE void add_position(Point p) {
     const auto x = static_cast<std::uint64_t>(p.x);
     const auto y = static_cast<std::uint64_t>(p.y);
     ++totals[kArea];
@@ -58,7 +63,6 @@ struct ShapeSums {
     extremes[kTop] = greater(extremes[kTop], ~y);
     extremes[kRight] = greater(extremes[kRight], x);
     extremes[kBottom] = greater(extremes[kBottom], y);
-    add_outline(objects, p);
   }
 
   CYTOMILL_HOST_DEVICE void add_product(Total total, std::uint64_t product) {

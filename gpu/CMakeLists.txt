@@ -13,6 +13,7 @@ find_library(NVJPEG_LIBRARY NAMES nvjpeg libnvjpeg.so.13 REQUIRED
 
 add_library(cytomill_gpu STATIC
   band_filters.cu
+  byte_points.cu
   convolve.cu
   cuda_handles.cpp
   device.cpp

@@ -21,7 +21,7 @@ class BandRidges {
       : settings_(search.settings),
         measuring_(search.measuring),
         largest_strength_(search.largest_strength),
-        weak_(as_bytes(search.weak)),
+        candidates_(as_bytes(search.candidates)),
         strong_(as_bytes(search.strong)) {}
 
   template <class Band>
@@ -107,14 +107,14 @@ class BandRidges {
       if (is_ridge(before, strength, neighbor(below, 1), direction)) ridges |= 1U << (i - 1);
       if (strength > high) strong |= 1U << (i - 1);
     }
-    band.put(weak_, y, static_cast<std::uint8_t>(ridges & ~strong));
+    band.put(candidates_, y, static_cast<std::uint8_t>(ridges));
     band.put(strong_, y, static_cast<std::uint8_t>(ridges & strong));
   }
 
   CannySettings settings_;
   bool measuring_;
   double* largest_strength_;
-  Rows<std::uint8_t> weak_;
+  Rows<std::uint8_t> candidates_;
   Rows<std::uint8_t> strong_;
 };
 

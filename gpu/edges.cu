@@ -51,7 +51,7 @@ std::function<void()> prepare_search(const Call& call, RidgeSearch<Sample>& sear
     if (smooth || (radius == 0 && suits_bands(shape))) {
       return [&call, &search, smooth] {
         launch_bands(call.stream, smooth ? *smooth : call.input,
-                     static_cast<int>(32 * search.weak.stride), Border::kReplicate,
+                     static_cast<int>(32 * search.candidates.stride), Border::kReplicate,
                      BandRidges(search));
       };
     }
@@ -65,15 +65,15 @@ StageResult canny_of(const Call& call) {
   Stream& stream = call.stream;
   const CannySettings settings = canny_settings(call.step.arguments);
   DeviceImagePtr edges = stream.allocate(call.step.shape);
-  const DeviceImagePtr weak = stream.allocate(call.step.shape);
+  const DeviceImagePtr candidates = stream.allocate(call.step.shape);
   RidgeSearch<Sample> search{.image = call.input.rows<const Sample>(),
                              .channels = call.input.shape.channels,
                              .taps = {},
                              .settings = settings,
                              .measuring = false,
                              .largest_strength = nullptr,
-                             .strong = edges->rows<std::uint32_t>(),
-                             .weak = weak->rows<std::uint32_t>()};
+                             .candidates = candidates->rows<std::uint32_t>(),
+                             .strong = edges->rows<std::uint32_t>()};
   const std::function<void()> launch_search = prepare_search(call, search);
 
   LazyValue largest = [] { return 0.0; };
@@ -88,7 +88,7 @@ StageResult canny_of(const Call& call) {
   } else {
     launch_search();
   }
-  extend_edges(stream, search.strong, search.weak);
+  extend_edges(stream, search.strong, search.candidates);
 
   return {
       std::move(edges),

@@ -5,12 +5,13 @@
 
 namespace cytomill::gpu {
 
-// Each takes three kernels, however long the chains, and never waits for the host.
+// Each takes a few kernels, however long the chains, and never waits for the host.
 
 // Clears every pixel of `candidates` that is not 4-connected, through them, to a pixel of `seeds`.
 void keep_connected(Stream& stream, MaskRows candidates, MaskRows seeds);
 
-// Adds to `strong` every pixel of `weak` that is 8-connected to it through weak ones.
-void extend_edges(Stream& stream, MaskRows strong, MaskRows weak);
+// Adds to `strong` every pixel of `candidates` that is 8-connected to it through them. The strong
+// pixels must be candidates too.
+void extend_edges(Stream& stream, MaskRows strong, MaskRows candidates);
 
 }  // namespace cytomill::gpu

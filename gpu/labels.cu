@@ -11,25 +11,18 @@ namespace cytomill::gpu {
 // With nodes in raster order, a component's root is the run that has its first pixel. So numbering
 // the roots numbers the components.
 DeviceImagePtr label_components(Stream& stream, const DeviceImage& mask, int connectivity) {
-  const MaskRows bits = mask.rows<std::uint32_t>();
-  const Grid words(bits.stride, bits.height);
-  const DeviceBuffer parents = allocate_parents(stream, bits);
-  const RunForest<true> forest{bits, words.columns * words.rows, {parents.as<Node>()}};
-  each_point(stream, words, [forest] __device__(Point at) {
-    const Word word = forest.word(at.x, at.y);
-    for (std::uint32_t rest = word.run_starts(); rest != 0; rest &= rest - 1) {
-      forest.sets.parents[forest.node(word, rest)] = forest.node(word, rest);
-    }
-  });
-  join_touching_runs(stream, forest, connectivity);
-
-  const Numbering roots(stream, 1 + std::size_t{forest.word_count} * kMostRunsInWord);
+  const JoinedRuns runs(stream, mask.rows<std::uint32_t>(), connectivity,
+                        [] __device__(Point) { return 0U; });
+  const RunForest forest = runs.forest;
+  const Numbering roots(stream, 1 + runs.nodes);
   const Numbers numbers = roots.numbers();
-  each_point(stream, words, [forest, numbers] __device__(Point at) {
-    const Word word = forest.word(at.x, at.y);
+  each_point(stream, runs.words, [forest, numbers] __device__(Point at) {
+    const Word word = word_at(forest.mask, at);
     for (std::uint32_t rest = word.run_starts(); rest != 0; rest &= rest - 1) {
-      const Node node = forest.node(word, rest);
-      if (forest.sets.root(node) == node) atomic_set_bit(numbers.bits, node);
+      const Node node = word.node(rest);
+      const Node root = forest.sets.final_root(node);
+      forest.sets.parents[node] = root;
+      if (root == node) atomic_set_bit(numbers.bits, node);
     }
   });
   DeviceImagePtr result = stream.allocate(mask.shape.plane(Type::kLabels));
@@ -37,12 +30,12 @@ DeviceImagePtr label_components(Stream& stream, const DeviceImage& mask, int con
 
   const Rows<Label> labels = result->rows<Label>();
   each_point(stream, Grid(labels.stride / 4, labels.height), [=] __device__(Point at) {
-    const Word word = forest.word(at.x / 8, at.y);
+    const Word word = word_at(forest.mask, {at.x / 8, at.y});
     Pack<Label, 4> pack{};
     Label label = 0;
     for (int i = 0; i < 4; ++i) {
       const std::uint32_t pixel = word.bits & 1U << (at.x % 8 * 4 + i);
-      if (pixel != 0 && label == 0) label = numbers.of(forest.sets.root(forest.node(word, pixel)));
+      if (pixel != 0 && label == 0) label = numbers.of(forest.sets.final_root(word.node(pixel)));
       if (pixel == 0) label = 0;
       pack.samples[i] = label;
     }

@@ -34,13 +34,26 @@ struct Census {
   }
 };
 
-void add_shapes(Stream& stream, const LabelView& objects, ShapeSums* shapes) {
+void add_positions(Stream& stream, const LabelView& objects, ShapeSums* shapes) {
   each_stretch(stream, objects, [=] __device__(Label label, Point p, int end) {
     ShapeSums part{};
-    for (; p.y < end; ++p.y) part.add(objects, p);
+    for (; p.y < end; ++p.y) part.add_position(p);
     ShapeSums& whole = shapes[label];
-    for (int i = 0; i < ShapeSums::kTotals; ++i) atomic_add(whole.totals[i], part.totals[i]);
+    for (int i = 0; i < ShapeSums::kStraight; ++i) atomic_add(whole.totals[i], part.totals[i]);
     for (int i = 0; i < ShapeSums::kDepth; ++i) atomic_raise(whole.extremes[i], part.extremes[i]);
+  });
+}
+
+// A thread for each pixel, because one on the rim reads dozens of labels.
+void add_outlines(Stream& stream, const LabelView& objects, ShapeSums* shapes) {
+  each_point(stream, Grid(objects.rows.width, objects.rows.height), [=] __device__(Point p) {
+    const Label label = objects[p];
+    if (label == 0) return;
+    ShapeSums part{};
+    part.add_outline(objects, p);
+    for (int i = ShapeSums::kStraight; i < ShapeSums::kTotals; ++i) {
+      atomic_add(shapes[label].totals[i], part.totals[i]);
+    }
   });
 }
 
@@ -80,7 +93,10 @@ std::pair<DeviceBuffer, Census> take_census(const Call& call, bool with_thicknes
   auto* shapes = input.shape_sums ? input.shape_sums->as<ShapeSums>()
                                   : reinterpret_cast<ShapeSums*>(levels + (count + 1) * channels);
   const Census census{count, channels, shapes, levels};
-  if (!input.shape_sums) add_shapes(stream, input.labels(), shapes);
+  if (!input.shape_sums) {
+    add_positions(stream, input.labels(), shapes);
+    add_outlines(stream, input.labels(), shapes);
+  }
   if (with_thickness && !input.has_depths) find_depths(stream, input, shapes);
   if (call.other != nullptr) {
     with_sample_type(call.other->shape.type, [&]<class Sample>(Sample) {

@@ -3,11 +3,9 @@
 namespace cytomill::gpu {
 namespace {
 
-constexpr int kTileRows = 32;
-
 __global__ void __launch_bounds__(kTileThreads)
-    map_tiles(const __grid_constant__ PointRun run, Raster from, Raster to) {
-  map_region(run, from, to, tile_of_block(from, kTileRows));
+    map_tiles(const __grid_constant__ PointRun run, Raster from, Raster to, int rows) {
+  map_region(run, from, to, tile_of_block(from, rows));
 }
 
 }  // namespace
@@ -16,8 +14,11 @@ DeviceImagePtr map_pixels(Stream& stream, const DeviceImage& input, const PointR
                           std::optional<Type> type) {
   const Shape shape = run.result_for(input.shape);
   DeviceImagePtr result = stream.allocate(shape.with(type.value_or(shape.type)));
-  launch(stream, map_tiles, count_tiles(shape, kTileRows), kTileThreads, run, input.raster(),
-         result->raster());
+  if (map_bytes(stream, input, run, *result)) return result;
+  // A small image needs a thread for every quad to fill the GPU.
+  const int rows = shape.pixels() < (1 << 22) ? kTileThreads * kQuad / kTileWidth : 32;
+  launch(stream, map_tiles, count_tiles(shape, rows), kTileThreads, run, input.raster(),
+         result->raster(), rows);
   return result;
 }
 

@@ -131,6 +131,10 @@ __device__ __noinline__ inline void map_region(const PointRun& run, Raster from,
   }
 }
 
+// byte_points.cu: a quicker way for some runs on u8 images. False if it does not suit.
+bool map_bytes(const Stream& stream, const DeviceImage& input, const PointRun& run,
+               const DeviceImage& result);
+
 // This block's tile, cut off at the image's last row.
 __device__ inline Region tile_of_block(const Raster& image, int tile_rows) {
   const unsigned across = (image.width + kTileWidth - 1) / kTileWidth;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "gpu/atomics.cuh"
 #include "gpu/device_image.h"
 #include "gpu/launch.cuh"
 
@@ -59,20 +60,19 @@ class AllSamples {
   Grid packs_;
 };
 
-// Each of these is for a whole warp, and joins its values to one in global memory.
-__device__ inline void add_to(std::int64_t& total, std::int64_t value) {
+// Each of these is for a whole warp.
+__device__ inline std::int64_t sum_of_warp(std::int64_t value) {
   for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
     value += __shfl_xor_sync(kWholeWarp, value, distance);
   }
-  if (threadIdx.x % kWarpSize != 0 || value == 0) return;
-  atomicAdd(reinterpret_cast<unsigned long long*>(&total), static_cast<unsigned long long>(value));
+  return value;
 }
 
 __device__ inline void raise_to(std::uint32_t& highest, std::uint32_t value) {
   for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
     value = max(value, __shfl_xor_sync(kWholeWarp, value, distance));
   }
-  if (threadIdx.x % kWarpSize == 0) atomicMax(&highest, value);
+  if (threadIdx.x % kWarpSize == 0) atomic_raise(highest, value);
 }
 
 }  // namespace cytomill::gpu

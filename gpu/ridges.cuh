@@ -33,8 +33,8 @@ struct RidgeSearch {
   // For ratio thresholds, the kernel runs twice. The first pass only raises *largest_strength.
   bool measuring;
   double* largest_strength;  // Null for fixed thresholds.
-  MaskRows strong;           // Ridge pixels above both thresholds.
-  MaskRows weak;             // Those above only the low one.
+  MaskRows candidates;       // Ridge pixels above the low threshold.
+  MaskRows strong;           // Those above the high one.
 };
 
 // Only u8 may have a radius above 0.
@@ -195,7 +195,7 @@ class RidgeTile {
     }
     const int y = top + first_row + lane;
     if (lane < kHeight / 2 && y < search.image.height) {
-      search.weak[y][(left + column) / kWarpSize] = candidates & ~strong;
+      search.candidates[y][(left + column) / kWarpSize] = candidates;
       search.strong[y][(left + column) / kWarpSize] = strong;
     }
   }

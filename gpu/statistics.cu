@@ -1,5 +1,6 @@
 #include <type_traits>
 
+#include "gpu/atomics.cuh"
 #include "gpu/reduction.cuh"
 #include "gpu/steps.h"
 #include "gpu/windows.cuh"
@@ -8,25 +9,58 @@
 namespace cytomill::gpu {
 namespace {
 
-// One thread's part of a Moments. Its terms from an integer image fit plain 64-bit sums.
+// One thread's part of a Moments. Terms that are small whole numbers fit plain 64-bit sums.
 template <class Sample>
 class Tally {
  public:
   template <class Number>
   __device__ void add(Number term) {
     if constexpr (std::is_floating_point_v<Sample>) {
-      moments_.add(to_float(term));
+      // A filter's signed result is often whole numbers, which need none of the wide sums.
+      constexpr float kLargestWhole = 1 << 18;
+      const float value = to_float(term);
+      if (fabsf(value) <= kLargestWhole && value == truncf(value)) {
+        add_whole(static_cast<int>(value));
+      } else {
+        moments_.add(value);
+      }
     } else {
-      const auto whole = static_cast<int>(term);
-      sum_ += whole;
-      squares_ += std::int64_t{whole} * whole;
-      lowest_ = min(lowest_, whole);
-      highest_ = max(highest_, whole);
+      add_whole(static_cast<int>(term));
     }
   }
 
-  // For a whole warp.
+  // For a whole block. Its warps join in shared memory first, so that few queue up on `total`.
   __device__ void join(Moments& total) {
+    constexpr int kDigits = FloatSum::kDigits + SquareSum::kDigits;
+    __shared__ std::int64_t sums[kReductionThreads / kWarpSize][kDigits];
+    const auto digit = [](Moments& of, int i) -> std::int64_t& {
+      return i < FloatSum::kDigits ? of.sum.digits[i] : of.squares.digits[i - FloatSum::kDigits];
+    };
+    gather_wholes();
+    for (int i = 0; i < kDigits; ++i) {
+      const std::int64_t sum = sum_of_warp(digit(moments_, i));
+      if (threadIdx.x % kWarpSize == 0) sums[threadIdx.x / kWarpSize][i] = sum;
+    }
+    raise_to(total.highest_key, moments_.highest_key);
+    raise_to(total.lowest_key_inverted, moments_.lowest_key_inverted);
+    __syncthreads();
+    if (const auto own = static_cast<int>(threadIdx.x); own < kDigits) {
+      std::int64_t sum = 0;
+      for (const auto& of_warp : sums) sum += of_warp[own];
+      atomic_add(digit(total, own), sum);
+    }
+    __syncthreads();
+  }
+
+ private:
+  __device__ void add_whole(int whole) {
+    sum_ += whole;
+    squares_ += std::int64_t{whole} * whole;
+    lowest_ = min(lowest_, whole);
+    highest_ = max(highest_, whole);
+  }
+
+  __device__ void gather_wholes() {
     if (lowest_ <= highest_) {
       moments_.sum.add(sum_, 0);
       moments_.squares.add(squares_, 0);
@@ -34,15 +68,8 @@ class Tally {
       moments_.widen(static_cast<float>(highest_));
     }
     moments_.carry();
-    for (int i = 0; i < FloatSum::kDigits; ++i) add_to(total.sum.digits[i], moments_.sum.digits[i]);
-    for (int i = 0; i < SquareSum::kDigits; ++i) {
-      add_to(total.squares.digits[i], moments_.squares.digits[i]);
-    }
-    raise_to(total.highest_key, moments_.highest_key);
-    raise_to(total.lowest_key_inverted, moments_.lowest_key_inverted);
   }
 
- private:
   Moments moments_{};
   std::int64_t sum_ = 0;
   std::int64_t squares_ = 0;

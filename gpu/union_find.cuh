@@ -11,22 +11,37 @@ inline constexpr Node kGround = 0;
 
 // Disjoint sets that many threads join at once. A union keeps the lower root, so each set's root is
 // its lowest node, whatever the order in which threads ran.
-struct UnionFind {
-  Node* parents;
+template <class Parents>
+struct DisjointSets {
+  Parents parents;  // By node.
 
   // Other threads change parents meanwhile, but only ever to a node nearer the root, so any value
   // read is a step towards it. Halving the path keeps long chains from costing their length each
   // time.
   [[nodiscard]] __device__ Node root(Node node) const {
-    volatile Node* parent_of = parents;
+    const auto parent_of = [&](Node child) -> volatile Node& {
+      return parents[child];
+    };
     while (node != kGround) {
-      const Node parent = parent_of[node];
+      const Node parent = parent_of(node);
       if (parent == node || parent == kGround) return parent;
-      const Node grandparent = parent_of[parent];
-      if (grandparent != parent) parent_of[node] = grandparent;
+      const Node grandparent = parent_of(parent);
+      if (grandparent != parent) parent_of(node) = grandparent;
       node = grandparent;
     }
     return kGround;
+  }
+
+  // Once no thread unites any more. Many threads look up the same few roots, and a short path can
+  // come from the cache, which root() must read past.
+  [[nodiscard]] __device__ Node final_root(Node node) const {
+    constexpr int kShortPath = 6;
+    for (int i = 0; i < kShortPath; ++i) {
+      const Node parent = parents[node];
+      if (parent == node || parent == kGround) return parent;
+      node = parent;
+    }
+    return root(node);
   }
 
   __device__ void unite(Node a, Node b) const {
@@ -36,5 +51,7 @@ struct UnionFind {
     }
   }
 };
+
+using UnionFind = DisjointSets<Node*>;
 
 }  // namespace cytomill::gpu

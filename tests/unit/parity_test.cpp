@@ -217,7 +217,7 @@ TEST_P(Parity, EachRadiusThatATileHoldsAndTheNext) {
   }
 }
 
-TEST_P(Parity, EachSizeOfWindowOnItsOwn) {
+TEST_P(Parity, EachWindowUpToLargeOnes) {
   for (int radius = 1; radius <= 45; ++radius) {
     for (const Shape& shape : shapes_for(Accepts::image_or_mask(), {{5, 8}, {141, 67}})) {
       ASSERT_TRUE(matches("close radius=" + std::to_string(radius), shape));
