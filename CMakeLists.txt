@@ -39,7 +39,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
-foreach(folder core proto codec pipeline cpu_reference gpu server client loadtest sample)
+foreach(folder core proto codec pipeline cpu_reference cpu gpu server client loadtest sample)
   add_subdirectory(${folder})
 endforeach()
 

@@ -21,6 +21,7 @@
 
 #include "codec/codec.h"
 #include "core/refuse.h"
+#include "cpu/cpu_backend.h"
 #include "cpu_reference/reference_backend.h"
 #include "gpu/gpu_backend.h"
 #include "pipeline/execute.h"
@@ -34,6 +35,7 @@ using Json = nlohmann::json;
 
 std::unique_ptr<Backend> start_backend(const std::string& name) {
   if (name == "reference") return make_reference_backend();
+  if (name == "cpu") return make_cpu_backend();
   if (name != "gpu") refuse("there is no back end called {}", name);
   GpuStart start =
       start_gpu_backend({.pinned_bytes = std::uint64_t{2} << 30, .hardware_jpeg = false});

@@ -38,21 +38,9 @@ Triple choose_level(const Image& image, const ThresholdSettings& settings) {
   const std::vector<Sample> samples = all_samples<Sample>(image);
   const auto [lowest, highest] = std::ranges::minmax(samples);
   const Binning<Sample> binning{static_cast<double>(lowest), static_cast<double>(highest)};
-  std::vector<BinTotals> totals(binning.kBins);
-  for (const Sample sample : samples) ++totals[binning.bin_of(sample)].count;
-  BinTotals running{};
-  for (int bin = 0; bin < binning.kBins; ++bin) {
-    running = {running.count + totals[bin].count, running.sum + totals[bin].count * bin};
-    totals[bin] = running;
-  }
-  const auto best = [](int first, int last, const auto& score) {
-    int winner = first;
-    for (int bin = first + 1; bin <= last; ++bin) {
-      if (score(bin) > score(winner)) winner = bin;
-    }
-    return winner;
-  };
-  return settings.choose(totals.data(), binning, best);
+  std::vector<std::uint32_t> counts(binning.kBins);
+  for (const Sample sample : samples) ++counts[binning.bin_of(sample)];
+  return level_from_counts(counts, binning, settings);
 }
 
 template <class Sample>
@@ -74,6 +62,32 @@ Outcome threshold_of(const Call& call) {
 }
 
 }  // namespace
+
+template <class Sample>
+Triple level_from_counts(std::span<const std::uint32_t> counts, const Binning<Sample>& binning,
+                         const ThresholdSettings& settings) {
+  std::vector<BinTotals> totals(binning.kBins);
+  BinTotals running{};
+  for (int bin = 0; bin < binning.kBins; ++bin) {
+    running = {running.count + counts[bin], running.sum + std::uint64_t{counts[bin]} * bin};
+    totals[bin] = running;
+  }
+  const auto best = [](int first, int last, const auto& score) {
+    int winner = first;
+    for (int bin = first + 1; bin <= last; ++bin) {
+      if (score(bin) > score(winner)) winner = bin;
+    }
+    return winner;
+  };
+  return settings.choose(totals.data(), binning, best);
+}
+
+template Triple level_from_counts(std::span<const std::uint32_t>, const Binning<std::uint8_t>&,
+                                  const ThresholdSettings&);
+template Triple level_from_counts(std::span<const std::uint32_t>, const Binning<std::uint16_t>&,
+                                  const ThresholdSettings&);
+template Triple level_from_counts(std::span<const std::uint32_t>, const Binning<float>&,
+                                  const ThresholdSettings&);
 
 Outcome stretch(const Image& input, Normalization plan) {
   const Triple levels = with_sample_type(input.type(), [&]<class Sample>(Sample) {

@@ -6,11 +6,9 @@
 
 namespace cytomill {
 namespace reference {
-namespace {
-
-using StepFunction = Outcome (*)(const Call&);
 
 Outcome run_step(const Call& call) {
+  using StepFunction = Outcome (*)(const Call&);
   if (const std::optional<PointOp> op = point_op(call.step)) {
     return {map_pixels(call.input(), *op, call.other())};
   }
@@ -51,6 +49,8 @@ Outcome run_step(const Call& call) {
   };
   return functions.at(call.step.spec->name)(call);
 }
+
+namespace {
 
 struct HostResident final : Resident {
   explicit HostResident(Data held) : data(std::move(held)) {}

@@ -83,21 +83,25 @@ void grow(const Colors& colors, Image& regions) {
   }
 }
 
+Borders borders_of(const Image& labels) {
+  const LabelView regions = labels.labels();
+  Borders borders;
+  for_each_point(labels.shape(), [&](Point p) {
+    for (const int side : {0, 1}) {
+      const std::pair border = {regions[p], regions[beside(p, side)]};
+      if (border.first != 0 && border.second != 0 && border.first != border.second) {
+        borders.push_back(border);
+      }
+    }
+  });
+  return borders;
+}
+
 // A group of regions goes by its lowest label.
 class Merger {
  public:
-  Merger(const Colors& colors, const Image& labels, const MergeRule& rule)
-      : rule_(rule), sums_(sums_of(colors, labels)), groups_(sums_.size()) {
-    const LabelView regions = labels.labels();
-    for_each_point(labels.shape(), [&](Point p) {
-      for (const int side : {0, 1}) {
-        const std::pair border = {regions[p], regions[beside(p, side)]};
-        if (border.first != 0 && border.second != 0 && border.first != border.second) {
-          borders_.push_back(border);
-        }
-      }
-    });
-  }
+  Merger(std::vector<ColorSums> sums, Borders borders, const MergeRule& rule)
+      : rule_(rule), sums_(std::move(sums)), groups_(sums_.size()), borders_(std::move(borders)) {}
 
   // False if no region joined another.
   bool run_round(bool by_size) {
@@ -127,7 +131,7 @@ class Merger {
   MergeRule rule_;
   std::vector<ColorSums> sums_;
   DisjointSets groups_;
-  std::vector<std::pair<Label, Label>> borders_;
+  Borders borders_;
 };
 
 }  // namespace
@@ -155,17 +159,27 @@ Outcome regions(const Call& call) {
   return outcome;
 }
 
-Outcome merge_regions(const Call& call) {
-  const ColorImage picture(*call.operand("image"), call.step.arguments);
-  Merger merger(picture.rows(), call.input(), merge_rule(call.step.arguments));
+std::vector<Label> merged_groups(std::vector<ColorSums> sums, Borders borders,
+                                 const MergeRule& rule) {
+  std::vector<Label> groups(sums.size());
+  Merger merger(std::move(sums), std::move(borders), rule);
   for (int round = 0; round < MergeRule::kMostRoundsByColor; ++round) {
     if (!merger.run_round(false)) break;
   }
   while (merger.run_round(true)) {
   }
+  for (Label label = 0; label < groups.size(); ++label) groups[label] = merger.group_of(label);
+  return groups;
+}
+
+Outcome merge_regions(const Call& call) {
+  const ColorImage picture(*call.operand("image"), call.step.arguments);
+  const std::vector<Label> groups =
+      merged_groups(sums_of(picture.rows(), call.input()), borders_of(call.input()),
+                    merge_rule(call.step.arguments));
   Image result = call.input().clone();
   const Rows<Label> labels = result.rows<Label>();
-  for_each_point(result.shape(), [&](Point p) { labels[p] = merger.group_of(labels[p]); });
+  for_each_point(result.shape(), [&](Point p) { labels[p] = groups[labels[p]]; });
   return renumbered(std::move(result));
 }
 

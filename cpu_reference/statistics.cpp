@@ -28,7 +28,11 @@ Outcome statistics(const Call& call) {
   } else {
     add_samples(input, totals[0]);
   }
-  const Table table = statistics_table(call.step.spec->name, totals, input.shape());
+  return statistics_outcome(call.step, totals);
+}
+
+Outcome statistics_outcome(const Step& step, const Totals& totals) {
+  const Table table = statistics_table(step.spec->name, totals, step.input_shape());
   Outcome outcome{table};
   for (const Column& column : table.columns) {
     outcome.values[column.name] = std::get<std::vector<double>>(column.cells).front();

@@ -3,13 +3,17 @@
 #include <map>
 #include <span>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "core/components.h"
 #include "core/pixel_math.h"
 #include "core/point_math.h"
+#include "core/region_math.h"
 #include "core/stencil_math.h"
 #include "pipeline/backend.h"
 #include "pipeline/steps/morphology.h"
+#include "pipeline/steps/statistics.h"
 #include "pipeline/steps/tone.h"
 
 namespace cytomill::reference {
@@ -45,6 +49,9 @@ Image mask_where(const Shape& size, const Test& test) {
   return mask;
 }
 
+// reference_backend.cpp
+Outcome run_step(const Call& call);
+
 // points.cpp
 Image map_pixels(const Image& input, const PointOp& op, const Image* other = nullptr);
 // As Lane::convert.
@@ -78,6 +85,10 @@ Outcome threshold(const Call& call);
 Outcome stretch(const Image& input, Normalization plan);
 // ThresholdSettings::choose, for an f32 image.
 Triple otsu_level(const Image& input);
+// ThresholdSettings::choose, from the count in each bin.
+template <class Sample>
+Triple level_from_counts(std::span<const std::uint32_t> counts, const Binning<Sample>& binning,
+                         const ThresholdSettings& settings);
 
 // morphology.cpp: for erode, dilate, open, close and tophat.
 Outcome morphology_filter(const Call& call);
@@ -85,6 +96,7 @@ Image apply_morphology(const Image& image, const Morphology& plan);
 
 // statistics.cpp: for stats and focus.
 Outcome statistics(const Call& call);
+Outcome statistics_outcome(const Step& step, const Totals& totals);
 
 // components.cpp
 Outcome label(const Call& call);
@@ -106,6 +118,11 @@ Outcome watershed(const Call& call);
 // regions.cpp
 Outcome regions(const Call& call);
 Outcome merge_regions(const Call& call);
+// Pairs of regions that touch, in any order, and any number of times.
+using Borders = std::vector<std::pair<Label, Label>>;
+// For each label of `sums`, the lowest one that it is merged with.
+std::vector<Label> merged_groups(std::vector<ColorSums> sums, Borders borders,
+                                 const MergeRule& rule);
 
 // objects.cpp
 Outcome measure(const Call& call);

@@ -20,6 +20,7 @@ add_executable(cytomill-server
   wire_response.cpp)
 target_link_libraries(cytomill-server PRIVATE
   CLI11::CLI11
+  cytomill_cpu
   cytomill_cpu_reference
   cytomill_gpu
   cytomill_health_descriptors

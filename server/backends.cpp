@@ -4,6 +4,7 @@
 
 #include "core/refuse.h"
 #include "core/text.h"
+#include "cpu/cpu_backend.h"
 #include "cpu_reference/reference_backend.h"
 #include "gpu/gpu_backend.h"
 #include "server/log.h"
@@ -15,7 +16,8 @@ constexpr int kDefaultGpuStreams = 8;
 
 }  // namespace
 
-Backends::Backends(const Config& config) : reference_(make_reference_backend()) {
+Backends::Backends(const Config& config)
+    : cpu_(make_cpu_backend({.threads = config.workers})), reference_(make_reference_backend()) {
   GpuStart start{nullptr, "it was started with --backend " + config.backend};
   if (config.backend == "auto" || config.backend == "gpu") start = start_gpu_backend(config.gpu);
   gpu_ = std::move(start.backend);
@@ -28,7 +30,9 @@ Backends::Backends(const Config& config) : reference_(make_reference_backend()) 
   } else {
     why_no_gpu_ = start.explanation;
   }
-  options_.push_back({reference_.get(), config.workers, 0});
+  options_.push_back({cpu_.get(), config.workers, 0});
+  options_.insert(config.backend == "reference" ? options_.begin() : options_.end(),
+                  {reference_.get(), config.workers, 0});
   BackendOptions& chosen = options_.front();
   if (config.streams > 0) chosen.lanes = config.streams;
   log(LogLevel::kInfo, fmt::format("back end {}, with {} lanes: {}", chosen.backend->name(),
@@ -38,8 +42,8 @@ Backends::Backends(const Config& config) : reference_(make_reference_backend()) 
 Backend& Backends::find(std::string_view name) const {
   const std::string wanted = lowercase(name);
   if (wanted.empty() || wanted == "auto") return *options_.front().backend;
-  // "cpu" means the fastest back end that needs no GPU. The reply says which one ran.
-  if (wanted == "cpu" || wanted == "reference") return *reference_;
+  if (wanted == "cpu") return *cpu_;
+  if (wanted == "reference") return *reference_;
   if (wanted != "gpu") {
     refuse("there is no back end called {}{}", quote(name),
            spelling_advice(name, {"auto", "gpu", "cpu", "reference"}));

@@ -10,7 +10,8 @@
 
 namespace cytomill {
 
-// The back ends that this server offers: the GPU if it was chosen, and always the reference.
+// The back ends that this server offers: the GPU if it was chosen, and always cpu and the
+// reference.
 class Backends {
  public:
   // Logs what it chose and why. Throws if the GPU is demanded and cannot be used.
@@ -24,6 +25,7 @@ class Backends {
 
  private:
   std::unique_ptr<Backend> gpu_;
+  std::unique_ptr<Backend> cpu_;
   std::unique_ptr<Backend> reference_;
   std::string why_no_gpu_;
   std::vector<BackendOptions> options_;

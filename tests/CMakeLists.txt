@@ -20,6 +20,7 @@ add_executable(cytomill-tests
   unit/worst_cases_test.cpp)
 target_link_libraries(cytomill-tests PRIVATE
   GTest::gmock_main
+  cytomill_cpu
   cytomill_cpu_reference
   cytomill_gpu
   cytomill_load

@@ -6,7 +6,7 @@ import pytest
 from harness import Server, StartError, program
 
 
-@pytest.fixture(scope="session", params=["reference", "gpu"])
+@pytest.fixture(scope="session", params=["reference", "cpu", "gpu"])
 def server(request, tmp_path_factory):
     """A server for each back end, shared by the tests that leave it running."""
     try:

@@ -75,6 +75,7 @@ def test_a_reply_times_its_stages(server, patch):
     reply = server.process(patch, EDGE_JOB)
     on_lane = {
         "reference": ["gray", "gaussian", "canny"],
+        "cpu": ["gray+gaussian+canny"],
         "gpu": ["upload", "gray+gaussian+canny", "download"],
     }[server.backend]
     assert [stage.name for stage in reply.stages] == ["queue", "decode", *on_lane, "encode"]
@@ -85,10 +86,10 @@ def test_a_reply_times_its_stages(server, patch):
 def test_a_request_can_choose_its_back_end(server, patch):
     assert server.process(patch, "gray").backend == server.backend
     assert server.process(patch, "gray", backend="reference").backend == "reference"
-    assert server.process(patch, "gray", backend="cpu").backend != "gpu"
-    if server.backend == "reference":
+    assert server.process(patch, "gray", backend="cpu").backend == "cpu"
+    if server.backend != "gpu":
         message = server.refusal(patch, "gray", grpc.StatusCode.FAILED_PRECONDITION, backend="gpu")
-        assert "--backend reference" in message
+        assert f"--backend {server.backend}" in message
 
 
 @pytest.mark.parametrize(
@@ -176,4 +177,4 @@ def test_clients_cannot_make_endless_metric_series(server, start_server):
     counts = {name: n for name, n in fresh.metrics().items() if "stage_seconds_count" in name}
     own_series = sum("+" in name for name in counts)
     shared = sum(count for name, count in counts.items() if '"fused"' in name)
-    assert (own_series, shared) == {"gpu": (100, 28), "reference": (0, 0)}[server.backend]
+    assert (own_series, shared) == ((0, 0) if server.backend == "reference" else (100, 28))

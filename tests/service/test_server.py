@@ -26,7 +26,7 @@ def send_slow_jobs(server, count):
 
 def test_auto_says_what_it_chose_and_gpu_insists(start_server):
     assert (
-        "back end reference, with 3 lanes: "
+        "back end cpu, with 3 lanes: "
         in start_server("--backend=auto", "--streams=3", env=NO_GPU).log
     )
     refused = program("cytomill-server", "--backend=gpu", env=NO_GPU)

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "codec/codec.h"
+#include "cpu/cpu_backend.h"
 #include "cpu_reference/reference_backend.h"
 #include "pipeline/parser.h"
 
@@ -60,6 +61,13 @@ Backend& reference_backend() {
 void BackendTest::use_backend(const std::string& name) {
   if (name == "reference") {
     backend_ = &reference_backend();
+    return;
+  }
+  if (name == "cpu") {
+    // Even small images are cut into bands, so that every test meets their seams.
+    static const std::unique_ptr<Backend> cpu =
+        make_cpu_backend({.threads = 3, .least_band_pixels = 1000});
+    backend_ = cpu.get();
     return;
   }
   // CUDA shuts down before static objects do, so the back end ends with the tests.

@@ -16,8 +16,8 @@ namespace cytomill::test {
 Backend& reference_backend();
 
 // Every back end but the reference, by name.
-inline const std::vector<std::string> kFastBackends = {"gpu"};
-inline const std::vector<std::string> kAllBackends = {"reference", "gpu"};
+inline const std::vector<std::string> kFastBackends = {"cpu", "gpu"};
+inline const std::vector<std::string> kAllBackends = {"reference", "cpu", "gpu"};
 
 // Skips where the back end cannot run, or with CYTOMILL_REQUIRE_GPU=1, fails.
 class BackendTest : public ::testing::Test {

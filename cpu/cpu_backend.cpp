@@ -1,0 +1,116 @@
+#include "cpu/cpu_backend.h"
+
+#include <utility>
+
+#include "cpu/stages.h"
+#include "cpu/steps.h"
+
+namespace cytomill {
+namespace cpu {
+namespace {
+
+struct HostResident final : Resident {
+  explicit HostResident(Data held) : data(std::make_shared<Data>(std::move(held))) {}
+  std::shared_ptr<Data> data;
+};
+
+const std::shared_ptr<Data>& data_of(const Resident& resident) {
+  return static_cast<const HostResident&>(resident).data;
+}
+
+// Lends a result's pixels to one more Image, so that fetching copies nothing. It lives until that
+// image does.
+class Loan final : public std::pmr::memory_resource {
+ public:
+  static Image of(const std::shared_ptr<Data>& image) {
+    return Image(std::get<Image>(*image).shape(), new Loan(image));
+  }
+
+ private:
+  explicit Loan(std::shared_ptr<Data> image) : image_(std::move(image)) {}
+
+  void* do_allocate(std::size_t, std::size_t) override { return std::get<Image>(*image_).data(); }
+  void do_deallocate(void*, std::size_t, std::size_t) override { delete this; }
+  [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override {
+    return this == &other;
+  }
+
+  std::shared_ptr<Data> image_;
+};
+
+class CpuLane final : public Lane {
+ public:
+  explicit CpuLane(Workspace& workspace) : workspace_(workspace) {}
+
+  void begin_stage(const std::string& name) override {
+    end_stage();
+    stages_.push_back({name, now_ms()});
+  }
+
+  ResidentPtr load(Decoded input) override {
+    return std::make_unique<HostResident>(std::get<Image>(std::move(input)));
+  }
+
+  ResidentPtr convert(const Resident& from, Type to) override {
+    const Workspace::Claim claim(workspace_);
+    const LazyImage input = view(workspace_, std::get<Image>(*data_of(from)));
+    return std::make_unique<HostResident>(compute(cpu::convert(input, to)));
+  }
+
+  StageResult run(std::span<const Step> steps, std::span<const Resident* const> operands) override {
+    const Workspace::Claim claim(workspace_);
+    std::vector<const Data*> data;
+    for (const Resident* operand : operands) data.push_back(data_of(*operand).get());
+    Outcome outcome = run_stage(workspace_, steps, data);
+    StageResult stage{std::make_unique<HostResident>(std::move(outcome.result))};
+    for (const auto& entry : outcome.values) {
+      stage.values[entry.first] = [value = entry.second] { return value; };
+    }
+    return stage;
+  }
+
+  Data fetch(const Resident& result) override {
+    const std::shared_ptr<Data>& data = data_of(result);
+    if (const auto* table = std::get_if<Table>(data.get())) return *table;
+    return Loan::of(data);
+  }
+
+  std::vector<StageTime> finish() override {
+    end_stage();
+    return std::exchange(stages_, {});
+  }
+
+  void abandon() noexcept override { stages_.clear(); }
+
+ private:
+  void end_stage() {
+    if (!stages_.empty()) stages_.back().ms = now_ms() - stages_.back().start_ms;
+  }
+
+  Workspace& workspace_;
+  std::vector<StageTime> stages_;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(const CpuOptions& options) : workspace_(options) {}
+
+  [[nodiscard]] std::string_view name() const override { return "cpu"; }
+  std::unique_ptr<Lane> make_lane() override { return std::make_unique<CpuLane>(workspace_); }
+  [[nodiscard]] std::size_t fused_length(std::span<const Step> chain) const override {
+    return cpu::fused_length(chain);
+  }
+  std::pmr::memory_resource* host_memory() override { return workspace_.memory(); }
+
+ private:
+  Workspace workspace_;
+};
+
+}  // namespace
+}  // namespace cpu
+
+std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options) {
+  return std::make_unique<cpu::CpuBackend>(options);
+}
+
+}  // namespace cytomill

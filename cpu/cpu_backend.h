@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "pipeline/backend.h"
+
+namespace cytomill {
+
+// None of these changes a result.
+struct CpuOptions {
+  // That all lanes share. 0 for as many as the process has cores.
+  int threads = 0;
+  // Less work than this is not worth waking a thread for.
+  std::int64_t least_band_pixels = 1 << 16;
+  // The most freed memory that is kept for later requests.
+  std::size_t spare_bytes = std::size_t{1} << 30;
+};
+
+// Threads and SIMD, for machines with no GPU. It calls the reference where it has nothing faster.
+std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options = {});
+
+}  // namespace cytomill

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "cpu/runs.h"
+
+namespace cytomill::cpu {
+
+// For each run of a label image, the largest squared distance from one of its pixels to a pixel
+// that is not in its object.
+std::vector<std::int64_t> deepest_squares(Workspace& workspace, const Image& labels,
+                                          const Runs& runs);
+
+}  // namespace cytomill::cpu

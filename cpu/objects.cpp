@@ -1,0 +1,218 @@
+// measure, filter, paint and overlay.
+
+#include "pipeline/steps/objects.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "cpu/distance.h"
+#include "cpu/runs.h"
+#include "cpu/simd/objects.h"
+#include "cpu/steps.h"
+#include "pipeline/steps/drawing.h"
+
+namespace cytomill::cpu {
+namespace {
+
+// As ShapeSums::add on each pixel, but for the outline.
+void add_run(const Run& run, ShapeSums& sums) {
+  const auto squares_below = [](std::uint64_t x) { return x * (x - 1) * (2 * x - 1) / 6; };
+  const auto y = static_cast<std::uint64_t>(run.y);
+  const auto first = static_cast<std::uint64_t>(run.start);
+  const auto last = static_cast<std::uint64_t>(run.end - 1);
+  const auto length = static_cast<std::uint64_t>(run.length());
+  const std::uint64_t x_total = (first + last) * length / 2;
+  sums.totals[ShapeSums::kArea] += length;
+  sums.totals[ShapeSums::kX] += x_total;
+  sums.totals[ShapeSums::kY] += y * length;
+  sums.add_product(ShapeSums::kXx, squares_below(last + 1) - squares_below(first));
+  sums.add_product(ShapeSums::kYy, y * y * length);
+  sums.add_product(ShapeSums::kXy, y * x_total);
+  for (const auto& [which, value] : {std::pair{ShapeSums::kLeft, ~first},
+                                     {ShapeSums::kTop, ~y},
+                                     {ShapeSums::kRight, last},
+                                     {ShapeSums::kBottom, y}}) {
+    sums.extremes[which] = std::max(sums.extremes[which], value);
+  }
+}
+
+void add_outline(const Run& run, const Image& labels, ShapeSums& sums) {
+  const LabelView objects = labels.labels();
+  const bool is_at_border = run.y == 0 || run.y == labels.height() - 1;
+  const auto* above = labels.row<Label>(is_at_border ? run.y : run.y - 1);
+  const auto* below = labels.row<Label>(is_at_border ? run.y : run.y + 1);
+  for (int x = run.start; x < run.end; ++x) {
+    if (is_at_border || x == run.start || x == run.end - 1 || above[x] != run.label ||
+        below[x] != run.label) {
+      sums.add_outline(objects, {x, run.y});
+    }
+  }
+}
+
+// The sums of each object of a step's input, over its second operand if it has one.
+class Census {
+ public:
+  struct Wants {
+    bool perimeter;
+    bool thickness;
+  };
+
+  Census(const Call& call, Wants wants)
+      : call_(call),
+        wants_(wants),
+        runs_(call.workspace(), call.image()),
+        count_(runs_.highest_label()) {
+    check_object_count(call.step, count_);
+    if (wants.thickness) deepest_ = deepest_squares(call.workspace(), call.image(), runs_);
+  }
+
+  [[nodiscard]] Label count() const { return count_; }
+  Runs& runs() { return runs_; }
+
+  // Calls take(label, sums, levels) for each object, on several threads. `levels` has one for each
+  // channel.
+  template <class Take>
+  void for_each(const Take& take) const {
+    const RunsByLabel objects(call_.workspace(), runs_, count_);
+    objects.for_each([&](Label label) {
+      std::array<Moments, 3> levels{};
+      if (const Image* image = call_.other()) {
+        with_sample_type(image->type(), [&]<class Sample>(Sample) {
+          for (int i = 0; i < image->channels(); ++i) {
+            add_levels<Sample>(objects[label], *image, i, levels[i]);
+          }
+        });
+      }
+      take(label, shape_of(objects[label]), levels.data());
+    });
+  }
+
+ private:
+  using Indices = std::span<const std::uint32_t>;
+
+  [[nodiscard]] ShapeSums shape_of(Indices object) const {
+    ShapeSums sums{};
+    std::uint64_t& depth = sums.extremes[ShapeSums::kDepth];
+    for (const std::uint32_t index : object) {
+      add_run(runs_.all()[index], sums);
+      if (wants_.perimeter) add_outline(runs_.all()[index], call_.image(), sums);
+      if (wants_.thickness) depth = std::max<std::uint64_t>(depth, deepest_[index]);
+    }
+    return sums;
+  }
+
+  // Runs are too short for the kernel, so their samples are gathered first.
+  template <class Sample>
+  void add_levels(Indices object, const Image& image, int channel, Moments& moments) const {
+    constexpr int kRoom = 1024;
+    Sample gathered[kRoom];
+    int count = 0;
+    const auto flush = [&] {
+      simd::objects().add_moments(image.type(), gathered, std::exchange(count, 0), moments);
+    };
+    const int channels = image.channels();
+    for (const std::uint32_t index : object) {
+      const Run run = runs_.all()[index];
+      const Sample* row = image.row<Sample>(run.y) + channel;
+      for (int x = run.start; x < run.end;) {
+        if (count == kRoom) flush();
+        const int taken = std::min(run.end - x, kRoom - count);
+        Sample* into = gathered + count;
+        for (int i = 0; i < taken; ++i) into[i] = row[(x + i) * channels];
+        count += taken;
+        x += taken;
+      }
+    }
+    flush();
+  }
+
+  const Call& call_;
+  Wants wants_;
+  Runs runs_;
+  Label count_;
+  std::vector<std::int64_t> deepest_;
+};
+
+bool limits_perimeter(const Step& filter, const Measurements& columns) {
+  return std::ranges::any_of(measurement_names(columns), [&](const std::string& name) {
+    return name.starts_with("perimeter") && filter.arguments.given(name);
+  });
+}
+
+}  // namespace
+
+Outcome measure(const Call& call) {
+  const Census census(call, {.perimeter = true, .thickness = true});
+  const Measurements columns = measurements(call.step);
+  const std::size_t rows = census.count();
+  std::vector<double> cells(rows * measurement_names(columns).size());
+  census.for_each([&](Label label, const ShapeSums& sums, const Moments* levels) {
+    columns.of(label, sums, levels,
+               [&](int column, double value) { cells[column * rows + label - 1] = value; });
+  });
+  return {object_table(columns, cells), {{"count", census.count()}}};
+}
+
+Outcome filter(const Call& call) {
+  const Criteria wanted = criteria(call.step);
+  const Measurements columns = measurements(call.step);
+  Census census(call, {limits_perimeter(call.step, columns), wanted.needs_thickness});
+  std::vector<Label> numbers(census.count() + 1);
+  census.for_each([&](Label label, const ShapeSums& sums, const Moments* levels) {
+    numbers[label] = wanted.pass(columns, label, sums, levels) ? 1 : 0;
+  });
+  Label kept = 0;
+  for (Label& number : numbers) number = number != 0 ? ++kept : 0;
+  for (Run& run : census.runs().all()) run.label = numbers[run.label];
+  return {census.runs().draw(), {{"count", kept}}};
+}
+
+Outcome paint(const Call& call) {
+  Census census(call, {});
+  Image result = call.workspace().zeros(call.step.shape);
+  const int channels = result.channels();
+  with_sample_type(result.type(), [&]<class Sample>(Sample) {
+    std::vector<Sample> palette((census.count() + 1) * channels);
+    census.for_each([&](Label label, const ShapeSums& sums, const Moments* levels) {
+      for (int i = 0; i < channels; ++i) {
+        palette[label * channels + i] = mean_sample<Sample>(sums, levels[i]);
+      }
+    });
+    call.workspace().for_each_row(result.shape(), [&](int y) {
+      for (const Run run : census.runs().row(y)) {
+        for (int i = 0; i < channels; ++i) {
+          const Sample level = palette[run.label * channels + i];
+          Sample* samples = result.row<Sample>(y) + i;
+          for (int x = run.start; x < run.end; ++x) samples[x * channels] = level;
+        }
+      }
+    });
+  });
+  return {std::move(result)};
+}
+
+Outcome overlay(const Call& call) {
+  Workspace& workspace = call.workspace();
+  const Image& image = *call.operand("image");
+  Image result =
+      compute(as_color(image.type() == Type::kU8
+                           ? view(workspace, image)
+                           : stretch(workspace, image, display_stretch(image.shape())).result));
+  const Pen pen = overlay_pen(call.step);
+  const LabelView objects = call.image().labels();
+  const Runs runs(workspace, call.image());
+  workspace.for_each_row(result.shape(), [&](int y) {
+    auto* row = result.row<std::uint8_t>(y);
+    for (const Run run : runs.row(y)) {
+      for (int x = run.start; x < run.end; ++x) {
+        if (pen.covers(objects, {x, y})) std::memcpy(row + 3 * x, pen.color, sizeof(pen.color));
+      }
+    }
+  });
+  return {std::move(result)};
+}
+
+}  // namespace cytomill::cpu

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+
+#include "core/shape.h"
+#include "pipeline/steps/morphology.h"
+
+namespace cytomill::cpu::simd {
+
+// Each makes `count` samples of one row from the same places in several rows. A filter along a row
+// passes that row at several offsets.
+struct FilterKernels {
+  // The two passes of Smoothing<Sample>, where `type` is that of Sample. There is a row for each
+  // tap, and the taps are symmetric.
+  using Pass = void (*)(Type type, const void* taps, std::span<const void* const> rows, int count,
+                        void* results);
+  Pass smooth_to_partials;
+  Pass smooth_partials;
+
+  // The lowest or highest of three. For a mask, `count` is in words. `results` may be one of them.
+  void (*pick)(Type type, Extreme extreme, const void* a, const void* b, const void* c, int count,
+               void* results);
+
+  // sums += weight * samples
+  void (*add_weighted)(Type type, const void* samples, double weight, int count, double* sums);
+};
+
+const FilterKernels& filters();
+
+}  // namespace cytomill::cpu::simd

@@ -1,0 +1,209 @@
+#include "cpu/simd/objects.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/distance_math.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd/objects.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cpu/simd/vectors.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cytomill::cpu::simd::HWY_NAMESPACE {
+namespace {
+
+// A chunk of terms of kSliceBits each adds up to no more than a double holds exactly.
+constexpr int kChunk = 1024;
+constexpr int kSliceBits = 42;
+
+// Adds terms of at most 2^top, and uses them up. Each round slices the same upper bits off all of
+// them, by adding and taking away a large number, and sums those slices with no rounding.
+template <int kDigits, int kFractionBits>
+void add_exactly(double* terms, int count, int top, WideNumber<kDigits, kFractionBits>& sum) {
+  const hn::ScalableTag<double> tag;
+  for (int unit = top;;) {
+    unit = std::max(unit - kSliceBits, -kFractionBits);
+    const auto large = hn::Set(tag, 1.5 * power_of_two(52 + unit));
+    auto total = hn::Zero(tag);
+    auto left = hn::Zero(tag);
+    for (int i = 0; i < count; i += lanes(tag)) {
+      const auto term = hn::Load(tag, terms + i);
+      const auto slice = hn::Sub(hn::Add(term, large), large);
+      const auto rest = hn::Sub(term, slice);
+      hn::Store(rest, tag, terms + i);
+      total = hn::Add(total, slice);
+      left = hn::Or(left, rest);
+    }
+    const double units = hn::GetLane(hn::SumOfLanes(tag, total)) * power_of_two(-unit);
+    sum.add(static_cast<std::int64_t>(units), unit);
+    if (hn::AllTrue(tag, hn::Eq(left, hn::Zero(tag)))) return;
+  }
+}
+
+// Returns the largest magnitude.
+float widen_by(const float* samples, int count, Moments& moments) {
+  const hn::ScalableTag<float> tag;
+  auto lowest = hn::Set(tag, samples[0]);
+  auto highest = lowest;
+  int i = 0;
+  for (; i + lanes(tag) <= count; i += lanes(tag)) {
+    lowest = hn::Min(lowest, hn::LoadU(tag, samples + i));
+    highest = hn::Max(highest, hn::LoadU(tag, samples + i));
+  }
+  float low = hn::GetLane(hn::MinOfLanes(tag, lowest));
+  float high = hn::GetLane(hn::MaxOfLanes(tag, highest));
+  for (; i < count; ++i) {
+    low = std::min(low, samples[i]);
+    high = std::max(high, samples[i]);
+  }
+  moments.widen(low);
+  moments.widen(high);
+  return std::max(-low, high);
+}
+
+void widen_range(const float* samples, int count, Moments& moments) {
+  widen_by(samples, count, moments);
+}
+
+void add_chunk(const float* samples, int count, Moments& moments) {
+  const int top = FloatParts(widen_by(samples, count, moments)).exponent + 24;
+  HWY_ALIGN double terms[kChunk];
+  HWY_ALIGN double squares[kChunk];
+  for (int i = 0; i < count; ++i) {
+    terms[i] = samples[i];
+    squares[i] = terms[i] * terms[i];
+  }
+  const int padded = round_up(count, lanes(hn::ScalableTag<double>()));
+  for (int i = count; i < padded; ++i) terms[i] = squares[i] = 0;
+  add_exactly(terms, padded, top, moments.sum);
+  add_exactly(squares, padded, 2 * top, moments.squares);
+}
+
+template <class Sample>
+void add_chunk(const Sample* samples, int count, Moments& moments) {
+  std::uint32_t sum = 0;
+  typename Smoothing<Sample>::Sum squares = 0;
+  Sample low = std::numeric_limits<Sample>::max();
+  Sample high = 0;
+  for (int i = 0; i < count; ++i) {
+    const std::uint32_t sample = samples[i];
+    sum += sample;
+    squares += sample * sample;
+    low = std::min(low, samples[i]);
+    high = std::max(high, samples[i]);
+  }
+  moments.sum.add(sum, 0);
+  moments.squares.add(static_cast<std::int64_t>(squares), 0);
+  moments.widen(low);
+  moments.widen(high);
+}
+
+void add_moments(Type type, const void* samples, int count, Moments& moments) {
+  with_sample_type(type, [&]<class Sample>(Sample) {
+    for (int i = 0; i < count; i += kChunk) {
+      add_chunk(static_cast<const Sample*>(samples) + i, std::min(kChunk, count - i), moments);
+    }
+  });
+}
+
+void find_changes(const Label* labels, int width, std::uint32_t* words) {
+  constexpr int kBits = 32;
+  const auto changes_in = [](const Label* row) HWY_ATTR {
+    return [row](auto tag, int x)
+               HWY_ATTR { return hn::Ne(hn::LoadU(tag, row + x), hn::LoadU(tag, row + x - 1)); };
+  };
+  // The first word is made from a copy, which has a pixel before it.
+  Label first[kBits + 1] = {};
+  std::copy_n(labels, std::min(width, kBits), first + 1);
+  pack_where<Label>(std::min(width, kBits), words, changes_in(first + 1));
+  if (width > kBits) pack_where<Label>(width - kBits, words + 1, changes_in(labels + kBits));
+}
+
+void draw_runs(std::span<const Run> runs, int width, Label* labels) {
+  const hn::ScalableTag<Label> tag;
+  // A vector may pass `end`, because what lies there is drawn later.
+  const auto fill = [=](int x, int end, Label label) HWY_ATTR {
+    for (; x < end && x + lanes(tag) <= width; x += lanes(tag)) {
+      hn::StoreU(hn::Set(tag, label), tag, labels + x);
+    }
+    for (; x < end; ++x) labels[x] = label;
+  };
+  int x = 0;
+  for (const Run& run : runs) {
+    fill(x, run.start, 0);
+    fill(run.start, run.end, run.label);
+    x = run.end;
+  }
+  fill(x, width, 0);
+}
+
+void deepen(const Label* labels, const Label* labels_before, const int* depths_before,
+            bool keeps_lesser, int count, int* depths) {
+  for_each_vector<int>(count, [=](auto tag, int x) HWY_ATTR {
+    const hn::RebindToUnsigned<decltype(tag)> label_tag;
+    const auto own = hn::BitCast(tag, hn::LoadU(label_tag, labels + x));
+    const auto before = hn::BitCast(tag, hn::LoadU(label_tag, labels_before + x));
+    const auto behind = hn::IfThenElseZero(hn::Eq(own, before), hn::LoadU(tag, depths_before + x));
+    const auto most = keeps_lesser ? hn::LoadU(tag, depths + x) : hn::Set(tag, kEndless);
+    const auto depth = hn::Min(hn::Add(behind, hn::Set(tag, 1)), most);
+    hn::StoreU(hn::IfThenZeroElse(hn::Eq(own, hn::Zero(tag)), depth), tag, depths + x);
+  });
+}
+
+void square_depths(const int* HWY_RESTRICT depths, int count, std::int16_t* HWY_RESTRICT squares) {
+  for (int x = 0; x < count; ++x) {
+    const auto depth = static_cast<std::int16_t>(lesser(depths[x], kNear));
+    squares[x] = static_cast<std::int16_t>(depth * depth);
+  }
+}
+
+int look_along_row(const std::int16_t* squares, int count, std::int16_t* nearest) {
+  const hn::CappedTag<std::int16_t, kMostShortLanes> tag;
+  auto highest = hn::Zero(tag);
+  for (int x = 0; x < count; x += lanes(tag)) {
+    const auto inside = hn::FirstN(tag, std::min(count - x, lanes(tag)));
+    auto best = hn::IfThenElseZero(inside, hn::LoadU(tag, squares + x));
+    for (int k = 1; k < kNear; ++k) {
+      const auto across = hn::Set(tag, static_cast<std::int16_t>(k * k));
+      if (hn::AllFalse(tag, hn::Gt(best, across))) break;
+      const auto down = hn::Min(hn::LoadU(tag, squares + x - k), hn::LoadU(tag, squares + x + k));
+      best = hn::Min(best, hn::Add(down, across));
+    }
+    hn::StoreU(best, tag, nearest + x);
+    highest = hn::Max(highest, best);
+  }
+  return hn::GetLane(hn::MaxOfLanes(tag, highest));
+}
+
+// For numbers this small, a float's root equals distance_from_square().
+void take_roots(const std::int16_t* HWY_RESTRICT squares, int count, float* HWY_RESTRICT roots) {
+  for (int x = 0; x < count; ++x) roots[x] = std::sqrt(static_cast<float>(squares[x]));
+}
+
+const ObjectKernels* object_kernels() {
+  static constexpr ObjectKernels kKernels = {add_moments,    widen_range, find_changes,
+                                             draw_runs,      deepen,      square_depths,
+                                             look_along_row, take_roots};
+  return &kKernels;
+}
+
+}  // namespace
+}  // namespace cytomill::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cytomill::cpu::simd {
+
+HWY_EXPORT(object_kernels);
+
+const ObjectKernels& objects() {
+  return *HWY_DYNAMIC_DISPATCH(object_kernels)();
+}
+
+}  // namespace cytomill::cpu::simd
+#endif

@@ -1,0 +1,49 @@
+#pragma once
+
+// The kernels of statistics, runs and distances.
+
+#include <cstdint>
+#include <span>
+
+#include "core/exact_sum.h"
+#include "core/rows.h"
+#include "core/shape.h"
+#include "cpu/run.h"
+
+namespace cytomill::cpu::simd {
+
+// Distances under this are found by looking along the row, in 16 bits.
+inline constexpr int kNear = 127;
+inline constexpr std::int16_t kNearSquared = kNear * kNear;
+// No vector has more lanes of 16 bits.
+inline constexpr int kMostShortLanes = 32;
+
+struct ObjectKernels {
+  // Leaves the same number in each sum as Moments::add would.
+  void (*add_moments)(Type type, const void* samples, int count, Moments& moments);
+  // Only Moments::widen.
+  void (*widen_range)(const float* samples, int count, Moments& moments);
+
+  // Writes a mask's row, set where a label differs from the one before it. The first is set if it
+  // is not 0.
+  void (*find_changes)(const Label* labels, int width, std::uint32_t* words);
+  // Writes a whole row of labels, which is 0 between the runs.
+  void (*draw_runs)(std::span<const Run> runs, int width, Label* labels);
+
+  // One row of a sweep along the columns. A depth becomes one more than the one before it where
+  // the label is the same, 1 where it is not, and 0 for the label 0. It stays at kEndless. With
+  // `keeps_lesser`, it never rises.
+  void (*deepen)(const Label* labels, const Label* labels_before, const int* depths_before,
+                 bool keeps_lesser, int count, int* depths);
+  // The squares of the depths, up to kNearSquared.
+  void (*square_depths)(const int* depths, int count, std::int16_t* squares);
+  // For each x, the least squares[x + k] + k * k, which is the squared distance if it is under
+  // kNearSquared. Returns the highest. `squares` has margins of kNear, and both have room for
+  // kMostShortLanes more.
+  int (*look_along_row)(const std::int16_t* squares, int count, std::int16_t* nearest);
+  void (*take_roots)(const std::int16_t* squares, int count, float* roots);
+};
+
+const ObjectKernels& objects();
+
+}  // namespace cytomill::cpu::simd
