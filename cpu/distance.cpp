@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "core/distance_math.h"
-#include "cpu/masks.h"
 #include "cpu/simd/objects.h"
 #include "cpu/simd/points.h"
 #include "cpu/steps.h"
+#include "cpu/words.h"
 
 namespace cytomill::cpu {
 namespace {

@@ -55,7 +55,84 @@ class SmoothedRows final : public RowStream {
   std::vector<const void*> down_;
 };
 
+// The box filter on whole numbers: running sums down the columns, and then along the row.
+class MeanRows final : public RowStream {
+ public:
+  MeanRows(const LazyImage& input, int radius, Border border)
+      : shape_(input.shape),
+        radius_(radius),
+        border_(border),
+        // The row that leaves is one further away.
+        window_(input, radius + 1, 0, border),
+        columns_(static_cast<std::size_t>(shape_.width + 2 * radius) * shape_.channels),
+        boxes_(static_cast<std::size_t>(shape_.width) * shape_.channels) {}
+
+  const void* row(int y, void* room) override {
+    window_.centre_on(y);
+    if (std::exchange(has_started_, true)) {
+      move_window(window_[y + radius_], window_[y - radius_ - 1]);
+    } else {
+      const std::vector<std::uint16_t> zeros(boxes_.size());
+      for (int k = -radius_; k <= radius_; ++k) move_window(window_[y + k], zeros.data());
+    }
+    for (int channel = 0; channel < shape_.channels; ++channel) sum_along_row(channel);
+    simd::filters().take_means(shape_.type, radius_, boxes_.data(), static_cast<int>(boxes_.size()),
+                               room);
+    return room;
+  }
+
+ private:
+  std::uint32_t* first_column() { return &columns_[radius_ * shape_.channels]; }
+
+  void move_window(const void* entering, const void* leaving) {
+    simd::filters().move_window(shape_.type, entering, leaving, static_cast<int>(boxes_.size()),
+                                first_column());
+  }
+
+  void sum_along_row(int channel) {
+    const std::ptrdiff_t step = shape_.channels;
+    const std::ptrdiff_t reach = radius_ * step;
+    std::uint32_t* columns = first_column() + channel;
+    for (int i = 1; i <= radius_; ++i) {
+      for (const int x : {-i, shape_.width - 1 + i}) {
+        columns[x * step] = columns[fold(x, shape_.width, border_) * step];
+      }
+    }
+    std::uint64_t box = 0;
+    for (std::ptrdiff_t i = -reach; i < reach; i += step) box += columns[i];
+    std::uint64_t* boxes = &boxes_[channel];
+    for (std::ptrdiff_t i = 0, end = shape_.width * step; i < end; i += step) {
+      boxes[i] = box + columns[i + reach];
+      box += std::uint64_t{columns[i + reach]} - columns[i - reach];
+    }
+  }
+
+  Shape shape_;
+  int radius_;
+  Border border_;
+  RowWindow window_;
+  std::vector<std::uint32_t> columns_;  // With a margin at each end.
+  std::vector<std::uint64_t> boxes_;
+  bool has_started_ = false;
+};
+
 }  // namespace
+
+LazyImage box_mean(const LazyImage& input, int radius, Border border) {
+  if (input.shape.type != Type::kF32) {
+    return filtered<MeanRows>(input, input.shape, radius + 1, radius, border);
+  }
+  return stored(*input.workspace, reference::box_mean(*stored(input).image, radius, border));
+}
+
+LazyOutcome mean(const Call& call) {
+  const int radius = call.step.arguments.integer("radius");
+  LazyImage result = box_mean(call.input, radius, Border::kReflect);
+  for (int i = 1; i < call.step.arguments.integer("iterations"); ++i) {
+    result = box_mean(stored(result), radius, Border::kReflect);
+  }
+  return {std::move(result)};
+}
 
 LazyOutcome gaussian(const Call& call) {
   const Shape& shape = call.input.shape;

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "cpu/masks.h"
+#include "cpu/words.h"
 
 namespace cytomill::cpu {
 namespace {

@@ -25,7 +25,7 @@ Counts histogram(const LazyImage& image, int bins, const CountRow& count_row) {
     RowReader rows(image);
     Counts& counts = parts[band.index] = Counts(bins);
     for (int y = band.first; y < band.end; ++y) {
-      count_row(std::span(rows.row<Sample>(y), samples), counts.data());
+      count_row(std::span(rows.row<Sample>(y), samples), counts);
     }
   });
   for (const Counts& part : std::span(parts).subspan(1)) {
@@ -40,9 +40,11 @@ Counts count_levels(const LazyImage& image) {
   // one bin would wait for the last.
   constexpr int kBins = Binning<Sample>::kBins;
   constexpr std::size_t kCopies = sizeof(Sample) == 1 ? 4 : 1;
-  Counts counts = histogram<Sample>(image, kCopies * kBins, [](auto row, std::uint32_t* bins) {
-    for (std::size_t i = 0; i < row.size(); ++i) ++bins[i % kCopies * kBins + row[i]];
-  });
+  Counts counts = histogram<Sample>(image, kCopies * kBins,
+                                    [](std::span<const Sample> row, std::span<std::uint32_t> bins) {
+                                      for (std::size_t i = 0; i < row.size(); ++i)
+                                        ++bins[i % kCopies * kBins + row[i]];
+                                    });
   for (std::size_t i = kBins; i < counts.size(); ++i) counts[i % kBins] += counts[i];
   counts.resize(kBins);
   return counts;
@@ -70,9 +72,10 @@ template <>
 void find_ranked<float>(const LazyImage& image, Percentiles percentiles, Ranked& ranked) {
   constexpr int kHalf = 16;
   constexpr int kBins = 1 << kHalf;
-  const Counts upper_counts = histogram<float>(image, kBins, [](auto row, std::uint32_t* bins) {
-    for (const float sample : row) ++bins[sort_key(sample) >> kHalf];
-  });
+  const Counts upper_counts =
+      histogram<float>(image, kBins, [](auto row, std::span<std::uint32_t> bins) {
+        for (const float sample : row) ++bins[sort_key(sample) >> kHalf];
+      });
   std::array<std::uint32_t, Percentiles::kRanks> uppers{};
   // Which histogram of lower halves an upper half goes to, counting from 1.
   std::vector<std::uint8_t> place(kBins);
@@ -82,7 +85,7 @@ void find_ranked<float>(const LazyImage& image, Percentiles percentiles, Ranked&
     if (place[uppers[i]] == 0) place[uppers[i]] = ++places;
   }
   const Counts lower_counts =
-      histogram<float>(image, places * kBins, [&](auto row, std::uint32_t* bins) {
+      histogram<float>(image, places * kBins, [&](auto row, std::span<std::uint32_t> bins) {
         for (const float sample : row) {
           const std::uint32_t key = sort_key(sample);
           if (const int own = place[key >> kHalf]) ++bins[(own - 1) * kBins + key % kBins];
@@ -161,8 +164,7 @@ LazyOutcome threshold(const Call& call) {
     return {map_pixels(call.input, op), {{"threshold", op.constants.b}}};
   }
   if (call.other() != nullptr) return {map_pixels(call.input, op, view(workspace, *call.other()))};
-  Image means = reference::box_mean(call.image(), settings.radius, Border::kReplicate);
-  return {map_pixels(call.input, op, stored(workspace, std::move(means)))};
+  return {map_pixels(call.input, op, box_mean(call.input, settings.radius, Border::kReplicate))};
 }
 
 }  // namespace cytomill::cpu

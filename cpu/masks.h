@@ -2,34 +2,11 @@
 
 // Masks, a word of pixels at a time.
 
-#include <cstdint>
-
 #include "core/image.h"
+#include "cpu/words.h"
 #include "cpu/workspace.h"
 
 namespace cytomill::cpu {
-
-using Word = std::uint32_t;
-
-inline constexpr int kWordBits = 32;
-inline constexpr Word kAllSet = ~Word{0};
-
-inline int word_count(int width) {
-  return divide_up(width, kWordBits);
-}
-
-// Those that hold pixels.
-inline Word last_word_bits(int width) {
-  return kAllSet >> (word_count(width) * kWordBits - width);
-}
-
-inline bool is_set(const Word* row, int x) {
-  return (row[x / kWordBits] >> x % kWordBits & 1U) != 0;
-}
-
-inline void set(Word* row, int x) {
-  row[x / kWordBits] |= Word{1} << x % kWordBits;
-}
 
 // Pixel x of the result is pixel x + offset of `row`, which must have margins that wide and a word.
 void shift(const Word* row, int count, int offset, Word* result);

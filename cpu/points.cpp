@@ -1,13 +1,16 @@
 #include "cpu/simd/points.h"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <numeric>
 #include <vector>
 
-#include "cpu/masks.h"
 #include "cpu/steps.h"
+#include "cpu/words.h"
 
 namespace cytomill::cpu {
 namespace {
@@ -66,12 +69,8 @@ LazyImage stain_by_levels(const LazyImage& input, const PointOp& op) {
   }
   const int width = input.shape.width;
   return map_rows(input, input.shape.plane(Type::kF32), [=](const void* row, void* result) {
-    const Triple* terms = table->data();
-    const auto* pixel = static_cast<const Sample*>(row);
-    for (int x = 0; x < width; ++x, pixel += 3) {
-      static_cast<float*>(result)[x] =
-          to_sample<float>(terms[pixel[0]].a + terms[pixel[1]].b + terms[pixel[2]].c);
-    }
+    simd::points().add_terms(table->data(), kTypeOf<Sample>, row, width,
+                             static_cast<float*>(result));
   });
 }
 
@@ -101,6 +100,40 @@ LazyImage to_one_channel(const LazyImage& input, const PointOp& op) {
   return map_rows(input, input.shape.plane(op.type), [=](const void* row, void* result) {
     simd::points().to_one_channel(op, row, width, result);
   });
+}
+
+// Whole numbers are above a level just if they are above its whole part.
+LazyImage threshold_integers(const LazyImage& input, const PointOp& op) {
+  const Shape shape = input.shape;
+  const double level = std::floor(op.constants.a);
+  LazyImage above = map_rows(input, shape.plane(Type::kMask), [=](const void* row, void* result) {
+    simd::points().pack_above(shape.type, row, level, shape.width, static_cast<Word*>(result));
+  });
+  if (!op.invert) return above;
+  return map_pixels(above,
+                    {.kind = Kind::kLinear, .type = Type::kMask, .constants = {-1, kSet, 0}});
+}
+
+LazyImage invert_integers(const LazyImage& input) {
+  return map_rows(
+      input, input.shape, [size = input.shape.row_bytes()](const void* row, void* result) {
+        const auto* bytes = static_cast<const std::byte*>(row);
+        std::transform(bytes, bytes + size, static_cast<std::byte*>(result), std::bit_not());
+      });
+}
+
+// The operations on whole numbers that need no floats, or none for each sample.
+template <class Sample>
+std::optional<LazyImage> map_integers(const LazyImage& input, const PointOp& op) {
+  constexpr double kTop = kLevels<Sample> - 1;
+  const Triple& k = op.constants;
+  if (input.shape.type != kTypeOf<Sample>) return std::nullopt;
+  if (op.kind == Kind::kThreshold && k.a >= 0 && k.a <= kTop) return threshold_integers(input, op);
+  if (op.kind == Kind::kLinear && op.type == kTypeOf<Sample> && k.a == -1 && k.b == kTop) {
+    return invert_integers(input);
+  }
+  if (op.is_costly() && is_worth_a_table<Sample>(input.shape)) return map_levels<Sample>(input, op);
+  return std::nullopt;
 }
 
 RowPairMap sample_map(const PointOp& op, int count) {
@@ -158,10 +191,8 @@ LazyImage map_pixels(const LazyImage& input, const PointOp& op) {
   if (input.shape.type == Type::kMask && op.type == Type::kMask) {
     return map_rows(input, input.shape, with_one_operand(bit_map(op, input.shape.width)));
   }
-  if (op.is_costly()) {
-    if (is_worth_a_table<std::uint8_t>(input.shape)) return map_levels<std::uint8_t>(input, op);
-    if (is_worth_a_table<std::uint16_t>(input.shape)) return map_levels<std::uint16_t>(input, op);
-  }
+  if (auto result = map_integers<std::uint8_t>(input, op)) return *std::move(result);
+  if (auto result = map_integers<std::uint16_t>(input, op)) return *std::move(result);
   const LazyImage floats = convert(input, Type::kF32);
   const RowPairMap map = sample_map(op, samples_in_row(input.shape));
   return convert(map_rows(floats, floats.shape, with_one_operand(map)), op.type);

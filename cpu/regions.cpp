@@ -98,6 +98,14 @@ Image grow(Workspace& workspace, const Colors& colors, const Runs& seeds) {
   }
   std::vector<Point> joining;
   std::vector<Label> choices;
+  // The pixels of a round are scattered, but are known well ahead.
+  constexpr int kAhead = 12;
+  const auto prefetch = [&](int i) {
+    const Point p = joining[i];
+    __builtin_prefetch(&colors[p]);
+    for (const int y : {p.y - 1, p.y, p.y + 1})
+      __builtin_prefetch(labels[replicate(y, labels.height)] + p.x);
+  };
   while (!invited.empty()) {
     joining.swap(invited);
     invited.clear();
@@ -105,10 +113,12 @@ Image grow(Workspace& workspace, const Colors& colors, const Runs& seeds) {
     const auto count = static_cast<int>(joining.size());
     workspace.for_each(workspace.bands(count, kPixelsPerChoice * count), [&](Band band) {
       for (int i = band.first; i < band.end; ++i) {
+        prefetch(std::min(i + kAhead, count - 1));
         choices[i] = nearest_region(colors, labels, sums.data(), joining[i]);
       }
     });
     for (int i = 0; i < count; ++i) {
+      prefetch(std::min(i + kAhead, count - 1));
       labels[joining[i]] = choices[i];
       sums[choices[i]].add(colors[joining[i]]);
       for (int side = 0; side < 4; ++side) invite(beside(joining[i], side));
@@ -120,8 +130,12 @@ Image grow(Workspace& workspace, const Colors& colors, const Runs& seeds) {
 // Each pair of regions that touch, once.
 reference::Borders borders_of(const Runs& runs, int height) {
   reference::Borders borders;
+  // Drops most repeats before the sort.
+  reference::Borders lately(4096);
   const auto add = [&](const Run& a, const Run& b) {
-    if (a.label != b.label) borders.emplace_back(std::minmax(a.label, b.label));
+    const std::pair<Label, Label> border = std::minmax(a.label, b.label);
+    auto& seen = lately[(border.first * 61 + border.second) % lately.size()];
+    if (a.label != b.label && seen != border) borders.push_back(seen = border);
   };
   for (int y = 0; y < height; ++y) {
     const std::span<const Run> row = runs.row(y);

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "cpu/masks.h"
+#include "cpu/words.h"
 
 namespace cytomill::cpu {
 namespace {

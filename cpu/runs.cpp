@@ -3,60 +3,65 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
-#include <utility>
 
-#include "cpu/masks.h"
 #include "cpu/simd/objects.h"
+#include "cpu/words.h"
 
 namespace cytomill::cpu {
 namespace {
 
-// `changes` is set where a pixel's label differs from the one before.
-template <class LabelAt>
-void add_runs(std::span<const Word> changes, int y, int width, const LabelAt& label_at,
-              std::pmr::vector<Run>& runs) {
-  Run open{y, 0, width, 0};
-  for (std::size_t i = 0; i < changes.size(); ++i) {
-    for (Word word = changes[i]; word != 0; word &= word - 1) {
-      const int x = static_cast<int>(i) * kWordBits + std::countr_zero(word);
-      if (open.label != 0) runs.push_back({y, open.start, x, open.label});
-      open = {y, x, width, label_at(x, open.label)};
-    }
-  }
-  if (open.label != 0) runs.push_back(open);
+// Sets the pixels whose labels differ from the one before, and returns how many runs start there.
+std::uint32_t find_changes(const Image& image, int y, Word* changes) {
+  const auto* row = image.row<std::uint32_t>(y);
+  if (image.type() == Type::kLabels)
+    return simd::objects().find_changes(row, image.width(), changes);
+  return simd::objects().find_mask_changes(row, image.width(), changes);
 }
 
-void add_runs_of_row(const Image& image, int y, std::span<Word> changes,
-                     std::pmr::vector<Run>& runs) {
-  const auto* row = image.row<std::uint32_t>(y);
-  if (image.type() == Type::kLabels) {
-    simd::objects().find_changes(row, image.width(), changes.data());
-    add_runs(changes, y, image.width(), [row](int x, Label) { return row[x]; }, runs);
-    return;
+void write_label_runs(const Word* changes, const Label* labels, Run open, Run* runs) {
+  for (int i = 0; i < word_count(open.end); ++i) {
+    for (Word word = changes[i]; word != 0; word &= word - 1) {
+      const int x = i * kWordBits + std::countr_zero(word);
+      if (open.label != 0) *runs++ = {open.y, open.start, x, open.label};
+      open = {open.y, x, open.end, labels[x]};
+    }
   }
-  changes[0] = row[0] ^ row[0] << 1;
-  for (std::size_t i = 1; i < changes.size(); ++i) {
-    changes[i] = row[i] ^ (row[i] << 1 | row[i - 1] >> (kWordBits - 1));
+  if (open.label != 0) *runs = open;
+}
+
+void write_mask_runs(const Word* changes, const Word* row, int y, int width, Run* runs) {
+  Run* unfinished = runs;
+  for (int i = 0; i < word_count(width); ++i) {
+    for (Word starts = changes[i] & row[i]; starts != 0; starts &= starts - 1) {
+      *runs++ = {y, i * kWordBits + std::countr_zero(starts), width, 1};
+    }
+    for (Word ends = changes[i] & ~row[i]; ends != 0; ends &= ends - 1) {
+      unfinished++->end = i * kWordBits + std::countr_zero(ends);
+    }
   }
-  changes.back() &= last_word_bits(image.width());
-  add_runs(changes, y, image.width(), [](int, Label before) { return before ^ 1U; }, runs);
 }
 
 // Union-find in which a parent comes before its child, so a part's root is its first run.
 class RunSets {
  public:
   RunSets(Workspace& workspace, const Runs& runs, int slack)
-      : runs_(runs), slack_(slack), parents_(workspace, runs.all().size()) {
-    std::iota(parents_.begin(), parents_.end(), 0);
-  }
+      : runs_(runs), slack_(slack), parents_(workspace, runs.all().size()) {}
 
   [[nodiscard]] std::uint32_t parent(std::uint32_t index) const { return parents_[index]; }
+
+  // Comes before any joining of that row.
+  void start_row(int y) {
+    for (const Run& run : runs_.row(y)) parents_[runs_.index_of(run)] = runs_.index_of(run);
+  }
 
   // It touches only the sets of those two rows, so bands that are not yet joined can run at once.
   void join_row_to_the_one_above(int y) {
     for_each_touching(runs_.row(y - 1), runs_.row(y), slack_, [&](const Run& a, const Run& b) {
-      const std::uint32_t first = root(runs_.index_of(a));
-      const std::uint32_t second = root(runs_.index_of(b));
+      const std::uint32_t upper = parents_[runs_.index_of(a)];
+      const std::uint32_t lower = parents_[runs_.index_of(b)];
+      if (upper == lower) return;
+      const std::uint32_t first = root(upper);
+      const std::uint32_t second = root(lower);
       parents_[std::max(first, second)] = std::min(first, second);
     });
   }
@@ -77,47 +82,45 @@ class RunSets {
 Runs::Runs(Workspace& workspace, const Image& image)
     : workspace_(&workspace),
       shape_(image.shape().plane(Type::kLabels)),
-      runs_(workspace.memory()),
+      runs_(workspace, 0),
       row_starts_(image.height() + 1) {
-  const std::vector<Band> bands = workspace.bands(shape_);
-  std::pmr::vector<std::pmr::vector<Run>> parts(bands.size(), workspace.memory());
-  workspace.for_each(bands, [&](Band band) {
-    std::pmr::vector<Run> found(workspace.memory());
-    std::vector<Word> changes(word_count(shape_.width));
-    for (int y = band.first; y < band.end; ++y) {
-      const std::size_t before = found.size();
-      add_runs_of_row(image, y, changes, found);
-      row_starts_[y + 1] = static_cast<std::uint32_t>(found.size() - before);
-    }
-    parts[band.index] = std::move(found);
-  });
+  // They are counted first, so that each row can write its own in their final place.
+  Image changes = workspace.image(shape_.plane(Type::kMask));
+  workspace.for_each_row(
+      shape_, [&](int y) { row_starts_[y + 1] = find_changes(image, y, changes.row<Word>(y)); });
   std::partial_sum(row_starts_.begin(), row_starts_.end(), row_starts_.begin());
-  if (parts.size() == 1) {
-    runs_ = std::move(parts.front());
-    return;
-  }
-  runs_.reserve(row_starts_.back());
-  for (const auto& part : parts) runs_.insert(runs_.end(), part.begin(), part.end());
+  runs_ = Buffer<Run>(workspace, row_starts_.back());
+  workspace.for_each_row(shape_, [&](int y) {
+    Run* first = runs_.data() + row_starts_[y];
+    if (image.type() == Type::kLabels) {
+      write_label_runs(changes.row<Word>(y), image.row<Label>(y), {y, 0, shape_.width, 0}, first);
+    } else {
+      write_mask_runs(changes.row<Word>(y), image.row<Word>(y), y, shape_.width, first);
+    }
+  });
 }
 
 Runs::Runs(Workspace& workspace, const Shape& size)
     : workspace_(&workspace),
       shape_(size.plane(Type::kLabels)),
-      runs_(workspace.memory()),
+      runs_(workspace, size.height),
       row_starts_(size.height + 1) {
   std::iota(row_starts_.begin(), row_starts_.end(), 0);
-  for (int y = 0; y < size.height; ++y) runs_.push_back({y, 0, size.width, 1});
+  for (int y = 0; y < size.height; ++y) runs_[y] = {y, 0, size.width, 1};
 }
 
 Label Runs::highest_label() const {
-  return runs_.empty() ? 0 : std::ranges::max(runs_, {}, &Run::label).label;
+  return all().empty() ? 0 : std::ranges::max(all(), {}, &Run::label).label;
 }
 
 Label Runs::label_components(int connectivity) {
   RunSets sets(*workspace_, *this, connectivity == 8 ? 1 : 0);
   const std::vector<Band> bands = workspace_->bands(shape_);
   workspace_->for_each(bands, [&](Band band) {
-    for (int y = band.first + 1; y < band.end; ++y) sets.join_row_to_the_one_above(y);
+    for (int y = band.first; y < band.end; ++y) {
+      sets.start_row(y);
+      if (y > band.first) sets.join_row_to_the_one_above(y);
+    }
   });
   for (const Band& band : std::span(bands).subspan(1)) sets.join_row_to_the_one_above(band.first);
   Label count = 0;

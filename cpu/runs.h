@@ -3,7 +3,6 @@
 // Masks and label images as runs. Steps on objects then take time for each run, not each pixel.
 
 #include <cstdint>
-#include <memory_resource>
 #include <span>
 #include <vector>
 
@@ -21,8 +20,8 @@ class Runs {
   // Those of a mask that is set everywhere.
   Runs(Workspace& workspace, const Shape& size);
 
-  [[nodiscard]] std::span<Run> all() { return runs_; }
-  [[nodiscard]] std::span<const Run> all() const { return runs_; }
+  [[nodiscard]] std::span<Run> all() { return {runs_.data(), runs_.size()}; }
+  [[nodiscard]] std::span<const Run> all() const { return {runs_.data(), runs_.size()}; }
   [[nodiscard]] std::span<const Run> row(int y) const {
     return all().subspan(row_starts_[y], row_starts_[y + 1] - row_starts_[y]);
   }
@@ -42,7 +41,7 @@ class Runs {
  private:
   Workspace* workspace_;
   Shape shape_;
-  std::pmr::vector<Run> runs_;
+  Buffer<Run> runs_;
   std::vector<std::uint32_t> row_starts_;
 };
 

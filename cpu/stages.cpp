@@ -26,6 +26,7 @@ LazyOutcome point_step(const Call& call) {
 }
 
 bool is_left_to_reference(const Step& step) {
+  if (step.spec->name == "mean") return step.shape.type == Type::kF32;
   if (step.spec->name == "median") return step.arguments.integer("radius") != 1;
   return step.spec->name == "resize" && (step.shape.width > step.input_shape().width ||
                                          step.shape.height > step.input_shape().height);
@@ -37,6 +38,7 @@ Method method_for(const Step& step) {
       {"crop", kStreamed(crop)},
       {"resize", kStreamed(resize)},
       {"gaussian", kStreamed(gaussian)},
+      {"mean", kStreamed(mean)},
       {"median", kStreamed(median)},
       {"sharpen", kStreamed(sharpen)},
       {"laplacian", kStreamed(edge_filter)},

@@ -57,6 +57,8 @@ LazyOutcome resize(const Call& call);
 
 // filters.cpp
 LazyOutcome gaussian(const Call& call);
+LazyOutcome mean(const Call& call);
+LazyImage box_mean(const LazyImage& input, int radius, Border border);
 
 // stencils.cpp. median gets only the calls with a radius of 1.
 LazyOutcome sharpen(const Call& call);

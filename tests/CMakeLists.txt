@@ -7,6 +7,7 @@ add_executable(cytomill-tests
   unit/cli_test.cpp
   unit/client_test.cpp
   unit/codec_test.cpp
+  unit/cpu_test.cpp
   unit/gpu_test.cpp
   unit/language_test.cpp
   unit/loadtest_test.cpp

@@ -1,6 +1,7 @@
 #include "cpu/simd/objects.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -111,17 +112,34 @@ void add_moments(Type type, const void* samples, int count, Moments& moments) {
   });
 }
 
-void find_changes(const Label* labels, int width, std::uint32_t* words) {
-  constexpr int kBits = 32;
+std::uint32_t find_changes(const Label* labels, int width, std::uint32_t* words) {
   const auto changes_in = [](const Label* row) HWY_ATTR {
     return [row](auto tag, int x)
                HWY_ATTR { return hn::Ne(hn::LoadU(tag, row + x), hn::LoadU(tag, row + x - 1)); };
   };
   // The first word is made from a copy, which has a pixel before it.
-  Label first[kBits + 1] = {};
-  std::copy_n(labels, std::min(width, kBits), first + 1);
-  pack_where<Label>(std::min(width, kBits), words, changes_in(first + 1));
-  if (width > kBits) pack_where<Label>(width - kBits, words + 1, changes_in(labels + kBits));
+  Label first[kWordBits + 1] = {};
+  std::copy_n(labels, std::min(width, kWordBits), first + 1);
+  pack_where<Label>(std::min(width, kWordBits), words, changes_in(first + 1));
+  if (width > kWordBits)
+    pack_where<Label>(width - kWordBits, words + 1, changes_in(labels + kWordBits));
+  std::uint32_t count = labels[0] != 0 ? 1 : 0;
+  for (int x = 1; x < width; ++x) {
+    count += static_cast<std::uint32_t>(labels[x] != 0) &
+             static_cast<std::uint32_t>(labels[x] != labels[x - 1]);
+  }
+  return count;
+}
+
+std::uint32_t find_mask_changes(const std::uint32_t* HWY_RESTRICT mask, int width,
+                                std::uint32_t* HWY_RESTRICT words) {
+  const int size = word_count(width);
+  words[0] = mask[0] ^ mask[0] << 1;
+  for (int i = 1; i < size; ++i)
+    words[i] = mask[i] ^ (mask[i] << 1 | mask[i - 1] >> (kWordBits - 1));
+  std::uint32_t count = 0;
+  for (int i = 0; i < size; ++i) count += std::popcount(words[i] & mask[i]);
+  return count;
 }
 
 void draw_runs(std::span<const Run> runs, int width, Label* labels) {
@@ -186,9 +204,9 @@ void take_roots(const std::int16_t* HWY_RESTRICT squares, int count, float* HWY_
 }
 
 const ObjectKernels* object_kernels() {
-  static constexpr ObjectKernels kKernels = {add_moments,    widen_range, find_changes,
-                                             draw_runs,      deepen,      square_depths,
-                                             look_along_row, take_roots};
+  static constexpr ObjectKernels kKernels = {add_moments,       widen_range,    find_changes,
+                                             find_mask_changes, draw_runs,      deepen,
+                                             square_depths,     look_along_row, take_roots};
   return &kKernels;
 }
 

@@ -24,9 +24,11 @@ struct ObjectKernels {
   // Only Moments::widen.
   void (*widen_range)(const float* samples, int count, Moments& moments);
 
-  // Writes a mask's row, set where a label differs from the one before it. The first is set if it
-  // is not 0.
-  void (*find_changes)(const Label* labels, int width, std::uint32_t* words);
+  // Each writes a mask's row, set where a pixel differs from the one before it, and returns how
+  // many of those pixels are not 0. The first pixel is compared with 0. A mask's run that ends with
+  // the row may set a spare bit.
+  std::uint32_t (*find_changes)(const Label* labels, int width, std::uint32_t* words);
+  std::uint32_t (*find_mask_changes)(const std::uint32_t* mask, int width, std::uint32_t* words);
   // Writes a whole row of labels, which is 0 between the runs.
   void (*draw_runs)(std::span<const Run> runs, int width, Label* labels);
 

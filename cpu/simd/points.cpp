@@ -34,21 +34,34 @@ void pack(Type from, const void* samples, int width, std::uint32_t* words) {
   }
 }
 
+template <class Sample>
+void pack_above_as(const Sample* samples, Sample level, int width, std::uint32_t* words) {
+  pack_where<Sample>(width, words, [samples, level](auto tag, int x) HWY_ATTR {
+    return hn::Gt(hn::LoadU(tag, samples + x), hn::Set(tag, level));
+  });
+}
+
+void pack_above(Type from, const void* samples, double level, int width, std::uint32_t* words) {
+  with_sample_type(from, [&]<class Sample>(Sample) {
+    pack_above_as(static_cast<const Sample*>(samples), static_cast<Sample>(level), width, words);
+  });
+}
+
 template <class T>
 void unpack_as(const std::uint32_t* HWY_RESTRICT words, int width, T* HWY_RESTRICT samples) {
-  constexpr int kBits = 32;
-  const hn::CappedTag<T, kBits> tag;
+  const hn::CappedTag<T, kWordBits> tag;
   const auto set = hn::Set(tag, static_cast<T>(kSet));
   int x = 0;
-  for (; x + kBits <= width; x += kBits) {
-    for (int i = 0; i < kBits; i += lanes(tag)) {
-      const std::uint64_t bits = words[x / kBits] >> i;
+  for (; x + kWordBits <= width; x += kWordBits) {
+    for (int i = 0; i < kWordBits; i += lanes(tag)) {
+      const std::uint64_t bits = words[x / kWordBits] >> i;
       std::uint8_t bytes[sizeof(bits)];
       hwy::CopyBytes<sizeof(bits)>(&bits, bytes);
       hn::StoreU(hn::IfThenElseZero(hn::LoadMaskBits(tag, bytes), set), tag, samples + x + i);
     }
   }
-  for (; x < width; ++x) samples[x] = static_cast<T>(kSet * (words[x / kBits] >> x % kBits & 1U));
+  for (; x < width; ++x)
+    samples[x] = static_cast<T>(kSet * (words[x / kWordBits] >> x % kWordBits & 1U));
 }
 
 void unpack(const std::uint32_t* words, int width, Type to, void* samples) {
@@ -185,47 +198,74 @@ void to_one_channel(const PointOp& op, const void* pixels, int width, void* resu
   });
 }
 
-HWY_INLINE void map_planes(const PointOp& op, Planes<float>& planes, int count) {
-  auto& [red, green, blue] = planes.channels;
+// As PointBatch does it, which has too much in it for a loop over pixels to be vectorised.
+template <class Formula>
+HWY_FLATTEN void map_planes(double gain, const Formula formula, int count, Planes<float>& planes) {
+  auto& [first, second, third] = planes.channels;
   for (int i = 0; i < count; ++i) {
-    Pixel pixel[1] = {{{red[i], green[i], blue[i]}}};
-    const Pixel none[1] = {};
-    PointBatch<1>::apply(op, op.constants, pixel, none);
-    red[i] = pixel[0].samples[0];
-    green[i] = pixel[0].samples[1];
-    blue[i] = pixel[0].samples[2];
+    const Triple color = formula(scaled({first[i], second[i], third[i]}, gain));
+    first[i] = to_sample<float>(color.a);
+    second[i] = to_sample<float>(color.b);
+    third[i] = to_sample<float>(color.c);
   }
 }
 
-template <Kind kKind, ColorSpace kTarget = ColorSpace::kRgb>
-HWY_FLATTEN void map_rgb(const PointOp& op, Planes<float>& planes, int count) {
-  map_planes({.kind = kKind, .target = kTarget, .constants = op.constants, .weights = op.weights},
-             planes, count);
+void change_spaces(const PointOp& op, int count, Planes<float>& planes) {
+  const auto map = [&](auto formula) { map_planes(op.constants.a, formula, count, planes); };
+  const auto is_from_rgb_to = [&](ColorSpace space) {
+    return op.source == ColorSpace::kRgb && op.target == space;
+  };
+  if (is_from_rgb_to(ColorSpace::kHsv)) {
+    map([](Triple rgb) { return rgb_to_hsv(rgb); });
+  } else if (is_from_rgb_to(ColorSpace::kYcbcr)) {
+    map([](Triple rgb) { return rgb_to_ycbcr(rgb); });
+  } else if (is_from_rgb_to(ColorSpace::kLab)) {
+    map([](Triple rgb) { return rgb_to_lab(rgb); });
+  } else {
+    map([&op](Triple color) { return change_space(color, op.source, op.target); });
+  }
 }
 
 void map_colors(const PointOp& op, const float* pixels, int width, float* results) {
-  const auto is_from_rgb_to = [&](ColorSpace space) {
-    return op.source == ColorSpace::kRgb && op.target == space;
+  const auto stain = [weights = op.weights](Triple rgb) {
+    const Triple densities = {optical_density(rgb.a), optical_density(rgb.b),
+                              optical_density(rgb.c)};
+    return Triple{dot(weights, densities), 0, 0};
   };
   Planes<float> planes;
   for (int x = 0; x < width; x += Planes<float>::kWidth) {
     const int count = std::min(Planes<float>::kWidth, width - x);
     planes.split(pixels + 3 * x, count);
     if (op.kind == Kind::kStain) {
-      map_rgb<Kind::kStain>(op, planes, count);
+      map_planes(op.constants.a, stain, count, planes);
       std::copy_n(planes.channels[0], count, results + x);
-      continue;
-    }
-    if (is_from_rgb_to(ColorSpace::kHsv)) {
-      map_rgb<Kind::kColor, ColorSpace::kHsv>(op, planes, count);
-    } else if (is_from_rgb_to(ColorSpace::kYcbcr)) {
-      map_rgb<Kind::kColor, ColorSpace::kYcbcr>(op, planes, count);
-    } else if (is_from_rgb_to(ColorSpace::kLab)) {
-      map_rgb<Kind::kColor, ColorSpace::kLab>(op, planes, count);
     } else {
-      map_planes(op, planes, count);
+      change_spaces(op, count, planes);
+      planes.join(count, results + 3 * x);
     }
-    planes.join(count, results + 3 * x);
+  }
+}
+
+template <class Sample>
+void add_terms_as(const Triple* HWY_RESTRICT terms, const Sample* HWY_RESTRICT pixels, int width,
+                  float* HWY_RESTRICT results) {
+  // In two loops, so that the rounding is vectorised though the look-ups are not.
+  constexpr int kPiece = 256;
+  double sums[kPiece];
+  for (int x = 0; x < width; x += kPiece) {
+    const int count = std::min(kPiece, width - x);
+    for (int i = 0; i < count; ++i, pixels += 3) {
+      sums[i] = terms[pixels[0]].a + terms[pixels[1]].b + terms[pixels[2]].c;
+    }
+    for (int i = 0; i < count; ++i) results[x + i] = to_sample<float>(sums[i]);
+  }
+}
+
+void add_terms(const Triple* terms, Type type, const void* pixels, int width, float* results) {
+  if (type == Type::kU8) {
+    add_terms_as(terms, static_cast<const std::uint8_t*>(pixels), width, results);
+  } else {
+    add_terms_as(terms, static_cast<const std::uint16_t*>(pixels), width, results);
   }
 }
 
@@ -236,8 +276,9 @@ void find_bins(const Binning<float>& binning, const float* HWY_RESTRICT samples,
 }
 
 const PointKernels* point_kernels() {
-  static constexpr PointKernels kKernels = {pack,        unpack,         widen,      narrow,
-                                            map_samples, to_one_channel, map_colors, find_bins};
+  static constexpr PointKernels kKernels = {pack,      pack_above,  unpack,         widen,
+                                            narrow,    map_samples, to_one_channel, map_colors,
+                                            add_terms, find_bins};
   return &kKernels;
 }
 

@@ -12,6 +12,8 @@ namespace cytomill::cpu::simd {
 struct PointKernels {
   // From any type but masks and tables to a mask's row, set where a sample is not 0.
   void (*pack)(Type from, const void* samples, int width, std::uint32_t* words);
+  // Set where a sample is above `level`, which is one that the type holds.
+  void (*pack_above)(Type from, const void* samples, double level, int width, std::uint32_t* words);
   // To 0 and 255, as u8, f32 or labels.
   void (*unpack)(const std::uint32_t* words, int width, Type to, void* samples);
   // Between f32, and u8 or u16. The floats must be whole numbers that fit.
@@ -24,6 +26,8 @@ struct PointKernels {
   void (*to_one_channel)(const PointOp& op, const void* pixels, int width, void* results);
   // For kColor and kStain.
   void (*map_colors)(const PointOp& op, const float* pixels, int width, float* results);
+  // For u8 and u16 RGB: the sum of the three channels' terms. `terms` has those of each level.
+  void (*add_terms)(const Triple* terms, Type type, const void* pixels, int width, float* results);
   void (*find_bins)(const Binning<float>& binning, const float* samples, int count,
                     std::uint8_t* bins);
 };

@@ -161,7 +161,7 @@ void find_ridges_as(ThreeRows strengths, const Direction* directions, int width,
   pack_where<G>(width, strong, [=](auto tag, int x) HWY_ATTR {
     return hn::Gt(hn::LoadU(tag, level + x), hn::Set(tag, high));
   });
-  for (int i = 0; i < divide_up(width, 32); ++i) strong[i] &= candidates[i];
+  for (int i = 0; i < word_count(width); ++i) strong[i] &= candidates[i];
 }
 
 void find_ridges(const Shape& input, ThreeRows strengths, const Direction* directions,

@@ -12,6 +12,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "cpu/words.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace cytomill::cpu::simd::HWY_NAMESPACE {
 
@@ -38,7 +40,6 @@ HWY_INLINE void for_each_vector(int count, const Body body) {
 // Writes a mask's row. test(tag, x) gives the lanes to set, from pixel x on.
 template <class T, class Test>
 HWY_INLINE void pack_where(int width, std::uint32_t* words, const Test test) {
-  constexpr int kBits = 32;
   const auto bits_at = [test](auto tag, int x) HWY_ATTR {
     std::uint8_t bytes[8] = {};
     hn::StoreMaskBits(tag, test(tag, x), bytes);
@@ -46,17 +47,17 @@ HWY_INLINE void pack_where(int width, std::uint32_t* words, const Test test) {
     hwy::CopyBytes<sizeof(bits)>(bytes, &bits);
     return bits;
   };
-  const hn::CappedTag<T, kBits> tag;
+  const hn::CappedTag<T, kWordBits> tag;
   int x = 0;
-  for (; x + kBits <= width; x += kBits) {
+  for (; x + kWordBits <= width; x += kWordBits) {
     std::uint32_t word = 0;
-    for (int i = 0; i < kBits; i += lanes(tag)) word |= bits_at(tag, x + i) << i;
-    words[x / kBits] = word;
+    for (int i = 0; i < kWordBits; i += lanes(tag)) word |= bits_at(tag, x + i) << i;
+    words[x / kWordBits] = word;
   }
   if (x == width) return;
   std::uint32_t word = 0;
   for (int i = 0; x + i < width; ++i) word |= bits_at(hn::CappedTag<T, 1>(), x + i) << i;
-  words[x / kBits] = word;
+  words[x / kWordBits] = word;
 }
 
 }  // namespace cytomill::cpu::simd::HWY_NAMESPACE
