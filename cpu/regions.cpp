@@ -76,6 +76,17 @@ Runs find_seeds(Workspace& workspace, const Colors& colors, const Image& alike, 
   return runs;
 }
 
+// The pixels of a round are scattered, but are known well ahead. Unless it is inlined, GCC takes
+// this for a function with no effect, and drops the call.
+[[gnu::always_inline]] inline void prefetch_after(std::size_t index, std::span<const Point> pixels,
+                                                  const Colors& colors, const Rows<Label>& labels) {
+  constexpr std::size_t kAhead = 16;
+  const Point p = pixels[std::min(index + kAhead, pixels.size() - 1)];
+  __builtin_prefetch(&colors[p]);
+  for (const int y : {p.y - 1, p.y, p.y + 1})
+    __builtin_prefetch(labels[replicate(y, labels.height)] + p.x);
+}
+
 // In each round, the pixels beside the regions choose on several threads, and then all join.
 Image grow(Workspace& workspace, const Colors& colors, const Runs& seeds) {
   // A choice takes about as long as a filter does on this many pixels.
@@ -98,14 +109,6 @@ Image grow(Workspace& workspace, const Colors& colors, const Runs& seeds) {
   }
   std::vector<Point> joining;
   std::vector<Label> choices;
-  // The pixels of a round are scattered, but are known well ahead.
-  constexpr int kAhead = 12;
-  const auto prefetch = [&](int i) {
-    const Point p = joining[i];
-    __builtin_prefetch(&colors[p]);
-    for (const int y : {p.y - 1, p.y, p.y + 1})
-      __builtin_prefetch(labels[replicate(y, labels.height)] + p.x);
-  };
   while (!invited.empty()) {
     joining.swap(invited);
     invited.clear();
@@ -113,12 +116,12 @@ Image grow(Workspace& workspace, const Colors& colors, const Runs& seeds) {
     const auto count = static_cast<int>(joining.size());
     workspace.for_each(workspace.bands(count, kPixelsPerChoice * count), [&](Band band) {
       for (int i = band.first; i < band.end; ++i) {
-        prefetch(std::min(i + kAhead, count - 1));
+        prefetch_after(i, joining, colors, labels);
         choices[i] = nearest_region(colors, labels, sums.data(), joining[i]);
       }
     });
     for (int i = 0; i < count; ++i) {
-      prefetch(std::min(i + kAhead, count - 1));
+      prefetch_after(i, joining, colors, labels);
       labels[joining[i]] = choices[i];
       sums[choices[i]].add(colors[joining[i]]);
       for (int side = 0; side < 4; ++side) invite(beside(joining[i], side));
