@@ -42,7 +42,9 @@ class CpuLane final : public Lane {
  public:
   explicit CpuLane(Workspace& workspace) : workspace_(workspace) {}
 
+  // As on the GPU, stages of one name that follow each other are timed as one.
   void begin_stage(const std::string& name) override {
+    if (!stages_.empty() && stages_.back().name == name) return;
     end_stage();
     stages_.push_back({name, now_ms()});
   }

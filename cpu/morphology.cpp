@@ -30,6 +30,8 @@ class Picker {
     simd::filters().pick(shape_.type, extreme_, a, b, c, count_, result);
   }
 
+  void copy(const void* row, void* result) const { pick(row, row, row, result); }
+
   // Gives each pixel the extreme within `radius` along the row. A pass joins three copies that lie
   // as far apart as what each covers, so it triples that. With no `result`, it stays in own_row().
   void widen(int radius, void* result = nullptr) {
@@ -128,14 +130,18 @@ class ShapeRows final : public RowStream {
 
   const void* row(int y, void* room) override {
     window_.centre_on(y);
-    picker_.pick(window_[y], window_[y], window_[y], picker_.own_row());
+    const std::byte* gathered = window_[y];
     for (int distance = 1; distance <= radius_; ++distance) {
-      picker_.widen(half_widths_[distance - 1] - half_widths_[distance]);
-      picker_.pick(picker_.own_row(), window_[y - distance], window_[y + distance],
-                   picker_.own_row());
+      if (const int narrowing = half_widths_[distance - 1] - half_widths_[distance]) {
+        if (distance == 1) picker_.copy(gathered, picker_.own_row());
+        picker_.widen(narrowing);
+        gathered = picker_.own_row();
+      }
+      picker_.pick(gathered, window_[y - distance], window_[y + distance], picker_.own_row());
+      gathered = picker_.own_row();
     }
-    picker_.widen(half_widths_.back());
-    picker_.pick(picker_.own_row(), picker_.own_row(), picker_.own_row(), room);
+    if (half_widths_.back() == 0) picker_.copy(gathered, room);
+    picker_.widen(half_widths_.back(), room);
     return picker_.finished(room);
   }
 
@@ -148,7 +154,9 @@ class ShapeRows final : public RowStream {
 
 LazyImage one_pass(const LazyImage& input, const Morphology& plan, Extreme extreme) {
   if (plan.radius == 0) return input;
-  if (plan.is_square) {
+  // A small square takes fewer passes as a shape.
+  constexpr int kLeastForVanHerk = 4;
+  if (plan.is_square && plan.radius >= kLeastForVanHerk) {
     return filtered<SquareRows>(input, input.shape, plan.radius, extreme, plan.radius);
   }
   return filtered<ShapeRows>(input, input.shape, plan.radius, extreme, plan.half_widths);
@@ -169,7 +177,8 @@ LazyImage apply_morphology(const LazyImage& input, const Morphology& plan) {
 }
 
 LazyImage dilate_by_square(const LazyImage& input, int radius) {
-  return one_pass(input, {radius, true, {}, {}, false}, Extreme::kHighest);
+  return one_pass(input, {radius, true, std::vector(radius + 1, radius), {}, false},
+                  Extreme::kHighest);
 }
 
 LazyOutcome morphology_filter(const Call& call) {

@@ -65,14 +65,16 @@ void RowRing::pad(std::byte* row, int margin, Border border) const {
 }
 
 RowWindow::RowWindow(const LazyImage& input, int radius, int margin, Border border)
-    : input_(input.open()),
+    : in_place_(margin == 0 ? input.image : nullptr),
+      input_(input.open()),
       shape_(input.shape),
       margin_(margin),
       border_(border),
       progress_(shape_.height, radius),
-      ring_(*input.workspace, shape_, progress_.rows_held(), margin) {}
+      ring_(*input.workspace, shape_, in_place_ ? 1 : progress_.rows_held(), margin) {}
 
 void RowWindow::centre_on(int y) {
+  if (in_place_) return;
   progress_.centre_on(y, [&](int entering) {
     input_->write_row(entering, ring_[entering], shape_);
     if (margin_ > 0) ring_.pad(ring_[entering], margin_, border_);

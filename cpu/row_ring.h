@@ -61,9 +61,13 @@ class RowWindow {
 
   void centre_on(int y);
   // The row may lie outside the image.
-  const std::byte* operator[](int y) const { return ring_[fold(y, shape_.height, border_)]; }
+  const std::byte* operator[](int y) const {
+    y = fold(y, shape_.height, border_);
+    return in_place_ ? in_place_->row<std::byte>(y) : ring_[y];
+  }
 
  private:
+  std::shared_ptr<const Image> in_place_;  // Rows that lie in memory and need no margin.
   std::unique_ptr<RowStream> input_;
   Shape shape_;
   int margin_;

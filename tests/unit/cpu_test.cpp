@@ -1,6 +1,8 @@
 // What the parity harness leaves open for the CPU back end: instruction sets, threads and memory.
 
+#include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <random>
 #include <regex>
 
@@ -159,6 +161,16 @@ TEST(CpuThreads, AnErrorInOneBandReachesTheLane) {
   };
   EXPECT_EQ(refusal([&] { workspace.for_each_row({Type::kU8, 9, 100, 1}, fail_in_last_row); }),
             "row 99");
+}
+
+TEST(CpuStages, FuseAndJoinUnderOneName) {
+  const auto backend = make_cpu_backend();
+  const Execution result =
+      run(*backend, "gray | gaussian | threshold | label | filter area=2.. | filter area=..99",
+          textured({Type::kU8, 50, 40, 3}));
+  std::vector<std::string> names;
+  std::ranges::transform(result.stages, std::back_inserter(names), &StageTime::name);
+  EXPECT_THAT(names, ::testing::ElementsAre("gray+gaussian", "threshold", "label", "filter"));
 }
 
 TEST(BlockPool, ReusesBlocksAndKeepsNoMoreThanItsLimit) {
