@@ -1,7 +1,10 @@
 #include "cpu/block_pool.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <bit>
+#include <memory>
 #include <new>
 
 #include "core/shape.h"
@@ -15,6 +18,16 @@ constexpr std::size_t kLeastPooled = std::size_t{64} << 10;
 // Eight sizes to each doubling, so that images of nearly one size share blocks.
 std::size_t block_size(std::size_t bytes) {
   return bytes < kLeastPooled ? bytes : round_up(bytes, std::bit_floor(bytes) / 8);
+}
+
+// Large pages mean fewer faults, and fewer misses in the address cache. The kernel may decline.
+void* with_large_pages(void* block, std::size_t size) {
+  constexpr std::size_t kLargePage = std::size_t{2} << 20;
+  void* start = block;
+  if (std::align(kLargePage, kLargePage, start, size) != nullptr) {
+    madvise(start, size / kLargePage * kLargePage, MADV_HUGEPAGE);
+  }
+  return block;
 }
 
 void free_block(void* address) {
@@ -46,7 +59,7 @@ void* BlockPool::do_allocate(std::size_t bytes, std::size_t alignment) {
     }
   }
   if (void* address = ::operator new(size, std::align_val_t{kAlignment}, std::nothrow)) {
-    return address;
+    return with_large_pages(address, size);
   }
   shrink_to(0);
   return ::operator new(size, std::align_val_t{kAlignment});
