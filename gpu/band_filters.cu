@@ -193,7 +193,7 @@ DeviceImagePtr widen(Stream& stream, const DeviceImage& image, std::uint32_t fli
 
 DeviceImagePtr smooth_in_bands(Stream& stream, const TilePass& pass,
                                std::span<const std::uint32_t> taps) {
-  if (!suits_bands(pass) || *std::max_element(taps.begin(), taps.end()) > UINT8_MAX) return nullptr;
+  if (!suits_bands(pass) || std::ranges::max(taps) > UINT8_MAX) return nullptr;
   return weighted_sum(stream, pass, taps, 1U << 2 * Smoothing<std::uint8_t>::kFractionBits);
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include "gpu/each.cuh"
 #include "gpu/points.cuh"
@@ -28,8 +29,8 @@ __global__ void look_up(Grid packs, const __grid_constant__ PointRun run,
     PointBatch<1>::apply(op.point, op.measured != nullptr ? *op.measured : op.point.constants,
                          pixel, {});
   }
-  const float result = pixel[0].samples[0];
-  table[threadIdx.x] = static_cast<std::uint8_t>(kToMask ? (result != 0 ? 1 : 0) : result);
+  using Entry = std::conditional_t<kToMask, bool, std::uint8_t>;
+  table[threadIdx.x] = static_cast<std::uint8_t>(static_cast<Entry>(pixel[0].samples[0]));
   __syncthreads();
 
   for_each_item(packs, [&](int index, int y) {
