@@ -11,6 +11,7 @@
 
 namespace cytomill::gpu {
 
+template <bool kIsL1>
 class BandRidges {
  public:
   static constexpr int kRadius = 2;
@@ -28,8 +29,8 @@ class BandRidges {
   __device__ void operator()(const Band& band) const {
     const double measured = largest_strength_ == nullptr || measuring_ ? 0 : *largest_strength_;
     const CannyThresholds thresholds = canny_thresholds(settings_, measured);
-    const int low = strength_limit<int>(thresholds.low, settings_.l1);
-    const int high = strength_limit<int>(thresholds.high, settings_.l1);
+    const int low = strength_limit<int>(thresholds.low, kIsL1);
+    const int high = strength_limit<int>(thresholds.high, kIsL1);
 
     Sums above = sums_of(band.row(-2));
     Sums level = sums_of(band.row(-1));
@@ -44,7 +45,7 @@ class BandRidges {
       Slopes later;
 #pragma unroll
       for (int i = 0; i < kPlaces; ++i) {
-        later.at[i] = sobel_slope(above.at[i], level.at[i], below.at[i], settings_.l1);
+        later.at[i] = sobel_slope(above.at[i], level.at[i], below.at[i], kIsL1);
         if (!band.has_row(y) || !band.has_column(i - 1)) later.at[i].strength = 0;
       }
       if (measuring_) {

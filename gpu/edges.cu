@@ -50,9 +50,12 @@ std::function<void()> prepare_search(const Call& call, RidgeSearch<Sample>& sear
                                       {call.input, {}, radius, Border::kReflect, shape, {}}, taps);
     if (smooth || (radius == 0 && suits_bands(shape))) {
       return [&call, &search, smooth] {
-        launch_bands(call.stream, smooth ? *smooth : call.input,
-                     static_cast<int>(32 * search.candidates.stride), Border::kReplicate,
-                     BandRidges(search));
+        const auto launch_with = [&](const auto& filter) {
+          launch_bands(call.stream, smooth ? *smooth : call.input,
+                       static_cast<int>(32 * search.candidates.stride), Border::kReplicate, filter);
+        };
+        search.settings.l1 ? launch_with(BandRidges<true>(search))
+                           : launch_with(BandRidges<false>(search));
       };
     }
   }

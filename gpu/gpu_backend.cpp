@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <optional>
 #include <utility>
@@ -108,8 +109,12 @@ class GpuBackend final : public Backend {
 }  // namespace gpu
 
 GpuStart start_gpu_backend(const GpuOptions& options) {
-  // CUDA's default of 8 queues makes lanes wait behind decoders that share one with them.
-  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);  // NOLINT(concurrency-mt-unsafe): at start-up.
+  // With CUDA's default of 8 queues, lanes wait behind the decoders that share theirs. Each queue
+  // lengthens the start, and a GPU has only a few hundred for all of its processes.
+  if (options.streams > 0) {
+    const std::string queues = std::to_string(std::min(options.streams + 1, 32));
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", queues.c_str(), 0);
+  }
   int driver_version = 0;
   cudaDriverGetVersion(&driver_version);
   if (driver_version == 0) return {nullptr, "no NVIDIA driver is installed"};

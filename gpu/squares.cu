@@ -12,6 +12,8 @@ namespace {
 
 constexpr int kRows = kWarpSize;
 constexpr int kGroup = 8;
+// The cost grows with the radius. Past this, that of sliding.cu is lower.
+constexpr int kLongestRadius = 40;
 
 // Of kGroup windows in a row, which all hold the same middle part. The radius is at least half
 // that.
@@ -104,7 +106,7 @@ DeviceImagePtr extreme_in_tiles(Stream& stream, const TilePass& pass, Extreme ex
   if (shape.type == Type::kMask || pass.before.count > 0 || pass.radius < kGroup / 2)
     return nullptr;
   const SquareLayout layout(shape, pass.radius);
-  if (layout.bytes > kSharedBytes) return nullptr;
+  if (pass.radius > kLongestRadius || layout.bytes > kSharedBytes) return nullptr;
   DeviceImagePtr result = stream.allocate(pass.after.result_for(pass.result));
   with_sample_type(shape.type, [&]<class Sample>(Sample) {
     launch_with_shared(stream,

@@ -37,6 +37,7 @@ class Tally {
       return i < FloatSum::kDigits ? of.sum.digits[i] : of.squares.digits[i - FloatSum::kDigits];
     };
     gather_wholes();
+#pragma unroll
     for (int i = 0; i < kDigits; ++i) {
       const std::int64_t sum = sum_of_warp(digit(moments_, i));
       if (threadIdx.x % kWarpSize == 0) sums[threadIdx.x / kWarpSize][i] = sum;

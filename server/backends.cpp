@@ -19,7 +19,11 @@ constexpr int kDefaultGpuStreams = 8;
 Backends::Backends(const Config& config)
     : cpu_(make_cpu_backend({.threads = config.workers})), reference_(make_reference_backend()) {
   GpuStart start{nullptr, "it was started with --backend " + config.backend};
-  if (config.backend == "auto" || config.backend == "gpu") start = start_gpu_backend(config.gpu);
+  if (config.backend == "auto" || config.backend == "gpu") {
+    GpuOptions gpu = config.gpu;
+    gpu.streams = (config.streams > 0 ? config.streams : kDefaultGpuStreams) + config.decoders;
+    start = start_gpu_backend(gpu);
+  }
   gpu_ = std::move(start.backend);
   if (!gpu_ && config.backend == "gpu") {
     throw Error(ErrorCode::kNotOffered, "--backend gpu cannot be used: " + start.explanation);

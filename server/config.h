@@ -16,7 +16,7 @@ struct Config {
   std::string metrics_listen = "127.0.0.1:9464";
   std::string backend = "auto";
   int streams = 0;  // 0 for the default, which depends on the back end.
-  int decoders = 6;
+  int decoders = 5;
   int workers = 0;  // The flag's default is the number of cores.
   std::size_t max_queue = 1024;
   std::uint64_t max_queue_bytes = std::uint64_t{8} << 30;

@@ -55,24 +55,26 @@ def measure(suite: Suite) -> None:
         ["Slowest, ms", "Most growth"],
     )
 
-    def on_gpu(backend: str, pipeline: str) -> Times:
-        return time_patterns(suite.timer, backend, pipeline, files)
-
-    def on_cpu(backend: str, pipeline: str) -> Times:
+    def in_own_process(backend: str, pipeline: str) -> Times:
         with Timer(suite.programs) as timer:
             return time_patterns(timer, backend, pipeline, files)
 
-    # One after another, the sequential steps would take minutes.
-    with ThreadPoolExecutor(1) as gpu, ThreadPoolExecutor(max(1, CORES // 2)) as cpus:
-        pending = {
-            (title, backend): (
-                gpu.submit(on_gpu, backend, pipeline)
-                if backend == "gpu"
-                else cpus.submit(on_cpu, backend, pipeline)
-            )
-            for title, pipeline in PIPELINES.items()
-            for backend in suite.backends
-        }
+    # One after another, the reference's steps would take minutes. The CPU back end uses every core,
+    # so it waits for them.
+    with ThreadPoolExecutor(1) as in_turn, ThreadPoolExecutor(max(1, CORES // 2)) as cores:
+        pending = {}
+        for title, pipeline in PIPELINES.items():
+            pending[title, "reference"] = cores.submit(in_own_process, "reference", pipeline)
+            if suite.has_gpu:
+                pending[title, "gpu"] = in_turn.submit(
+                    time_patterns, suite.timer, "gpu", pipeline, files
+                )
+        cores.shutdown()
+        for title, pipeline in PIPELINES.items():
+            if (title, suite.cpu) not in pending:
+                pending[title, suite.cpu] = in_turn.submit(
+                    time_patterns, suite.timer, suite.cpu, pipeline, files
+                )
         for title in PIPELINES:
             for backend in suite.backends:
                 what = f"worst cases, {backend}, {title}"
@@ -82,7 +84,7 @@ def measure(suite: Suite) -> None:
                     growth, steepest = max((b / a, name) for name, (a, b) in times.items())
                     add_row(title, backend, slowest, steepest, ms, growth)
     report.note(
-        "Each time is of one run after a warm-up. Several run at once and share the cores, so they"
-        " show growth, and not the best speed. The area grows 16 times, so work that grew with its"
+        "Each time is of one run after a warm-up. The reference's run several at once, so they"
+        " show growth, and not its best speed. The area grows 16 times, so work that grew with its"
         " square would grow 256 times."
     )

@@ -24,7 +24,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kConnections = 4;
+constexpr int kConnections = 16;
 
 std::uintmax_t size_if_known(const fs::path& path) {
   std::error_code unknown;
@@ -35,7 +35,7 @@ std::uintmax_t size_if_known(const fs::path& path) {
 // Enough to fill a GPU's decoding batches, unless the files are so large that they would fill
 // memory.
 std::size_t files_in_flight(const std::vector<InputFile>& inputs, const v1::Limits& limits) {
-  constexpr std::uintmax_t kMostFiles = 48;
+  constexpr std::uintmax_t kMostFiles = 128;
   constexpr std::uintmax_t kMostBytes = std::uintmax_t{1} << 30;
   std::uintmax_t largest = 1;
   for (const InputFile& input : inputs) largest = std::max(largest, size_if_known(input.path));
