@@ -17,7 +17,7 @@
 namespace cytomill::cpu {
 namespace {
 
-// As ShapeSums::add on each pixel, but for the outline.
+// As ShapeSums::add_position on each pixel.
 void add_run(const Run& run, ShapeSums& sums) {
   const auto squares_below = [](std::uint64_t x) { return x * (x - 1) * (2 * x - 1) / 6; };
   const auto y = static_cast<std::uint64_t>(run.y);
