@@ -95,6 +95,11 @@ struct MaskOperations {
 
 }  // namespace
 
+Outcome renumbered(Runs& runs) {
+  const Label count = runs.renumber();
+  return {runs.draw(), {{"count", count}}};
+}
+
 Outcome label(const Call& call) {
   Runs runs(call.workspace(), call.image());
   const Label count = runs.label_components(std::stoi(call.step.arguments.word("connectivity")));

@@ -177,7 +177,8 @@ Outcome peaks(const Call& call) {
   Image result = arguments.has("radius")
                      ? tops_within_disk(call, land, arguments.integer("radius"))
                      : tops_that_stand_out(call, land, arguments.number("height"));
-  give_each_part_a_peak(land, result);
+  // With no mask, the highest pixels are peaks already.
+  if (call.operand("mask") != nullptr) give_each_part_a_peak(land, result);
   return {std::move(result)};
 }
 

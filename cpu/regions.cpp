@@ -152,11 +152,6 @@ reference::Borders borders_of(const Runs& runs, int height) {
   return borders;
 }
 
-Outcome renumbered(Runs& runs) {
-  const Label count = runs.renumber();
-  return {runs.draw(), {{"count", count}}};
-}
-
 }  // namespace
 
 Outcome regions(const Call& call) {

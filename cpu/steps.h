@@ -14,6 +14,8 @@ namespace cytomill::cpu {
 
 using reference::Outcome;
 
+class Runs;
+
 struct Call {
   const Step& step;
   LazyImage input;
@@ -87,6 +89,8 @@ Outcome statistics(const Call& call);
 Outcome label(const Call& call);
 Outcome fill_holes(const Call& call);
 Outcome cutout(const Call& call);
+// Numbers the objects in raster order of their first pixels, and counts them.
+Outcome renumbered(Runs& runs);
 
 // distance.cpp
 Outcome distance(const Call& call);

@@ -118,8 +118,7 @@ Outcome watershed(const Call& call) {
   Image labels = call.workspace().zeros(call.step.shape);
   Flood(call).fill(labels.rows<Label>());
   Runs runs(call.workspace(), labels);
-  const Label count = runs.renumber();
-  return {runs.draw(), {{"count", count}}};
+  return renumbered(runs);
 }
 
 }  // namespace cytomill::cpu
