@@ -42,7 +42,6 @@ def parse_options() -> argparse.Namespace:
     add("--out", type=Path, default=Path("build/bench"), metavar="DIR")
     add("--seconds", type=float, default=1.5, metavar="S", help="for each load test")
     add("--repeats", type=positive, default=5, metavar="N", help="the most for each median")
-    add("--cpu-backend", choices=("cpu", "reference"), default="cpu")
     add(
         "--shrink",
         type=int,
@@ -68,7 +67,6 @@ def main() -> None:
             scratch=Path(scratch),
             timer=timer,
             report=report,
-            cpu=options.cpu_backend,
             seconds=options.seconds,
             repeats=options.repeats,
             shrink=options.shrink,

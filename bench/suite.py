@@ -22,7 +22,6 @@ class Suite:
     scratch: Path
     timer: Timer
     report: Report
-    cpu: str  # The back end to measure as the CPU's.
     seconds: float
     repeats: int
     shrink: int
@@ -39,7 +38,7 @@ class Suite:
 
     @property
     def backends(self) -> list[str]:
-        return list(dict.fromkeys(["gpu"] * self.has_gpu + [self.cpu, "reference"]))
+        return ["gpu"] * self.has_gpu + ["cpu", "reference"]
 
     @property
     def large_size(self) -> tuple[int, int]:

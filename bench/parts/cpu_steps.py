@@ -17,13 +17,13 @@ def measure(suite: Suite) -> None:
     add_row = report.table(
         f"Steps at {width}x{height} on {CORES} cores",
         ["Steps", "Image"],
-        [f"{suite.cpu}, µs", "OpenCV, µs", "Speed-up", "Target"],
+        ["cpu, µs", "OpenCV, µs", "Speed-up", "Target"],
     )
     for case in (case for case in CASES if case.on_cpu):
         what = f"{case.title}, {case.image}"
         image, file = suite.large_input(case.image)
-        question = suite.cpu, file, case.pipeline, repeats, case.prepare
-        ours = report.attempt(f"{suite.cpu}, {what}", suite.timer.time, *question)
+        question = "cpu", file, case.pipeline, repeats, case.prepare
+        ours = report.attempt(f"cpu, {what}", suite.timer.time, *question)
         call = functools.partial(case.opencv, image)
         theirs = report.attempt(f"OpenCV, {what}", wall_us, call, repeats)
         target = 1 if case.pipeline.startswith(NO_SLOWER_THAN_OPENCV) else None

@@ -54,7 +54,7 @@ def measure(suite: Suite) -> None:
     add_row = report.table(
         "Recipes",
         ["Recipe", "Image"],
-        [*times, f"{suite.cpu} speed-up", "Target", "Objects", "Twin's objects"],
+        [*times, "cpu speed-up", "Target", "Objects", "Twin's objects"],
     )
     with (
         Server(suite.programs, "--backend=reference") as server,
@@ -70,7 +70,7 @@ def measure(suite: Suite) -> None:
             twin_ms, twin_count = twin or (None, None)
             count = report.attempt(f"objects of {name}", our_count, client, case)
             size = "{1}x{0}".format(*fields.read(case.file).shape)
-            speed_up = ratio(twin_ms, ours[suite.cpu])
+            speed_up = ratio(twin_ms, ours["cpu"])
             figures = case.gpu_target_ms, twin_ms, speed_up, CPU_TARGET, count, twin_count
             add_row(f"`{name}`", size, *ours.values(), *figures)
     report.note(

@@ -37,15 +37,10 @@ class LoadTable:
     def run(
         self, labels: tuple[str, str], server: Target, file: Path, *flags: str, target: str = ""
     ) -> dict[str, Any] | None:
-        result = self.attempt(labels, server, file, self._suite.seconds, *flags)
+        test = self._suite.programs, server, file, self._suite.seconds, *flags
+        result = self._suite.report.attempt("; ".join(labels), load_test, *test)
         self.add(labels, result, target)
         return result
-
-    def attempt(
-        self, labels: tuple[str, str], server: Target, file: Path, seconds: float, *flags: str
-    ) -> dict[str, Any] | None:
-        test = self._suite.programs, server, file, seconds, *flags
-        return self._suite.report.attempt("; ".join(labels), load_test, *test)
 
     def add(self, labels: tuple[str, str], result: dict[str, Any] | None, target: str) -> None:
         if result:
@@ -177,14 +172,12 @@ def measure_cpu(suite: Suite, field: Path) -> None:
         with OpenCvServer(schema, CORES) as peer:
             return full_rate("grpcio + OpenCV", peer)
 
-    with Server(suite.programs, f"--backend={suite.cpu}") as server:
-        ours = full_rate(suite.cpu, server)
+    with Server(suite.programs, "--backend=cpu") as server:
+        ours = full_rate("cpu", server)
         with Client(server.address) as client:
             theirs = suite.report.attempt("grpcio + OpenCV", opencv_rate, client.schema)
         if speed_up := ratio(ours, theirs):
-            suite.report.note(
-                f"{suite.cpu} serves {speed_up:.2f} times as many; the target is 1.5."
-            )
+            suite.report.note(f"cpu serves {speed_up:.2f} times as many; the target is 1.5.")
         suite.report.attempt("reply size", measure_reply_size, suite, server, field)
         if not suite.has_gpu:
             suite.report.attempt("folder", folder.measure, suite, server, field)

@@ -71,10 +71,9 @@ def measure(suite: Suite) -> None:
                 )
         cores.shutdown()
         for title, pipeline in PIPELINES.items():
-            if (title, suite.cpu) not in pending:
-                pending[title, suite.cpu] = in_turn.submit(
-                    time_patterns, suite.timer, suite.cpu, pipeline, files
-                )
+            pending[title, "cpu"] = in_turn.submit(
+                time_patterns, suite.timer, "cpu", pipeline, files
+            )
         for title in PIPELINES:
             for backend in suite.backends:
                 what = f"worst cases, {backend}, {title}"
