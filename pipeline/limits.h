@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace cytomill {
 
@@ -16,5 +17,14 @@ inline constexpr int kMaxParenthesisDepth = 32;
 inline constexpr std::size_t kMaxObjects = 4'000'000;
 // The numbers and operators in a pipeline's arguments, once its $parameters are filled in.
 inline constexpr std::size_t kMaxTerms = kMaxPipelineBytes;
+
+// What a server's flags set.
+struct Limits {
+  std::size_t steps = kMaxSteps;
+  std::size_t outputs = kMaxOutputs;
+  std::size_t objects = kMaxObjects;
+  int kernel_size = 801;
+  std::uint64_t work = 1'000'000'000'000;
+};
 
 }  // namespace cytomill

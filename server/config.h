@@ -7,6 +7,7 @@
 
 #include "codec/codec.h"
 #include "gpu/gpu_backend.h"
+#include "pipeline/limits.h"
 
 namespace cytomill {
 
@@ -22,6 +23,7 @@ struct Config {
   std::uint64_t max_queue_bytes = std::uint64_t{8} << 30;
   std::uint64_t max_message_bytes = std::uint64_t{512} << 20;
   std::int64_t max_pixels = kDefaultMaxPixels;
+  Limits limits;
   GpuOptions gpu;
   int shutdown_seconds = 30;
   std::string log_level = "info";

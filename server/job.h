@@ -3,6 +3,7 @@
 // A request and its outcome as the scheduler sees them, free of protobuf.
 
 #include <atomic>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -37,6 +38,8 @@ struct Job {
   int jpeg_quality = kDefaultJpegQuality;
   std::optional<OutlineSource> outlines{};
   bool assesses_quality = false;
+  // The most host memory that it will need at one time, apart from its files.
+  std::uint64_t working_bytes = 0;
   // If this turns true, the job is dropped before its next stage. Optional.
   const std::atomic<bool>* cancelled = nullptr;
 };

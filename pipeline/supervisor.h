@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+namespace cytomill {
+
+// What a running request answers to. Each call may throw, which ends the request.
+class Supervisor {
+ public:
+  virtual ~Supervisor() = default;
+
+  virtual void before_stage() {}
+  // Announces host memory that the plan could not foresee, because it depends on the pixels. The
+  // request holds the largest such amount until it ends.
+  virtual void reserve(std::uint64_t /*bytes*/) {}
+};
+
+}  // namespace cytomill
