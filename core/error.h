@@ -13,6 +13,9 @@ enum class ErrorCode : std::uint8_t {
   kOutOfMemory,
   kShuttingDown,
   kCancelled,
+  kExpired,  // Its deadline has passed.
+  kUnauthenticated,
+  kDeviceLost,  // Nothing more can run on the device until the process restarts.
   kInternal,
 };
 

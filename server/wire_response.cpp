@@ -16,8 +16,11 @@ grpc::StatusCode status_code(ErrorCode code) {
     case ErrorCode::kNotOffered: return grpc::FAILED_PRECONDITION;
     case ErrorCode::kOverloaded:
     case ErrorCode::kOutOfMemory: return grpc::RESOURCE_EXHAUSTED;
-    case ErrorCode::kShuttingDown: return grpc::UNAVAILABLE;
+    case ErrorCode::kShuttingDown:
+    case ErrorCode::kDeviceLost: return grpc::UNAVAILABLE;
     case ErrorCode::kCancelled: return grpc::CANCELLED;
+    case ErrorCode::kExpired: return grpc::DEADLINE_EXCEEDED;
+    case ErrorCode::kUnauthenticated: return grpc::UNAUTHENTICATED;
     case ErrorCode::kInternal: break;
   }
   return grpc::INTERNAL;
