@@ -15,7 +15,7 @@ struct CpuOptions {
   // Less work than this is not worth waking a thread for.
   std::int64_t least_band_pixels = 1 << 16;
   // The most freed memory that is kept for later requests.
-  std::size_t spare_bytes = std::size_t{1} << 30;
+  std::size_t kept_bytes = std::size_t{1} << 30;
 };
 
 // Threads and SIMD, for machines with no GPU. It calls the reference where it has nothing faster.

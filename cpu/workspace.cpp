@@ -17,7 +17,7 @@ Workspace::Workspace(const CpuOptions& options)
     : thread_count_(options.threads > 0 ? options.threads : tbb::info::default_concurrency()),
       least_band_pixels_(std::max<std::int64_t>(options.least_band_pixels, 1)),
       threads_(std::make_unique<Threads>(thread_count_)),
-      pool_(options.spare_bytes) {}
+      pool_(options.kept_bytes) {}
 
 Workspace::~Workspace() = default;
 

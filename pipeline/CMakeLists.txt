@@ -14,6 +14,7 @@ add_library(cytomill_pipeline STATIC
   catalogue.cpp
   evaluate.cpp
   execute.cpp
+  limits.cpp
   parameters.cpp
   parser.cpp
   plan.cpp

@@ -70,6 +70,7 @@ struct ValueSpec {
   }
 };
 
+struct Cost;
 struct Step;
 
 // What steps chose or counted, by NAME.key.
@@ -93,6 +94,11 @@ struct StepSpec {
   std::function<void(Step&)> fit{};
   // How many pixels away an input pixel can affect the result; nothing if there is no bound.
   std::function<std::optional<int>(const Shape&, const Arguments&)> reach{};
+  // The width of the window that one pass reads, where that does not follow from the reach.
+  int (*kernel_size)(const Arguments&) = nullptr;
+  // The work and memory of a planned step. Without it, they are those of simple arithmetic on each
+  // sample.
+  Cost (*cost)(const Step&) = nullptr;
   // For a step that works pixel by pixel, at least with these arguments. Back ends need nothing
   // else to run it. See point_op().
   std::function<std::optional<PointOp>(const Shape&, const Arguments&)> point{};

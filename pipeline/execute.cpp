@@ -10,7 +10,8 @@ namespace {
 
 class Executor {
  public:
-  Executor(const Plan& plan, Lane& lane) : plan_(plan), lane_(lane), results_(plan.shapes.size()) {}
+  Executor(const Plan& plan, Lane& lane, Supervisor& supervisor)
+      : plan_(plan), lane_(lane), supervisor_(supervisor), results_(plan.shapes.size()) {}
 
   Execution execute(std::vector<Decoded> inputs) && {
     try {
@@ -18,6 +19,7 @@ class Executor {
         results_[slot] = lane_.load(std::move(inputs[slot]));
       }
       for (const Stage& stage : plan_.stages) run(stage);
+      supervisor_.before_stage();
       execution_.outputs.reserve(plan_.outputs.size());
       for (const Output& output : plan_.outputs) {
         execution_.outputs.push_back(lane_.fetch(*results_[output.slot]));
@@ -38,6 +40,7 @@ class Executor {
 
  private:
   void run(const Stage& stage) {
+    supervisor_.before_stage();
     const Step& first = stage.steps.front();
     std::vector<Step> resolved;
     if (!first.late_arguments.empty()) resolved.push_back(with_late_arguments(first));
@@ -90,6 +93,7 @@ class Executor {
 
   const Plan& plan_;
   Lane& lane_;
+  Supervisor& supervisor_;
   std::vector<ResidentPtr> results_;
   std::map<std::string, LazyValue> values_;
   Execution execution_;
@@ -97,8 +101,14 @@ class Executor {
 
 }  // namespace
 
+Execution execute(const Plan& plan, std::vector<Decoded> inputs, Lane& lane,
+                  Supervisor& supervisor) {
+  return Executor(plan, lane, supervisor).execute(std::move(inputs));
+}
+
 Execution execute(const Plan& plan, std::vector<Decoded> inputs, Lane& lane) {
-  return Executor(plan, lane).execute(std::move(inputs));
+  Supervisor lenient;
+  return execute(plan, std::move(inputs), lane, lenient);
 }
 
 }  // namespace cytomill

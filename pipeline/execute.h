@@ -7,6 +7,7 @@
 #include "core/clock.h"
 #include "pipeline/backend.h"
 #include "pipeline/plan.h"
+#include "pipeline/supervisor.h"
 
 namespace cytomill {
 
@@ -18,6 +19,8 @@ struct Execution {
 };
 
 // Runs a plan to its end on one lane. If it throws, the lane is still ready for the next request.
+Execution execute(const Plan& plan, std::vector<Decoded> inputs, Lane& lane,
+                  Supervisor& supervisor);
 Execution execute(const Plan& plan, std::vector<Decoded> inputs, Lane& lane);
 
 }  // namespace cytomill

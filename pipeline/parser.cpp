@@ -4,7 +4,6 @@
 
 #include "core/refuse.h"
 #include "core/text.h"
-#include "pipeline/limits.h"
 #include "pipeline/scanner.h"
 #include "pipeline/value_parser.h"
 
@@ -13,8 +12,10 @@ namespace {
 
 class Parser {
  public:
-  explicit Parser(std::string_view text)
-      : scanner_(text), has_lines_(text.find_first_of("\r\n") != std::string_view::npos) {}
+  Parser(std::string_view text, const Limits& limits)
+      : limits_(limits),
+        scanner_(text),
+        has_lines_(text.find_first_of("\r\n") != std::string_view::npos) {}
 
   PipelineSyntax parse() && {
     opening_comment();
@@ -59,7 +60,7 @@ class Parser {
     } else if (lowercase(word) == "output") {
       in_context(this_line, [&] { outputs(); });
     } else {
-      check_count(pipeline_.steps.size() + 1, kMaxSteps, "steps");
+      limits_.check_steps(pipeline_.steps.size() + 1);
       StepSyntax& step = pipeline_.steps.emplace_back();
       step.name = word;
       step.line = has_lines_ ? line : 0;
@@ -83,7 +84,7 @@ class Parser {
   void outputs() {
     if (!skip_to_item()) scanner_.expected("a name after 'output'");
     while (skip_to_item()) {
-      check_count(pipeline_.outputs.size() + 1, kMaxOutputs, "outputs");
+      limits_.check_outputs(pipeline_.outputs.size() + 1);
       pipeline_.outputs.push_back(scanner_.take_name("a result's name"));
     }
   }
@@ -110,6 +111,7 @@ class Parser {
     return in_context([&] { return name; }, [&] { return parse_value(scanner_); });
   }
 
+  const Limits& limits_;
   Scanner scanner_;
   bool has_lines_;
   PipelineSyntax pipeline_;
@@ -117,9 +119,9 @@ class Parser {
 
 }  // namespace
 
-PipelineSyntax parse_pipeline(std::string_view text) {
+PipelineSyntax parse_pipeline(std::string_view text, const Limits& limits) {
   check_pipeline_bytes(text.size());
-  return Parser(text).parse();
+  return Parser(text, limits).parse();
 }
 
 void check_name(std::string_view name) {

@@ -4,12 +4,13 @@
 #include <string>
 #include <string_view>
 
+#include "pipeline/limits.h"
 #include "pipeline/syntax.h"
 
 namespace cytomill {
 
 // Parses the language of docs/pipelines.md. Refuses bad syntax, saying where it is.
-PipelineSyntax parse_pipeline(std::string_view text);
+PipelineSyntax parse_pipeline(std::string_view text, const Limits& limits = {});
 
 // Refuses a text that could not follow `as`.
 void check_name(std::string_view name);

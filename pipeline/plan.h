@@ -4,6 +4,7 @@
 // fused, and each result's last use known.
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <span>
 #include <string>
@@ -25,11 +26,17 @@ struct Stage {
   [[nodiscard]] std::vector<Operand> operands() const;
 };
 
+// What runs the steps, as far as host memory is concerned.
+enum class Engine : std::uint8_t { kReference, kCpu, kDevice };
+
 struct Plan {
   std::vector<Shape> shapes;  // By slot.
   std::vector<Stage> stages;
   std::vector<Output> outputs;
   std::size_t peak_bytes = 0;  // The most that inputs and results take up at one time.
+  // For what is known only as it runs: late arguments, and how many objects there are.
+  Limits limits{};
+  Engine engine = Engine::kReference;
 };
 
 // Given steps that could form a stage, says how many of the first ones do. At least 1.

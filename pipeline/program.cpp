@@ -8,7 +8,6 @@
 #include "core/refuse.h"
 #include "core/text.h"
 #include "pipeline/evaluate.h"
-#include "pipeline/limits.h"
 #include "pipeline/parser.h"
 #include "pipeline/value_parser.h"
 
@@ -74,7 +73,7 @@ class Compiler {
 
   Program compile() && {
     add_inputs();
-    check_count(pipeline_.steps.size(), kMaxSteps, "steps");
+    options_.limits.check_steps(pipeline_.steps.size());
     for (const StepSyntax& step : pipeline_.steps) add_step(step);
     add_outputs();
     return std::move(program_);
@@ -214,11 +213,11 @@ class Compiler {
     select("only", options_.only);
     select("keep", options_.keep);
     if (program_.outputs.empty()) refuse("the pipeline has no steps");
-    check_count(program_.outputs.size(), kMaxOutputs, "outputs");
+    options_.limits.check_outputs(program_.outputs.size());
   }
 
   void select(const std::string& list, const std::vector<std::string>& names) {
-    check_count(names.size(), kMaxOutputs, "outputs");
+    options_.limits.check_outputs(names.size());
     for (const std::string& name : names) {
       const Output output = in_context([&] { return list; }, [&] { return scope_.find(name); });
       if (std::ranges::count(program_.outputs, output.name, &Output::name) == 0) {

@@ -4,6 +4,7 @@
 // images yet.
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 #include "core/shape.h"
 #include "pipeline/arguments.h"
 #include "pipeline/catalogue.h"
+#include "pipeline/limits.h"
 #include "pipeline/parameters.h"
 #include "pipeline/syntax.h"
 
@@ -44,6 +46,8 @@ struct Step {
   std::vector<Operand> operands;    // The main input, then other results in the catalogue's order.
   Shape shape;                      // Of its result. Set by the planner.
   double pixel_size_um = 0;         // Likewise. 0 if it is not known.
+  // Set by the executor, for a step whose memory depends on the pixels: see announce_objects().
+  std::function<void(std::size_t count)> on_objects;
 
   [[nodiscard]] const Shape& input_shape() const { return operands.front().shape; }
   // Where a parameter's result is among the operands. Nothing if it was not given.
@@ -72,6 +76,7 @@ struct CompileOptions {
   Overrides overrides{};
   std::vector<std::string> keep{};  // Adds to the outputs.
   std::vector<std::string> only{};  // Replaces the pipeline's own outputs.
+  Limits limits{};
 };
 
 // Refuses a mistake, naming the step, the parameter, what is allowed and the nearest spelling.

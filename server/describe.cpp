@@ -93,10 +93,12 @@ void describe(const Config& config, v1::Limits& limits) {
   limits.set_max_queue(config.max_queue);
   limits.set_max_queue_bytes(config.max_queue_bytes);
   limits.set_max_pipeline_bytes(kMaxPipelineBytes);
-  limits.set_max_steps(kMaxSteps);
+  limits.set_max_steps(config.limits.steps);
   limits.set_max_inputs(kMaxInputs);
-  limits.set_max_outputs(kMaxOutputs);
-  limits.set_max_objects(kMaxObjects);
+  limits.set_max_outputs(config.limits.outputs);
+  limits.set_max_objects(config.limits.objects);
+  limits.set_max_kernel_size(config.limits.kernel_size);
+  limits.set_max_work(config.limits.work);
 }
 
 }  // namespace

@@ -13,7 +13,7 @@
 namespace cytomill {
 
 // Checks all of a request that does not depend on its images.
-Program compile_request(const v1::ProcessRequest& request);
+Program compile_request(const v1::ProcessRequest& request, const Limits& limits = {});
 
 // Checks the rest, reading only the images' headers. The job borrows the request's bytes.
 Job make_job(const v1::ProcessRequest& request, const Backends& backends, const Config& config);

@@ -27,8 +27,9 @@ StepSyntax step_from_wire(const v1::Step& step) {
   return syntax;
 }
 
-PipelineSyntax steps_from_wire(const v1::StepList& list) {
-  check_count(list.steps_size(), kMaxSteps, "steps");
+PipelineSyntax steps_from_wire(const v1::StepList& list, const Limits& limits) {
+  limits.check_steps(list.steps_size());
+  limits.check_outputs(list.outputs_size());
   PipelineSyntax syntax;
   syntax.outputs.assign(list.outputs().begin(), list.outputs().end());
   for (const v1::Step& step : list.steps()) {
@@ -40,16 +41,17 @@ PipelineSyntax steps_from_wire(const v1::StepList& list) {
 }
 
 std::vector<std::string> names_from_wire(
-    const google::protobuf::RepeatedPtrField<std::string>& names) {
-  check_count(names.size(), kMaxOutputs, "outputs");
+    const google::protobuf::RepeatedPtrField<std::string>& names, const Limits& limits) {
+  limits.check_outputs(names.size());
   return {names.begin(), names.end()};
 }
 
-CompileOptions options_from_wire(const v1::ProcessRequest& request) {
+CompileOptions options_from_wire(const v1::ProcessRequest& request, const Limits& limits) {
   const auto& parameters = request.pipeline().parameters();
   CompileOptions options{.overrides = {parameters.begin(), parameters.end()},
-                         .keep = names_from_wire(request.keep()),
-                         .only = names_from_wire(request.only())};
+                         .keep = names_from_wire(request.keep(), limits),
+                         .only = names_from_wire(request.only(), limits),
+                         .limits = limits};
   check_count(request.inputs_size(), kMaxInputs, "inputs");
   for (int i = 0; i < request.inputs_size(); ++i) {
     const std::string& name = request.inputs(i).name();
@@ -118,7 +120,7 @@ std::vector<Format> choose_formats(const v1::ProcessRequest& request, const Plan
   std::vector<std::string> names;
   names.reserve(outputs.size());
   for (const Output& output : outputs) names.push_back(lowercase(output.name));
-  check_count(request.encodings_size(), kMaxOutputs, "encodings");
+  plan.limits.check_outputs(request.encodings_size());
   std::map<std::string, v1::Encoding> chosen;
   for (const auto& [name, encoding] : request.encodings()) {
     if (std::ranges::count(names, lowercase(name)) == 0) {
@@ -142,21 +144,22 @@ std::vector<Format> choose_formats(const v1::ProcessRequest& request, const Plan
 
 }  // namespace
 
-Program compile_request(const v1::ProcessRequest& request) {
+Program compile_request(const v1::ProcessRequest& request, const Limits& limits) {
   const v1::Pipeline& pipeline = request.pipeline();
   check_pipeline_bytes(pipeline.ByteSizeLong());
-  const CompileOptions options = options_from_wire(request);
+  const CompileOptions options = options_from_wire(request, limits);
   switch (pipeline.source_case()) {
-    case v1::Pipeline::kText: return compile(parse_pipeline(pipeline.text()), options);
+    case v1::Pipeline::kText: return compile(parse_pipeline(pipeline.text(), limits), options);
     case v1::Pipeline::kRecipe: return compile(find_recipe(pipeline.recipe()).pipeline, options);
-    case v1::Pipeline::kStepList: return compile(steps_from_wire(pipeline.step_list()), options);
+    case v1::Pipeline::kStepList:
+      return compile(steps_from_wire(pipeline.step_list(), limits), options);
     case v1::Pipeline::SOURCE_NOT_SET: break;
   }
   refuse("the request has no pipeline; give its text, a recipe's name or a list of steps");
 }
 
 Job make_job(const v1::ProcessRequest& request, const Backends& backends, const Config& config) {
-  Program program = compile_request(request);
+  Program program = compile_request(request, config.limits);
   if (request.inputs().empty()) refuse("the request has no input image");
   if (request.jpeg_quality() < 0 || request.jpeg_quality() > 100) {
     refuse("jpeg_quality must be from 1 to 100, not {}", request.jpeg_quality());
@@ -182,6 +185,7 @@ Job make_job(const v1::ProcessRequest& request, const Backends& backends, const 
       std::move(program), shapes,
       [&](std::span<const Step> chain) { return job.backend->fused_length(chain); },
       std::move(pixel_sizes_um));
+  job.plan.limits = config.limits;
   for (const Stage& stage : job.plan.stages) {
     for (const Step& step : stage.steps) {
       in_context([&] { return step.label; },

@@ -159,8 +159,7 @@ std::vector<StepSpec> object_steps() {
 }
 
 void check_object_count(const Step& step, Label count) {
-  if (count <= kMaxObjects) return;
-  refuse("{}: there are {} objects; the limit is {}", step.label, count, kMaxObjects);
+  in_context([&] { return step.label; }, [&] { Limits{}.check_objects(count); });
 }
 
 Measurements measurements(const Step& step) {

@@ -8,7 +8,7 @@
 
 namespace cytomill {
 
-// For measure, filter and paint, which keep sums for each object. Refuses more than kMaxObjects.
+// For measure, filter and paint, which keep sums for each object. Refuses too many.
 void check_object_count(const Step& step, Label count);
 
 // Each is for a planned step.

@@ -203,8 +203,8 @@ TEST(Language, RefusesWrongRequestOptions) {
 
 TEST(Language, RefusesWhatIsPastALimit) {
   const auto refused = [](const std::string& text) { return refusal([&] { compile_text(text); }); };
-  EXPECT_EQ(compile_text(repeated("gray|", kMaxSteps)).steps.size(), kMaxSteps);
-  EXPECT_THAT(refused(repeated("gray|", kMaxSteps + 1)),
+  EXPECT_EQ(compile_text(repeated("gray|", Limits{}.steps)).steps.size(), Limits{}.steps);
+  EXPECT_THAT(refused(repeated("gray|", Limits{}.steps + 1)),
               HasSubstr("more steps than the limit of 256"));
   EXPECT_THAT(refused(repeated(" ", kMaxPipelineBytes + 1)), HasSubstr("the limit is 262144"));
   EXPECT_THAT(refused("probe x=" + repeated("(", 100'000)), HasSubstr("nested deeper"));
