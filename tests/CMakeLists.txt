@@ -14,10 +14,13 @@ add_executable(cytomill-tests
   unit/math_test.cpp
   unit/parity_test.cpp
   unit/plan_test.cpp
+  unit/property_test.cpp
+  unit/random_pipeline.cpp
   unit/scheduler_test.cpp
   unit/segmentation_test.cpp
   unit/support.cpp
   unit/test_catalogue.cpp
+  unit/use_backend.cpp
   unit/worst_cases_test.cpp)
 target_link_libraries(cytomill-tests PRIVATE
   GTest::gmock_main

@@ -2,13 +2,11 @@
 
 #include <array>
 #include <cmath>
-#include <cstdlib>
 #include <map>
 #include <random>
 #include <utility>
 
 #include "codec/codec.h"
-#include "cpu/cpu_backend.h"
 #include "cpu_reference/reference_backend.h"
 #include "pipeline/parser.h"
 
@@ -56,35 +54,6 @@ std::vector<std::pair<std::string, Shape>> further_inputs(const std::string& pip
 Backend& reference_backend() {
   static const std::unique_ptr<Backend> backend = make_reference_backend();
   return *backend;
-}
-
-void BackendTest::use_backend(const std::string& name) {
-  if (name == "reference") {
-    backend_ = &reference_backend();
-    return;
-  }
-  if (name == "cpu") {
-    // Even small images are cut into bands, so that every test meets their seams.
-    static const std::unique_ptr<Backend> cpu =
-        make_cpu_backend({.threads = 3, .least_band_pixels = 1000});
-    backend_ = cpu.get();
-    return;
-  }
-  // CUDA shuts down before static objects do, so the back end ends with the tests.
-  struct Gpu : ::testing::EmptyTestEventListener {
-    GpuStart start = start_gpu_backend({.pinned_bytes = std::uint64_t{64} << 20});
-    void OnTestProgramEnd(const ::testing::UnitTest& /*tests*/) override { start.backend.reset(); }
-  };
-  static Gpu* const gpu = [] {
-    auto* listener = new Gpu;
-    ::testing::UnitTest::GetInstance()->listeners().Append(listener);
-    return listener;
-  }();
-  backend_ = gpu->start.backend.get();
-  if (backend_ != nullptr) return;
-  const char* required = std::getenv("CYTOMILL_REQUIRE_GPU");
-  if (required != nullptr && std::string(required) == "1") FAIL() << gpu->start.explanation;
-  GTEST_SKIP() << gpu->start.explanation;
 }
 
 std::string name_of_parameter(const ::testing::TestParamInfo<std::string>& info) {
