@@ -15,6 +15,25 @@ namespace {
 constexpr int kMaxScans = 100;
 constexpr int kExifMarker = JPEG_APP0 + 1;
 
+// The first 0xFF from `at` on that is not followed by a 0, as those of a scan's own data are. Most
+// blocks of bytes have none, and the compiler tests a block with vectors.
+std::size_t find_marker(std::string_view bytes, std::size_t at) {
+  constexpr std::size_t kBlock = 64;
+  const auto is_marker = [&](std::size_t i) {
+    return static_cast<std::uint8_t>(static_cast<int>(bytes[i] == '\xFF') &
+                                     static_cast<int>(bytes[i + 1] != 0));
+  };
+  for (; at + kBlock < bytes.size(); at += kBlock) {
+    std::uint8_t found = 0;
+    for (std::size_t i = 0; i < kBlock; ++i) found |= is_marker(at + i);
+    if (found != 0) break;
+  }
+  for (; at + 1 < bytes.size(); ++at) {
+    if (is_marker(at) != 0) return at;
+  }
+  return std::string_view::npos;
+}
+
 class JpegReader {
  public:
   explicit JpegReader(std::string_view bytes) : bytes_(bytes) { errors_.attach(info_); }
@@ -163,10 +182,9 @@ class JpegReader {
     const std::size_t wanted =
         info_.restart_interval == 0 ? 0 : (units - 1) / info_.restart_interval;
     std::size_t restarts = 0;
-    for (std::size_t at = bytes_.find('\xFF', start); at < bytes_.size() - 1;
-         at = bytes_.find('\xFF', at + 2)) {
+    for (std::size_t at = find_marker(bytes_, start); at != std::string_view::npos;
+         at = find_marker(bytes_, at + 2)) {
       const auto marker = static_cast<unsigned char>(bytes_[at + 1]);
-      if (marker == 0) continue;
       if (marker == JPEG_EOI && restarts == wanted &&
           (at - start) * 8 >= units * info_.blocks_in_MCU * kLeastBitsPerBlock) {
         return at + 2;

@@ -40,7 +40,7 @@ struct Member {
 class HardwareDecoder final : public BatchDecoder {
  public:
   HardwareDecoder(Device& device, nvjpegHandle_t handle, std::size_t engines)
-      : handle_(handle), engines_(engines), stream_(device) {
+      : pool_(device.pool()), handle_(handle), engines_(engines), stream_(device) {
     nvjpegJpegState_t state = nullptr;
     check(nvjpegJpegStateCreate(handle, &state), "making a decoder");
     state_.reset(state);
@@ -81,6 +81,8 @@ class HardwareDecoder final : public BatchDecoder {
 
  private:
   void enrol(const Source& source, std::size_t position, std::vector<Member>& members) {
+    // Images that only wait for a lane must leave memory for the requests that are running.
+    if (pool_.used_bytes() + 2 * source.shape.bytes() > pool_.budget_bytes() / 2) return;
     const std::optional<PlainJpeg> jpeg = as_plain_jpeg(source.bytes);
     if (!jpeg || !is_supported(*jpeg)) return;
     try {
@@ -148,6 +150,7 @@ class HardwareDecoder final : public BatchDecoder {
     return true;
   }
 
+  const MemoryPool& pool_;
   nvjpegHandle_t handle_;
   std::size_t engines_;
   Stream stream_;
