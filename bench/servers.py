@@ -63,7 +63,7 @@ class Server:
 
     def _await_log(self, words: str) -> str:
         deadline = time.monotonic() + START_SECONDS
-        while not (found := re.search(words + r" (\S+)\n", self._log.read_text())):
+        while not (found := re.search(words + r' ([^"]+)"', self._log.read_text())):
             self.check_alive()
             if time.monotonic() > deadline:
                 raise FatalError("the server did not start")

@@ -5,6 +5,33 @@
 #include "core/error.h"
 
 namespace cytomill::gpu {
+namespace {
+
+// After one of these, every call on the device fails until the process restarts.
+bool poisons_context(cudaError_t status) {
+  switch (status) {
+    case cudaErrorAssert:
+    case cudaErrorContained:
+    case cudaErrorContextIsDestroyed:
+    case cudaErrorECCUncorrectable:
+    case cudaErrorExternalDevice:
+    case cudaErrorHardwareStackError:
+    case cudaErrorIllegalAddress:
+    case cudaErrorIllegalInstruction:
+    case cudaErrorInvalidAddressSpace:
+    case cudaErrorInvalidPc:
+    case cudaErrorLaunchFailure:
+    case cudaErrorLaunchTimeout:
+    case cudaErrorMisalignedAddress:
+    case cudaErrorMpsClientTerminated:
+    case cudaErrorNvlinkUncorrectable:
+    case cudaErrorTensorMemoryLeak:
+    case cudaErrorUnknown: return true;
+    default: return false;
+  }
+}
+
+}  // namespace
 
 void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
@@ -15,7 +42,7 @@ void check(cudaError_t status, const char* action) {
         ErrorCode::kOutOfMemory,
         fmt::format("out of memory while {} (see --gpu-memory and --pinned-memory)", action));
   }
-  throw Error(ErrorCode::kInternal,
+  throw Error(poisons_context(status) ? ErrorCode::kDeviceLost : ErrorCode::kInternal,
               fmt::format("CUDA failed while {}: {}", action, cudaGetErrorString(status)));
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -57,7 +58,7 @@ class GpuLane final : public Lane {
 
 class GpuBackend final : public Backend {
  public:
-  explicit GpuBackend(const GpuOptions& options) : device_(0, options) {}
+  GpuBackend(int index, const GpuOptions& options) : device_(index, options) {}
 
   // Returns how JPEG files will be decoded, in words.
   std::string prepare(bool wants_hardware_jpeg) {
@@ -105,27 +106,47 @@ class GpuBackend final : public Backend {
   std::optional<HardwareJpeg> jpeg_;
 };
 
+// With CUDA's default of 8 queues, lanes wait behind the decoders that share theirs. Each queue
+// lengthens the start, and a GPU has only a few hundred for all of its processes. This must come
+// before any other CUDA call.
+void ask_for_queues(int streams) {
+  if (streams == 0) return;
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", std::to_string(std::min(streams + 1, 32)).c_str(), 0);
+}
+
 }  // namespace
 }  // namespace gpu
 
-GpuStart start_gpu_backend(const GpuOptions& options) {
-  // With CUDA's default of 8 queues, lanes wait behind the decoders that share theirs. Each queue
-  // lengthens the start, and a GPU has only a few hundred for all of its processes.
-  if (options.streams > 0) {
-    const std::string queues = std::to_string(std::min(options.streams + 1, 32));
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", queues.c_str(), 0);
-  }
+GpuStart start_gpu_backend(const GpuOptions& options, int device) {
+  gpu::ask_for_queues(options.streams);
   int driver_version = 0;
   cudaDriverGetVersion(&driver_version);
   if (driver_version == 0) return {nullptr, "no NVIDIA driver is installed"};
   try {
-    auto backend = std::make_unique<gpu::GpuBackend>(options);
+    auto backend = std::make_unique<gpu::GpuBackend>(device, options);
     const std::string jpeg = backend->prepare(options.hardware_jpeg);
-    std::string explanation = fmt::format("{}; {}", backend->devices().front().name, jpeg);
+    std::string explanation =
+        fmt::format("device {} is {}, with {}", device, backend->devices().front().name, jpeg);
     return {std::move(backend), std::move(explanation)};
   } catch (const Error& error) {
-    return {nullptr, error.what()};
+    return {nullptr, fmt::format("device {}: {}", device, error.what())};
   }
+}
+
+std::vector<GpuStart> start_gpu_backends(const GpuOptions& options, std::span<const int> devices) {
+  std::vector<int> indices(devices.begin(), devices.end());
+  if (indices.empty()) {
+    gpu::ask_for_queues(options.streams);
+    // If this fails, opening the first device says why.
+    int visible = 0;
+    cudaGetDeviceCount(&visible);
+    indices.resize(std::max(visible, 1));
+    std::iota(indices.begin(), indices.end(), 0);
+  }
+  std::vector<GpuStart> starts;
+  starts.reserve(indices.size());
+  for (const int index : indices) starts.push_back(start_gpu_backend(options, index));
+  return starts;
 }
 
 }  // namespace cytomill

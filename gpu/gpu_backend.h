@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "pipeline/backend.h"
 
@@ -22,7 +24,11 @@ struct GpuStart {
   std::string explanation;           // For the log: which device and JPEG decoder, or why none.
 };
 
-// Opens the first visible device, and checks its JPEG decoder against libjpeg-turbo.
-GpuStart start_gpu_backend(const GpuOptions& options);
+// Opens a device, and checks its JPEG decoder against libjpeg-turbo.
+GpuStart start_gpu_backend(const GpuOptions& options, int device = 0);
+
+// The same for each of `devices`, or if that is empty, for every visible one. The options apply to
+// each. There is always at least one answer.
+std::vector<GpuStart> start_gpu_backends(const GpuOptions& options, std::span<const int> devices);
 
 }  // namespace cytomill

@@ -15,7 +15,8 @@ constexpr std::uint64_t kBudgetOverSpares = 32;
 
 }  // namespace
 
-MemoryPool::MemoryPool(int device_index, std::uint64_t budget_bytes) : budget_bytes_(budget_bytes) {
+MemoryPool::MemoryPool(int device_index, std::uint64_t budget_bytes)
+    : device_index_(device_index), budget_bytes_(budget_bytes) {
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location = {cudaMemLocationTypeDevice, device_index};
@@ -30,11 +31,13 @@ MemoryPool::MemoryPool(int device_index, std::uint64_t budget_bytes) : budget_by
 }
 
 MemoryPool::~MemoryPool() {
+  make_current();
   for (const Spare& spare : spares_) cudaFree(spare.memory);
 }
 
 void* MemoryPool::allocate(std::size_t bytes, cudaStream_t stream) {
   if (void* spare = take_spare(bytes, stream)) return spare;
+  make_current();
   void* memory = nullptr;
   cudaError_t status = cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), stream);
   const std::scoped_lock lock(mutex_);
@@ -65,6 +68,7 @@ void MemoryPool::release(void* memory, std::size_t bytes, cudaStream_t stream) n
   const std::scoped_lock lock(mutex_);
   used_bytes_ -= bytes;
   if (bytes > kLargestSpare) {
+    make_current();
     cudaFreeAsync(memory, stream);
     return;
   }
@@ -83,6 +87,7 @@ void MemoryPool::settle(cudaStream_t stream) noexcept {
 void MemoryPool::shrink_spares_to(std::uint64_t bytes, cudaStream_t stream) {
   for (; spare_bytes_ > bytes || spares_.size() > kMostSpares; spares_.pop_front()) {
     const Spare& oldest = spares_.front();
+    make_current();
     cudaFreeAsync(oldest.memory, oldest.busy_on != nullptr ? oldest.busy_on : stream);
     spare_bytes_ -= oldest.bytes;
   }
@@ -91,6 +96,7 @@ void MemoryPool::shrink_spares_to(std::uint64_t bytes, cudaStream_t stream) {
 std::uint64_t MemoryPool::reserved_bytes() const {
   // Left at 0 on failure: a report on the server must not fail with its GPU.
   std::uint64_t bytes = 0;
+  make_current();
   cudaMemPoolGetAttribute(pool_.get(), cudaMemPoolAttrReservedMemCurrent, &bytes);
   return bytes;
 }

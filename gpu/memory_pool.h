@@ -37,10 +37,13 @@ class MemoryPool {
     cudaStream_t busy_on;  // Null once any stream may have it.
   };
 
+  // Any thread may call the pool. One that has chosen no device would open the first.
+  void make_current() const { cudaSetDevice(device_index_); }
   void* take_spare(std::size_t bytes, cudaStream_t stream);
   // With the mutex held. The oldest go first.
   void shrink_spares_to(std::uint64_t bytes, cudaStream_t stream);
 
+  int device_index_;
   std::uint64_t budget_bytes_;
   Owned<cudaMemPool_t, cudaMemPoolDestroy> pool_;
   mutable std::mutex mutex_;

@@ -1,34 +1,77 @@
 #include "server/admission.h"
 
+#include <utility>
+
 #include "core/refuse.h"
 
 namespace cytomill {
 
-Admission::Ticket Admission::admit(std::uint64_t bytes) {
-  if (bytes > max_bytes_) {
-    refuse("the request needs {} bytes of memory; the limit is {} (--max-queue-bytes)", bytes,
-           max_bytes_);
-  }
-  const std::scoped_lock lock(mutex_);
-  if (requests_ == max_requests_) {
-    throw Error(
-        ErrorCode::kOverloaded,
-        fmt::format("the server is busy: its queue of {} is full (--max-queue)", max_requests_));
-  }
-  if (bytes_ + bytes > max_bytes_) {
-    throw Error(ErrorCode::kOverloaded,
-                fmt::format("the server is busy: its queue of {} bytes is full (--max-queue-bytes)",
-                            max_bytes_));
-  }
-  ++requests_;
-  bytes_ += bytes;
-  return Ticket(this, Leave{bytes});
+void Admission::Ticket::swap(Ticket& other) noexcept {
+  std::swap(admission_, other.admission_);
+  std::swap(client_, other.client_);
+  std::swap(held_, other.held_);
 }
 
-void Admission::Leave::operator()(Admission* admission) const {
-  const std::scoped_lock lock(admission->mutex_);
-  --admission->requests_;
-  admission->bytes_ -= bytes;
+void Admission::Ticket::grow_to(std::uint64_t bytes) {
+  if (bytes <= held_.bytes) return;
+  const std::scoped_lock lock(admission_->mutex_);
+  admission_->check_room(*this, {held_.requests, bytes});
+  admission_->change(*this, {held_.requests, bytes});
+}
+
+void Admission::Ticket::settle(std::uint64_t bytes) noexcept {
+  if (held_.requests == 0 && held_.bytes == 0) return;
+  const std::scoped_lock lock(admission_->mutex_);
+  admission_->change(*this, {0, bytes});
+}
+
+Admission::Ticket Admission::admit(ClientId client, std::uint64_t bytes) {
+  Ticket ticket;
+  ticket.admission_ = this;
+  ticket.client_ = client;
+  const std::scoped_lock lock(mutex_);
+  check_room(ticket, {1, bytes});
+  change(ticket, {1, bytes});
+  return ticket;
+}
+
+bool Admission::is_within_share(ClientId client) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = by_client_.find(client);
+  return found == by_client_.end() || (found->second.requests + total_.requests < most_.requests &&
+                                       found->second.bytes + total_.bytes < most_.bytes);
+}
+
+std::uint64_t Admission::held_bytes() const {
+  const std::scoped_lock lock(mutex_);
+  return total_.bytes;
+}
+
+void Admission::check_room(const Ticket& ticket, Amount wanted) const {
+  if (wanted.bytes > most_.bytes) {
+    refuse("the request needs {} bytes of memory; the limit is {} (--max-queue-bytes)",
+           wanted.bytes, most_.bytes);
+  }
+  if (total_.requests - ticket.held_.requests + wanted.requests > most_.requests) {
+    throw Error(
+        ErrorCode::kOverloaded,
+        fmt::format("the server is busy: its queue of {} is full (--max-queue)", most_.requests));
+  }
+  if (total_.bytes - ticket.held_.bytes + wanted.bytes > most_.bytes) {
+    throw Error(ErrorCode::kOverloaded,
+                fmt::format("the server is busy: its queue of {} bytes is full (--max-queue-bytes)",
+                            most_.bytes));
+  }
+}
+
+void Admission::change(Ticket& ticket, Amount wanted) {
+  Amount& own = by_client_[ticket.client_];
+  for (Amount* sum : {&own, &total_}) {
+    sum->requests = sum->requests - ticket.held_.requests + wanted.requests;
+    sum->bytes = sum->bytes - ticket.held_.bytes + wanted.bytes;
+  }
+  if (own.requests == 0 && own.bytes == 0) by_client_.erase(ticket.client_);
+  ticket.held_ = wanted;
 }
 
 }  // namespace cytomill

@@ -2,36 +2,72 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <mutex>
+#include <unordered_map>
 
 namespace cytomill {
+
+// A connection, or one stream on it: what gets a fair share of the server.
+using ClientId = std::uint64_t;
 
 // Bounds the requests that are in the server at once, by count and by bytes. Thread-safe.
 class Admission {
  private:
-  struct Leave {
-    std::uint64_t bytes;
-    void operator()(Admission* admission) const;
+  struct Amount {
+    std::size_t requests = 0;
+    std::uint64_t bytes = 0;
   };
 
  public:
   // Holds a request's place until it is destroyed.
-  using Ticket = std::unique_ptr<Admission, Leave>;
+  class Ticket {
+   public:
+    Ticket() = default;
+    Ticket(Ticket&& other) noexcept { swap(other); }
+    Ticket& operator=(Ticket other) noexcept {
+      swap(other);
+      return *this;
+    }
+    ~Ticket() { settle(0); }
 
-  Admission(std::size_t max_requests, std::uint64_t max_bytes)
-      : max_requests_(max_requests), max_bytes_(max_bytes) {}
+    [[nodiscard]] std::uint64_t bytes() const { return held_.bytes; }
+    // Throws as admit() does.
+    void grow_to(std::uint64_t bytes);
+    // Gives up the place in the queue, and keeps the bytes of a reply that is yet to be sent. That
+    // exists already, so it is counted even if it does not fit.
+    void settle(std::uint64_t bytes) noexcept;
+
+   private:
+    friend class Admission;
+
+    void swap(Ticket& other) noexcept;
+
+    Admission* admission_ = nullptr;
+    ClientId client_ = 0;
+    Amount held_;
+  };
+
+  Admission(std::size_t max_requests, std::uint64_t max_bytes) : most_{max_requests, max_bytes} {}
 
   // Never waits: it throws kOverloaded if there is no room now, and kInvalidArgument if there never
   // could be.
-  Ticket admit(std::uint64_t bytes);
+  Ticket admit(ClientId client, std::uint64_t bytes);
+
+  // Whether the client holds nothing, or less than is free. One that stops when this turns false
+  // leaves about as much again for the others.
+  [[nodiscard]] bool is_within_share(ClientId client) const;
+
+  [[nodiscard]] std::uint64_t held_bytes() const;
 
  private:
-  std::size_t max_requests_;
-  std::uint64_t max_bytes_;
-  std::mutex mutex_;
-  std::size_t requests_ = 0;
-  std::uint64_t bytes_ = 0;
+  // These two with the mutex held.
+  void check_room(const Ticket& ticket, Amount wanted) const;
+  void change(Ticket& ticket, Amount wanted);
+
+  Amount most_;
+  mutable std::mutex mutex_;
+  Amount total_;
+  std::unordered_map<ClientId, Amount> by_client_;  // Only those that hold something.
 };
 
 }  // namespace cytomill

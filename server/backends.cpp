@@ -1,5 +1,7 @@
 #include "server/backends.h"
 
+#include <fmt/ranges.h>
+
 #include <utility>
 
 #include "core/refuse.h"
@@ -7,40 +9,51 @@
 #include "cpu/cpu_backend.h"
 #include "cpu_reference/reference_backend.h"
 #include "gpu/gpu_backend.h"
-#include "server/log.h"
 
 namespace cytomill {
 namespace {
 
-constexpr int kDefaultGpuStreams = 8;
+int gpu_lanes(const Config& config) {
+  constexpr int kDefaultStreams = 8;
+  return config.streams > 0 ? config.streams : kDefaultStreams;
+}
 
 }  // namespace
 
-Backends::Backends(const Config& config)
+Backends::Backends(const Config& config, const StartGpus& start_gpus)
     : cpu_(make_cpu_backend({.threads = config.workers})), reference_(make_reference_backend()) {
-  GpuStart start{nullptr, "it was started with --backend " + config.backend};
-  if (config.backend == "auto" || config.backend == "gpu") {
-    GpuOptions gpu = config.gpu;
-    gpu.streams = (config.streams > 0 ? config.streams : kDefaultGpuStreams) + config.decoders;
-    start = start_gpu_backend(gpu);
+  const bool wants_gpu = config.backend == "auto" || config.backend == "gpu";
+  const std::string reason =
+      wants_gpu ? open_gpus(config, start_gpus) : "it was started with --backend " + config.backend;
+  if (gpus_.empty() && config.backend == "gpu") {
+    throw Error(ErrorCode::kNotOffered, "--backend gpu cannot be used: " + reason);
   }
-  gpu_ = std::move(start.backend);
-  if (!gpu_ && config.backend == "gpu") {
-    throw Error(ErrorCode::kNotOffered, "--backend gpu cannot be used: " + start.explanation);
-  }
+  if (gpus_.empty()) why_no_gpu_ = reason;
 
-  if (gpu_) {
-    options_.push_back({gpu_.get(), kDefaultGpuStreams, config.decoders});
-  } else {
-    why_no_gpu_ = start.explanation;
-  }
+  for (const auto& gpu : gpus_) options_.push_back({gpu.get(), gpu_lanes(config), config.decoders});
   options_.push_back({cpu_.get(), config.workers, 0});
   options_.insert(config.backend == "reference" ? options_.begin() : options_.end(),
                   {reference_.get(), config.workers, 0});
   BackendOptions& chosen = options_.front();
   if (config.streams > 0) chosen.lanes = config.streams;
-  log(LogLevel::kInfo, fmt::format("back end {}, with {} lanes: {}", chosen.backend->name(),
-                                   chosen.lanes, start.explanation));
+  explanation_ = fmt::format("back end {}, with {} lanes{}: {}", chosen.backend->name(),
+                             chosen.lanes, gpus_.size() > 1 ? " on each GPU" : "", reason);
+}
+
+std::string Backends::open_gpus(const Config& config, const StartGpus& start_gpus) {
+  GpuOptions options = config.gpu;
+  options.streams = gpu_lanes(config) + config.decoders;
+  std::vector<std::string> opened;
+  std::vector<std::string> failed;
+  for (GpuStart& start : start_gpus(options, config.devices)) {
+    if (!start.backend && !config.devices.empty()) {
+      throw Error(ErrorCode::kNotOffered, "--devices cannot be used: " + start.explanation);
+    }
+    (start.backend ? opened : failed).push_back(start.explanation);
+    if (start.backend) gpus_.push_back(std::move(start.backend));
+  }
+  if (!opened.empty()) warnings_ = failed;
+  return fmt::format("{}", fmt::join(opened.empty() ? failed : opened, "; "));
 }
 
 Backend& Backends::find(std::string_view name) const {
@@ -52,8 +65,10 @@ Backend& Backends::find(std::string_view name) const {
     refuse("there is no back end called {}{}", quote(name),
            spelling_advice(name, {"auto", "gpu", "cpu", "reference"}));
   }
-  if (!gpu_) throw Error(ErrorCode::kNotOffered, "this server has no gpu back end: " + why_no_gpu_);
-  return *gpu_;
+  if (gpus_.empty()) {
+    throw Error(ErrorCode::kNotOffered, "this server has no gpu back end: " + why_no_gpu_);
+  }
+  return *gpus_.front();
 }
 
 }  // namespace cytomill

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -10,25 +12,37 @@
 
 namespace cytomill {
 
-// The back ends that this server offers: the GPU if it was chosen, and always cpu and the
+// As start_gpu_backends.
+using StartGpus = std::function<std::vector<GpuStart>(const GpuOptions&, std::span<const int>)>;
+
+// The back ends that this server offers: the GPUs if they were chosen, and always cpu and the
 // reference.
 class Backends {
  public:
-  // Logs what it chose and why. Throws if the GPU is demanded and cannot be used.
-  explicit Backends(const Config& config);
+  // Throws if a GPU is demanded and cannot be used.
+  explicit Backends(const Config& config, const StartGpus& start_gpus = start_gpu_backends);
 
-  // The default comes first.
+  // The default comes first. Each GPU has an entry of its own, under the same name.
   [[nodiscard]] const std::vector<BackendOptions>& all() const { return options_; }
 
   // By a request's name for it. Refuses one that is unknown or not offered.
   [[nodiscard]] Backend& find(std::string_view name) const;
 
+  // For the log: what was chosen and why, and which GPUs were left out.
+  [[nodiscard]] const std::string& explanation() const { return explanation_; }
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+
  private:
-  std::unique_ptr<Backend> gpu_;
+  // Returns what was found, in words.
+  std::string open_gpus(const Config& config, const StartGpus& start_gpus);
+
+  std::vector<std::unique_ptr<Backend>> gpus_;
   std::unique_ptr<Backend> cpu_;
   std::unique_ptr<Backend> reference_;
   std::string why_no_gpu_;
   std::vector<BackendOptions> options_;
+  std::string explanation_;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace cytomill

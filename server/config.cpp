@@ -1,11 +1,16 @@
 #include "server/config.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <cstdlib>
+#include <fstream>
 #include <limits>
 #include <optional>
+#include <set>
+#include <sstream>
 #include <thread>
 #include <vector>
 
@@ -17,6 +22,7 @@ namespace {
 // Kernels index a launch's threads with 32 bits.
 constexpr std::int64_t kLargestMaxPixels = 1'000'000'000;
 constexpr int kMostThreads = 256;
+constexpr int kSecondsInDay = 86400;
 
 std::string variable_for(const std::string& flag) {
   std::string name = "CYTOMILL_";
@@ -46,11 +52,20 @@ class Flags {
 
   template <class Value>
   CLI::Option* add(const std::string& name, Value& value, const std::string& help) {
-    const std::string variable = variable_for(name);
-    if (const char* text = std::getenv(variable.c_str()); text != nullptr && *text != '\0') {
-      from_environment_.push_back("--" + name + "=" + text);
-    }
+    read_variable(name);
     return app_.add_option("--" + name, value, help)->take_last()->capture_default_str();
+  }
+
+  void add_switch(const std::string& name, bool& value, const std::string& help) {
+    read_variable(name);
+    app_.add_flag("--" + name, value, help)->take_last();
+  }
+
+  // An empty path, as from an unset shell variable, must not quietly turn a protection off.
+  void add_file(const std::string& name, std::string& path, const std::string& help) {
+    add(name, path, help)
+        ->type_name("FILE")
+        ->check(CLI::Validator(CLI::ExistingPath).description(""));
   }
 
   // Variables go in as flags, before the real ones. CLI11 could read them itself, but its newer
@@ -70,9 +85,83 @@ class Flags {
   }
 
  private:
+  void read_variable(const std::string& name) {
+    const std::string variable = variable_for(name);
+    if (const char* text = std::getenv(variable.c_str()); text != nullptr && *text != '\0') {
+      from_environment_.push_back("--" + name + "=" + text);
+    }
+  }
+
   CLI::App& app_;
   std::vector<std::string> from_environment_;
 };
+
+// The machine's, or its container's if that is less.
+std::uint64_t memory_bytes() {
+  const auto physical = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  std::uint64_t allowed = 0;
+  std::ifstream("/sys/fs/cgroup/memory.max") >> allowed;
+  return allowed > 0 ? std::min(physical, allowed) : physical;
+}
+
+std::vector<int> parse_devices(const std::string& text) {
+  if (text == "all") return {};
+  std::set<int> devices;
+  std::istringstream list(text + ",");
+  while (list.peek() != EOF) {
+    int index = -1;
+    char comma = 0;
+    if (!(list >> index >> comma) || comma != ',' || index < 0) {
+      throw CLI::ValidationError(
+          "--devices", fmt::format("it takes all, or numbers such as 0,2, not '{}'", text));
+    }
+    devices.insert(index);
+  }
+  return {devices.begin(), devices.end()};
+}
+
+void add_access_flags(Flags& flags, Config& config) {
+  flags.add("listen", config.listen, "HOST:PORT or unix:PATH for gRPC; port 0 picks a free one")
+      ->check(host_and_port_or("unix:", "unix:PATH"));
+  flags.add("metrics-listen", config.metrics_listen, "HOST:PORT for /metrics, or off")
+      ->check(host_and_port_or("off", "off"));
+  AccessOptions& access = config.access;
+  flags.add_file("tls-cert", access.tls_cert, "Serve TLS with this chain of certificates");
+  flags.add_file("tls-key", access.tls_key, "The first certificate's private key");
+  flags.add_file("tls-client-ca", access.tls_client_ca,
+                 "Admit only clients with a certificate from one of these authorities");
+  flags.add_file("token-file", access.token_file,
+                 "Admit only calls with one of these bearer tokens, one a line");
+  flags.add_switch("insecure", access.insecure, "Listen beyond loopback with no authentication");
+}
+
+void add_limit_flags(Flags& flags, Config& config) {
+  const auto up_to = [](std::uint64_t most) {
+    return CLI::Range(std::uint64_t{1}, most).description("");
+  };
+  flags.add("max-queue", config.max_queue, "Requests accepted and not yet answered")
+      ->check(CLI::Range(1, 1'000'000));
+  flags
+      .add_bytes("max-queue-bytes", config.max_queue_bytes, "The memory that those may need",
+                 "half of the machine's")
+      ->check(up_to(std::uint64_t{1} << 50));
+  flags.add_bytes("max-message-bytes", config.max_message_bytes, "The largest request", "512MiB")
+      ->check(up_to(std::numeric_limits<int>::max()));
+  flags.add("max-pixels", config.max_pixels, "The largest image")
+      ->check(CLI::Range(std::int64_t{1}, kLargestMaxPixels));
+  Limits& limits = config.limits;
+  flags.add("max-steps", limits.steps, "Steps in a pipeline")->check(CLI::Range(1, 4096));
+  flags
+      .add("max-kernel-size", limits.kernel_size, "The width of a step's neighbourhood, in pixels")
+      ->check(CLI::Range(1, 1'000'000));
+  flags.add("max-work", limits.work, "Operations on pixels in one request, as estimated")
+      ->check(up_to(std::uint64_t{1} << 62));
+  flags.add("max-outputs", limits.outputs, "Results in a reply")->check(CLI::Range(1, 1024));
+  flags.add("max-objects", limits.objects, "Objects that measure, filter and paint take")
+      ->check(CLI::Range(1, 100'000'000));
+  flags.add("reply-seconds", config.reply_seconds, "How long a client may leave a reply unread")
+      ->check(CLI::Range(1, kSecondsInDay));
+}
 
 }  // namespace
 
@@ -80,46 +169,42 @@ std::variant<Config, int> parse_config(int argc, char** argv) {
   Config config;
   config.workers =
       std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, kMostThreads);
+  config.max_queue_bytes = memory_bytes() / 2;
   std::string jpeg_decoder = "auto";
+  std::string devices = "all";
 
-  CLI::App app("Runs image pipelines for gRPC clients, on a GPU or the CPU.", "cytomill-server");
+  CLI::App app("Runs image pipelines for gRPC clients, on GPUs or the CPU.", "cytomill-server");
   app.footer(
       "A SIZE is in bytes, or has a unit: 500MB, 2GiB.\n"
       "Each flag is also an environment variable: CYTOMILL_MAX_QUEUE for --max-queue.");
+  app.callback([&] { config.devices = parse_devices(devices); });
   Flags flags(app);
-  flags.add("listen", config.listen, "HOST:PORT or unix:PATH for gRPC; port 0 picks a free one")
-      ->check(host_and_port_or("unix:", "unix:PATH"));
-  flags.add("metrics-listen", config.metrics_listen, "HOST:PORT for /metrics, or off")
-      ->check(host_and_port_or("off", "off"));
-  flags.add("backend", config.backend, "The default back end; auto takes the GPU if there is one")
+  add_access_flags(flags, config);
+  flags
+      .add("backend", config.backend, "The default back end; auto takes the GPUs if there are any")
       ->check(CLI::IsMember({"auto", "gpu", "cpu", "reference"}));
-  flags.add("streams", config.streams, "Requests that the default back end runs at once")
+  flags.add("devices", devices, "The GPUs to use, such as 0,2");
+  flags
+      .add("streams", config.streams,
+           "Requests that the default back end runs at once, on each GPU")
       ->check(CLI::Range(1, kMostThreads))
       ->default_str("8 on a GPU, else --workers");
-  flags.add("decoders", config.decoders, "Threads that feed the GPU's JPEG engines")
+  flags.add("decoders", config.decoders, "Threads that feed each GPU's JPEG engines")
       ->check(CLI::Range(1, 16));
   flags.add("workers", config.workers, "CPU threads that decode, and as many that encode")
       ->check(CLI::Range(1, kMostThreads));
   flags.add("jpeg-decoder", jpeg_decoder, "cpu keeps JPEG files off the GPU's engines")
       ->check(CLI::IsMember({"auto", "cpu"}));
-  flags.add("max-queue", config.max_queue, "Requests accepted and not yet answered")
-      ->check(CLI::Range(1, 1'000'000));
-  flags
-      .add_bytes("max-queue-bytes", config.max_queue_bytes, "The memory that those may need",
-                 "8GiB")
-      ->check(CLI::Range(std::uint64_t{1}, std::uint64_t{1} << 50).description(""));
-  flags.add_bytes("max-message-bytes", config.max_message_bytes, "The largest request", "512MiB")
-      ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
-  flags.add("max-pixels", config.max_pixels, "The largest image")
-      ->check(CLI::Range(std::int64_t{1}, kLargestMaxPixels));
-  flags.add_bytes("gpu-memory", config.gpu.device_bytes, "The GPU's budget", "80% of what is free");
+  flags.add_bytes("gpu-memory", config.gpu.device_bytes, "Each GPU's budget",
+                  "80% of what is free");
   flags.add_bytes("pinned-memory", config.gpu.pinned_bytes,
-                  "Host memory for copies to and from the GPU", "512MiB");
+                  "Host memory for copies to and from each GPU", "512MiB");
+  add_limit_flags(flags, config);
   flags
       .add("shutdown-seconds", config.shutdown_seconds,
            "How long accepted requests get after SIGTERM")
-      ->check(CLI::Range(0, 86400));
-  flags.add("log-level", config.log_level, "debug also logs each refusal")
+      ->check(CLI::Range(0, kSecondsInDay));
+  flags.add("log-level", config.log_level, "debug logs every request")
       ->check(CLI::IsMember({"debug", "info", "warning", "error"}));
 
   if (const auto status = flags.parse(argc, argv)) return *status;

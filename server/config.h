@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "codec/codec.h"
 #include "gpu/gpu_backend.h"
 #include "pipeline/limits.h"
+#include "server/access.h"
 
 namespace cytomill {
 
@@ -20,11 +22,14 @@ struct Config {
   int decoders = 5;
   int workers = 0;  // The flag's default is the number of cores.
   std::size_t max_queue = 1024;
-  std::uint64_t max_queue_bytes = std::uint64_t{8} << 30;
+  std::uint64_t max_queue_bytes = std::uint64_t{8} << 30;  // The flag's default fits the machine.
   std::uint64_t max_message_bytes = std::uint64_t{512} << 20;
   std::int64_t max_pixels = kDefaultMaxPixels;
   Limits limits;
   GpuOptions gpu;
+  std::vector<int> devices;  // Empty for all.
+  AccessOptions access;
+  int reply_seconds = 120;
   int shutdown_seconds = 30;
   std::string log_level = "info";
 };

@@ -3,13 +3,14 @@
 #include <fmt/core.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
-#include <grpcpp/impl/service_type.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
+#include <sys/resource.h>
 
 #include <chrono>
+#include <cstdlib>
 
 #include "server/open_calls.h"
 #include "server/service.h"
@@ -29,34 +30,68 @@ void harden(grpc::ServerBuilder& builder, const Config& config) {
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   // Or a second server would silently share the port.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // A client that freezes or vanishes would otherwise keep its calls, and their memory, for hours.
+  const int patience_ms = 1000 * config.reply_seconds;
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, patience_ms / 2);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, patience_ms);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  // Clients may check on the server too.
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5000);
+}
+
+std::shared_ptr<grpc::ServerCredentials> credentials_for(const Access::Tls& tls) {
+  if (tls.key.empty()) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options(
+      tls.client_authorities.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
+                                     : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  options.pem_root_certs = tls.client_authorities;
+  options.pem_key_cert_pairs.push_back({tls.key, tls.certificates});
+  return grpc::SslServerCredentials(options);
+}
+
+// In gRPC 1.51, running out of descriptors once stops the listener for good.
+void allow_many_connections() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+// Their lines are not JSON, and every failure that they would report has a message of its own.
+void silence_libraries() {
+  setenv("GRPC_VERBOSITY", "NONE", 0);
 }
 
 }  // namespace
 
 struct GrpcServer::State {
-  std::chrono::seconds grace;
+  double reply_ms = 0;
   std::string address;
   OpenCalls calls;
-  std::unique_ptr<grpc::Service> service;
+  std::unique_ptr<Service> service;
   std::unique_ptr<grpc::Server> server;
 };
 
-GrpcServer::GrpcServer(const Config& config, Handler& handler) : state_(std::make_unique<State>()) {
-  state_->grace = std::chrono::seconds(config.shutdown_seconds);
-  state_->service = make_service(handler, state_->calls);
+GrpcServer::GrpcServer(const Config& config, const Access& access, Handler& handler)
+    : state_(std::make_unique<State>()) {
+  state_->reply_ms = 1000.0 * config.reply_seconds;
+  silence_libraries();
+  allow_many_connections();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   harden(builder, config);
   int port = 0;
-  builder.AddListeningPort(config.listen, grpc::InsecureServerCredentials(), &port);
-  builder.RegisterService(state_->service.get());
+  builder.AddListeningPort(config.listen, credentials_for(access.tls()), &port);
+  state_->service = std::make_unique<Service>(builder, access, handler, state_->calls);
   state_->server = builder.BuildAndStart();
   if (!state_->server || port == 0) {
     throw Error(ErrorCode::kInvalidArgument,
                 fmt::format("cannot listen on {}: it is in use, or the address is wrong (--listen)",
                             config.listen));
   }
+  state_->service->accept_calls();
   state_->server->GetHealthCheckService()->SetServingStatus("cytomill.v1.ImageProcessor", true);
   state_->address = config.listen;
   if (!config.listen.starts_with("unix:")) {
@@ -64,20 +99,25 @@ GrpcServer::GrpcServer(const Config& config, Handler& handler) : state_(std::mak
   }
 }
 
-GrpcServer::~GrpcServer() = default;
+GrpcServer::~GrpcServer() {
+  // For the last replies to leave. A health Watch never ends by itself, so there must be a limit.
+  constexpr std::chrono::milliseconds kFlushTime(500);
+  state_->server->Shutdown(std::chrono::system_clock::now() + kFlushTime);
+  state_->service->join();
+}
 
 const std::string& GrpcServer::address() const {
   return state_->address;
 }
 
-bool GrpcServer::shut_down() {
-  // For the last replies to leave. A health Watch never ends by itself, so there must be a limit.
-  constexpr std::chrono::milliseconds kFlushTime(500);
-  // The port stays open while draining, so that health checks get an answer.
+void GrpcServer::drop_slow_readers() {
+  state_->calls.cancel_unread_since(now_ms() - state_->reply_ms);
+}
+
+bool GrpcServer::drain(std::chrono::seconds patience) {
+  // The port stays open, so that health checks get an answer.
   state_->server->GetHealthCheckService()->Shutdown();
-  const bool drained = state_->calls.drain(std::chrono::steady_clock::now() + state_->grace);
-  state_->server->Shutdown(std::chrono::system_clock::now() + kFlushTime);
-  return drained;
+  return state_->calls.drain(std::chrono::steady_clock::now() + patience);
 }
 
 }  // namespace cytomill

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <string>
 
+#include "server/access.h"
 #include "server/config.h"
 #include "server/handler.h"
 
@@ -12,15 +14,19 @@ namespace cytomill {
 class GrpcServer {
  public:
   // Starts serving. Throws if it cannot listen.
-  GrpcServer(const Config& config, Handler& handler);
+  GrpcServer(const Config& config, const Access& access, Handler& handler);
+  // Cancels what is left, and waits for the stages that are running.
   ~GrpcServer();
 
   // With the real port in place of 0.
   [[nodiscard]] const std::string& address() const;
 
-  // Reports NOT_SERVING, turns new calls away, and stops when accepted requests have their replies.
-  // Those left after --shutdown-seconds are cancelled, and then it returns false.
-  bool shut_down();
+  // Cancels the calls whose clients have left a reply unread for --reply-seconds.
+  void drop_slow_readers();
+
+  // Reports NOT_SERVING, turns new calls away, and waits until accepted requests have their
+  // replies. False if `patience` ran out first.
+  bool drain(std::chrono::seconds patience);
 
  private:
   struct State;

@@ -1,15 +1,14 @@
 #include "server/handler.h"
 
-#include <fmt/core.h>
 #include <grpcpp/support/status_code_enum.h>
 
-#include <limits>
+#include <memory>
 #include <utility>
 
-#include "core/status_name.h"
+#include "core/refuse.h"
 #include "server/describe.h"
-#include "server/log.h"
 #include "server/wire.h"
+#include "server/wire_message.h"
 
 namespace cytomill {
 namespace {
@@ -22,50 +21,41 @@ std::size_t image_bytes(const v1::ProcessRequest& request) {
   return bytes;
 }
 
-v1::Error failure_of(const Error& error, const CallState& call) {
-  // A client that gives up at its deadline cancels the call, by its own clock.
-  constexpr std::chrono::milliseconds kClockSlack(20);
-  v1::Error status = to_wire(error);
-  if (error.code() == ErrorCode::kCancelled &&
-      std::chrono::system_clock::now() + kClockSlack >= call.deadline) {
-    status.set_code(grpc::DEADLINE_EXCEEDED);
-  }
-  return status;
-}
-
-v1::Error deliver(JobResult result, v1::ProcessResponse& response) {
-  constexpr std::size_t kLargestMessage = std::numeric_limits<int>::max();
-  try {
-    fill_response(std::move(result), response);
-    if (response.ByteSizeLong() < kLargestMessage) return {};
-    throw Error(ErrorCode::kInvalidArgument,
-                "the reply would pass protobuf's limit of 2 GiB; ask for fewer outputs");
-  } catch (const std::exception&) {
-    response.Clear();
-    return to_wire(current_error());
-  }
+// A client that gives up at its deadline cancels the call, by its own clock.
+Error with_cause(const Error& error, const CallState& call) {
+  constexpr double kClockSlackMs = 20;
+  const bool expired =
+      error.code() == ErrorCode::kCancelled && now_ms() + kClockSlackMs >= call.deadline_ms;
+  return expired ? expired_error() : error;
 }
 
 }  // namespace
 
-void Handler::process(const v1::ProcessRequest& request, v1::ProcessResponse& response,
-                      const CallState& call, const Done& done) {
-  const double start_ms = now_ms();
-  metrics_.count_received(image_bytes(request));
-  const auto finish = [this, &request, &response, &call, start_ms, done](JobOutcome outcome) {
-    v1::Error status;
-    if (auto* result = std::get_if<JobResult>(&outcome)) {
-      metrics_.count_result(*result);
-      response.set_total_ms(now_ms() - start_ms);
-      status = deliver(std::move(*result), response);
-    } else {
-      status = failure_of(std::get<Error>(outcome), call);
-    }
-    response.set_id(request.id());
-    done(conclude(call.rpc, start_ms, std::move(status)));
+Handler::Handler(const Config& config, const Backends& backends, Scheduler& scheduler,
+                 Metrics& metrics, std::function<void()> on_device_lost)
+    : config_(config),
+      backends_(backends),
+      scheduler_(scheduler),
+      metrics_(metrics),
+      on_device_lost_(std::move(on_device_lost)) {}
+
+void Handler::process(grpc::ByteBuffer& message, const CallState& call, Done done) {
+  const auto request = std::make_shared<v1::ProcessRequest>();
+  const JobDone finish = [this, request, arrival = arrive(call),
+                          done = std::move(done)](JobOutcome outcome) {
+    const std::string id = request->id();
+    // Admission no longer counts its bytes, and `finish` may outlive the call.
+    v1::ProcessRequest().Swap(request.get());
+    done(answer(arrival, id, std::move(outcome)));
   };
   try {
-    Job job = make_job(request, backends_, config_);
+    const std::size_t message_bytes = message.Length();
+    parse_message(message, *request);
+    metrics_.count_received(image_bytes(*request));
+    Job job = make_job(*request, backends_, config_);
+    job.message_bytes = message_bytes;
+    job.client = call.client;
+    job.deadline_ms = call.deadline_ms;
     job.cancelled = &call.cancelled;
     scheduler_.submit(std::move(job), finish);
   } catch (const std::exception&) {
@@ -73,31 +63,78 @@ void Handler::process(const v1::ProcessRequest& request, v1::ProcessResponse& re
   }
 }
 
-v1::Error Handler::describe(const v1::DescribeRequest& request, v1::DescribeResponse& response) {
-  const double start_ms = now_ms();
+Reply Handler::answer(const Arrival& arrival, const std::string& client_id, JobOutcome outcome) {
+  constexpr std::size_t kLargestMessage = std::numeric_limits<int>::max();
+  v1::ProcessResponse labelled;
+  labelled.set_id(client_id);
+  Reply reply;
+  std::optional<Error> error;
+  if (auto* result = std::get_if<JobResult>(&outcome)) {
+    try {
+      metrics_.count_result(*result);
+      Admission::Ticket ticket = std::move(result->ticket);
+      v1::ProcessResponse response = labelled;
+      response.set_request_id(arrival.request_id);
+      response.set_total_ms(now_ms() - arrival.start_ms);
+      fill_response(std::move(*result), response);
+      if (response.ByteSizeLong() >= kLargestMessage) {
+        refuse("the reply would pass protobuf's limit of 2 GiB; ask for fewer outputs");
+      }
+      reply.message = serialise(response);
+      ticket.settle(reply.message.Length());
+      reply.ticket = std::move(ticket);
+    } catch (const std::exception&) {
+      error = current_error();
+    }
+  } else {
+    error = with_cause(std::get<Error>(outcome), arrival.call);
+  }
+  reply.status = conclude(arrival, client_id, error);
+  if (error && arrival.call.rpc == Rpc::kProcessStream) {
+    *labelled.mutable_error() = reply.status;
+    reply.message = serialise(labelled);
+  }
+  return reply;
+}
+
+Reply Handler::describe(grpc::ByteBuffer& message, const CallState& call) {
+  const Arrival arrival = arrive(call);
   try {
+    v1::DescribeRequest request;
+    parse_message(message, request);
     if (request.check().has_pipeline()) {
-      compile_request(request.check());
+      compile_request(request.check(), config_.limits);
       static_cast<void>(backends_.find(request.check().backend()));
     }
-    response = describe_server(backends_, config_);
-    return conclude(Rpc::kDescribe, start_ms, {});
+    const grpc::ByteBuffer response = serialise(describe_server(backends_, config_));
+    return {conclude(arrival, "", std::nullopt), response};
   } catch (const std::exception&) {
-    return conclude(Rpc::kDescribe, start_ms, to_wire(current_error()));
+    return {conclude(arrival, "", current_error())};
   }
 }
 
-v1::Error Handler::turn_away(Rpc rpc) {
-  return conclude(rpc, now_ms(),
-                  to_wire(Error(ErrorCode::kShuttingDown, "the server is shutting down")));
+v1::Error Handler::turn_away(const CallState& call, const Error& error) {
+  return conclude(arrive(call), "", error);
 }
 
-v1::Error Handler::conclude(Rpc rpc, double start_ms, v1::Error status) {
-  metrics_.count_request(rpc, status.code(), (now_ms() - start_ms) / 1000);
-  if (status.code() != grpc::OK) {
-    log(status.code() == grpc::INTERNAL ? LogLevel::kError : LogLevel::kDebug,
-        fmt::format("request failed with {}: {}", status_name(status.code()), status.message()));
-  }
+Handler::Arrival Handler::arrive(const CallState& call) {
+  return {call, log_.new_id(), now_ms()};
+}
+
+v1::Error Handler::conclude(const Arrival& arrival, std::string_view client_id,
+                            const std::optional<Error>& error) {
+  v1::Error status = error ? to_wire(*error) : v1::Error();
+  status.set_request_id(arrival.request_id);
+  const double ms = now_ms() - arrival.start_ms;
+  metrics_.count_request(arrival.call.rpc, status.code(), ms / 1000);
+  log_.record({.request_id = arrival.request_id,
+               .client_id = client_id,
+               .rpc = rpc_name(arrival.call.rpc),
+               .peer = arrival.call.peer,
+               .status = status.code(),
+               .error = status.message(),
+               .ms = ms});
+  if (error && error->code() == ErrorCode::kDeviceLost) on_device_lost_();
   return status;
 }
 

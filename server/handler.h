@@ -1,13 +1,18 @@
 #pragma once
 
+#include <grpcpp/support/byte_buffer.h>
+
 #include <atomic>
-#include <chrono>
 #include <functional>
+#include <limits>
+#include <optional>
+#include <string>
 
 #include "cytomill/v1/image_processor.pb.h"
 #include "server/backends.h"
 #include "server/config.h"
 #include "server/metrics.h"
+#include "server/request_log.h"
 #include "server/scheduler.h"
 
 namespace cytomill {
@@ -15,36 +20,60 @@ namespace cytomill {
 // What the handler needs to know of the gRPC call that carries a request.
 struct CallState {
   Rpc rpc = Rpc::kProcess;
-  std::chrono::system_clock::time_point deadline;
+  std::string peer{};
+  ClientId client = 0;
+  double deadline_ms = std::numeric_limits<double>::infinity();  // On the clock of now_ms().
   std::atomic<bool> cancelled = false;
+};
+
+struct Reply {
+  v1::Error status;  // A code of 0 means success.
+  // The response. After a failure, only a stream has one.
+  grpc::ByteBuffer message{};
+  Admission::Ticket ticket{};  // Keep it until the message is sent.
 };
 
 // Answers the API's messages, with no knowledge of the transport. Thread-safe, and never waits.
 class Handler {
  public:
-  // A code of 0 means success.
-  using Done = std::function<void(const v1::Error&)>;
+  using Done = std::function<void(Reply)>;
 
-  Handler(const Config& config, const Backends& backends, Scheduler& scheduler, Metrics& metrics)
-      : config_(config), backends_(backends), scheduler_(scheduler), metrics_(metrics) {}
+  // `on_device_lost` may be called many times, and from any thread.
+  Handler(const Config& config, const Backends& backends, Scheduler& scheduler, Metrics& metrics,
+          std::function<void()> on_device_lost);
 
-  // `done` is called once, perhaps before this returns. The arguments must stay valid until then,
-  // and are not touched afterwards.
-  void process(const v1::ProcessRequest& request, v1::ProcessResponse& response,
-               const CallState& call, const Done& done);
+  // Empties `message`. `done` is called once, perhaps before this returns, and `call` must stay
+  // valid until then.
+  void process(grpc::ByteBuffer& message, const CallState& call, Done done);
 
-  v1::Error describe(const v1::DescribeRequest& request, v1::DescribeResponse& response);
+  Reply describe(grpc::ByteBuffer& message, const CallState& call);
 
-  // Counts a call that arrived after shutdown began, and gives its status.
-  v1::Error turn_away(Rpc rpc);
+  // Counts and logs a call that is refused unread, and gives its status.
+  v1::Error turn_away(const CallState& call, const Error& error);
+
+  // Whether a stream may send another request without crowding out other clients.
+  [[nodiscard]] bool is_within_share(const CallState& call) const {
+    return scheduler_.admission().is_within_share(call.client);
+  }
 
  private:
-  v1::Error conclude(Rpc rpc, double start_ms, v1::Error status);
+  struct Arrival {
+    const CallState& call;
+    std::string request_id;
+    double start_ms;
+  };
+
+  Arrival arrive(const CallState& call);
+  Reply answer(const Arrival& arrival, const std::string& client_id, JobOutcome outcome);
+  v1::Error conclude(const Arrival& arrival, std::string_view client_id,
+                     const std::optional<Error>& error);
 
   const Config& config_;
   const Backends& backends_;
   Scheduler& scheduler_;
   Metrics& metrics_;
+  std::function<void()> on_device_lost_;
+  RequestLog log_;
 };
 
 }  // namespace cytomill

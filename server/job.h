@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,6 +20,7 @@
 #include "pipeline/backend.h"
 #include "pipeline/plan.h"
 #include "pipeline/quality.h"
+#include "server/admission.h"
 #include "server/outline_source.h"
 
 namespace cytomill {
@@ -40,8 +42,11 @@ struct Job {
   bool assesses_quality = false;
   // The most host memory that it will need at one time, apart from its files.
   std::uint64_t working_bytes = 0;
-  // If this turns true, the job is dropped before its next stage. Optional.
-  const std::atomic<bool>* cancelled = nullptr;
+  std::uint64_t message_bytes = 0;  // Its files, and the rest of the request.
+  ClientId client = 0;
+  // The job is dropped before its next stage once this has passed, or the flag has turned true.
+  double deadline_ms = std::numeric_limits<double>::infinity();  // On the clock of now_ms().
+  const std::atomic<bool>* cancelled = nullptr;                  // Optional.
 };
 
 struct EncodedImage {
@@ -73,9 +78,18 @@ struct JobResult {
   std::vector<std::string> warnings;
   std::string geojson;
   std::optional<Quality> quality;
+  Admission::Ticket ticket;  // The job's place in the server, which must not outlive the scheduler.
 };
 
 using JobOutcome = std::variant<JobResult, Error>;
+
+inline Error expired_error() {
+  return {ErrorCode::kExpired, "the request's deadline passed"};
+}
+
+inline Error device_lost_error() {
+  return {ErrorCode::kDeviceLost, "a GPU has failed, and the server must be restarted"};
+}
 
 // Called once, on a worker thread, when nothing refers to the job's inputs or flag any more.
 using JobDone = std::function<void(JobOutcome)>;

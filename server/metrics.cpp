@@ -24,8 +24,6 @@ using prometheus::Family;
 using prometheus::Gauge;
 using prometheus::Histogram;
 
-constexpr std::array kRpcNames = {"Process", "ProcessStream", "Describe"};
-
 Histogram::BucketBoundaries seconds_buckets() {
   return {1e-5,  2.5e-5, 5e-5, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01,
           0.025, 0.05,   0.1,  0.25, 0.5,    1,    2.5,  5,      10,   30};
@@ -89,7 +87,7 @@ struct Metrics::Series {
     }
     for (const BackendOptions& options : backends.all()) {
       const std::string name(options.backend->name());
-      lanes.Add({{"backend", name}}).Set(options.lanes);
+      lanes.Add({{"backend", name}}).Increment(options.lanes);
       for (const char* stage : {"queue", "decode", "encode"}) stage_seconds.at(name, stage);
       if (options.backend->devices().empty()) continue;
       for (const char* stage : {"upload", "download"}) stage_seconds.at(name, stage);
@@ -108,9 +106,11 @@ struct Metrics::Series {
 
   void read_gauges(const Scheduler& scheduler) {
     queue_depth.Set(static_cast<double>(scheduler.queue_depth()));
+    queue_bytes.Set(static_cast<double>(scheduler.admission().held_bytes()));
     for (const BackendOptions& options : backends.all()) {
       const Backend& backend = *options.backend;
-      busy_lanes.Add({{"backend", std::string(backend.name())}}).Set(scheduler.busy_lanes(backend));
+      busy_lanes.Add({{"backend", std::string(backend.name())}})
+          .Set(scheduler.busy_lanes(backend.name()));
       for (const DeviceStatus& device : backend.devices()) {
         const std::string index = std::to_string(device.index);
         gpu_memory.at(index, "used").Set(static_cast<double>(device.used_bytes));
@@ -138,6 +138,9 @@ struct Metrics::Series {
   Histogram& batch_size = histogram("batch_size", "Images in each batch for the hardware decoder.")
                               .Add({}, Histogram::BucketBoundaries{1, 2, 4, 8, 16, 32, 64});
   Gauge& queue_depth = gauge("queue_depth", "Requests waiting for a stage.").Add({});
+  Gauge& queue_bytes =
+      gauge("queue_bytes", "The memory that accepted requests and unsent replies may need.")
+          .Add({});
   Family<Gauge>& lanes = gauge("lanes", "Requests that a back end can run at once.");
   Family<Gauge>& busy_lanes = gauge("busy_lanes", "Lanes that are running a request.");
   SeriesCache<Gauge> gpu_memory{gauge("gpu_memory_bytes", "The state of a GPU's memory pool."),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -12,6 +13,12 @@
 namespace cytomill {
 
 enum class Rpc : std::uint8_t { kProcess, kProcessStream, kDescribe };
+
+inline constexpr std::array kRpcNames = {"Process", "ProcessStream", "Describe"};
+
+inline const char* rpc_name(Rpc rpc) {
+  return kRpcNames.at(static_cast<std::size_t>(rpc));
+}
 
 // The series of docs/operations.md. No label's value comes from a client. Thread-safe.
 class Metrics {

@@ -2,16 +2,33 @@
 
 #include <memory>
 
+#include "server/access.h"
 #include "server/handler.h"
 #include "server/open_calls.h"
 
 namespace grpc {
-class Service;
+class ServerBuilder;
 }
 
 namespace cytomill {
 
-// ImageProcessor on gRPC's callback API. Both arguments must outlive it.
-std::unique_ptr<grpc::Service> make_service(Handler& handler, OpenCalls& calls);
+// ImageProcessor, on completion queues and threads of its own. The threads of gRPC 1.51's callback
+// API sleep for 100 ms whenever they have been idle for a second.
+class Service {
+ public:
+  // Registers with `builder`. The other arguments must outlive the service.
+  Service(grpc::ServerBuilder& builder, const Access& access, Handler& handler, OpenCalls& calls);
+  ~Service();
+
+  // Call it once the server has started.
+  void accept_calls();
+  // Call it once the server has been shut down. Waits for the last calls to end.
+  void join();
+
+ private:
+  struct State;
+
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace cytomill

@@ -27,8 +27,10 @@ class ProfilerRange {
 
 }  // namespace
 
-Task::Task(Job job, Admission::Ticket ticket, JobDone done)
+Task::Task(Job job, Admission::Ticket ticket, const std::atomic<bool>& device_lost, JobDone done)
     : ticket_(std::move(ticket)),
+      planned_bytes_(ticket_.bytes()),
+      device_lost_(device_lost),
       job_(std::move(job)),
       done_(std::move(done)),
       decoded_(job_.inputs.size()),
@@ -89,6 +91,7 @@ void Task::decode_on_cpu() {
     for (std::size_t i = 0; i < job_.inputs.size(); ++i) {
       if (decoded_[i]) continue;
       const JobInput& input = job_.inputs[i];
+      result_.inputs[i].decoder = decoder_name(input.source.format);
       decoded_[i] = in_context([&] { return input.name; },
                                [&] { return decode(input.source, job_.backend->host_memory()); });
     }
@@ -99,8 +102,9 @@ void Task::run(Lane& lane, const std::string& lane_name) {
   std::vector<Decoded> inputs;
   for (std::optional<Decoded>& input : decoded_) {
     if (input) inputs.push_back(std::move(*input));
+    input.reset();
   }
-  Execution execution = execute(job_.plan, std::move(inputs), lane);
+  Execution execution = execute(job_.plan, std::move(inputs), lane, *this);
   outputs_ = std::move(execution.outputs);
   result_.values = std::move(execution.values);
   std::ranges::move(execution.warnings, std::back_inserter(result_.warnings));
@@ -146,20 +150,31 @@ void Task::encode() {
   });
 }
 
+void Task::before_stage() {
+  if (device_lost_) throw device_lost_error();
+  if (now_ms() >= job_.deadline_ms) throw expired_error();
+  if (job_.cancelled != nullptr && *job_.cancelled) {
+    throw Error(ErrorCode::kCancelled, "the request was cancelled");
+  }
+}
+
+void Task::reserve(std::uint64_t bytes) {
+  ticket_.grow_to(planned_bytes_ + bytes);
+}
+
 void Task::enter_queue() {
   queued_at_ms_ = now_ms();
 }
 
 void Task::leave_queue() {
   result_.stages.front().ms += now_ms() - queued_at_ms_;
-  if (job_.cancelled != nullptr && *job_.cancelled) {
-    throw Error(ErrorCode::kCancelled, "the request was cancelled");
-  }
+  before_stage();
 }
 
 void Task::succeed(TaskPtr task) {
   const JobDone done = std::move(task->done_);
   JobResult result = std::move(task->result_);
+  result.ticket = std::move(task->ticket_);
   task.reset();
   done(std::move(result));
 }

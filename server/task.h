@@ -6,30 +6,38 @@
 #include <string>
 #include <vector>
 
+#include "pipeline/supervisor.h"
 #include "server/admission.h"
 #include "server/job.h"
 
 namespace cytomill {
 
 // An admitted job on its way through the stages. One thread holds it at a time.
-class Task {
+class Task final : public Supervisor {
  public:
-  Task(Job job, Admission::Ticket ticket, JobDone done);
+  Task(Job job, Admission::Ticket ticket, const std::atomic<bool>& device_lost, JobDone done);
 
+  [[nodiscard]] ClientId client() const { return job_.client; }
   [[nodiscard]] bool is_decoded() const;
   // The inputs that the back end may be able to decode itself.
   [[nodiscard]] std::vector<const Source*> batch_sources() const;
   // `images` answers batch_sources(), in order. Null ones are left for decode_on_cpu.
   void accept_batch(std::span<ResidentPtr> images, std::string_view decoder, const StageTime& time);
   void decode_on_cpu();
+  // This uses up the decoded inputs, even if it throws.
   void run(Lane& lane, const std::string& lane_name);
   void encode();
 
-  // Bracket each stay in a queue. Leaving throws if the job was cancelled.
+  // Throws if the result is no longer wanted.
+  void before_stage() override;
+  void reserve(std::uint64_t bytes) override;
+
+  // Bracket each stay in a queue. Leaving throws as before_stage() does.
   void enter_queue();
   void leave_queue();
 
-  // Each frees the task, and with it its place in the server, before it reports.
+  // Each frees the task before it reports. Its ticket goes with a result, and is otherwise given
+  // up.
   static void succeed(std::unique_ptr<Task> task);
   static void fail(std::unique_ptr<Task> task, const Error& error);
 
@@ -39,6 +47,8 @@ class Task {
   void encode_outlines(const OutlineSource& source);
 
   Admission::Ticket ticket_;  // First, so that it is given up last.
+  std::uint64_t planned_bytes_;
+  const std::atomic<bool>& device_lost_;
   Job job_;
   JobDone done_;
   std::vector<std::optional<Decoded>> decoded_;

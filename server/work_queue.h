@@ -4,13 +4,17 @@
 #include <cstddef>
 #include <deque>
 #include <limits>
+#include <list>
 #include <mutex>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "server/admission.h"
+
 namespace cytomill {
 
-// First in, first out, between threads.
+// A queue between threads, in which clients take turns. Each one's own items stay in order.
 template <class Item>
 class WorkQueue {
  public:
@@ -18,11 +22,14 @@ class WorkQueue {
       : capacity_(capacity) {}
 
   // Waits while the queue is full.
-  void push(Item item) {
+  void push(ClientId client, Item item) {
     {
       std::unique_lock lock(mutex_);
-      has_room_.wait(lock, [&] { return items_.size() < capacity_; });
-      items_.push_back(std::move(item));
+      has_room_.wait(lock, [&] { return size_ < capacity_; });
+      std::list<Item>& own = items_[client];
+      if (own.empty()) turns_.push_back(client);
+      own.push_back(std::move(item));
+      ++size_;
     }
     has_items_.notify_one();
   }
@@ -34,12 +41,9 @@ class WorkQueue {
     std::vector<Item> taken;
     {
       std::unique_lock lock(mutex_);
-      has_items_.wait(lock, [&] { return closed_ || !items_.empty(); });
-      if (items_.empty()) return taken;
-      for (std::size_t count = how_many(items_.size()); count > 0; --count) {
-        taken.push_back(std::move(items_.front()));
-        items_.pop_front();
-      }
+      has_items_.wait(lock, [&] { return closed_ || size_ > 0; });
+      if (size_ == 0) return taken;
+      for (std::size_t count = how_many(size_); count > 0; --count) taken.push_back(take_turn());
     }
     for (std::size_t i = 0; i < taken.size(); ++i) has_room_.notify_one();
     return taken;
@@ -55,15 +59,31 @@ class WorkQueue {
 
   [[nodiscard]] std::size_t size() const {
     const std::scoped_lock lock(mutex_);
-    return items_.size();
+    return size_;
   }
 
  private:
+  Item take_turn() {
+    const auto own = items_.find(turns_.front());
+    turns_.pop_front();
+    Item item = std::move(own->second.front());
+    own->second.pop_front();
+    --size_;
+    if (own->second.empty()) {
+      items_.erase(own);
+    } else {
+      turns_.push_back(own->first);
+    }
+    return item;
+  }
+
   std::size_t capacity_;
   mutable std::mutex mutex_;
   std::condition_variable has_items_;
   std::condition_variable has_room_;
-  std::deque<Item> items_;
+  std::unordered_map<ClientId, std::list<Item>> items_;
+  std::deque<ClientId> turns_;  // The clients that have items.
+  std::size_t size_ = 0;
   bool closed_ = false;
 };
 

@@ -131,7 +131,7 @@ class Server:
         self.Describe = self._method("unary_unary", "Describe", self.api.DescribeResponse)
 
     def _logged(self, words):
-        found = re.search(words + r" (\S+)\n", self.log)
+        found = re.search(words + r' ([^"]+)"', self.log)
         return found and found[1]
 
     def _method(self, kind, name, response):

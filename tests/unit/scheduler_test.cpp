@@ -120,6 +120,7 @@ class Scheduling : public ::testing::Test {
                        .inputs = {{"input", source}},
                        .plan = plan_for(backend, pipeline, source.shape),
                        .formats = {Format::kRaw},
+                       .working_bytes = 3 * source.shape.bytes(),
                        .cancelled = cancelled},
                       [promise](JobOutcome outcome) { promise->set_value(std::move(outcome)); });
     return promise->get_future();
@@ -156,14 +157,14 @@ TEST_F(Scheduling, RunsAsManyJobsAtOnceAsThereAreLanes) {
   for (auto& job : jobs) job = submit(png);
   for (int i = 0; i < 3; ++i) backend.lane_gate.await_arrival();
   while (scheduler->queue_depth() != 2) std::this_thread::yield();
-  EXPECT_EQ(scheduler->busy_lanes(backend), 3);
+  EXPECT_EQ(scheduler->busy_lanes("gated"), 3);
   backend.lane_gate.open();
   for (auto& job : jobs) {
     EXPECT_THAT(result(std::move(job)).stages,
                 ElementsAre(Field(&StageTime::name, "queue"), Field(&StageTime::name, "decode"),
                             Field(&StageTime::name, "gray"), Field(&StageTime::name, "encode")));
   }
-  EXPECT_EQ(scheduler->busy_lanes(backend), 0);
+  EXPECT_EQ(scheduler->busy_lanes("gated"), 0);
   EXPECT_EQ(scheduler->queue_depth(), 0);
 }
 

@@ -1,0 +1,53 @@
+#pragma once
+
+// Who may call the server, and over what.
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cytomill {
+
+// The paths are empty where a flag was not given.
+struct AccessOptions {
+  std::string tls_cert;
+  std::string tls_key;
+  std::string tls_client_ca;
+  std::string token_file;
+  bool insecure = false;
+};
+
+// Whether only this machine can reach a value of --listen.
+bool is_local(const std::string& listen);
+
+// Thread-safe.
+class Access {
+ public:
+  // In PEM form. All are empty without TLS, and the last one unless it is mutual.
+  struct Tls {
+    std::string certificates;
+    std::string key;
+    std::string client_authorities;
+  };
+
+  // Reads and checks the files. Refuses to open `listen` to strangers unless that was asked for.
+  Access(const AccessOptions& options, const std::string& listen);
+
+  [[nodiscard]] const Tls& tls() const { return tls_; }
+  [[nodiscard]] bool wants_token() const { return !tokens_.empty(); }
+
+  // Throws kUnauthenticated. `authorization` is that header's value, or empty. The time that this
+  // takes does not depend on the server's tokens.
+  void check(std::string_view authorization) const;
+
+ private:
+  using Digest = std::array<unsigned char, 32>;
+
+  static Digest digest_of(std::string_view token);
+
+  Tls tls_;
+  std::vector<Digest> tokens_;
+};
+
+}  // namespace cytomill

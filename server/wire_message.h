@@ -1,0 +1,24 @@
+#pragma once
+
+// Between gRPC's buffers and the API's messages.
+
+#include <grpcpp/support/byte_buffer.h>
+
+#include <cstddef>
+
+#include "cytomill/v1/image_processor.pb.h"
+
+namespace cytomill {
+
+// The most that a request may hold besides its images. Once parsed, a message of empty fields takes
+// forty times its size.
+inline constexpr std::size_t kMaxOtherBytes = std::size_t{1} << 20;
+
+// Each empties `bytes`, and refuses what is not such a message. A ProcessRequest that is refused
+// keeps its id, if that was read.
+void parse_message(grpc::ByteBuffer& bytes, v1::ProcessRequest& request);
+void parse_message(grpc::ByteBuffer& bytes, v1::DescribeRequest& request);
+
+grpc::ByteBuffer serialise(const google::protobuf::MessageLite& message);
+
+}  // namespace cytomill
