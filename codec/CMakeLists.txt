@@ -13,6 +13,7 @@ add_library(cytomill_codec STATIC
   bmp.cpp
   codec.cpp
   exif.cpp
+  footprint.cpp
   geojson.cpp
   jpeg_decode.cpp
   jpeg_encode.cpp

@@ -65,7 +65,7 @@ class Census {
         wants_(wants),
         runs_(call.workspace(), call.image()),
         count_(runs_.highest_label()) {
-    check_object_count(call.step, count_);
+    announce_objects(call.step, count_);
     if (wants.thickness) deepest_ = deepest_squares(call.workspace(), call.image(), runs_);
   }
 

@@ -1,4 +1,5 @@
 #include "pipeline/steps/regions.h"
+#include "pipeline/cost.h"
 
 #include <algorithm>
 #include <utility>
@@ -131,8 +132,10 @@ Image grow(Workspace& workspace, const Colors& colors, const Runs& seeds) {
 }
 
 // Each pair of regions that touch, once.
-reference::Borders borders_of(const Runs& runs, int height) {
+reference::Borders borders_of(const Runs& runs, const Shape& shape) {
   reference::Borders borders;
+  // The most that there can be, because growing could take three times as much.
+  borders.reserve(std::min<std::size_t>(3 * runs.all().size(), 2 * shape.pixels()));
   // Drops most repeats before the sort.
   reference::Borders lately(4096);
   const auto add = [&](const Run& a, const Run& b) {
@@ -140,7 +143,7 @@ reference::Borders borders_of(const Runs& runs, int height) {
     auto& seen = lately[(border.first * 61 + border.second) % lately.size()];
     if (a.label != b.label && seen != border) borders.push_back(seen = border);
   };
-  for (int y = 0; y < height; ++y) {
+  for (int y = 0; y < shape.height; ++y) {
     const std::span<const Run> row = runs.row(y);
     for (std::size_t i = 1; i < row.size(); ++i) {
       if (row[i - 1].end == row[i].start) add(row[i - 1], row[i]);
@@ -175,9 +178,10 @@ Outcome regions(const Call& call) {
 Outcome merge_regions(const Call& call) {
   const ColorImage picture(call.workspace(), *call.operand("image"), call.step.arguments);
   Runs runs(call.workspace(), call.image());
-  const std::vector<Label> groups = reference::merged_groups(
-      sums_of(picture.rows(), runs), borders_of(runs, call.image().height()),
-      merge_rule(call.step.arguments));
+  announce_objects(call.step, runs.highest_label());
+  const std::vector<Label> groups = reference::merged_groups(sums_of(picture.rows(), runs),
+                                                             borders_of(runs, call.image().shape()),
+                                                             merge_rule(call.step.arguments));
   for (Run& run : runs.all()) run.label = groups[run.label];
   return renumbered(runs);
 }

@@ -19,7 +19,7 @@ class Census {
   Census(const Call& call, bool with_thickness)
       : count_(highest_label(call.input())),
         channels_(call.other() != nullptr ? call.other()->channels() : 0) {
-    check_object_count(call.step, count_);
+    announce_objects(call.step, count_);
     const LabelView objects = call.input().labels();
     shapes_.resize(count_ + 1);
     for_each_point(call.input().shape(), [&](Point p) {

@@ -1,4 +1,5 @@
 #include "pipeline/steps/regions.h"
+#include "pipeline/cost.h"
 
 #include <algorithm>
 #include <utility>
@@ -173,6 +174,7 @@ std::vector<Label> merged_groups(std::vector<ColorSums> sums, Borders borders,
 }
 
 Outcome merge_regions(const Call& call) {
+  announce_objects(call.step, highest_label(call.input()));
   const ColorImage picture(*call.operand("image"), call.step.arguments);
   const std::vector<Label> groups =
       merged_groups(sums_of(picture.rows(), call.input()), borders_of(call.input()),

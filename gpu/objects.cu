@@ -84,7 +84,7 @@ std::pair<DeviceBuffer, Census> take_census(const Call& call, bool with_thicknes
   Stream& stream = call.stream;
   const DeviceImage& input = call.input;
   const Label count = room_for_objects(stream, input);
-  check_object_count(call.step, count);
+  announce_objects(call.step, count);
   const int channels = call.other != nullptr ? call.other->shape.channels : 0;
   const std::size_t shape_bytes = input.shape_sums ? 0 : sizeof(ShapeSums);
   const std::size_t bytes = (count + 1) * (channels * sizeof(Moments) + shape_bytes);

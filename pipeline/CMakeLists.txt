@@ -12,6 +12,8 @@ file(CONFIGURE OUTPUT recipe_list.inc CONTENT "@recipe_list@" @ONLY)
 add_library(cytomill_pipeline STATIC
   arguments.cpp
   catalogue.cpp
+  cost.cpp
+  demands.cpp
   evaluate.cpp
   execute.cpp
   limits.cpp

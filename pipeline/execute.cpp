@@ -1,12 +1,19 @@
 #include "pipeline/execute.h"
 
+#include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "core/refuse.h"
+#include "pipeline/demands.h"
 #include "pipeline/evaluate.h"
 
 namespace cytomill {
 namespace {
+
+bool reads_objects(const Step& step) {
+  return step.input_shape().type == Type::kLabels;
+}
 
 class Executor {
  public:
@@ -44,6 +51,12 @@ class Executor {
     const Step& first = stage.steps.front();
     std::vector<Step> resolved;
     if (!first.late_arguments.empty()) resolved.push_back(with_late_arguments(first));
+    if (std::ranges::any_of(stage.steps, reads_objects)) {
+      if (resolved.empty()) resolved = stage.steps;
+      for (Step& step : resolved) {
+        step.on_objects = [this, &step](std::size_t count) { make_room(step, count); };
+      }
+    }
 
     lane_.begin_stage(stage.name);
     std::vector<ResidentPtr> converted;
@@ -64,6 +77,21 @@ class Executor {
     for (const Slot slot : stage.last_uses) results_[slot].reset();
   }
 
+  void make_room(const Step& step, std::size_t objects) {
+    const ObjectDemand demand = object_demand(plan_, step, objects);
+    in_context([&] { return step.label; }, [&] { add_work(demand.work); });
+    table_bytes_ += demand.table_bytes;
+    supervisor_.reserve(table_bytes_ + demand.scratch_bytes);
+  }
+
+  // What the plan could not foresee.
+  void add_work(std::uint64_t more) {
+    if (more == 0) return;
+    if (!work_) work_ = work_of(plan_);
+    *work_ += more;
+    plan_.limits.check_work(*work_);
+  }
+
   void add_known_values(const Step& step) {
     if (!step.spec->known_values) return;
     for (const auto& entry : step.spec->known_values(step.arguments)) {
@@ -77,16 +105,21 @@ class Executor {
     if (!warning.empty()) execution_.warnings.push_back(step.label + ": " + warning);
   }
 
-  [[nodiscard]] Step with_late_arguments(Step step) const {
+  [[nodiscard]] Step with_late_arguments(const Step& planned) {
+    Step step = planned;
+    step.late_arguments.clear();
     const ValueLookup lookup = [this](const Term& term) {
       return values_.at(term.name + "." + term.key)();
     };
     in_context([&] { return step.label; },
                [&] {
-                 for (const auto& [parameter, value] : step.late_arguments) {
+                 for (const auto& [parameter, value] : planned.late_arguments) {
                    step.arguments.set(parameter->name, evaluate(value, *parameter, lookup), true);
                  }
                  if (step.spec->check) step.spec->check(step.arguments);
+                 check_kernel_size(step, plan_.limits);
+                 const std::uint64_t least = work_of(planned);
+                 add_work(std::max(work_of(step), least) - least);
                });
     return step;
   }
@@ -97,6 +130,8 @@ class Executor {
   std::vector<ResidentPtr> results_;
   std::map<std::string, LazyValue> values_;
   Execution execution_;
+  std::optional<std::uint64_t> work_;
+  std::uint64_t table_bytes_ = 0;
 };
 
 }  // namespace

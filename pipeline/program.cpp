@@ -7,6 +7,7 @@
 
 #include "core/refuse.h"
 #include "core/text.h"
+#include "pipeline/demands.h"
 #include "pipeline/evaluate.h"
 #include "pipeline/parser.h"
 #include "pipeline/value_parser.h"
@@ -109,6 +110,7 @@ class Compiler {
     in_context([&] { return step.label; },
                [&] {
                  add_arguments(written, step);
+                 check_kernel_size(step, options_.limits);
                  if (!written.result_name.empty()) scope_.name(written.result_name, step.slot);
                });
     scope_.add(position, step.slot);

@@ -4,7 +4,8 @@ find_package(spdlog CONFIG REQUIRED)
 
 # Knows neither protobuf nor any one back end, so it is tested without them.
 add_library(cytomill_scheduler STATIC
-  admission.cpp backlog.cpp line.cpp outline_source.cpp scheduler.cpp station.cpp task.cpp)
+  admission.cpp backlog.cpp line.cpp outline_source.cpp scheduler.cpp station.cpp task.cpp
+  working_bytes.cpp)
 target_link_libraries(cytomill_scheduler PUBLIC cytomill_codec cytomill_pipeline)
 
 # From the API's messages to jobs, and back.

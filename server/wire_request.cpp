@@ -6,11 +6,13 @@
 #include "codec/codec.h"
 #include "core/refuse.h"
 #include "core/text.h"
+#include "pipeline/demands.h"
 #include "pipeline/limits.h"
 #include "pipeline/parser.h"
 #include "pipeline/recipes.h"
 #include "pipeline/value_parser.h"
 #include "server/wire.h"
+#include "server/working_bytes.h"
 
 namespace cytomill {
 namespace {
@@ -186,15 +188,18 @@ Job make_job(const v1::ProcessRequest& request, const Backends& backends, const 
       [&](std::span<const Step> chain) { return job.backend->fused_length(chain); },
       std::move(pixel_sizes_um));
   job.plan.limits = config.limits;
+  job.plan.engine = engine_of(*job.backend);
   for (const Stage& stage : job.plan.stages) {
     for (const Step& step : stage.steps) {
       in_context([&] { return step.label; },
                  [&] { check_size(step.shape, config.max_pixels, "its result"); });
     }
   }
+  check_limits(job.plan);
   if (request.geojson() && !job.outlines) job.outlines = unmeasured_objects(job.plan);
   job.formats = choose_formats(request, job.plan, returned);
   if (request.jpeg_quality() > 0) job.jpeg_quality = request.jpeg_quality();
+  job.working_bytes = working_bytes(job, config.workers);
   return job;
 }
 

@@ -8,6 +8,7 @@ add_executable(cytomill-tests
   unit/client_test.cpp
   unit/codec_test.cpp
   unit/cpu_test.cpp
+  unit/demands_test.cpp
   unit/gpu_test.cpp
   unit/language_test.cpp
   unit/loadtest_test.cpp
@@ -36,3 +37,20 @@ add_dependencies(cytomill-tests cytomill-server)
 target_compile_options(cytomill-tests PRIVATE -O1)
 
 add_test(NAME unit COMMAND cytomill-tests)
+
+# On its own, because it replaces malloc.
+find_package(JPEG REQUIRED)
+find_package(TIFF REQUIRED)
+add_executable(cytomill-memory-tests unit/heap_meter.cpp unit/memory_test.cpp)
+target_link_libraries(cytomill-memory-tests PRIVATE
+  GTest::gtest_main
+  JPEG::JPEG
+  TIFF::TIFF
+  ${TIFF_STREAM_LIBRARY}
+  cytomill_cpu
+  cytomill_cpu_reference
+  cytomill_scheduler
+  cytomill_smear)
+target_compile_options(cytomill-memory-tests PRIVATE -O1)
+
+add_test(NAME memory COMMAND cytomill-memory-tests)

@@ -104,6 +104,7 @@ StepSpec color() {
           },
       .result = [](const Shape& input, const Arguments&) { return input.with(Type::kF32); },
       .reach = reach_of<0>,
+      .cost = costly_point_cost,
       .point =
           [](const Shape& input, const Arguments& arguments) {
             const ColorSpace source = space_called(arguments.word("source"));
@@ -181,6 +182,7 @@ StepSpec stain() {
       .check = stain_basis,
       .result = plane_of<Type::kF32>,
       .reach = reach_of<0>,
+      .cost = costly_point_cost,
       .point = stain_op,
       .examples = {"name=hematoxylin", "name=eosin white=240", "name=dab",
                    "name=residual vectors=[1 2 3; 3 1 1; 0 1 0]"},

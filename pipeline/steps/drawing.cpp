@@ -2,6 +2,7 @@
 
 #include "core/refuse.h"
 #include "pipeline/steps/families.h"
+#include "pipeline/steps/objects.h"
 
 namespace cytomill {
 namespace {
@@ -17,8 +18,18 @@ StepSpec paint() {
       .result = same_shape,
       .fit = [](Step& step) { step.shape = step.operands[1].shape; },
       .reach = unbounded_reach,
+      .cost = [](const Step& step) { return census_cost(step, false); },
       .examples = {"image=other", "image=color"},
   };
+}
+
+Cost overlay_cost(const Step& step) {
+  const Shape& picture = step.operands[1].shape;
+  Cost cost = picture.type == Type::kU8 ? Cost{} : histogram_cost(picture);
+  cost.work += (10 + 4 * step.arguments.integer("width")) * pixels_of(step);
+  const bool is_mask = step.input_shape().type == Type::kMask;
+  cost.scratch.cpu += (1 + (is_mask ? kRunBytes / 2 : kRunBytes)) * pixels_of(step);
+  return cost;
 }
 
 StepSpec overlay() {
@@ -56,6 +67,7 @@ StepSpec overlay() {
       .result = [](const Shape& input,
                    const Arguments&) { return Shape{Type::kU8, input.width, input.height, 3}; },
       .reach = unbounded_reach,
+      .cost = overlay_cost,
       .examples = {"image=other", "image=color style=outline width=3 color=[255 9 0]",
                    "image=color style=fill"},
   };

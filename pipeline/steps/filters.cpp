@@ -12,6 +12,15 @@ namespace {
 
 constexpr int kMaxKernelSide = 65;
 
+Cost gaussian_cost(const Step& step) {
+  const Shape& input = step.input_shape();
+  const int size = kernel_size_of(step);
+  const Shape partials = input.with(input.type == Type::kU8 ? Type::kU16 : Type::kF32);
+  return {.work = (2 + size) * samples_of(step) + 2.0 * size * input.height * input.channels,
+          .scratch = {.reference = static_cast<double>(partials.bytes())},
+          .threads = ring_of(partials, size)};
+}
+
 StepSpec gaussian() {
   return {
       .name = "gaussian",
@@ -36,9 +45,21 @@ StepSpec gaussian() {
       .result = same_shape,
       .reach = [](const Shape& input,
                   const Arguments& arguments) { return gaussian_radius(arguments, input.type); },
+      .cost = gaussian_cost,
       .examples = {"", "size=1", "size=3", "size=5", "size=7", "size=9", "size=11", "sigma=2",
                    "size=15 sigma=4", "size=17", "sigma=12"},
   };
+}
+
+Cost mean_cost(const Step& step) {
+  const int iterations = step.arguments.integer("iterations");
+  Cost cost = box_mean_cost(step.input_shape(), step.arguments.integer("radius"));
+  cost.work *= iterations;
+  if (iterations > 1) {
+    cost.scratch.reference += bytes_of(step);
+    cost.scratch.cpu += 2 * bytes_of(step);
+  }
+  return cost;
 }
 
 StepSpec mean() {
@@ -61,8 +82,19 @@ StepSpec mean() {
           [](const Shape&, const Arguments& arguments) {
             return arguments.integer("radius") * arguments.integer("iterations");
           },
+      .kernel_size = kernel_of_radius,
+      .cost = mean_cost,
       .examples = {"", "radius=0", "radius=7", "radius=2 iterations=3", "radius=90"},
   };
+}
+
+Cost median_cost(const Step& step) {
+  const Shape& input = step.input_shape();
+  const int size = kernel_size_of(step);
+  const double unpacked = input.type == Type::kMask ? 2 * unpacked_bytes(input) : 0;
+  return {.work = 10 * size * size * samples_of(step),
+          .scratch = {.reference = unpacked, .cpu = size > 3 ? unpacked : 0},
+          .threads = ring_of(input.type == Type::kMask ? input.with(Type::kU8) : input, size)};
 }
 
 StepSpec median() {
@@ -79,6 +111,7 @@ StepSpec median() {
                       .limits = {1, 3}}},
       .result = same_shape,
       .reach = [](const Shape&, const Arguments& arguments) { return arguments.integer("radius"); },
+      .cost = median_cost,
       .examples = {"", "radius=2", "radius=3"},
   };
 }
@@ -97,6 +130,7 @@ StepSpec sharpen() {
                       .limits = {0, 100}}},
       .result = same_shape,
       .reach = reach_of<1>,
+      .cost = stencil_cost,
       .examples = {"", "amount=0.25"},
   };
 }
@@ -106,6 +140,14 @@ std::string ones(int rows, int columns) {
   std::string text = "kernel=[";
   for (int cell = 1; cell <= rows * columns; ++cell) text += cell % columns == 0 ? "1;" : "1 ";
   return text + "] normalize=true";
+}
+
+Cost convolve_cost(const Step& step) {
+  const Matrix& kernel = step.arguments.matrix("kernel");
+  const Shape& input = step.input_shape();
+  const double padded_samples =
+      (input.width + kernel.columns) * 1.0 * input.height * input.channels;
+  return {.work = (4 + kernel.rows * (1 + kernel.columns / 2.0)) * padded_samples};
 }
 
 StepSpec convolve() {
@@ -139,6 +181,7 @@ StepSpec convolve() {
             const Matrix& kernel = arguments.matrix("kernel");
             return std::max(kernel.rows, kernel.columns) / 2;
           },
+      .cost = convolve_cost,
       .examples = {"kernel=[1 2 1; 2 4 2; 1 2 1] normalize=true", "kernel=[0.5]",
                    "kernel=[-1 0.3 2 0 0.7] signed=true",
                    "kernel=[1 0 -2; 3 .1 0; -1 0 .5] flip=true", ones(17, 3), ones(3, 19),

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/refuse.h"
+#include "core/resize_math.h"
 #include "pipeline/program.h"
 #include "pipeline/steps/families.h"
 
@@ -37,6 +38,12 @@ Shape cropped_shape(const Shape& input, const Arguments& arguments) {
           input.channels};
 }
 
+Cost crop_cost(const Step& step) {
+  if (step.shape.type != Type::kMask) return {.work = static_cast<double>(step.shape.samples())};
+  return {.work = 8 * pixels_of(step),
+          .scratch = {.reference = 2 * unpacked_bytes(step.input_shape())}};
+}
+
 StepSpec crop() {
   return {
       .name = "crop",
@@ -49,6 +56,7 @@ StepSpec crop() {
                      side("height", "In pixels; auto goes to the bottom edge.")},
       .result = cropped_shape,
       .reach = unbounded_reach,
+      .cost = crop_cost,
       .examples = {"", "x=1 y=1", "x=32 height=1", "x=29 y=3 width=70 height=20"},
   };
 }
@@ -76,6 +84,18 @@ void resize_pixels(Step& step) {
   const double slack = 0.5 / step.shape.width + 0.5 / step.shape.height;
   const bool is_square = std::abs(across - down) <= slack * std::max(across, down);
   step.pixel_size_um *= is_square ? std::sqrt(across * down) : 0;
+}
+
+Cost resize_cost(const Step& step) {
+  // The cpu back end lists the terms along each axis, but leaves enlarging to the reference.
+  constexpr double kTermBytes = 72;
+  const Shape& input = step.input_shape();
+  const Resize resize(input, step.shape);
+  const double between = 8.0 * resize.between_width * resize.between_height;
+  const bool enlarges = step.shape.width > input.width || step.shape.height > input.height;
+  return {.work = 10 * (samples_of(step) + static_cast<double>(step.shape.samples())),
+          .scratch = {.reference = between,
+                      .cpu = enlarges ? between : kTermBytes * (input.width + input.height)}};
 }
 
 StepSpec resize() {
@@ -106,6 +126,7 @@ StepSpec resize() {
       .result = resized_shape,
       .fit = resize_pixels,
       .reach = unbounded_reach,
+      .cost = resize_cost,
       .examples = {"scale=0.5", "scale=1.7", "scale=1", "height=3", "width=200 height=7",
                    "width=1 height=90"},
   };

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "core/refuse.h"
-#include "pipeline/limits.h"
 #include "pipeline/steps/families.h"
 
 namespace cytomill {
@@ -67,6 +66,14 @@ std::string column_table() {
   return table;
 }
 
+Cost measure_cost(const Step& step) {
+  Cost cost = census_cost(step, true);
+  const Measurements columns = measurements(step);
+  cost.objects.columns = Measurements::kOfShape + columns.channels * Measurements::kOfIntensity +
+                         (columns.pixel_size_um > 0 ? Measurements::kInMicrometres : 0);
+  return cost;
+}
+
 StepSpec measure() {
   return {
       .name = "measure",
@@ -83,6 +90,7 @@ StepSpec measure() {
       .values = {count_value()},
       .result = [](const Shape&, const Arguments&) { return Shape{Type::kTable}; },
       .reach = unbounded_reach,
+      .cost = measure_cost,
       .examples = {"", "intensity=other", "intensity=color"},
   };
 }
@@ -125,6 +133,11 @@ void check_columns(const Step& step) {
   }
 }
 
+bool limits_thickness(const Arguments& arguments) {
+  return arguments.given("thickness") || arguments.given("thickness_um") ||
+         arguments.given("slenderness");
+}
+
 StepSpec filter() {
   return {
       .name = "filter",
@@ -139,6 +152,7 @@ StepSpec filter() {
       .result = same_shape,
       .fit = check_columns,
       .reach = unbounded_reach,
+      .cost = [](const Step& step) { return census_cost(step, limits_thickness(step.arguments)); },
       .examples = {"", "area=2..40 touches_border=false", "touches_border=true label=2..",
                    "x=3.. y=..20 left=1.. top=..30 width=2.. height=..9",
                    "perimeter=3.. major_axis=..30 minor_axis=1.. eccentricity=..0.95",
@@ -158,8 +172,20 @@ std::vector<StepSpec> object_steps() {
   return {measure(), filter()};
 }
 
-void check_object_count(const Step& step, Label count) {
-  in_context([&] { return step.label; }, [&] { Limits{}.check_objects(count); });
+Cost census_cost(const Step& step, bool with_thickness) {
+  // A new number, or a colour to paint with, in an array that grows.
+  constexpr double kVerdictBytes = 36;
+  const int channels = measurements(step).channels;
+  const double depths = with_thickness ? bytes_of(step) : 0;
+  // The cpu back end has each run's place in its object, or its depth. It sums one object at a
+  // time.
+  return {.work = (20 + 10 * channels + (with_thickness ? 30 : 0)) * pixels_of(step),
+          .scratch = {.reference = depths,
+                      .cpu = depths + (kRunBytes + (with_thickness ? 8 : 4)) * pixels_of(step)},
+          .objects = {.work = 1000.0 * (1 + channels),
+                      .scratch = {.reference = sizeof(ShapeSums) +
+                                               1.0 * channels * sizeof(Moments) + kVerdictBytes,
+                                  .cpu = 16}}};
 }
 
 Measurements measurements(const Step& step) {
@@ -170,6 +196,7 @@ Measurements measurements(const Step& step) {
 
 Criteria criteria(const Step& filter) {
   Criteria result{};
+  result.needs_thickness = limits_thickness(filter.arguments);
   const std::vector<std::string> names = measurement_names(measurements(filter));
   for (std::size_t column = 0; column < names.size(); ++column) {
     const std::string& name = names[column];
@@ -180,7 +207,6 @@ Criteria criteria(const Step& filter) {
       } else {
         range = filter.arguments.range(name);
       }
-      if (name.starts_with("thickness") || name == "slenderness") result.needs_thickness = true;
     }
     result.low[column] = range.low;
     result.high[column] = range.high;

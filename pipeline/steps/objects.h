@@ -4,12 +4,13 @@
 
 #include "core/object_math.h"
 #include "core/table.h"
+#include "pipeline/cost.h"
 #include "pipeline/program.h"
 
 namespace cytomill {
 
-// For measure, filter and paint, which keep sums for each object. Refuses too many.
-void check_object_count(const Step& step, Label count);
+// For measure, filter and paint, which keep sums for each object.
+Cost census_cost(const Step& step, bool with_thickness);
 
 // Each is for a planned step.
 Measurements measurements(const Step& step);

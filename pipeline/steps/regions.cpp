@@ -5,6 +5,23 @@
 namespace cytomill {
 namespace {
 
+Cost regions_cost(const Step& step) {
+  // Each pixel has a colour and a similarity. Then there are the seeds' sums, and the pixels that
+  // join in one round.
+  return {.work = 200 * pixels_of(step),
+          .scratch = {.reference = (16 + 48) * pixels_of(step), .cpu = (16 + 40) * pixels_of(step)},
+          .threads = histogram_cost(step.input_shape().plane(Type::kU8)).threads};
+}
+
+Cost merge_regions_cost(const Step& step) {
+  // Each pixel has a colour and up to two borders, and each region its sums, group and best offer.
+  constexpr double kRegionBytes = sizeof(ColorSums) + 20;
+  return {.work = 100 * pixels_of(step),
+          .scratch = {.reference = (12 + 3 * 16) * pixels_of(step),
+                      .cpu = (12 + kRunBytes + 16) * pixels_of(step)},
+          .objects = {.scratch = {kRegionBytes, kRegionBytes}, .is_limited = false}};
+}
+
 StepSpec regions() {
   return {
       .name = "regions",
@@ -34,6 +51,8 @@ StepSpec regions() {
       .values = {count_value(), {"similarity", "The similarity that seeds had to exceed."}},
       .result = plane_of<Type::kLabels>,
       .reach = unbounded_reach,
+      .kernel_size = kernel_of<3>,
+      .cost = regions_cost,
       .examples = {"", "similarity=0.9 distance=0.09", "similarity=0.3 distance=0.6 white=4095",
                    "similarity=1"},
   };
@@ -65,6 +84,7 @@ StepSpec merge_regions() {
       .values = {count_value()},
       .result = same_shape,
       .reach = unbounded_reach,
+      .cost = merge_regions_cost,
       .examples = {"image=color", "image=other distance=0.2 min_area=30 white=300",
                    "image=color distance=0 min_area=500"},
   };

@@ -24,8 +24,16 @@ StepSpec stats() {
                  {"stddev", "Their standard deviation, dividing by their number."}},
       .result = table_shape,
       .reach = unbounded_reach,
+      .cost = [](const Step& step) { return Cost{.work = 10 * samples_of(step)}; },
       .examples = {""},
   };
+}
+
+Cost focus_cost(const Step& step) {
+  const Shape& input = step.input_shape();
+  return {.work = 40 * samples_of(step),
+          .scratch = {.reference = static_cast<double>(input.with(Type::kF32).bytes())},
+          .threads = ring_of(input, 3)};
 }
 
 StepSpec focus() {
@@ -42,6 +50,8 @@ StepSpec focus() {
                  {"tenengrad", "The mean of Sobel's dx^2 + dy^2, which noise affects less."}},
       .result = table_shape,
       .reach = unbounded_reach,
+      .kernel_size = kernel_of<3>,
+      .cost = focus_cost,
       .examples = {""},
   };
 }

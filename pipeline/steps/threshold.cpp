@@ -78,6 +78,26 @@ std::vector<ParameterSpec> threshold_parameters() {
            .default_value = "false"}};
 }
 
+int threshold_kernel_size(const Arguments& arguments) {
+  return method_of(arguments) == Method::kAdaptive ? kernel_of_radius(arguments) : 1;
+}
+
+Cost threshold_cost(const Step& step) {
+  const ThresholdSettings settings = threshold_settings(step.arguments);
+  Cost cost;
+  if (settings.uses_histogram() || settings.floor_is_auto)
+    cost = histogram_cost(step.input_shape());
+  cost.work += 4 * pixels_of(step);
+  if (settings.method != Method::kAdaptive) return cost;
+  const Cost means = box_mean_cost(step.input_shape(), settings.radius);
+  const bool is_float = step.input_shape().type == Type::kF32;
+  return {
+      .work = cost.work + means.work,
+      .scratch = {.reference = cost.scratch.reference + means.scratch.reference + bytes_of(step),
+                  .cpu = cost.scratch.cpu + means.scratch.cpu + (is_float ? bytes_of(step) : 0)},
+      .threads = cost.threads + means.threads};
+}
+
 StepSpec threshold() {
   return {
       .name = "threshold",
@@ -104,6 +124,8 @@ StepSpec threshold() {
       .check = check_threshold,
       .result = plane_of<Type::kMask>,
       .reach = threshold_reach,
+      .kernel_size = threshold_kernel_size,
+      .cost = threshold_cost,
       .point = [](const Shape&, const Arguments& arguments) -> std::optional<PointOp> {
         if (!is_pointwise(arguments)) return std::nullopt;
         return threshold_settings(arguments).op();

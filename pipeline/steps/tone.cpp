@@ -87,6 +87,7 @@ StepSpec normalize() {
           },
       .result = in_chosen_type,
       .reach = unbounded_reach,
+      .cost = [](const Step& step) { return histogram_cost(step.input_shape()); },
       .examples = {"", "low=0 high=100 to=f32", "low=33.3 high=50 to=u8", "low=20 high=80 to=u16"},
   };
 }
@@ -133,6 +134,7 @@ StepSpec gamma() {
                        .help = "Below 1 brightens, and above 1 darkens.",
                        .required = true,
                        .limits = {0, 5}}},
+       .cost = costly_point_cost,
        .examples = {"value=0.45", "value=5 white=200", "value=0"}},
       [](const Arguments& arguments, double white) {
         return PointOp{.kind = Kind::kGamma, .constants = {arguments.number("value"), white, 0}};
