@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "codec/exif.h"
+#include "codec/header_limit.h"
 #include "codec/jpeg.h"
 #include "codec/libjpeg_errors.h"
 #include "core/refuse.h"
@@ -57,6 +58,7 @@ class JpegReader {
             info_.num_components == 1 ? 1 : 3};
   }
 
+  [[nodiscard]] bool ran_out() const { return errors_.ran_out(); }
   [[nodiscard]] int orientation() const { return exif_orientation(info_.exif); }
 
   void read_pixels(Image& image) {
@@ -202,9 +204,14 @@ class JpegReader {
 }  // namespace
 
 Source inspect_jpeg(std::string_view bytes) {
-  JpegReader reader(bytes);
-  const Shape shape = reader.read_header();
-  return {Format::kJpeg, shape, reader.orientation(), bytes};
+  JpegReader reader(bytes.substr(0, kMaxHeaderBytes));
+  try {
+    const Shape shape = reader.read_header();
+    return {Format::kJpeg, shape, reader.orientation(), bytes};
+  } catch (const Error&) {
+    if (bytes.size() <= kMaxHeaderBytes || !reader.ran_out()) throw;
+    refuse("the JPEG file has more metadata than the limit of {} MiB", kMaxHeaderMiB);
+  }
 }
 
 Image decode_jpeg(std::string_view bytes, std::pmr::memory_resource* memory) {

@@ -38,6 +38,10 @@ LibjpegErrors::LibjpegErrors() {
   manager_.emit_message = on_message;
 }
 
+bool LibjpegErrors::ran_out() const {
+  return manager_.msg_code == JWRN_JPEG_EOF;
+}
+
 void LibjpegErrors::escape(j_common_ptr info) {
   auto& errors = *static_cast<LibjpegErrors*>(info->client_data);
   errors.failed_ = info;

@@ -30,6 +30,8 @@ class LibjpegErrors {
   }
 
   [[nodiscard]] bool saw_warning() const { return manager_.num_warnings > 0; }
+  // Whether the failure was that the bytes ended.
+  [[nodiscard]] bool ran_out() const;
 
  private:
   [[noreturn]] static void escape(j_common_ptr info);

@@ -2,9 +2,11 @@
 
 #include <array>
 #include <cstring>
+#include <limits>
 #include <new>
 
 #include "codec/exif.h"
+#include "codec/header_limit.h"
 #include "codec/png.h"
 #include "core/refuse.h"
 
@@ -34,6 +36,7 @@ class PngReader {
                                   reinterpret_cast<png_const_bytep>("eXIf"), 1);
       png_read_info(png_, info_);
     });
+    allowance_ = kUnlimited;
     return {png_get_bit_depth(png_, info_) == 16 ? Type::kU16 : Type::kU8,
             static_cast<int>(png_get_image_width(png_, info_)),
             static_cast<int>(png_get_image_height(png_, info_)),
@@ -48,10 +51,12 @@ class PngReader {
   }
 
   void read_pixels(Image& image) {
+    rows_left_ = stored_rows(image.shape());
     guard([&] {
       png_set_expand(png_);
       png_set_strip_alpha(png_);
       png_set_swap(png_);
+      png_set_read_user_transform_fn(png_, count_row);
       const int passes = png_set_interlace_handling(png_);
       png_read_update_info(png_, info_);
       if (png_get_rowbytes(png_, info_) != image.shape().row_bytes()) {
@@ -61,16 +66,40 @@ class PngReader {
         for (int y = 0; y < image.height(); ++y)
           png_read_row(png_, image.row<png_byte>(y), nullptr);
       }
+      allowance_ = kUnlimited;
       png_read_end(png_, nullptr);
     });
   }
 
  private:
+  static constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
+
+  [[nodiscard]] int stored_rows(const Shape& shape) const {
+    if (png_get_interlace_type(png_, info_) == PNG_INTERLACE_NONE) return shape.height;
+    int rows = 0;
+    for (int pass = 0; pass < PNG_INTERLACE_ADAM7_PASSES; ++pass) {
+      if (PNG_PASS_COLS(shape.width, pass) > 0) rows += PNG_PASS_ROWS(shape.height, pass);
+    }
+    return rows;
+  }
+
+  // libpng inflates whatever follows the last row, which may grow a thousandfold.
+  static void count_row(png_structp png, png_row_infop /*layout*/, png_bytep /*row*/) {
+    constexpr std::size_t kMaxSurplusBytes = 16 << 10;
+    auto& reader = *static_cast<PngReader*>(png_get_io_ptr(png));
+    if (--reader.rows_left_ > 0) return;
+    reader.allowance_ = kMaxSurplusBytes;
+    reader.has_every_row_ = true;
+  }
+
   // A failure leaves `calls` by longjmp, so nothing in it may need a destructor.
   template <class Calls>
   void guard(const Calls& calls) {
     if (setjmp(png_jmpbuf(png_)) != 0) {
       if (truncated_) refuse("the PNG file is truncated: it stops before its last chunk");
+      if (overdrawn_ && !has_every_row_) {
+        refuse("the PNG file has more metadata than the limit of {} MiB", kMaxHeaderMiB);
+      }
       refuse("the PNG file is malformed: {}", message_.data());
     }
     calls();
@@ -80,6 +109,9 @@ class PngReader {
     auto& reader = *static_cast<PngReader*>(png_get_io_ptr(png));
     reader.truncated_ = count > reader.unread_.size();
     if (reader.truncated_) png_error(png, "truncated");
+    reader.overdrawn_ = count > reader.allowance_;
+    if (reader.overdrawn_) png_error(png, "it has far more data than its pixels need");
+    reader.allowance_ -= count;
     std::memcpy(destination, reader.unread_.data(), count);
     reader.unread_.remove_prefix(count);
   }
@@ -94,7 +126,11 @@ class PngReader {
   static void on_warning(png_structp /*png*/, png_const_charp /*message*/) {}
 
   std::string_view unread_;
+  std::size_t allowance_ = kMaxHeaderBytes;  // How much more libpng may read.
+  int rows_left_ = 0;
+  bool has_every_row_ = false;
   bool truncated_ = false;
+  bool overdrawn_ = false;
   std::array<char, 200> message_{};
   png_structp png_;
   png_infop info_;

@@ -6,6 +6,7 @@
 #include <new>
 #include <vector>
 
+#include "codec/header_limit.h"
 #include "codec/raw.h"
 #include "codec/tiff.h"
 #include "codec/tiff_file.h"
@@ -41,7 +42,8 @@ class Page {
     chunk_height_ = is_tiled_ ? side(TIFFTAG_TILELENGTH, 0)
                               : std::min(side(TIFFTAG_ROWSPERSTRIP, shape_.height), shape_.height);
     const auto compression = file.tag<std::uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
-    if (TIFFIsCODECConfigured(compression) == 0) {
+    // The JBIG library ends the process when a file claims more pixels than there is memory for.
+    if (TIFFIsCODECConfigured(compression) == 0 || compression == COMPRESSION_JBIG) {
       refuse("the TIFF file's compression, number {}, cannot be read; save it with LZW or deflate",
              compression);
     }
@@ -75,6 +77,7 @@ class Page {
   // The limit on an image's pixels must bound the time and memory that it takes, too.
   void check_chunks() const {
     constexpr std::uint64_t kMaxChunkBytes = std::uint64_t{1} << 31;
+    constexpr std::uint64_t kMaxPixelBytes = 32;
     constexpr std::int64_t kSparePixels = 4096 * 4096;
     const std::int64_t covered = round_up<std::int64_t>(shape_.width, chunk_width_) *
                                  round_up<std::int64_t>(shape_.height, chunk_height_);
@@ -86,6 +89,32 @@ class Page {
       refuse("a strip or tile of the TIFF file has {} bytes; the limit is {}", chunk_bytes(),
              kMaxChunkBytes);
     }
+    // Every interleaved channel is decoded, to keep one of them.
+    const std::uint64_t decoded = chunk_bytes() * (covered / chunk_width_ / chunk_height_);
+    const std::uint64_t most = kMaxChunkBytes + kMaxPixelBytes * shape_.pixels();
+    if (decoded > most) {
+      refuse(
+          "the TIFF file's interleaved channels have {} bytes; the limit for its size is {}; save "
+          "them as planes or pages",
+          decoded, most);
+    }
+    check_stored_bytes();
+  }
+
+  // libtiff copies each chunk whole, and all of them may list the same large part of the file.
+  void check_stored_bytes() const {
+    constexpr std::uint64_t kSpareBytes = 1024;
+    TIFF* tiff = file_.get();
+    const std::uint32_t chunks = is_tiled_ ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
+    const std::uint64_t plausible = 2 * chunk_bytes() + kSpareBytes;
+    std::uint64_t surplus = 0;
+    int failed = 0;
+    for (std::uint32_t chunk = 0; chunk < chunks && failed == 0; ++chunk) {
+      const std::uint64_t stored = TIFFGetStrileByteCountWithErr(tiff, chunk, &failed);
+      // One that is longer than the file is refused as truncated when it is read.
+      if (stored > plausible) surplus += std::min<std::uint64_t>(stored, file_.size());
+    }
+    if (surplus > file_.size()) refuse("the TIFF file is malformed: its strips or tiles overlap");
   }
 
   void read_chunks(Image& image) {
@@ -205,6 +234,10 @@ Source inspect_tiff(std::string_view bytes, int page) {
   read_metadata(file, place.directory, source);
   file.open_directory(place.directory);
   source.shape = Page(file, place.part).shape();
+  if (file.skipped_tags()) {
+    source.warnings.push_back(fmt::format(
+        "the file has more metadata than the limit of {} MiB, so some was ignored", kMaxHeaderMiB));
+  }
   source.orientation = std::clamp<int>(file.tag<std::uint16_t>(TIFFTAG_ORIENTATION, 1), 1, 8);
   return source;
 }

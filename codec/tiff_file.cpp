@@ -7,9 +7,25 @@
 #include <unordered_set>
 
 #include "codec/bytes.h"
+#include "codec/header_limit.h"
 #include "core/refuse.h"
 
 namespace cytomill {
+
+// libtiff keeps a copy of each tag's data, and every tag may list the same large part of the file.
+template <class Call>
+void TiffFile::read_directory(std::uint64_t offset, const Call& call) {
+  constexpr std::size_t kLeastTagBytes = 12;
+  const std::uint64_t tags = number(offset, is_big() ? 8 : 2);
+  // More than the file has room for is damage, which libtiff reports at once.
+  if (tags > kMaxTags && tags <= bytes_.size() / kLeastTagBytes) {
+    refuse("a page of the TIFF file has {} tags; the limit is {}", tags, kMaxTags);
+  }
+  tag_allowance_ = kMaxHeaderBytes;
+  const bool succeeded = call();
+  tag_allowance_.reset();
+  if (!succeeded) fail();
+}
 
 TiffFile::TiffFile(std::string_view bytes) : bytes_(bytes) {
   // libtiff's own buffers hold parts of the file, or a row of a tile or strip.
@@ -21,25 +37,31 @@ TiffFile::TiffFile(std::string_view bytes) : bytes_(bytes) {
   TIFFOpenOptionsSetErrorHandlerExtR(options.get(), on_error, this);
   TIFFOpenOptionsSetWarningHandlerExtR(options.get(), on_warning, this);
   // m: no mapping, so that every read comes through read(). O: strips' offsets load when needed.
-  tiff_.reset(TIFFClientOpenExt(
-      "file", "rmO", this, read, [](thandle_t, void*, tmsize_t) -> tmsize_t { return -1; }, seek,
-      [](thandle_t) { return 0; },
-      [](thandle_t file) -> toff_t { return static_cast<TiffFile*>(file)->bytes_.size(); }, nullptr,
-      nullptr, options.get()));
-  if (!tiff_) fail();
+  read_directory(is_big() ? number(8, 8) : number(4, 4), [&] {
+    tiff_.reset(TIFFClientOpenExt(
+        "file", "rmO", this, read, [](thandle_t, void*, tmsize_t) -> tmsize_t { return -1; }, seek,
+        [](thandle_t) { return 0; },
+        [](thandle_t file) -> toff_t { return static_cast<TiffFile*>(file)->bytes_.size(); },
+        nullptr, nullptr, options.get()));
+    return tiff_ != nullptr;
+  });
   list_directories();
+}
+
+bool TiffFile::is_big() const {
+  return number(2, 2) == TIFF_VERSION_BIG;
+}
+
+std::uint64_t TiffFile::number(std::uint64_t offset, std::size_t size) const {
+  return read_unsigned(bytes_, offset, size, bytes_.starts_with("MM"));
 }
 
 // libtiff would count a million directories before it stopped, on a thread that must not be held
 // up.
 void TiffFile::list_directories() {
-  const bool is_big = TIFFIsBigTIFF(get()) != 0;
-  const std::size_t count_bytes = is_big ? 8 : 2;
-  const std::size_t entry_bytes = is_big ? 20 : 12;
-  const std::size_t offset_bytes = is_big ? 8 : 4;
-  const auto number = [&](std::uint64_t offset, std::size_t size) {
-    return read_unsigned(bytes_, offset, size, bytes_.starts_with("MM"));
-  };
+  const std::size_t count_bytes = is_big() ? 8 : 2;
+  const std::size_t entry_bytes = is_big() ? 20 : 12;
+  const std::size_t offset_bytes = is_big() ? 8 : 4;
   std::unordered_set<std::uint64_t> seen;
   for (std::uint64_t at = TIFFCurrentDirOffset(get()); at != 0;) {
     const std::uint64_t entries = number(at, count_bytes);
@@ -56,8 +78,9 @@ void TiffFile::list_directories() {
 
 void TiffFile::open_directory(int index) {
   complaint_ = {};
-  if (directories_.at(index) == TIFFCurrentDirOffset(get())) return;
-  if (TIFFSetSubDirectory(get(), directories_.at(index)) == 0) fail();
+  const std::uint64_t offset = directories_.at(index);
+  if (offset == TIFFCurrentDirOffset(get())) return;
+  read_directory(offset, [&] { return TIFFSetSubDirectory(get(), offset) != 0; });
 }
 
 void TiffFile::fail() const {
@@ -70,6 +93,13 @@ tmsize_t TiffFile::read(thandle_t file, void* buffer, tmsize_t size) {
   auto& self = *static_cast<TiffFile*>(file);
   const std::string_view part =
       self.bytes_.substr(std::min<std::uint64_t>(self.position_, self.bytes_.size()), size);
+  if (self.tag_allowance_) {
+    if (part.size() > *self.tag_allowance_) {
+      self.skipped_tags_ = true;
+      return 0;
+    }
+    *self.tag_allowance_ -= part.size();
+  }
   std::memcpy(buffer, part.data(), part.size());
   self.position_ += part.size();
   if (std::ssize(part) < size) self.ran_out_ = true;

@@ -6,6 +6,7 @@
 #include <cstdarg>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -15,6 +16,8 @@ namespace cytomill {
 class TiffFile {
  public:
   static constexpr std::size_t kMaxDirectories = 65535;
+  // In a directory. libtiff's time grows with the square of their number.
+  static constexpr std::size_t kMaxTags = 512;
 
   // Opens the first directory.
   explicit TiffFile(std::string_view bytes);
@@ -27,6 +30,10 @@ class TiffFile {
   // Whether their list leads out of the file, or back into itself.
   [[nodiscard]] bool breaks_off() const { return breaks_off_; }
   void open_directory(int index);
+  // Whether an opened directory's tags came to more than kMaxHeaderBytes, so that some were
+  // skipped.
+  [[nodiscard]] bool skipped_tags() const { return skipped_tags_; }
+  [[nodiscard]] std::size_t size() const { return bytes_.size(); }
 
   // A tag of one value, in the type that libtiff gives it.
   template <class Value>
@@ -51,12 +58,18 @@ class TiffFile {
   static int on_error(TIFF*, void* file, const char* module, const char* format, va_list values);
   static int on_warning(TIFF*, void* file, const char* module, const char* format, va_list values);
 
+  [[nodiscard]] bool is_big() const;
+  [[nodiscard]] std::uint64_t number(std::uint64_t offset, std::size_t size) const;
+  template <class Call>
+  void read_directory(std::uint64_t offset, const Call& call);
   void list_directories();
   [[noreturn]] void fail() const;
 
   std::string_view bytes_;
   std::uint64_t position_ = 0;
   bool ran_out_ = false;
+  std::optional<std::size_t> tag_allowance_;  // While libtiff reads a directory.
+  bool skipped_tags_ = false;
   std::array<char, 200> complaint_{};
   std::vector<std::uint64_t> directories_;  // Their offsets.
   bool breaks_off_ = false;

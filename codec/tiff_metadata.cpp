@@ -1,5 +1,6 @@
 #include "codec/tiff_metadata.h"
 
+#include <algorithm>
 #include <charconv>
 #include <limits>
 #include <map>
@@ -13,6 +14,8 @@ namespace cytomill {
 namespace {
 
 constexpr std::string_view kImageJ = "ImageJ=";
+// Parsed, it can take 25 times the memory.
+constexpr std::size_t kMaxXmlBytes = std::size_t{4} << 20;
 
 // 0 for a unit that no microscope uses, such as the inch or the pixel.
 double micrometres_in(std::string_view unit) {
@@ -74,24 +77,27 @@ bool covers(pugi::xml_node tiff_data, int directory, std::string_view this_file)
   return directory >= first.as_int() && directory < first.as_int() + count;
 }
 
-// The Pixels element of the series that holds the directory, or else of the first series.
-pugi::xml_node series_of(pugi::xml_node ome, int directory) {
+// The Pixels element of the series that holds the directory, or else of the first series, unless
+// the right one may be in a part that was not read.
+pugi::xml_node series_of(pugi::xml_node ome, int directory, bool is_whole) {
+  const std::string_view this_file = ome.attribute("UUID").value();
   pugi::xml_node first;
   for (const pugi::xml_node image : children(ome, "Image")) {
     for (const pugi::xml_node pixels : children(image, "Pixels")) {
       if (first.empty()) first = pixels;
       for (const pugi::xml_node data : children(pixels, "TiffData")) {
-        if (covers(data, directory, ome.attribute("UUID").value())) return pixels;
+        if (covers(data, directory, this_file)) return pixels;
       }
     }
   }
-  return first;
+  return is_whole ? first : pugi::xml_node();
 }
 
 PixelSize from_ome(std::string_view xml, int directory) {
   pugi::xml_document document;
-  document.load_buffer(xml.data(), xml.size());
-  const pugi::xml_node pixels = series_of(document.document_element(), directory);
+  document.load_buffer(xml.data(), std::min(xml.size(), kMaxXmlBytes));
+  const pugi::xml_node pixels =
+      series_of(document.document_element(), directory, xml.size() <= kMaxXmlBytes);
   const auto size = [&](const std::string& name) {
     return pixels.attribute(name.c_str()).as_double() *
            micrometres_in(pixels.attribute((name + "Unit").c_str()).as_string("um"));
