@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "core/refuse.h"
@@ -18,10 +19,16 @@ int gpu_lanes(const Config& config) {
   return config.streams > 0 ? config.streams : kDefaultStreams;
 }
 
+CpuOptions cpu_options(const Config& config) {
+  CpuOptions options{.threads = config.workers};
+  options.kept_bytes = std::min(options.kept_bytes, config.max_queue_bytes / 8);
+  return options;
+}
+
 }  // namespace
 
 Backends::Backends(const Config& config, const StartGpus& start_gpus)
-    : cpu_(make_cpu_backend({.threads = config.workers})), reference_(make_reference_backend()) {
+    : cpu_(make_cpu_backend(cpu_options(config))), reference_(make_reference_backend()) {
   const bool wants_gpu = config.backend == "auto" || config.backend == "gpu";
   const std::string reason =
       wants_gpu ? open_gpus(config, start_gpus) : "it was started with --backend " + config.backend;

@@ -75,7 +75,7 @@ void describe(const Recipe& recipe, v1::RecipeInfo& info) {
 
 void describe(const BackendOptions& options, v1::BackendInfo& info) {
   info.set_name(std::string(options.backend->name()));
-  info.set_lanes(options.lanes);
+  info.set_lanes(info.lanes() + options.lanes);
   for (const DeviceStatus& device : options.backend->devices()) {
     v1::DeviceInfo& device_info = *info.add_devices();
     device_info.set_index(device.index);
@@ -108,7 +108,12 @@ v1::DescribeResponse describe_server(const Backends& backends, const Config& con
   response.set_version(CYTOMILL_VERSION);
   for (const StepSpec& step : catalogue()) describe(step, *response.add_steps());
   for (const Recipe& recipe : recipes()) describe(recipe, *response.add_recipes());
-  for (const BackendOptions& backend : backends.all()) describe(backend, *response.add_backends());
+  v1::BackendInfo* last = nullptr;
+  for (const BackendOptions& options : backends.all()) {
+    // The GPUs are one back end to a client.
+    if (last == nullptr || last->name() != options.backend->name()) last = response.add_backends();
+    describe(options, *last);
+  }
   describe(config, *response.mutable_limits());
   return response;
 }

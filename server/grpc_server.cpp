@@ -1,6 +1,7 @@
 #include "server/grpc_server.h"
 
 #include <fmt/core.h>
+#include <google/protobuf/message_lite.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
@@ -61,6 +62,9 @@ void allow_many_connections() {
 // Their lines are not JSON, and every failure that they would report has a message of its own.
 void silence_libraries() {
   setenv("GRPC_VERBOSITY", "NONE", 0);
+#if GOOGLE_PROTOBUF_VERSION < 4022000
+  google::protobuf::SetLogHandler(nullptr);
+#endif
 }
 
 }  // namespace

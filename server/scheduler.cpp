@@ -29,9 +29,7 @@ void Scheduler::submit(Job job, JobDone done) {
   if (device_lost_) throw device_lost_error();
   Line& line = shortest_line(job.backend->name());
   job.backend = &line.backend();
-  std::uint64_t bytes =
-      job.message_bytes + std::max<std::uint64_t>(job.working_bytes, job.plan.peak_bytes);
-  Admission::Ticket ticket = admission_.admit(job.client, bytes);
+  Admission::Ticket ticket = admission_.admit(job.client, job.message_bytes + job.working_bytes);
   const ClientId client = job.client;
   const double deadline_ms = job.deadline_ms;
   auto task =

@@ -12,7 +12,7 @@ class ServerBuilder;
 
 namespace cytomill {
 
-// ImageProcessor, on completion queues and threads of its own. The threads of gRPC 1.51's callback
+// ImageProcessor, on a completion queue and threads of its own. The threads of gRPC 1.51's callback
 // API sleep for 100 ms whenever they have been idle for a second.
 class Service {
  public:

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "codec/footprint.h"
 #include "codec/geojson.h"
 #include "core/components.h"
 #include "core/refuse.h"
@@ -124,7 +125,10 @@ void Task::encode_outlines(const OutlineSource& source) {
   const Table* table =
       source.measurements ? &std::get<Table>(outputs_[*source.measurements]) : nullptr;
   result_.geojson = in_context([] { return std::string("geojson"); },
-                               [&] { return encode_geojson(objects, table); });
+                               [&] {
+                                 ticket_.grow_to(ticket_.bytes() + geojson_bytes(objects, table));
+                                 return encode_geojson(objects, table);
+                               });
   const Shape& input = job_.plan.shapes[0];
   if (objects.width() != input.width || objects.height() != input.height) {
     result_.warnings.push_back(
