@@ -5,6 +5,7 @@
 #include <limits>
 #include <new>
 
+#include "codec/bytes.h"
 #include "codec/exif.h"
 #include "codec/header_limit.h"
 #include "codec/png.h"
@@ -105,12 +106,20 @@ class PngReader {
     calls();
   }
 
+  void demand(std::size_t count) {
+    truncated_ = count > unread_.size();
+    if (truncated_) png_error(png_, "truncated");
+    overdrawn_ = count > allowance_;
+    if (overdrawn_) png_error(png_, "it has far more data than its pixels need");
+  }
+
   static void read(png_structp png, png_bytep destination, std::size_t count) {
     auto& reader = *static_cast<PngReader*>(png_get_io_ptr(png));
-    reader.truncated_ = count > reader.unread_.size();
-    if (reader.truncated_) png_error(png, "truncated");
-    reader.overdrawn_ = count > reader.allowance_;
-    if (reader.overdrawn_) png_error(png, "it has far more data than its pixels need");
+    reader.demand(count);
+    // libpng allocates some chunks whole, at whatever length they claim.
+    if ((png_get_io_state(png) & PNG_IO_CHUNK_HDR) != 0 && reader.unread_.substr(4, 4) != "IDAT") {
+      reader.demand(read_unsigned(reader.unread_, 0, 4, true));
+    }
     reader.allowance_ -= count;
     std::memcpy(destination, reader.unread_.data(), count);
     reader.unread_.remove_prefix(count);
