@@ -1,6 +1,6 @@
-add_library(cytomill_client STATIC client.cpp)
+add_library(cytomill_client STATIC client.cpp connections.cpp packed_request.cpp retries.cpp)
 add_library(cytomill::client ALIAS cytomill_client)
-target_include_directories(cytomill_client PUBLIC include)
+target_include_directories(cytomill_client PUBLIC include PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(cytomill_client PUBLIC cytomill_proto)
 
 # What the command shares with the load test and the tests.
@@ -9,8 +9,10 @@ add_library(cytomill_cli STATIC
   cli/files.cpp
   cli/inputs.cpp
   cli/request_options.cpp
+  cli/resume.cpp
   cli/results.cpp
   cli/server_choice.cpp
+  cli/server_options.cpp
   cli/stage_totals.cpp
   cli/summary.cpp)
 target_link_libraries(cytomill_cli

@@ -2,36 +2,75 @@
 
 #include <google/protobuf/empty.pb.h>
 #include <google/protobuf/wrappers.pb.h>
-#include <grpcpp/create_channel.h>
+#include <grpcpp/alarm.h>
 #include <grpcpp/generic/generic_stub.h>
-#include <grpcpp/security/credentials.h>
 
 #include <algorithm>
-#include <atomic>
 #include <charconv>
 #include <future>
-#include <random>
+#include <mutex>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "client/connections.h"
 #include "cytomill/v1/image_processor.grpc.pb.h"
 
 namespace cytomill {
 namespace {
 
-using Clock = std::chrono::system_clock;
-using Stub = v1::ImageProcessor::Stub;
+using client::Clock;
+using client::Connections;
+using PackedStub = grpc::TemplatedGenericStub<grpc::ByteBuffer, v1::ProcessResponse>;
 
-v1::Error to_error(const grpc::Status& status, const grpc::ClientContext& context) {
+constexpr const char* kProcess = "/cytomill.v1.ImageProcessor/Process";
+
+// gRPC may hold a slice after its call has ended, so each slice shares its bytes' owner.
+grpc::ByteBuffer to_buffer(const PackedRequest& request) {
+  using Owner = std::shared_ptr<const void>;
+  std::vector<grpc::Slice> slices;
+  for (const auto& [bytes, owner] : request.pieces()) {
+    if (bytes.empty()) continue;
+    slices.emplace_back(
+        const_cast<char*>(bytes.data()), bytes.size(),
+        [](void* held) { delete static_cast<Owner*>(held); }, new Owner(owner));
+  }
+  return {slices.data(), slices.size()};
+}
+
+grpc::Status call_and_wait(const std::shared_ptr<grpc::Channel>& channel,
+                           grpc::ClientContext& context, const PackedRequest& request,
+                           v1::ProcessResponse& response) {
+  grpc::CompletionQueue queue;
+  grpc::Status status;
+  const auto call =
+      PackedStub(channel).PrepareUnaryCall(&context, kProcess, to_buffer(request), &queue);
+  call->StartCall();
+  call->Finish(&response, &status, nullptr);
+  void* tag = nullptr;
+  bool ok = false;
+  queue.Next(&tag, &ok);
+  return status;
+}
+
+v1::Error to_error(const grpc::Status& status, const grpc::ClientContext& context,
+                   bool cancelled_here = false) {
   v1::Error error;
   error.set_code(status.error_code());
   error.set_message(status.error_message());
+  // gRPC cancels the calls that reach a server in its last moments.
+  if (status.error_code() == grpc::CANCELLED && !cancelled_here) {
+    error.set_code(grpc::UNAVAILABLE);
+    error.set_message("the server dropped the call");
+  }
   const auto& trailers = context.GetServerTrailingMetadata();
   if (const auto hint = trailers.find("grpc-retry-pushback-ms"); hint != trailers.end()) {
     int ms = 0;
     std::from_chars(hint->second.begin(), hint->second.end(), ms);
-    error.set_retry_after_ms(ms);
+    error.set_retry_after_ms(std::max(ms, 0));
+  }
+  if (const auto id = trailers.find("cytomill-request-id"); id != trailers.end()) {
+    error.set_request_id(std::string(id->second.begin(), id->second.end()));
   }
   return error;
 }
@@ -40,24 +79,72 @@ void check(const grpc::Status& status, const grpc::ClientContext& context) {
   if (!status.ok()) throw RpcError(to_error(status, context));
 }
 
-// The server's hint, stretched at random so that clients do not all come back together.
-std::chrono::milliseconds pause_before_retry(int hint_ms) {
-  thread_local std::minstd_rand random(std::random_device{}());
-  return std::chrono::milliseconds(std::int64_t{hint_ms} +
-                                   std::uniform_int_distribution(0, hint_ms)(random));
-}
+// Owns itself until it has reported.
+class AsyncRequest {
+ public:
+  AsyncRequest(Connections& connections, PackedRequest request,
+               std::function<void(v1::ProcessResponse)> done, std::stop_token stop)
+      : connections_(connections),
+        request_(std::move(request)),
+        done_(std::move(done)),
+        stop_(std::move(stop)),
+        retries_(connections.retries()) {}
 
-std::shared_ptr<grpc::Channel> connect(const std::string& address) {
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(-1);
-  // Channels to one address would otherwise share a single connection.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
-}
+  void send() {
+    // Held until the stub is gone. Once `done` runs, the client may be destroyed, and gRPC aborts
+    // if its own thread is then the last to let go of a channel.
+    const std::scoped_lock lock(sending_);
+    Attempt& attempt = attempt_.emplace(stop_);
+    connections_.prepare(attempt.context, retries_.deadline());
+    const grpc::ByteBuffer message = to_buffer(request_);
+    PackedStub(connections_.next())
+        .UnaryCall(&attempt.context, kProcess, {}, &message, &attempt.response,
+                   [this, &attempt](const grpc::Status& status) { conclude(attempt, status); });
+  }
+
+ private:
+  struct Attempt {
+    explicit Attempt(const std::stop_token& stop) : cancel(stop, [this] { context.TryCancel(); }) {}
+
+    grpc::ClientContext context;
+    v1::ProcessResponse response;
+    std::stop_callback<std::function<void()>> cancel;
+  };
+
+  void conclude(Attempt& attempt, const grpc::Status& status) {
+    std::unique_lock lock(sending_);
+    v1::Error error = to_error(status, attempt.context, stop_.stop_requested());
+    if (const auto time = retries_.next_attempt(error, Clock::now())) {
+      pause_.emplace().Set(*time, [this](bool) { send(); });
+      return;
+    }
+    lock.unlock();
+    v1::ProcessResponse response = std::move(attempt.response);
+    if (!status.ok()) {
+      response.set_id(request_.id());
+      *response.mutable_error() = std::move(error);
+    }
+    const auto done = std::move(done_);
+    delete this;
+    done(std::move(response));
+  }
+
+  Connections& connections_;
+  PackedRequest request_;
+  std::function<void(v1::ProcessResponse)> done_;
+  std::stop_token stop_;
+  client::Retries retries_;
+  std::mutex sending_;
+  std::optional<Attempt> attempt_;
+  std::optional<grpc::Alarm> pause_;
+};
 
 class GrpcRequestStream final : public RequestStream {
  public:
-  explicit GrpcRequestStream(Stub& stub) : stream_(stub.ProcessStream(&context_)) {}
+  explicit GrpcRequestStream(Connections& connections) {
+    connections.prepare(context_, Clock::time_point::max());
+    stream_ = v1::ImageProcessor::NewStub(connections.next())->ProcessStream(&context_);
+  }
 
   ~GrpcRequestStream() override {
     if (status_) return;
@@ -86,91 +173,56 @@ class GrpcRequestStream final : public RequestStream {
 
 }  // namespace
 
-struct Client::State {
-  std::size_t next_connection() { return calls++ % stubs.size(); }
-  Stub& next_stub() { return *stubs[next_connection()]; }
-
-  [[nodiscard]] Clock::time_point deadline() const {
-    return timeout.count() > 0 ? Clock::now() + timeout : Clock::time_point::max();
-  }
-
-  std::chrono::milliseconds timeout{};
-  std::vector<std::shared_ptr<grpc::Channel>> channels;
-  std::vector<std::unique_ptr<Stub>> stubs;
-  std::atomic<std::size_t> calls = 0;
+struct Client::State : Connections {
+  using Connections::Connections;
 };
 
 Client::Client(const std::string& address, const ClientOptions& options)
-    : state_(std::make_unique<State>()) {
-  state_->timeout = options.timeout;
-  for (int i = 0; i < std::max(1, options.connections); ++i) {
-    state_->stubs.push_back(
-        v1::ImageProcessor::NewStub(state_->channels.emplace_back(connect(address))));
-  }
-}
+    : state_(std::make_unique<State>(address, options)) {}
 
 Client::Client(Client&& other) noexcept = default;
 Client& Client::operator=(Client&& other) noexcept = default;
 Client::~Client() = default;
 
-v1::ProcessResponse Client::process(const v1::ProcessRequest& request) {
-  const Clock::time_point deadline = state_->deadline();
-  std::size_t connection = state_->next_connection();
-  for (std::size_t untried = state_->stubs.size() - 1;;) {
+v1::ProcessResponse Client::process(const PackedRequest& request) {
+  client::Retries retries = state_->retries();
+  for (std::size_t untried = state_->size() - 1;;) {
+    const auto& channel = state_->next();
     grpc::ClientContext context;
-    context.set_deadline(deadline);
+    state_->prepare(context, retries.deadline());
     v1::ProcessResponse response;
-    const grpc::Status status = state_->stubs[connection]->Process(&context, request, &response);
-    if (status.ok()) return response;
+    const v1::Error status = to_error(call_and_wait(channel, context, request, response), context);
     // gRPC 1.51 now and then takes a connection that is under way for one that failed. It then
     // fails that channel's calls for a second, while the others work.
-    if (status.error_code() == grpc::UNAVAILABLE && untried > 0 &&
-        state_->channels[connection]->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
+    if (status.code() == grpc::UNAVAILABLE && untried > 0 &&
+        channel->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
       --untried;
-      connection = (connection + 1) % state_->stubs.size();
       continue;
     }
-    const v1::Error error = to_error(status, context);
-    if (error.retry_after_ms() <= 0) throw RpcError(error);
-    const auto pause = pause_before_retry(error.retry_after_ms());
-    if (Clock::now() + pause >= deadline) throw RpcError(error);
-    std::this_thread::sleep_for(pause);
+    const auto time = retries.next_attempt(status, Clock::now());
+    if (status.code() == grpc::OK) return response;
+    if (!time) throw RpcError(status);
+    // A channel connects only while some thread waits on it.
+    channel->WaitForConnected(*time);
+    std::this_thread::sleep_until(*time);
   }
 }
 
-void Client::process_async(const v1::ProcessRequest& request,
-                           std::function<void(v1::ProcessResponse)> done) {
-  struct Call {
-    grpc::ClientContext context;
-    v1::ProcessResponse response;
-  };
-  auto owned = std::make_shared<Call>();
-  Call& call = *owned;
-  call.context.set_deadline(state_->deadline());
-  auto finish = [owned = std::move(owned), id = request.id(),
-                 done = std::move(done)](const grpc::Status& status) mutable {
-    v1::ProcessResponse response = std::move(owned->response);
-    if (!status.ok()) {
-      response.set_id(id);
-      *response.mutable_error() = to_error(status, owned->context);
-    }
-    // The context holds the channel, and gRPC aborts if its own thread lets go of that last. Once
-    // `done` runs, the client may be destroyed at any time.
-    owned.reset();
-    done(std::move(response));
-  };
-  state_->next_stub().async()->Process(&call.context, &request, &call.response, std::move(finish));
+void Client::process_async(const PackedRequest& request,
+                           std::function<void(v1::ProcessResponse)> done, std::stop_token stop) {
+  (new AsyncRequest(*state_, request, std::move(done), std::move(stop)))->send();
 }
 
 std::unique_ptr<RequestStream> Client::open_stream() {
-  return std::make_unique<GrpcRequestStream>(state_->next_stub());
+  return std::make_unique<GrpcRequestStream>(*state_);
 }
 
 v1::DescribeResponse Client::describe(const v1::DescribeRequest& request) {
   grpc::ClientContext context;
-  context.set_deadline(state_->deadline());
+  state_->prepare(context, state_->deadline());
   v1::DescribeResponse response;
-  check(state_->next_stub().Describe(&context, request, &response), context);
+  check(v1::ImageProcessor::NewStub(state_->next())->Describe(&context, request, &response),
+        context);
   return response;
 }
 
@@ -181,11 +233,11 @@ bool Client::is_serving() {
   using Response = google::protobuf::Int32Value;
   constexpr int kServing = 1;
   grpc::ClientContext context;
-  context.set_deadline(state_->deadline());
+  state_->prepare(context, state_->deadline());
   const Request request;
   Response response;
   const auto status = std::make_shared<std::promise<grpc::Status>>();
-  grpc::TemplatedGenericStub<Request, Response>(state_->channels.front())
+  grpc::TemplatedGenericStub<Request, Response>(state_->next())
       .UnaryCall(&context, "/grpc.health.v1.Health/Check", {}, &request, &response,
                  [status](const grpc::Status& result) { status->set_value(result); });
   check(status->get_future().get(), context);

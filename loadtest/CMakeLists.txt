@@ -1,4 +1,4 @@
-add_library(cytomill_load STATIC generator.cpp recorder.cpp report.cpp)
+add_library(cytomill_load STATIC canceller.cpp generator.cpp recorder.cpp report.cpp)
 target_link_libraries(cytomill_load PUBLIC cytomill_cli PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(cytomill-loadtest main.cpp)

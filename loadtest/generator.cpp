@@ -28,12 +28,13 @@ class Generator {
     for (int i = 0; i < load_.concurrency; ++i) send(now_ms());
     std::unique_lock lock(mutex_);
     answered_.wait(lock, [&] { return in_flight_ == 0; });
-    return recorder_.finish();
+    Measurements measured = recorder_.finish();
+    measured.sent = sent_;
+    return measured;
   }
 
  private:
-  // Each request in flight holds a copy of its image. Past this many, sending falls behind the
-  // timetable, and the delay shows in the latencies.
+  // Past this many, sending falls behind the timetable, and the delay shows in the latencies.
   static constexpr int kMostInFlight = 4096;
   // So that a rate that the machine cannot reach still ends soon after its time.
   static constexpr double kLongestOverrunMs = 1000;

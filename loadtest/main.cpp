@@ -5,7 +5,10 @@
 #include "client/cli/files.h"
 #include "client/cli/inputs.h"
 #include "client/cli/request_flags.h"
+#include "client/cli/server_flags.h"
+#include "core/clock.h"
 #include "core/heap.h"
+#include "loadtest/canceller.h"
 #include "loadtest/generator.h"
 #include "loadtest/report.h"
 
@@ -14,11 +17,13 @@ namespace {
 
 struct Options {
   std::vector<std::string> paths;
-  std::string server;
+  cli::ServerOptions server;
   cli::RequestOptions request;
   Load load;
   int connections = 16;
   double timeout_seconds = 30;
+  double cancelled_share = 0;
+  bool retries = false;
   bool json = false;
   std::string timeline;
 };
@@ -28,10 +33,7 @@ void add_flags(CLI::App& app, Options& options) {
   app.add_option("paths", options.paths, "Images, or folders of them, which are sent in turn")
       ->required()
       ->type_name("FILE|FOLDER");
-  app.add_option("--server", options.server)
-      ->required()
-      ->type_name("HOST:PORT")
-      ->envname("CYTOMILL_SERVER");
+  cli::add_server_flags(app, options.server, "The server to measure")->required();
   cli::add_request_flags(app, options.request);
   app.add_option("--concurrency", options.load.concurrency, "Keep this many requests in flight")
       ->check(CLI::Range(1, 4096));
@@ -49,6 +51,10 @@ void add_flags(CLI::App& app, Options& options) {
   app.add_option("--timeout", options.timeout_seconds, "Each request's deadline, in seconds")
       ->check(CLI::Range(0.001, kDay))
       ->capture_default_str();
+  app.add_flag("--retry", options.retries, "Back off and try again while the server is busy");
+  app.add_option("--cancel", options.cancelled_share,
+                 "Cancel this share of the requests on their way")
+      ->check(CLI::Range(0.0, 1.0));
   app.add_flag("--json", options.json, "Print the report as one JSON object");
   app.add_option("--timeline", options.timeline, "Write the first requests' stages, for Perfetto")
       ->type_name("FILE");
@@ -59,23 +65,32 @@ int measure(const Options& options) {
     throw cli::UsageError("give either --concurrency N or --rate R");
   }
   const v1::ProcessRequest prototype = cli::make_request(options.request);
-  std::vector<v1::ProcessRequest> requests;
+  std::vector<PackedRequest> requests;
   for (const cli::InputFile& input : cli::find_inputs(options.paths)) {
-    requests.emplace_back(prototype).mutable_inputs(0)->set_encoded(cli::read_file(input.path));
+    requests.emplace_back(prototype, share(cli::read_file(input.path)));
   }
   const int connections = options.load.rate > 0
                               ? options.connections
                               : std::min(options.connections, options.load.concurrency);
-  const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(
-      std::chrono::duration<double>(options.timeout_seconds));
   // The check has its own client, so that a very short --timeout does not apply to it.
-  Client checker(options.server, {.timeout = std::chrono::seconds(10)});
-  cli::check_request(checker, options.server, prototype);
-  Client client(options.server, {connections, timeout});
+  const std::string& address = options.server.address;
+  ClientOptions calls =
+      cli::with_credentials(options.server, {.timeout = std::chrono::seconds(10)});
+  Client checker(address, calls);
+  cli::check_request(checker, address, prototype);
+  calls.connections = connections;
+  calls.timeout = cli::in_milliseconds(options.timeout_seconds);
+  calls.retry_while_busy = options.retries;
+  Client client(address, calls);
 
+  Canceller canceller(options.cancelled_share);
   const Measurements measured =
       generate(options.load, requests.size(), [&](std::size_t input, auto done) {
-        client.process_async(requests[input], std::move(done));
+        const auto report = [&canceller, done, sent_ms = now_ms()](v1::ProcessResponse response) {
+          if (!response.has_error()) canceller.note_latency(now_ms() - sent_ms);
+          done(std::move(response));
+        };
+        client.process_async(requests[input], report, canceller.next_token());
       });
   fmt::print("{}", options.json ? json_report(measured) : text_report(measured));
   if (!options.timeline.empty()) cli::write_file(options.timeline, timeline_json(measured));

@@ -24,6 +24,7 @@ struct Measurements {
   std::vector<double> latencies_ms;           // Of the successful requests, in ascending order.
   std::map<std::string, std::size_t> errors;  // By status.
   std::map<std::string, std::string> first_errors;  // A message for each status.
+  std::size_t sent = 0;                             // With the warm-up.
   std::size_t mismatches = 0;
   cli::StageTotals stages;
   std::map<std::string, std::size_t> decoders;

@@ -49,6 +49,7 @@ std::string json_report(const Measurements& measured) {
       {"p90_ms", rounded(measured.percentile_ms(90))},
       {"p99_ms", rounded(measured.percentile_ms(99))},
       {"max_ms", rounded(measured.percentile_ms(100))},
+      {"sent", measured.sent},
       {"ok", measured.latencies_ms.size()},
       {"errors", measured.errors},
       {"mismatches", measured.mismatches},

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "client/cli/request_options.h"
+#include "client/cli/server_options.h"
 
 namespace cytomill::cli {
 
@@ -14,7 +15,9 @@ struct RunOptions {
   std::vector<std::string> paths;
   RequestOptions request;
   std::string out;
-  std::string server;  // Empty for a private one.
+  ServerOptions server;
+  double reconnect_seconds = 120;
+  bool skip_existing = false;
   bool timings = false;
   bool geojson = false;
   bool no_quality = false;
@@ -24,10 +27,10 @@ struct RunOptions {
 int run(const RunOptions& options);
 
 // With a name, each shows that one alone, in full.
-int show_steps(const std::string& server, const std::string& name);
-int show_recipes(const std::string& server, const std::string& name);
-int show_steps_as_json(const std::string& server);
+int show_steps(const ServerOptions& server, const std::string& name);
+int show_recipes(const ServerOptions& server, const std::string& name);
+int show_steps_as_json(const ServerOptions& server);
 
-int show_status(const std::string& server);
+int show_status(const ServerOptions& server);
 
 }  // namespace cytomill::cli

@@ -2,12 +2,30 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 namespace cytomill::cli {
+namespace {
+
+bool starts_like_formula(std::string_view text) {
+  // East Asian spreadsheets also take the full-width signs.
+  constexpr std::array kSigns = {"=", "+", "-", "@", "\uFF1D", "\uFF0B", "\uFF0D", "\uFF20"};
+  text.remove_prefix(std::min(text.find_first_not_of(" \""), text.size()));
+  return std::ranges::any_of(kSigns, [&](const char* sign) { return text.starts_with(sign); });
+}
+
+}  // namespace
 
 std::string csv_text(std::string_view text) {
-  const bool like_formula = text.find_first_of("=+-@\t\r") == 0;
-  std::string cell = like_formula ? "'" : "";
-  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  // Where a spreadsheet that expects another separator would start a cell, whatever the quotes say.
+  constexpr std::string_view kBreaks = ";\t\r\n";
+  std::string cell;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool starts_cell = i == 0 || kBreaks.find(text[i - 1]) != std::string_view::npos;
+    if (starts_cell && starts_like_formula(text.substr(i))) cell += '\'';
+    cell.append(text[i] == '"' ? 2 : 1, text[i]);
+  }
   return text.find_first_of(",;\t\"\r\n") == std::string_view::npos ? cell : '"' + cell + '"';
 }
 

@@ -6,8 +6,10 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <memory>
+#include <regex>
 #include <system_error>
 
 namespace cytomill::cli {
@@ -51,6 +53,18 @@ void write_file(const std::filesystem::path& path, std::string_view contents) {
     const std::system_error error = failure("write", path);
     std::remove(partial.c_str());
     throw std::system_error(error);
+  }
+}
+
+void remove_abandoned_writes(const std::filesystem::path& folder) {
+  static const std::regex partial(R"(\.cytomill-(\d{1,9})-\d+\.partial)");
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    std::smatch parts;
+    if (std::regex_match(name, parts, partial) && kill(std::stoi(parts[1]), 0) != 0 &&
+        errno == ESRCH) {
+      std::remove(entry.path().c_str());
+    }
   }
 }
 

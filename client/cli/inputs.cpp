@@ -61,7 +61,9 @@ std::vector<InputFile> with_distinct_stems(const std::vector<fs::path>& paths) {
     if (++number > 1) {
       while (!taken.insert(lowercase(stem = own + "-" + std::to_string(number))).second) ++number;
     }
-    inputs.push_back({path, stem});
+    std::error_code unknown;
+    const std::uintmax_t size = fs::file_size(path, unknown);
+    inputs.push_back({path, stem, unknown ? 0 : size});
   }
   return inputs;
 }

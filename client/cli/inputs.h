@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@ struct InputFile {
   std::filesystem::path path;
   std::string
       stem;  // Starts the names of its results. No two inputs share one, in any letter case.
+  std::uintmax_t size = 0;  // 0 if it is not known, as for a pipe.
 };
 
 // Files are taken as they are. Folders are searched, with their subfolders and in order of name,

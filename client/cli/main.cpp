@@ -1,5 +1,6 @@
 #include "client/cli/commands.h"
 #include "client/cli/request_flags.h"
+#include "client/cli/server_flags.h"
 #include "core/heap.h"
 
 namespace cytomill::cli {
@@ -12,9 +13,7 @@ int dispatch(int argc, char** argv) {
   std::string name;
   const auto add_command = [&](const char* command, const char* help, const char* default_server) {
     CLI::App* subcommand = app.add_subcommand(command, help);
-    subcommand->add_option("--server", options.server, std::string("By default, ") + default_server)
-        ->type_name("HOST:PORT")
-        ->envname("CYTOMILL_SERVER");
+    add_server_flags(*subcommand, options.server, std::string("By default, ") + default_server);
     return subcommand;
   };
   constexpr const char* kPrivate = "a private server runs for the length of the command";
@@ -28,6 +27,13 @@ int dispatch(int argc, char** argv) {
       ->required()
       ->type_name("DIR");
   add_request_flags(*run_command, options.request);
+  run_command->add_flag("--skip-existing", options.skip_existing,
+                        "Skip the files for which this command has already written results");
+  run_command
+      ->add_option("--reconnect-seconds", options.reconnect_seconds,
+                   "How long to wait for a server that goes away")
+      ->check(CLI::Range(0.0, 86400.0))
+      ->capture_default_str();
   run_command->add_flag("--timings", options.timings,
                         "Print the server's mean time for each stage");
   run_command->add_flag("--geojson", options.geojson,
@@ -54,7 +60,8 @@ int dispatch(int argc, char** argv) {
   if (as_json) return show_steps_as_json(options.server);
   if (steps_command->parsed()) return show_steps(options.server, name);
   if (recipes_command->parsed()) return show_recipes(options.server, name);
-  return show_status(options.server.empty() ? kLocal : options.server);
+  if (options.server.address.empty()) options.server.address = kLocal;
+  return show_status(options.server);
 }
 
 }  // namespace

@@ -135,7 +135,11 @@ v1::DescribeResponse check_request(Client& client, const std::string& address,
   } catch (const RpcError& error) {
     if (error.code() == grpc::INVALID_ARGUMENT) throw UsageError(error.what());
     if (error.code() == grpc::FAILED_PRECONDITION) throw;
-    throw std::runtime_error(fmt::format("no server answers at {}: {}", address, error.what()));
+    if (error.code() == grpc::UNAUTHENTICATED) {
+      throw std::runtime_error(fmt::format("{} (see --token-file)", error.what()));
+    }
+    throw std::runtime_error(fmt::format(
+        "no server answers at {}, or the --tls flags do not suit it: {}", address, error.what()));
   }
 }
 

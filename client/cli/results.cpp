@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "client/cli/csv.h"
+#include "client/cli/summary.h"
 #include "core/text.h"
 
 namespace cytomill::cli {
@@ -28,7 +29,8 @@ Json quality_json(const v1::Quality& quality) {
           {"blur_px", quality.blank() ? Json() : Json(quality.blur_px())}};
 }
 
-std::string report_json(const v1::ProcessResponse& response) {
+std::string report_json(const v1::ProcessResponse& response, const Json& files,
+                        const std::string& fingerprint) {
   const v1::InputInfo& input = response.inputs().at(0);
   Json stages = Json::array();
   for (const v1::Stage& stage : response.stages()) {
@@ -36,6 +38,7 @@ std::string report_json(const v1::ProcessResponse& response) {
   }
   Json results = Json::object();
   for (const v1::Image& image : response.images()) results[image.name()] = shape_json(image);
+  const std::optional<std::int64_t> objects = count_objects(response);
   const Json report = {
       {"image", shape_json(input)},
       {"page", input.page()},
@@ -44,11 +47,14 @@ std::string report_json(const v1::ProcessResponse& response) {
       {"decoder", input.decoder()},
       {"backend", response.backend()},
       {"results", results},
+      {"objects", objects ? Json(*objects) : Json()},
       {"values", std::map<std::string, double>(response.values().begin(), response.values().end())},
       {"quality", response.has_quality() ? quality_json(response.quality()) : Json()},
       {"stages", stages},
       {"warnings",
        std::vector<std::string>(response.warnings().begin(), response.warnings().end())},
+      {"files", files},
+      {"fingerprint", fingerprint},
   };
   return report.dump(2) + '\n';
 }
@@ -71,7 +77,8 @@ std::string file_name(const std::string& stem, const std::string& result, const 
 
 }  // namespace
 
-std::vector<ResultFile> result_files(const std::string& stem, v1::ProcessResponse response) {
+std::vector<ResultFile> result_files(const std::string& stem, v1::ProcessResponse response,
+                                     const std::string& fingerprint) {
   std::vector<ResultFile> files;
   for (v1::Image& image : *response.mutable_images()) {
     files.push_back({file_name(stem, image.name(), extension_of(image.encoding())),
@@ -83,7 +90,10 @@ std::vector<ResultFile> result_files(const std::string& stem, v1::ProcessRespons
   if (!response.geojson().empty()) {
     files.push_back({stem + ".geojson", std::move(*response.mutable_geojson())});
   }
-  files.push_back({stem + ".json", report_json(response)});
+  // By their endings, because a stem need not be UTF-8.
+  Json sizes = Json::object();
+  for (const ResultFile& file : files) sizes[file.name.substr(stem.size())] = file.contents.size();
+  files.push_back({stem + ".json", report_json(response, sizes, fingerprint)});
   return files;
 }
 

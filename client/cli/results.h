@@ -15,7 +15,8 @@ struct ResultFile {
 };
 
 // STEM.json comes last, so that once it is written, it shows that the others are.
-std::vector<ResultFile> result_files(const std::string& stem, v1::ProcessResponse response);
+std::vector<ResultFile> result_files(const std::string& stem, v1::ProcessResponse response,
+                                     const std::string& fingerprint = "");
 
 // As the docs and pipelines spell it: "u8", "mask".
 std::string type_name(v1::PixelType type);

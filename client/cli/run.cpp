@@ -14,6 +14,7 @@
 #include "client/cli/inputs.h"
 #include "client/cli/progress.h"
 #include "client/cli/results.h"
+#include "client/cli/resume.h"
 #include "client/cli/server_choice.h"
 #include "client/cli/stage_totals.h"
 #include "client/cli/summary.h"
@@ -26,10 +27,17 @@ namespace fs = std::filesystem;
 
 constexpr int kConnections = 16;
 
-std::uintmax_t size_if_known(const fs::path& path) {
-  std::error_code unknown;
-  const std::uintmax_t size = fs::file_size(path, unknown);
-  return unknown ? 0 : size;
+// The names of the files in `folder` that are inputs, or that inputs link to.
+std::set<std::string> inputs_in(const fs::path& folder, const std::vector<InputFile>& inputs) {
+  std::set<std::string> names;
+  if (fs::is_empty(folder)) return names;
+  const fs::path real_folder = fs::canonical(folder);
+  for (const InputFile& input : inputs) {
+    std::error_code unknown;
+    const fs::path real = fs::canonical(input.path, unknown);
+    if (real.parent_path() == real_folder) names.insert(real.filename());
+  }
+  return names;
 }
 
 // Enough to fill a GPU's decoding batches, unless the files are so large that they would fill
@@ -38,7 +46,7 @@ std::size_t files_in_flight(const std::vector<InputFile>& inputs, const v1::Limi
   constexpr std::uintmax_t kMostFiles = 128;
   constexpr std::uintmax_t kMostBytes = std::uintmax_t{1} << 30;
   std::uintmax_t largest = 1;
-  for (const InputFile& input : inputs) largest = std::max(largest, size_if_known(input.path));
+  for (const InputFile& input : inputs) largest = std::max(largest, input.size);
   return std::max<std::uintmax_t>(1, std::min<std::uintmax_t>({kMostFiles, kMostBytes / largest,
                                                                limits.max_queue(), inputs.size()}));
 }
@@ -46,20 +54,16 @@ std::size_t files_in_flight(const std::vector<InputFile>& inputs, const v1::Limi
 class FolderRun {
  public:
   FolderRun(std::vector<InputFile> inputs, fs::path out, v1::ProcessRequest request,
-            v1::Limits limits, Client& client)
+            v1::Limits limits, Client& client, bool skips_existing)
       : inputs_(std::move(inputs)),
         out_(std::move(out)),
         request_(std::move(request)),
         limits_(std::move(limits)),
         client_(client),
-        rows_(inputs_.size()) {
-    const fs::path real_out = fs::canonical(out_);
-    for (const InputFile& input : inputs_) {
-      std::error_code unknown;
-      const fs::path real = fs::canonical(input.path, unknown);
-      if (real.parent_path() == real_out) inputs_in_out_.insert(real.filename());
-    }
-  }
+        skips_existing_(skips_existing),
+        fingerprint_(fingerprint_of(request_)),
+        inputs_in_out_(inputs_in(out_, inputs_)),
+        rows_(inputs_.size()) {}
 
   void process_all() {
     Progress progress(inputs_.size());
@@ -82,6 +86,7 @@ class FolderRun {
   }
 
   void print_findings() const {
+    if (skipped_ > 0) fmt::print("{} skipped, as done by an earlier run\n", skipped_.load());
     std::optional<std::int64_t> objects;
     for (const SummaryRow& row : rows_) {
       if (row.objects) objects = objects.value_or(0) + *row.objects;
@@ -105,14 +110,19 @@ class FolderRun {
     const double start_ms = now_ms();
     SummaryRow row{input.path.string(), input.stem, "ok"};
     try {
-      v1::ProcessResponse response = send(input.path);
+      const std::string fingerprint = fingerprint_of(input, fingerprint_);
+      if (auto earlier = skips_existing_ ? earlier_row(input, out_, fingerprint) : std::nullopt) {
+        ++skipped_;
+        return *earlier;
+      }
+      v1::ProcessResponse response = send(input);
       summarise(response, row);
       {
         const std::scoped_lock lock(mutex_);
         stages_.add(response);
         backend_ = response.backend();
       }
-      write_all(result_files(input.stem, std::move(response)));
+      write_all(result_files(input.stem, std::move(response), fingerprint));
     } catch (const std::exception& error) {
       row = {.file = row.file, .stem = row.stem, .status = "error", .message = error.what()};
     }
@@ -120,15 +130,13 @@ class FolderRun {
     return row;
   }
 
-  v1::ProcessResponse send(const fs::path& path) {
-    if (const std::uintmax_t size = size_if_known(path); size > limits_.max_message_bytes()) {
+  v1::ProcessResponse send(const InputFile& input) {
+    if (input.size > limits_.max_message_bytes()) {
       throw std::runtime_error(
-          fmt::format("the file has {} bytes; the server's limit is {} (--max-message-bytes)", size,
-                      limits_.max_message_bytes()));
+          fmt::format("the file has {} bytes; the server's limit is {} (--max-message-bytes)",
+                      input.size, limits_.max_message_bytes()));
     }
-    v1::ProcessRequest request = request_;
-    request.mutable_inputs(0)->set_encoded(read_file(path));
-    return client_.process(request);
+    return client_.process({request_, share(read_file(input.path))});
   }
 
   void write_all(const std::vector<ResultFile>& files) const {
@@ -146,11 +154,14 @@ class FolderRun {
   v1::ProcessRequest request_;
   v1::Limits limits_;
   Client& client_;
+  bool skips_existing_;
+  std::string fingerprint_;
   std::set<std::string> inputs_in_out_;
   std::vector<SummaryRow> rows_;
   std::mutex mutex_;
   StageTotals stages_;
   std::string backend_;
+  std::atomic<std::size_t> skipped_ = 0;
 };
 
 }  // namespace
@@ -160,21 +171,27 @@ int run(const RunOptions& options) {
   request.set_geojson(options.geojson);
   request.set_assess_quality(!options.no_quality);
   std::vector<InputFile> inputs = find_inputs(options.paths, options.out);
-  const ServerChoice server(options.server, options.request.backend);
-  Client client(server.address(), {.connections = kConnections});
+  ClientOptions calls = with_credentials(options.server, {.connections = kConnections});
+  // Nothing restarts a private server.
+  if (!options.server.address.empty())
+    calls.reconnect_time = in_milliseconds(options.reconnect_seconds);
+  const ServerChoice server(options.server.address, options.request.backend);
+  Client client(server.address(), calls);
   const v1::DescribeResponse offer = check_request(client, server.address(), request);
   if (std::error_code error; !fs::create_directories(options.out, error) && error) {
     throw UsageError(fmt::format("cannot make the folder {}: {}", options.out, error.message()));
   }
+  if (options.skip_existing) remove_abandoned_writes(options.out);
 
   const double start_ms = now_ms();
-  FolderRun folder(std::move(inputs), options.out, std::move(request), offer.limits(), client);
+  FolderRun folder(std::move(inputs), options.out, std::move(request), offer.limits(), client,
+                   options.skip_existing);
   folder.process_all();
   folder.write_summary(options.max_blur_px);
   const std::size_t succeeded = folder.total() - folder.failures();
   fmt::print("{} of {} done in {:.2f} s{}; the results are in {}\n", succeeded, folder.total(),
-             (now_ms() - start_ms) / 1000, succeeded > 0 ? " on " + folder.backend() : "",
-             options.out);
+             (now_ms() - start_ms) / 1000,
+             folder.backend().empty() ? "" : " on " + folder.backend(), options.out);
   folder.print_findings();
   if (options.timings) fmt::print("{}", folder.stages().table());
   return folder.failures() == 0 ? 0 : 1;

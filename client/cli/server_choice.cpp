@@ -38,19 +38,33 @@ std::string make_private_folder() {
   return folder;
 }
 
+// The client's own, less what would lock it out of its private server.
+std::vector<char*> server_environment() {
+  std::vector<char*> variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string_view text = *variable;
+    if (!text.starts_with("CYTOMILL_TLS_") && !text.starts_with("CYTOMILL_TOKEN_FILE=")) {
+      variables.push_back(*variable);
+    }
+  }
+  variables.push_back(nullptr);
+  return variables;
+}
+
 pid_t spawn(std::vector<std::string> command) {
   if (access(command[0].c_str(), X_OK) != 0) throw_system_error("cannot start " + command[0]);
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (std::string& word : command) arguments.push_back(word.data());
   arguments.push_back(nullptr);
+  const std::vector<char*> environment = server_environment();
   const pid_t parent = getpid();
   const pid_t child = fork();
   if (child < 0) throw_system_error("cannot start " + command[0]);
   if (child > 0) return child;
   // However the command ends, the server must end too.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() == parent) execv(arguments[0], arguments.data());
+  if (getppid() == parent) execve(arguments[0], arguments.data(), environment.data());
   std::_Exit(EXIT_FAILURE);
 }
 

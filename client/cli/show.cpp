@@ -12,13 +12,15 @@
 namespace cytomill::cli {
 namespace {
 
-constexpr ClientOptions kQuickCalls{.timeout = std::chrono::seconds(5)};
+ClientOptions for_quick_calls(const ServerOptions& server) {
+  return with_credentials(server, {.timeout = std::chrono::seconds(5)});
+}
 
-v1::DescribeResponse describe(const std::string& address) {
+v1::DescribeResponse describe(const ServerOptions& server) {
   // Every back end has the same steps, and the reference starts soonest.
-  const ServerChoice server(address, "reference");
-  Client client(server.address(), kQuickCalls);
-  return check_request(client, server.address(), {});
+  const ServerChoice choice(server.address, "reference");
+  Client client(choice.address(), for_quick_calls(server));
+  return check_request(client, choice.address(), {});
 }
 
 template <class Infos>
@@ -80,9 +82,18 @@ void print(const v1::BackendInfo& backend, bool is_default) {
   }
 }
 
+void print(const v1::Limits& limits) {
+  fmt::print("limits:\n");
+  for (int i = 0; i < v1::Limits::descriptor()->field_count(); ++i) {
+    const auto* field = v1::Limits::descriptor()->field(i);
+    fmt::print("  {:<20}{}\n", field->name(),
+               v1::Limits::GetReflection()->GetUInt64(limits, field));
+  }
+}
+
 }  // namespace
 
-int show_steps(const std::string& server, const std::string& name) {
+int show_steps(const ServerOptions& server, const std::string& name) {
   const v1::DescribeResponse offer = describe(server);
   if (name.empty()) {
     print_all(offer.steps());
@@ -98,7 +109,7 @@ int show_steps(const std::string& server, const std::string& name) {
   return 0;
 }
 
-int show_steps_as_json(const std::string& server) {
+int show_steps_as_json(const ServerOptions& server) {
   v1::DescribeResponse steps;
   *steps.mutable_steps() = describe(server).steps();
   google::protobuf::util::JsonPrintOptions options;
@@ -111,7 +122,7 @@ int show_steps_as_json(const std::string& server) {
   return 0;
 }
 
-int show_recipes(const std::string& server, const std::string& name) {
+int show_recipes(const ServerOptions& server, const std::string& name) {
   const v1::DescribeResponse offer = describe(server);
   if (name.empty()) {
     print_all(offer.recipes());
@@ -121,15 +132,14 @@ int show_recipes(const std::string& server, const std::string& name) {
   return 0;
 }
 
-int show_status(const std::string& server) {
-  Client client(server, kQuickCalls);
-  const v1::DescribeResponse offer = check_request(client, server, {});
+int show_status(const ServerOptions& server) {
+  Client client(server.address, for_quick_calls(server));
+  const v1::DescribeResponse offer = check_request(client, server.address, {});
   const bool serving = client.is_serving();
-  fmt::print("{}: {}, version {}\n", server, serving ? "SERVING" : "NOT_SERVING", offer.version());
+  fmt::print("{}: {}, version {}\n", server.address, serving ? "SERVING" : "NOT_SERVING",
+             offer.version());
   for (int i = 0; i < offer.backends_size(); ++i) print(offer.backends(i), i == 0);
-  const v1::Limits& limits = offer.limits();
-  fmt::print("limits: {} bytes a message, {} pixels an image, {} requests in the queue\n",
-             limits.max_message_bytes(), limits.max_pixels(), limits.max_queue());
+  print(offer.limits());
   return serving ? 0 : 1;
 }
 

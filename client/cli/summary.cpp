@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "client/cli/csv.h"
+#include "client/cli/results.h"
 
 namespace cytomill::cli {
 namespace {
@@ -13,6 +15,18 @@ namespace {
 constexpr double kNeverBlurredPx = 3;
 constexpr double kAlwaysBlurredPx = 7;
 constexpr double kBlurredOverTypical = 1.7;
+
+}  // namespace
+
+void SummaryRow::add_warning(const std::string& warning) {
+  message += (message.empty() ? "" : "; ") + warning;
+}
+
+void SummaryRow::set_quality(std::optional<double> blur, KindOfImage kind) {
+  if (!blur) flag = "blank";
+  blur_px = blur;
+  kind_of_image = std::move(kind);
+}
 
 std::optional<std::int64_t> count_objects(const v1::ProcessResponse& response) {
   std::optional<std::int64_t> count;
@@ -31,26 +45,18 @@ std::optional<std::int64_t> count_objects(const v1::ProcessResponse& response) {
   return count;
 }
 
-}  // namespace
-
 void summarise(const v1::ProcessResponse& response, SummaryRow& row) {
   row.objects = count_objects(response);
-  for (const std::string& warning : response.warnings()) {
-    row.message += (row.message.empty() ? "" : "; ") + warning;
-  }
+  for (const std::string& warning : response.warnings()) row.add_warning(warning);
   if (!response.has_quality()) return;
-  if (response.quality().blank()) {
-    row.flag = "blank";
-    return;
-  }
+  const v1::Quality& quality = response.quality();
   const v1::InputInfo& input = response.inputs().at(0);
-  row.blur_px = response.quality().blur_px();
-  row.kind_of_image = fmt::format("{} {} {} {}", input.width(), input.height(), input.channels(),
-                                  static_cast<int>(input.type()));
+  row.set_quality(quality.blank() ? std::nullopt : std::optional(quality.blur_px()),
+                  {input.width(), input.height(), input.channels(), type_name(input.type())});
 }
 
 void flag_blurred(std::vector<SummaryRow>& rows, std::optional<double> max_blur_px) {
-  std::map<std::string, std::vector<double>> blurs;
+  std::map<KindOfImage, std::vector<double>> blurs;
   for (const SummaryRow& row : rows) {
     if (row.blur_px) blurs[row.kind_of_image].push_back(*row.blur_px);
   }

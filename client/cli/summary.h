@@ -11,7 +11,21 @@
 
 namespace cytomill::cli {
 
+// Only fields of one kind are compared for blur.
+struct KindOfImage {
+  int width = 0;
+  int height = 0;
+  int channels = 0;
+  std::string type;
+
+  auto operator<=>(const KindOfImage&) const = default;
+};
+
 struct SummaryRow {
+  void add_warning(const std::string& warning);
+  // With no blur, the field is blank.
+  void set_quality(std::optional<double> blur, KindOfImage kind);
+
   std::string file;
   std::string stem;
   std::string status;  // "ok" or "error".
@@ -19,9 +33,11 @@ struct SummaryRow {
   double ms = 0;
   std::string message{};
   std::optional<double> blur_px{};
-  std::string flag{};           // "blank", "blurred" or empty.
-  std::string kind_of_image{};  // Only fields of one kind are compared for blur.
+  std::string flag{};  // "blank", "blurred" or empty.
+  KindOfImage kind_of_image{};
 };
+
+std::optional<std::int64_t> count_objects(const v1::ProcessResponse& response);
 
 // Fills in all that one reply can tell.
 void summarise(const v1::ProcessResponse& response, SummaryRow& row);

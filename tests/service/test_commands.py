@@ -297,3 +297,12 @@ def test_run_carries_a_large_bmp_in_and_raw_labels_out(run, tmp_path):
     np.testing.assert_array_equal(labels[::64, ::64].ravel(), np.arange(1, 1025))
     assert np.count_nonzero(labels) == 1024
     assert summary(tmp_path / "out")[0]["objects"] == "1024"
+
+
+def test_the_load_test_can_cancel_and_retry(start_server, field):
+    server = start_server("--max-queue=2")
+    load = server, field, "--concurrency=6", "--seconds=1"
+    assert load_test(*load)[1]["errors"].keys() == {"RESOURCE_EXHAUSTED"}
+    assert load_test(*load, "--retry")[1]["errors"] == {}
+    report = load_test(*load, "--retry", "--cancel=0.5")[1]
+    assert 0 < report["errors"]["CANCELLED"] == report["sent"] - report["ok"] <= report["sent"] / 2

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "client/cli/csv.h"
 #include "client/cli/results.h"
 #include "client/cli/stage_totals.h"
 #include "client/cli/summary.h"
@@ -53,13 +54,20 @@ TEST(Results, KeepUsersTextAsTextInTheSummary) {
             "x.png,x,ok,7,2.000,,blurred,8.13\n");
 }
 
+TEST(Results, HaveNoFormulaWhicheverSeparatorASpreadsheetExpects) {
+  EXPECT_EQ(csv_text(" +1"), "' +1");
+  EXPECT_EQ(csv_text("\uFF1D1"), "'\uFF1D1");
+  EXPECT_EQ(csv_text("a;=1\t@b\n-c"), "\"a;'=1\t'@b\n'-c\"");
+  EXPECT_EQ(csv_text("day-1 a=b.jpg"), "day-1 a=b.jpg");
+}
+
 std::vector<std::string> flags_for(const std::vector<std::pair<std::string, double>>& fields,
                                    std::optional<double> max_blur_px = {}) {
   std::vector<SummaryRow> rows;
   for (const auto& [kind, blur_px] : fields) {
     SummaryRow& row = rows.emplace_back();
     row.blur_px = blur_px;
-    row.kind_of_image = kind;
+    row.kind_of_image.type = kind;
   }
   flag_blurred(rows, max_blur_px);
   std::vector<std::string> flags(rows.size());

@@ -26,6 +26,39 @@ v1::ProcessRequest request_for(const Image& image, const std::string& pipeline) 
   return request;
 }
 
+std::future<v1::ProcessResponse> send_async(Client& client, const v1::ProcessRequest& request,
+                                            std::stop_token stop = {}) {
+  const auto reply = std::make_shared<std::promise<v1::ProcessResponse>>();
+  client.process_async(
+      request, [reply](v1::ProcessResponse response) { reply->set_value(std::move(response)); },
+      std::move(stop));
+  return reply->get_future();
+}
+
+TEST(ClientOptions, RefuseWhatGrpcWouldAbortOn) {
+  EXPECT_THROW(Client("unix:none", {.token = "secret\n"}), std::invalid_argument);
+  EXPECT_THROW(Client("unix:none", {.tls = TlsOptions{.key = "a key"}}), std::invalid_argument);
+}
+
+TEST(PackedRequest, HasTheWireFormOfTheRequestAndSharesItsFile) {
+  v1::ProcessRequest request;
+  request.set_id("mine");
+  request.add_inputs()->set_page(0);
+  request.add_inputs()->set_file_of("input");
+  request.mutable_pipeline()->set_text("gray");
+  for (const std::size_t size : {0, 127, 128, 70000}) {
+    const SharedBytes file = share(std::string(size, 'x'));
+    const PackedRequest packed(request, file);
+    EXPECT_EQ(packed.pieces()[1].bytes.data(), file.bytes.data());
+    std::string wire;
+    for (const SharedBytes& piece : packed.pieces()) wire += piece.bytes;
+    v1::ProcessRequest read;
+    ASSERT_TRUE(read.ParseFromString(wire));
+    request.mutable_inputs(0)->set_encoded(std::string(file.bytes));
+    EXPECT_EQ(read.SerializeAsString(), request.SerializeAsString());
+  }
+}
+
 class CppClient : public ::testing::Test {
  protected:
   cli::ServerChoice server{"", "reference"};
@@ -45,12 +78,31 @@ TEST_F(CppClient, ReportsTheServersMessage) {
   request.set_id("mine");
   EXPECT_THAT([&] { client.process(request); },
               ::testing::ThrowsMessage<RpcError>(::testing::HasSubstr("did you mean 'canny'?")));
-  const auto reply = std::make_shared<std::promise<v1::ProcessResponse>>();
-  client.process_async(
-      request, [reply](v1::ProcessResponse response) { reply->set_value(std::move(response)); });
-  const v1::ProcessResponse response = reply->get_future().get();
+  const v1::ProcessResponse response = send_async(client, request).get();
+  EXPECT_FALSE(response.error().request_id().empty());
   EXPECT_EQ(response.id(), "mine");
   EXPECT_EQ(response.error().code(), grpc::INVALID_ARGUMENT);
+}
+
+TEST_F(CppClient, CancelsARequestBeforeOrAfterItIsSent) {
+  const v1::ProcessRequest slow =
+      request_for(textured({Type::kU16, 900, 900, 1}), "gaussian size=999");
+  const std::stop_source stop;
+  auto sent = send_async(client, slow, stop.get_token());
+  stop.request_stop();
+  EXPECT_EQ(sent.get().error().code(), grpc::CANCELLED);
+  EXPECT_EQ(send_async(client, slow, stop.get_token()).get().error().code(), grpc::CANCELLED);
+}
+
+TEST_F(CppClient, WaitsForAServerThatComesLate) {
+  const std::filesystem::path socket = server.address().substr(std::strlen("unix:"));
+  const std::filesystem::path link = socket.parent_path() / "link";
+  Client patient("unix:" + link.string(), {.reconnect_time = std::chrono::seconds(60)});
+  EXPECT_THROW(patient.describe(), RpcError);
+  const v1::ProcessRequest request = request_for(textured({Type::kU8, 8, 8, 1}), "gray");
+  auto reply = send_async(patient, request);
+  std::filesystem::create_symlink(socket, link);
+  EXPECT_EQ(reply.get().images_size(), 1);
 }
 
 TEST_F(CppClient, CanBeDestroyedBeforeItsLastCallbackReturns) {
@@ -121,6 +173,7 @@ TEST(CppClientOfABusyServer, TriesAgainUntilItIsServed) {
   std::vector<std::future<v1::ProcessResponse>> replies(6);
   for (auto& reply : replies)
     reply = std::async(std::launch::async, [&] { return client.process(request); });
+  for (int i = 0; i < 6; ++i) replies.push_back(send_async(client, request));
   for (auto& reply : replies) EXPECT_EQ(reply.get().images_size(), 1);
 }
 

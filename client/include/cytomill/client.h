@@ -8,13 +8,15 @@
 //   request.mutable_pipeline()->set_text("gray | gaussian size=5 | canny");
 //   const std::string png = client.process(request).images(0).data();
 
-#include <chrono>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <stdexcept>
+#include <stop_token>
 #include <string>
 
+#include "cytomill/client_options.h"
+#include "cytomill/packed_request.h"
 #include "cytomill/v1/image_processor.pb.h"
 
 namespace cytomill {
@@ -23,29 +25,24 @@ namespace cytomill {
 class RpcError : public std::runtime_error {
  public:
   explicit RpcError(const v1::Error& error)
-      : std::runtime_error(error.message()), code_(error.code()) {}
+      : std::runtime_error(error.message()), error_(std::make_shared<v1::Error>(error)) {}
 
   // A grpc::StatusCode.
-  [[nodiscard]] int code() const { return code_; }
+  [[nodiscard]] int code() const { return error_->code(); }
+  // Finds the request in the server's log. Empty if it did not get there.
+  [[nodiscard]] const std::string& request_id() const { return error_->request_id(); }
 
  private:
-  int code_;
-};
-
-struct ClientOptions {
-  // Calls take turns on these. A GPU server can take more than one connection carries.
-  int connections = 1;
-  // For each call, with its retries. Zero for no limit. It does not apply to streams.
-  std::chrono::milliseconds timeout{0};
+  std::shared_ptr<const v1::Error> error_;  // Shared, so that copying cannot throw.
 };
 
 // Many requests on one call. One thread may send while another receives. Destroying it cancels
-// whatever is unanswered.
+// whatever is unanswered. It keeps no request, so sending one again is up to its user.
 class RequestStream {
  public:
   virtual ~RequestStream() = default;
 
-  // Waits while the server is not reading, which it stops doing once 64 replies are owed. False if
+  // Waits while the server is not reading, as when the stream has its share of it. False if
   // the stream has ended; receive() then says why.
   virtual bool send(const v1::ProcessRequest& request) = 0;
   // Says that no more requests will come.
@@ -58,21 +55,21 @@ class RequestStream {
 // Thread-safe.
 class Client {
  public:
-  // `address` is HOST:PORT or unix:PATH. Nothing connects until the first call.
+  // `address` is HOST:PORT or unix:PATH. Nothing connects until the first call. Throws
+  // std::invalid_argument if the options cannot be used.
   explicit Client(const std::string& address, const ClientOptions& options = {});
   Client(Client&& other) noexcept;
   Client& operator=(Client&& other) noexcept;
   ~Client();
 
-  // Waits for the reply, and tries again for as long as the server says that it is busy. Throws
-  // RpcError.
-  v1::ProcessResponse process(const v1::ProcessRequest& request);
+  // Waits for the reply, and tries again as the options allow. Throws RpcError.
+  v1::ProcessResponse process(const PackedRequest& request);
 
-  // Sends once, and returns at once. `done` runs on a gRPC thread, so it must not wait or destroy
-  // the client; on failure the reply has `error` set. The request and the client must live until
-  // then.
-  void process_async(const v1::ProcessRequest& request,
-                     std::function<void(v1::ProcessResponse)> done);
+  // The same, but it returns at once. `done` runs on a gRPC thread, so it must not wait or destroy
+  // the client; on failure the reply has `error` set. The client must live until then. A request to
+  // stop cancels the call.
+  void process_async(const PackedRequest& request, std::function<void(v1::ProcessResponse)> done,
+                     std::stop_token stop = {});
 
   // The client must outlive the stream.
   std::unique_ptr<RequestStream> open_stream();

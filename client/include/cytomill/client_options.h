@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+namespace cytomill {
+
+// The first three are PEM text, not paths.
+struct TlsOptions {
+  std::string
+      authorities{};  // That the server's certificate may come from. Empty for the system's.
+  // For mutual TLS: the client's chain, and its private key.
+  std::string certificates{};
+  std::string key{};
+  std::string server_name{};  // The name in the server's certificate, if not that of the address.
+};
+
+struct ClientOptions {
+  // Calls take turns on these. A GPU server can take more than one connection carries.
+  int connections = 1;
+  // For each call, with its retries. Zero for no limit. It does not apply to streams.
+  std::chrono::milliseconds timeout{0};
+  // Whether a request is sent again, after ever longer pauses, while the server says it is busy.
+  bool retry_while_busy = true;
+  // How long requests wait for a server that cannot be reached, as during a restart.
+  std::chrono::milliseconds reconnect_time{0};
+  std::optional<TlsOptions> tls{};
+  std::string token{};  // Without TLS, it crosses the network in the clear.
+};
+
+}  // namespace cytomill
