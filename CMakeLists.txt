@@ -3,6 +3,7 @@ project(Cytomill VERSION 0.1.0 LANGUAGES C CXX)
 
 option(CYTOMILL_CUDA "Build the GPU back end" OFF)
 option(CYTOMILL_TESTS "Build the tests and benchmarks" OFF)
+set(CYTOMILL_SANITIZER "" CACHE STRING "address (with UBSan and the fuzz targets) or thread. Needs Clang")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -22,6 +23,21 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-Xcompiler=-ffp-contract=off,-Wall,-Wextra>")
 # Kernels for five kinds of GPU would otherwise make a bundle twice as large.
 add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--compress-mode=size>")
+
+if(CYTOMILL_SANITIZER STREQUAL "address")
+  set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
+  # The standard library checks its indices, which ASan cannot do inside one allocation.
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+elseif(CYTOMILL_SANITIZER STREQUAL "thread")
+  set(sanitize -fsanitize=thread)
+elseif(CYTOMILL_SANITIZER)
+  message(FATAL_ERROR "CYTOMILL_SANITIZER must be address, thread or empty")
+endif()
+if(CYTOMILL_SANITIZER)
+  # Clang 19 otherwise leaves out a constructor that only a target_clones function calls.
+  add_compile_options(${sanitize} "SHELL:-Xclang -mno-constructor-aliases")
+  add_link_options(${sanitize})
+endif()
 
 if(CYTOMILL_CUDA)
   # Turing to Blackwell, and PTX for whatever follows.

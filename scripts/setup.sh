@@ -11,6 +11,7 @@ readonly BUILD_PACKAGES=(
   libprotobuf-dev libpugixml-dev libspdlog-dev libtbb-dev libtiff-dev nlohmann-json3-dev
   prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
 )
+readonly TEST_PACKAGES=(libgmock-dev libgtest-dev openssl)
 
 say() { printf '== %s\n' "$*" >&2; }
 
@@ -97,6 +98,12 @@ present_gpus() {
     awk -F. '/^[0-9]+\.[0-9]$/ && $1 * 10 + $2 >= 75 { print $1 $2 "-real" }' | sort -u | paste -sd ';'
 }
 
+# compile FOLDER [OPTION...]
+compile() {
+  # With paths relative to the project, other checkouts share the compiler's cache.
+  CCACHE_BASEDIR=$PWD cmake --build "$@" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+}
+
 # build PRESET NVCC [CMAKE_OPTION...]. With an empty NVCC, the build has no GPU back end.
 build() {
   local preset=$1 nvcc=$2 cuda=(-DCYTOMILL_CUDA=OFF)
@@ -108,6 +115,16 @@ build() {
   fi
   say "Building into build/bin"
   cmake --preset "$preset" --log-level=WARNING --no-warn-unused-cli "${cuda[@]}" "$@" >/dev/null
-  # With paths relative to the project, other checkouts share the compiler's cache.
-  CCACHE_BASEDIR=$PWD cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+  compile build
+}
+
+# build_sanitized asan|tsan TARGET...
+build_sanitized() {
+  local preset=$1
+  shift
+  install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" clang-19 libclang-rt-19-dev lld-19 llvm-19
+  export UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
+  say "Building into build/$preset/bin"
+  cmake --preset "$preset" --log-level=WARNING --no-warn-unused-cli >/dev/null
+  compile "build/$preset" --target "$@"
 }

@@ -1,6 +1,13 @@
 find_package(GTest CONFIG REQUIRED)
 
+# Optimising test bodies costs more time than it saves.
+add_compile_options(-O1)
+
+add_library(cytomill_test_support STATIC unit/hooked_backend.cpp unit/support.cpp)
+target_link_libraries(cytomill_test_support PUBLIC GTest::gmock cytomill_codec cytomill_cpu_reference)
+
 add_executable(cytomill-tests
+  unit/access_test.cpp
   unit/arena_test.cpp
   unit/cases_test.cpp
   unit/catalogue_test.cpp
@@ -17,26 +24,35 @@ add_executable(cytomill-tests
   unit/plan_test.cpp
   unit/property_test.cpp
   unit/random_pipeline.cpp
-  unit/scheduler_test.cpp
+  unit/retries_test.cpp
   unit/segmentation_test.cpp
-  unit/support.cpp
   unit/test_catalogue.cpp
   unit/use_backend.cpp
   unit/worst_cases_test.cpp)
 target_link_libraries(cytomill-tests PRIVATE
   GTest::gmock_main
-  cytomill_cpu
-  cytomill_cpu_reference
-  cytomill_gpu
   cytomill_load
-  cytomill_scheduler
-  cytomill_smear)
+  cytomill_serving
+  cytomill_smear
+  cytomill_test_support)
+if(CYTOMILL_CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  target_sources(cytomill-tests PRIVATE unit/cuda_errors_test.cpp)
+  target_link_libraries(cytomill-tests PRIVATE CUDA::cudart_static)
+endif()
 # The client's tests start a real server.
 add_dependencies(cytomill-tests cytomill-server)
-# Optimising test bodies costs more time than it saves.
-target_compile_options(cytomill-tests PRIVATE -O1)
-
 add_test(NAME unit COMMAND cytomill-tests)
+
+# On its own, so that TSan can run it with no library that has threads of its own.
+add_executable(cytomill-scheduler-tests unit/admission_test.cpp unit/scheduler_test.cpp)
+target_link_libraries(cytomill-scheduler-tests PRIVATE
+  GTest::gmock_main cytomill_scheduler cytomill_test_support)
+add_test(NAME scheduler COMMAND cytomill-scheduler-tests)
+
+add_executable(cytomill-faulty-server service/faulty_server.cpp)
+target_link_libraries(cytomill-faulty-server PRIVATE
+  cytomill_health_descriptors cytomill_serving cytomill_test_support)
 
 # On its own, because it replaces malloc.
 find_package(JPEG REQUIRED)
@@ -46,11 +62,10 @@ target_link_libraries(cytomill-memory-tests PRIVATE
   GTest::gtest_main
   JPEG::JPEG
   TIFF::TIFF
-  ${TIFF_STREAM_LIBRARY}
   cytomill_cpu
   cytomill_cpu_reference
   cytomill_scheduler
   cytomill_smear)
-target_compile_options(cytomill-memory-tests PRIVATE -O1)
-
 add_test(NAME memory COMMAND cytomill-memory-tests)
+
+add_subdirectory(fuzz)

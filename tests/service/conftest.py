@@ -24,8 +24,8 @@ def server(request, tmp_path_factory):
 def start_server(tmp_path):
     started = []
 
-    def start(*flags, env=None):
-        started.append(Server(tmp_path, "--backend=reference", *flags, env=env))
+    def start(*flags, **options):
+        started.append(Server(tmp_path, "--backend=reference", *flags, **options))
         return started[-1]
 
     yield start

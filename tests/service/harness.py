@@ -1,6 +1,7 @@
 """Starts the programs, and speaks the API with nothing but what reflection tells a stranger."""
 
 import functools
+import json
 import os
 import re
 import subprocess
@@ -109,12 +110,12 @@ class StartError(Exception):
 class Server:
     """A cytomill-server on free loopback ports."""
 
-    def __init__(self, folder, *flags, env=None):
+    def __init__(self, folder, *flags, env=None, name="cytomill-server", credentials=None):
         self.log_path = Path(folder) / f"server-{time.monotonic_ns()}.log"
         ports = ["--listen=127.0.0.1:0", "--metrics-listen=127.0.0.1:0"]
         with self.log_path.open("w") as log:
             self.child = subprocess.Popen(
-                [BIN / "cytomill-server", *ports, *flags], stderr=log, env=environment(env)
+                [BIN / name, *ports, *flags], stderr=log, env=environment(env)
             )
         wait_until(lambda: self.child.poll() is not None or self._logged("listening on"))
         if self.child.poll() is not None:
@@ -122,7 +123,11 @@ class Server:
         self.address = self._logged("listening on")
         self.metrics_url = self._logged("metrics at")
         options = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0)]
-        self.channel = grpc.insecure_channel(self.address, options)
+        self.channel = (
+            grpc.secure_channel(self.address, credentials, options)
+            if credentials
+            else grpc.insecure_channel(self.address, options)
+        )
         self.api = messages_of(self.channel, SERVICE)
         self.Process = self._method("unary_unary", "Process", self.api.ProcessResponse)
         self.ProcessStream = self._method(
@@ -142,6 +147,10 @@ class Server:
     @property
     def log(self):
         return self.log_path.read_text()
+
+    @property
+    def log_records(self):
+        return [json.loads(line) for line in self.log.split("\n")[:-1]]
 
     def request(self, image, text, **others):
         defaults = {

@@ -119,3 +119,17 @@ def test_objects(start_server, backend, step):
     message = server.refusal(dots, f"label | {step}", backend=backend)
     assert "there are 6 objects; the limit is 5 (--max-objects)" in message
     assert server.process(dots, "label", backend=backend).values["step1.count"] == 6
+
+
+def test_a_request_has_little_besides_its_images(start_server):
+    server = start_server()
+    assert "the limit is 1048576 bytes" in server.refusal(IMAGE, "gray", keep=[""] * 600_000)
+    assert server.result(np.zeros((2000, 2000), np.uint8), "gray").shape == (2000, 2000)
+
+
+def test_outlines_count_towards_the_memory_that_a_request_needs(start_server):
+    server = start_server("--max-queue-bytes=20MB")
+    dots = np.zeros((600, 600), np.uint8)
+    dots[::2, ::2] = 1
+    assert server.process(dots, "threshold value=0").images
+    assert "(--max-queue-bytes)" in server.refusal(dots, "threshold value=0", geojson=True)

@@ -76,6 +76,7 @@ def test_a_port_is_never_shared(start_server):
         second = program("cytomill-server", "--backend=reference", *flags)
         assert second.returncode != 0
         assert message in second.stderr
+        assert second.stderr.count("\n") == 1
 
 
 def test_a_full_queue_refuses_with_a_hint(start_server):

@@ -1,13 +1,16 @@
 #include "server/scheduler.h"
 
 #include <algorithm>
+#include <array>
 #include <future>
 #include <latch>
+#include <limits>
 #include <mutex>
 #include <semaphore>
 #include <thread>
 
 #include "codec/jpeg.h"
+#include "tests/unit/hooked_backend.h"
 #include "tests/unit/support.h"
 
 namespace cytomill::test {
@@ -16,6 +19,7 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::Field;
 using ::testing::HasSubstr;
+using Action = HookedBackend::Action;
 
 // Holds up threads at a known point, so that tests need no timing.
 class Gate {
@@ -30,75 +34,6 @@ class Gate {
  private:
   std::counting_semaphore<> arrived_{0};
   std::latch open_{1};
-};
-
-// The reference, with a batch decoder for JPEG files and a gate before each lane and batch.
-class GatedBackend final : public Backend {
- public:
-  Gate lane_gate;
-  Gate decoder_gate;
-
-  [[nodiscard]] std::string_view name() const override { return "gated"; }
-  [[nodiscard]] bool decodes(const Source& source) const override {
-    return source.format == Format::kJpeg;
-  }
-  std::unique_ptr<Lane> make_lane() override { return std::make_unique<GatedLane>(lane_gate); }
-  std::unique_ptr<BatchDecoder> make_decoder() override {
-    return std::make_unique<Decoder>(decoder_gate);
-  }
-
- private:
-  struct Pixels final : Resident {
-    explicit Pixels(Image decoded) : image(std::move(decoded)) {}
-    Image image;
-  };
-
-  class GatedLane final : public Lane {
-   public:
-    explicit GatedLane(Gate& gate) : gate_(gate) {}
-    void begin_stage(const std::string& name) override { inner_->begin_stage(name); }
-    ResidentPtr load(Decoded input) override {
-      gate_.pass();
-      if (std::holds_alternative<Image>(input)) return inner_->load(std::move(input));
-      return inner_->load(std::move(static_cast<Pixels&>(*std::get<ResidentPtr>(input)).image));
-    }
-    ResidentPtr convert(const Resident& from, Type to) override {
-      return inner_->convert(from, to);
-    }
-    StageResult run(std::span<const Step> steps,
-                    std::span<const Resident* const> operands) override {
-      return inner_->run(steps, operands);
-    }
-    Data fetch(const Resident& result) override { return inner_->fetch(result); }
-    std::vector<StageTime> finish() override { return inner_->finish(); }
-    void abandon() noexcept override { inner_->abandon(); }
-
-   private:
-    Gate& gate_;
-    std::unique_ptr<Lane> inner_ = reference_backend().make_lane();
-  };
-
-  class Decoder final : public BatchDecoder {
-   public:
-    explicit Decoder(Gate& gate) : gate_(gate) {}
-    [[nodiscard]] std::string_view name() const override { return "batched"; }
-    [[nodiscard]] std::size_t batch_size(std::size_t waiting) const override {
-      return std::min<std::size_t>(waiting, 4);
-    }
-    Batch decode(std::span<const Source* const> sources) override {
-      gate_.pass();
-      Batch batch{{}, {"decode", now_ms()}};
-      for (const Source* source : sources) {
-        batch.images.push_back(as_plain_jpeg(source->bytes)
-                                   ? std::make_unique<Pixels>(cytomill::decode(*source))
-                                   : nullptr);
-      }
-      return batch;
-    }
-
-   private:
-    Gate& gate_;
-  };
 };
 
 class Scheduling : public ::testing::Test {
@@ -121,8 +56,14 @@ class Scheduling : public ::testing::Test {
                        .plan = plan_for(backend, pipeline, source.shape),
                        .formats = {Format::kRaw},
                        .working_bytes = 3 * source.shape.bytes(),
+                       .client = client,
+                       .deadline_ms = deadline_ms,
                        .cancelled = cancelled},
-                      [promise](JobOutcome outcome) { promise->set_value(std::move(outcome)); });
+                      [promise](JobOutcome outcome) {
+                        // A ticket must not outlive the scheduler.
+                        if (auto* done = std::get_if<JobResult>(&outcome)) done->ticket = {};
+                        promise->set_value(std::move(outcome));
+                      });
     return promise->get_future();
   }
 
@@ -144,9 +85,28 @@ class Scheduling : public ::testing::Test {
     return encode(result_of(reference_backend(), "gray", decode(inspect_file(file))), Format::kRaw);
   }
 
+  static std::string of_width(int width, Format format = Format::kPng) {
+    return encode(textured({Type::kU8, width, 48, 3}), format);
+  }
+
+  void open_gates() {
+    decoder_gate.open();
+    lane_gate.open();
+  }
+
   const std::string jpeg = encode_jpeg(textured({Type::kU8, 64, 48, 3}), {});
   const std::string png = encode(textured({Type::kU8, 64, 48, 3}), Format::kPng);
-  GatedBackend backend;
+  Gate lane_gate;
+  Gate decoder_gate;
+  HookedBackend::Hook fault = [](Action, int) {};
+  HookedBackend backend{[this](Action action, int width) {
+    if (action == Action::kDecode) decoder_gate.pass();
+    if (action == Action::kAllocate) lane_gate.pass();
+    fault(action, width);
+  }};
+  // For the jobs that are submitted next.
+  ClientId client = 0;
+  double deadline_ms = std::numeric_limits<double>::infinity();
   std::vector<std::size_t> batch_sizes;
   std::unique_ptr<Scheduler> scheduler;
 };
@@ -155,16 +115,16 @@ TEST_F(Scheduling, RunsAsManyJobsAtOnceAsThereAreLanes) {
   start(3, 10);
   std::vector<std::future<JobOutcome>> jobs(5);
   for (auto& job : jobs) job = submit(png);
-  for (int i = 0; i < 3; ++i) backend.lane_gate.await_arrival();
+  for (int i = 0; i < 3; ++i) lane_gate.await_arrival();
   while (scheduler->queue_depth() != 2) std::this_thread::yield();
-  EXPECT_EQ(scheduler->busy_lanes("gated"), 3);
-  backend.lane_gate.open();
+  EXPECT_EQ(scheduler->busy_lanes("gpu"), 3);
+  lane_gate.open();
   for (auto& job : jobs) {
     EXPECT_THAT(result(std::move(job)).stages,
                 ElementsAre(Field(&StageTime::name, "queue"), Field(&StageTime::name, "decode"),
                             Field(&StageTime::name, "gray"), Field(&StageTime::name, "encode")));
   }
-  EXPECT_EQ(scheduler->busy_lanes("gated"), 0);
+  EXPECT_EQ(scheduler->busy_lanes("gpu"), 0);
   EXPECT_EQ(scheduler->queue_depth(), 0);
 }
 
@@ -173,9 +133,9 @@ TEST_F(Scheduling, RefusesPastItsCountAndAcceptsAgainAfterAReply) {
   auto first = submit(png);
   auto second = submit(png);
   EXPECT_EQ(why_not_admitted(png), ErrorCode::kOverloaded);
-  backend.lane_gate.open();
-  first.wait();
-  second.wait();
+  lane_gate.open();
+  first.get();
+  second.get();
   EXPECT_EQ(result(submit(png)).outputs.size(), 1);
 }
 
@@ -186,24 +146,24 @@ TEST_F(Scheduling, CountsDecodedBytesAndTellsTooLargeFromBusy) {
   EXPECT_EQ(why_not_admitted(blank), ErrorCode::kOverloaded);
   EXPECT_EQ(why_not_admitted(encode(Image::zeros({Type::kU8, 900, 900, 1}), Format::kPng)),
             ErrorCode::kInvalidArgument);
-  backend.lane_gate.open();
+  lane_gate.open();
   first.wait();
 }
 
 TEST_F(Scheduling, BatchesWhatIsWaitingAndABadFileFailsAlone) {
   start(2, 10);
-  backend.lane_gate.open();
+  lane_gate.open();
   const std::string truncated = jpeg.substr(0, jpeg.size() - 100);
   const std::string declined = encode_jpeg(textured({Type::kU8, 64, 48, 3}), {90, {4, 1}});
   const std::string other = encode_jpeg(textured({Type::kU8, 40, 90, 3}, 2), {});
   auto alone = submit(jpeg);
-  backend.decoder_gate.await_arrival();
+  decoder_gate.await_arrival();
   auto before = submit(jpeg);
   auto bad = submit(truncated);
   auto unusual = submit(declined);
   auto after = submit(other);
   auto last = submit(jpeg);
-  backend.decoder_gate.open();
+  decoder_gate.open();
 
   EXPECT_THAT(error(std::move(bad)).what(), HasSubstr("input: the JPEG file is truncated"));
   const auto expect = [](std::future<JobOutcome>& job, const std::string& file,
@@ -224,20 +184,154 @@ TEST_F(Scheduling, DropsACancelledJobBeforeItsNextStage) {
   start(1, 10);
   std::atomic<bool> cancelled = false;
   auto running = submit(png);
-  backend.lane_gate.await_arrival();
+  lane_gate.await_arrival();
   auto waiting = submit(png, "gray", &cancelled);
   cancelled = true;
-  backend.lane_gate.open();
+  lane_gate.open();
   EXPECT_EQ(error(std::move(waiting)).code(), ErrorCode::kCancelled);
   EXPECT_EQ(result(std::move(running)).outputs.size(), 1);
+}
+
+TEST_F(Scheduling, DropsARunningJobBetweenItsSteps) {
+  std::atomic<bool> cancelled = false;
+  int launches = 0;
+  fault = [&](Action action, int) {
+    if (action == Action::kLaunch && ++launches == 2) cancelled = true;
+  };
+  start(1, 10);
+  open_gates();
+  EXPECT_EQ(error(submit(png, "gray | sobel | mean | median", &cancelled)).code(),
+            ErrorCode::kCancelled);
+  EXPECT_EQ(launches, 2);
+}
+
+TEST_F(Scheduling, NeverDecodesAnExpiredJob) {
+  start(1, 10);
+  deadline_ms = now_ms();
+  EXPECT_EQ(error(submit(jpeg)).code(), ErrorCode::kExpired);
+  EXPECT_THAT(batch_sizes, ElementsAre());
+  EXPECT_EQ(scheduler->admission().held_bytes(), 0);
+}
+
+TEST_F(Scheduling, ServesANewClientBeforeAnothersBacklog) {
+  std::vector<int> widths;
+  fault = [&](Action action, int width) {
+    if (action == Action::kDecode) widths.push_back(width);
+  };
+  start(1, 100);
+  std::vector<std::future<JobOutcome>> jobs(20);
+  jobs[0] = submit(jpeg);
+  decoder_gate.await_arrival();
+  for (auto& job : std::span(jobs).subspan(1)) job = submit(jpeg);
+  client = 2;
+  const std::string late = of_width(80, Format::kJpeg);
+  jobs.push_back(submit(late));
+  open_gates();
+  for (auto& job : jobs) result(std::move(job));
+  EXPECT_EQ(widths.at(2), 80);
+}
+
+TEST_F(Scheduling, SpreadsJobsOverDevices) {
+  HookedBackend second(
+      [&](Action action, int) {
+        if (action == Action::kAllocate) lane_gate.pass();
+      },
+      1);
+  scheduler = std::make_unique<Scheduler>(SchedulerOptions{
+      .backends = {{&backend}, {&second}}, .max_queue = 10, .max_queue_bytes = 1 << 20});
+  auto one = submit(png);
+  auto other = submit(png);
+  open_gates();
+  EXPECT_EQ(result(std::move(one)).stages.at(2).worker, "device 0 lane 0");
+  EXPECT_EQ(result(std::move(other)).stages.at(2).worker, "device 1 lane 0");
+  scheduler.reset();
+}
+
+TEST_F(Scheduling, AFailedAllocationOrLaunchFailsItsOwnJobOnly) {
+  fault = [](Action action, int width) {
+    if (width == 80 && action == Action::kAllocate) throw Error(ErrorCode::kOutOfMemory, "full");
+    if (width == 81 && action == Action::kLaunch) throw Error(ErrorCode::kInternal, "launch");
+    if (width == 82 && action == Action::kWait) throw std::bad_alloc();
+  };
+  start(3, 200);
+  open_gates();
+  const std::array files = {png, of_width(80), of_width(81), of_width(82)};
+  std::vector<std::future<JobOutcome>> jobs(120);
+  for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i] = submit(files.at(i % 4));
+  for (std::size_t i = 0; i < jobs.size(); i += 4) {
+    EXPECT_EQ(std::get<EncodedImage>(result(std::move(jobs[i])).outputs[0].data).bytes,
+              gray_of(png));
+    EXPECT_EQ(error(std::move(jobs[i + 1])).code(), ErrorCode::kOutOfMemory);
+    EXPECT_EQ(error(std::move(jobs[i + 2])).code(), ErrorCode::kInternal);
+    EXPECT_EQ(error(std::move(jobs[i + 3])).code(), ErrorCode::kOutOfMemory);
+  }
+  EXPECT_EQ(scheduler->admission().held_bytes(), 0);
+}
+
+TEST_F(Scheduling, AJobThatRanOutOfMemoryBesideOthersRunsAgain) {
+  int allocations = 0;
+  fault = [&](Action action, int) {
+    if (action == Action::kAllocate && ++allocations == 1)
+      throw Error(ErrorCode::kOutOfMemory, "full");
+  };
+  start(2, 10);
+  open_gates();
+  EXPECT_EQ(std::get<EncodedImage>(result(submit(jpeg)).outputs[0].data).bytes, gray_of(jpeg));
+  EXPECT_EQ(allocations, 2);
+}
+
+TEST_F(Scheduling, ADecoderThatFailsLeavesTheImageToTheCpuOnlyForLackOfMemory) {
+  fault = [](Action action, int width) {
+    if (action != Action::kDecode || width == 64) return;
+    throw Error(width == 80 ? ErrorCode::kOutOfMemory : ErrorCode::kInternal, "decode");
+  };
+  start(1, 10);
+  open_gates();
+  EXPECT_EQ(result(submit(of_width(80, Format::kJpeg))).inputs[0].decoder, "libjpeg-turbo");
+  EXPECT_EQ(error(submit(of_width(81, Format::kJpeg))).code(), ErrorCode::kInternal);
+  EXPECT_EQ(result(submit(jpeg)).inputs[0].decoder, "batched");
+}
+
+TEST_F(Scheduling, APoisonedContextFailsEveryJobInFlightAndAfter) {
+  int waits = 0;
+  fault = [&](Action action, int) {
+    if (action == Action::kWait && ++waits == 1) throw Error(ErrorCode::kDeviceLost, "poisoned");
+  };
+  start(1, 10);
+  std::vector<std::future<JobOutcome>> jobs(5);
+  for (auto& job : jobs) job = submit(png);
+  open_gates();
+  for (auto& job : jobs) EXPECT_EQ(error(std::move(job)).code(), ErrorCode::kDeviceLost);
+  EXPECT_EQ(why_not_admitted(png), ErrorCode::kDeviceLost);
+  EXPECT_EQ(waits, 1);
+}
+
+TEST_F(Scheduling, AccountsForEveryJobWhileThreadsSubmitAndCancel) {
+  start(3, 16);
+  open_gates();
+  std::atomic<int> succeeded = 0;
+  const auto submit_many = [&] {
+    for (int i = 0; i < 100; ++i) {
+      std::atomic<bool> cancelled = false;
+      auto job = submit(i % 2 == 0 ? jpeg : png, "gray | sobel", &cancelled);
+      if (i % 5 == 0) cancelled = true;
+      const JobOutcome outcome = job.get();
+      if (i % 5 != 0 && std::holds_alternative<JobResult>(outcome)) ++succeeded;
+    }
+  };
+  std::vector<std::jthread> threads(8);
+  for (std::jthread& thread : threads) thread = std::jthread(submit_many);
+  threads.clear();
+  EXPECT_EQ(succeeded, 8 * 80);
+  EXPECT_EQ(scheduler->admission().held_bytes(), 0);
 }
 
 TEST_F(Scheduling, FinishesEveryAcceptedJobBeforeItStops) {
   start(2, 500);
   std::vector<std::future<JobOutcome>> jobs(300);
   for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i] = submit(i % 2 == 0 ? jpeg : png);
-  backend.decoder_gate.open();
-  backend.lane_gate.open();
+  decoder_gate.open();
+  lane_gate.open();
   scheduler.reset();
   for (auto& job : jobs) {
     ASSERT_EQ(job.wait_for(std::chrono::seconds(0)), std::future_status::ready);

@@ -1,0 +1,84 @@
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "server/wire.h"
+#include "server/wire_message.h"
+#include "tests/fuzz/checks.h"
+#include "tests/fuzz/mutate_message.h"
+
+namespace cytomill::fuzz {
+namespace {
+
+Config small_config() {
+  Config config;
+  config.backend = "cpu";
+  config.workers = 1;
+  config.max_pixels = kMaxPixels;
+  return config;
+}
+
+void check_job(const v1::ProcessRequest& request, const Job& job) {
+  require(job.backend != nullptr, "a job has a back end");
+  require(std::ssize(job.inputs) == request.inputs_size(), "a job has every input");
+  require(!job.formats.empty() && job.formats.size() <= job.plan.outputs.size(),
+          "each format belongs to an output");
+  require(job.jpeg_quality >= 1 && job.jpeg_quality <= 100, "the JPEG quality is 1 to 100");
+  for (const Stage& stage : job.plan.stages) {
+    for (const Step& step : stage.steps) {
+      require(step.shape.pixels() <= kMaxPixels, "no result is past the limit");
+    }
+  }
+  for (std::size_t i = 0; i < job.inputs.size(); ++i) {
+    require(job.inputs[i].source.shape == job.plan.shapes.at(i), "the plan is for these inputs");
+    checked_decode(job.inputs[i].source);
+  }
+}
+
+void check_request(const v1::ProcessRequest& request) {
+  static const Config config = small_config();
+  static const Backends backends(config);
+  is_accepted([&] { check_job(request, make_job(request, backends, config)); });
+}
+
+// Only a large message is surveyed before it is parsed, so each is also sent behind a large image.
+void check_message(std::string_view bytes) {
+  static const grpc::Slice large_input = [] {
+    v1::ProcessRequest request;
+    request.add_inputs()->set_encoded(std::string(kMaxOtherBytes, 'x'));
+    return grpc::Slice(request.SerializeAsString());
+  }();
+  const std::array slices = {large_input, grpc::Slice(bytes.data(), bytes.size())};
+  grpc::ByteBuffer large(slices.data(), 2);
+  grpc::ByteBuffer small(&slices[1], 1);
+  v1::ProcessRequest request;
+  const bool passes_survey = is_accepted([&] { parse_message(large, request); });
+  request.Clear();
+  if (!is_accepted([&] { parse_message(small, request); })) {
+    require(!passes_survey, "the survey lets no malformed message through");
+    return;
+  }
+  check_request(request);
+}
+
+}  // namespace
+}  // namespace cytomill::fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  cytomill::fuzz::check_message(cytomill::fuzz::as_text(data, size));
+  return 0;
+}
+
+extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size,
+                                               std::size_t room, unsigned seed) {
+  std::minstd_rand random(seed);
+  cytomill::v1::ProcessRequest request;
+  if (random() % 8 == 0 || !request.ParseFromArray(data, static_cast<int>(size))) {
+    return LLVMFuzzerMutate(data, size, room);
+  }
+  cytomill::fuzz::mutate_message(request, random);
+  const std::string bytes = request.SerializeAsString();
+  if (bytes.size() > room) return size;
+  std::ranges::copy(bytes, data);
+  return bytes.size();
+}

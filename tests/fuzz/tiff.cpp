@@ -1,0 +1,35 @@
+#include "codec/codec.h"
+#include "codec/signature.h"
+#include "codec/tiff_metadata.h"
+#include "tests/fuzz/checks.h"
+
+namespace cytomill::fuzz {
+namespace {
+
+void check_file(std::string_view file) {
+  Source first;
+  if (!is_accepted([&] { first = inspect_file(file, kMaxPixels); })) return;
+  checked_decode(first);
+  if (first.pages > 1) checked_decode(file, first.pages - 1);
+}
+
+// Inside a file, a description cannot change its length without moving what follows it.
+void check_description(std::string_view description) {
+  const TiffMetadata metadata{description, 2, 4, description.size() % 2 == 0};
+  require(imagej_planes(metadata) == 0 || description.starts_with("ImageJ="),
+          "only ImageJ's files list planes");
+  for (const int directory : {0, 2}) pixel_size_of(metadata, directory);
+}
+
+}  // namespace
+}  // namespace cytomill::fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const std::string_view bytes = cytomill::fuzz::as_text(data, size);
+  if (cytomill::image_file_kind(bytes).name == "TIFF") {
+    cytomill::fuzz::check_file(bytes);
+  } else {
+    cytomill::fuzz::check_description(bytes);
+  }
+  return 0;
+}
