@@ -61,6 +61,11 @@ class Server:
         samples = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
         return {name: float(value) for name, value in samples}
 
+    def memory_bytes(self, kind: str) -> int:
+        """`kind` is VmRSS for what is resident, or VmHWM for the most that ever was."""
+        status = Path(f"/proc/{self._child.pid}/status").read_text()
+        return 1024 * int(status.split(kind + ":")[1].split()[0])
+
     def _await_log(self, words: str) -> str:
         deadline = time.monotonic() + START_SECONDS
         while not (found := re.search(words + r' ([^"]+)"', self._log.read_text())):
@@ -71,18 +76,27 @@ class Server:
         return found[1]
 
 
-def load_test(
+def load_report(
     programs: Path, server: Target, file: Path, seconds: float, *flags: str
 ) -> dict[str, Any]:
-    """The load test's report. Any error or mismatch is a failure."""
-    timing = f"--seconds={seconds}", f"--warmup={min(seconds, WARMUP_SECONDS)}", "--timeout=10"
+    defaults = {"--warmup": min(seconds, WARMUP_SECONDS), "--timeout": 10}
+    given = {flag.partition("=")[0] for flag in flags}
+    timing = [f"--seconds={seconds}", *(f"{k}={v}" for k, v in defaults.items() if k not in given)]
     command = [str(programs / "cytomill-loadtest"), str(file), f"--server={server.address}"]
     done = subprocess.run([*command, "--json", *timing, *flags], capture_output=True, text=True)
     server.check_alive()
     if not done.stdout:
         raise RuntimeError(done.stderr.strip())
     report: dict[str, Any] = json.loads(done.stdout)
-    if done.returncode or report["errors"] or report["mismatches"]:
+    return report
+
+
+def load_test(
+    programs: Path, server: Target, file: Path, seconds: float, *flags: str
+) -> dict[str, Any]:
+    """The load test's report. Any error or mismatch is a failure."""
+    report = load_report(programs, server, file, seconds, *flags)
+    if not report["ok"] or report["errors"] or report["mismatches"]:
         raise RuntimeError({key: report[key] for key in ("ok", "errors", "mismatches")})
     if any(flag.startswith("--concurrency") for flag in flags):
         # Each counted request was sent on a reply within the time. The load test's own rate also
