@@ -83,7 +83,9 @@ class HardwareDecoder final : public BatchDecoder {
   void enrol(const Source& source, std::size_t position, std::vector<Member>& members) {
     // Images that only wait for a lane must leave memory for the requests that are running.
     if (pool_.used_bytes() + 2 * source.shape.bytes() > pool_.budget_bytes() / 2) return;
-    const std::optional<PlainJpeg> jpeg = as_plain_jpeg(source.bytes);
+    // nvJPEG would copy any other memory itself, under a lock that all decoders share. The copy
+    // also brings the file into this core's cache, for the checks.
+    const std::optional<PlainJpeg> jpeg = as_plain_jpeg(stream_.pin(source.bytes));
     if (!jpeg || !is_supported(*jpeg)) return;
     try {
       members.push_back(make_member(source, *jpeg, position));

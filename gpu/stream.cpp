@@ -58,14 +58,20 @@ Image Stream::download(const DeviceImage& image) {
 }
 
 std::shared_ptr<void> Stream::hold_pinned(std::size_t bytes) {
-  return in_transit_.emplace_back(std::allocate_shared<std::uint64_t[]>(
+  return in_transit_.emplace_back(std::allocate_shared_for_overwrite<std::uint64_t[]>(
       std::pmr::polymorphic_allocator<>(device_.pinned_memory()),
       divide_up(bytes, sizeof(std::uint64_t))));
 }
 
+std::string_view Stream::pin(std::string_view bytes) {
+  char* copy = static_cast<char*>(hold_pinned(bytes.size()).get());
+  std::memcpy(copy, bytes.data(), bytes.size());
+  return {copy, bytes.size()};
+}
+
 DeviceBuffer Stream::upload(std::span<const double> numbers) {
-  void* staged = hold_pinned(numbers.size_bytes()).get();
-  std::memcpy(staged, numbers.data(), numbers.size_bytes());
+  const char* staged =
+      pin({reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()}).data();
   DeviceBuffer buffer = allocate(numbers.size_bytes());
   check(cudaMemcpyAsync(buffer.as<void>(), staged, numbers.size_bytes(), cudaMemcpyHostToDevice,
                         get()),

@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/clock.h"
@@ -41,6 +42,8 @@ class Stream {
   DeviceImagePtr upload(Image image);
   // For a step's constants. It is timed as part of the step.
   DeviceBuffer upload(std::span<const double> numbers);
+  // A copy in pinned memory, which lasts until the run ends.
+  std::string_view pin(std::string_view bytes);
   // Keep the result, and do not read it, until the run ends.
   Image download(const DeviceImage& image);
   // Queues a copy of a few numbers. The function returns them, waiting only if nothing has waited
