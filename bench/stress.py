@@ -77,7 +77,7 @@ def overload(trial: Trial) -> None:
 
     add_row = trial.report.table(f"Five times capacity on {trial.backend}", ["Figure"], ["Value"])
     share = load["requests_per_second"] / peak
-    gpu_pool = max(sample.gpu_pool for sample in watch.samples)
+    gpu_growth = max(sample.gpu_in_all for sample in watch.samples) - idle.gpu_in_all
     for name, value in {
         "Peak, requests/s": peak,
         "Offered, requests/s": load["sent"] / seconds,
@@ -91,12 +91,12 @@ def overload(trial: Trial) -> None:
         "p99 of those served, ms": load["p99_ms"],
         "Most memory admitted, MiB": max(sample.admitted for sample in watch.samples),
         "Most growth in resident memory, MiB": growth,
-        "Most in the GPU's pool, MiB": gpu_pool,
+        "Most growth in GPU memory, MiB": gpu_growth,
     }.items():
         add_row(name, value)
     trial.expect(load["sent"] / seconds > 4.9 * peak, "the load was five times the peak")
     trial.expect(share >= (0.9 if CORES > 2 else 0.7), "throughput holds under overload")
-    trial.expect(growth <= HOST_BUDGET_MIB and gpu_pool <= GPU_BUDGET_MIB, "memory is in budget")
+    trial.expect(growth <= HOST_BUDGET_MIB and gpu_growth <= GPU_BUDGET_MIB, "memory is in budget")
     trial.expect(load["sent"] == counted, "every request is answered")
     trial.expect(load["errors"].keys() == {"RESOURCE_EXHAUSTED"}, "the rest are refused as busy")
     trial.expect(load["mismatches"] == 0, "replies agree under overload")
@@ -118,7 +118,7 @@ def mixed_loads(trial: Trial) -> list[tuple[Path, str, str]]:
         (nuclei, "--recipe=nuclei-fluorescence", "--concurrency=8"),
         (tile, "--recipe=regions", "--concurrency=4"),
         (trial.tissue("large.jpg", 7500, 4300), EDGES, "--concurrency=1"),
-        (truncated, EDGES, "--concurrency=1"),
+        (truncated, EDGES, "--rate=100"),
     ]
 
 

@@ -17,7 +17,7 @@ std::uint64_t default_budget() {
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "measuring GPU memory");
-  return free / 5 * 4;
+  return free / 10 * 9;
 }
 
 std::byte* pin(std::uint64_t bytes) {
@@ -31,7 +31,8 @@ std::byte* pin(std::uint64_t bytes) {
 Device::Device(int index, const GpuOptions& options)
     : index_(index),
       properties_(open_device(index)),
-      pool_(index, options.device_bytes > 0 ? options.device_bytes : default_budget()),
+      budget_bytes_(options.device_bytes > 0 ? options.device_bytes : default_budget()),
+      pool_(index, options.hardware_jpeg ? budget_bytes_ / 5 * 4 : budget_bytes_),
       pinned_block_(pin(options.pinned_bytes)),
       pinned_arena_({pinned_block_.get(), options.pinned_bytes}) {}
 
@@ -42,7 +43,7 @@ void Device::make_current() const {
 DeviceStatus Device::status() const {
   return {.index = index_,
           .name = properties_.name,
-          .budget_bytes = pool_.budget_bytes(),
+          .budget_bytes = budget_bytes_,
           .reserved_bytes = pool_.reserved_bytes(),
           .used_bytes = pool_.used_bytes()};
 }

@@ -61,12 +61,12 @@ class GpuBackend final : public Backend {
   GpuBackend(int index, const GpuOptions& options) : device_(index, options) {}
 
   // Returns how JPEG files will be decoded, in words.
-  std::string prepare(bool wants_hardware_jpeg) {
+  std::string prepare(const GpuOptions& options) {
     GpuLane lane(device_);
     warm_up(*this, lane);
-    if (!wants_hardware_jpeg) return "JPEG on the CPU, as asked";
+    if (!options.hardware_jpeg) return "JPEG on the CPU, as asked";
     try {
-      jpeg_.emplace(device_);
+      jpeg_.emplace(device_, options.decoders);
       check_decoder(*jpeg_->make_decoder(), lane);
       return fmt::format("JPEG on {} hardware engines", jpeg_->engines());
     } catch (const Error& error) {
@@ -109,8 +109,9 @@ class GpuBackend final : public Backend {
 // With CUDA's default of 8 queues, lanes wait behind the decoders that share theirs. Each queue
 // lengthens the start, and a GPU has only a few hundred for all of its processes. This must come
 // before any other CUDA call.
-void ask_for_queues(int streams) {
-  if (streams == 0) return;
+void ask_for_queues(const GpuOptions& options) {
+  if (options.lanes == 0) return;
+  const int streams = options.lanes + options.decoders;
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", std::to_string(std::min(streams + 1, 32)).c_str(), 0);
 }
 
@@ -118,13 +119,13 @@ void ask_for_queues(int streams) {
 }  // namespace gpu
 
 GpuStart start_gpu_backend(const GpuOptions& options, int device) {
-  gpu::ask_for_queues(options.streams);
+  gpu::ask_for_queues(options);
   int driver_version = 0;
   cudaDriverGetVersion(&driver_version);
   if (driver_version == 0) return {nullptr, "no NVIDIA driver is installed"};
   try {
     auto backend = std::make_unique<gpu::GpuBackend>(device, options);
-    const std::string jpeg = backend->prepare(options.hardware_jpeg);
+    const std::string jpeg = backend->prepare(options);
     std::string explanation =
         fmt::format("device {} is {}, with {}", device, backend->devices().front().name, jpeg);
     return {std::move(backend), std::move(explanation)};
@@ -136,7 +137,7 @@ GpuStart start_gpu_backend(const GpuOptions& options, int device) {
 std::vector<GpuStart> start_gpu_backends(const GpuOptions& options, std::span<const int> devices) {
   std::vector<int> indices(devices.begin(), devices.end());
   if (indices.empty()) {
-    gpu::ask_for_queues(options.streams);
+    gpu::ask_for_queues(options);
     // If this fails, opening the first device says why.
     int visible = 0;
     cudaGetDeviceCount(&visible);

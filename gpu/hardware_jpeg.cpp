@@ -27,6 +27,13 @@ const unsigned char* data_of(const PlainJpeg& jpeg) {
   return reinterpret_cast<const unsigned char*>(jpeg.bytes.data());
 }
 
+// What nvJPEG keeps once it has decoded a file: its planes, and the file itself.
+std::uint64_t slot_bytes(const PlainJpeg& jpeg) {
+  const std::uint64_t luma =
+      round_up<std::uint64_t>(jpeg.stored.width, 256) * round_up(jpeg.stored.height, 16);
+  return luma + 2 * luma / jpeg.subsampling.x / jpeg.subsampling.y + jpeg.bytes.size();
+}
+
 // One image of a batch.
 struct Member {
   std::size_t position;  // Among the batch's sources.
@@ -39,8 +46,13 @@ struct Member {
 
 class HardwareDecoder final : public BatchDecoder {
  public:
-  HardwareDecoder(Device& device, nvjpegHandle_t handle, std::size_t engines)
-      : pool_(device.pool()), handle_(handle), engines_(engines), stream_(device) {
+  HardwareDecoder(Device& device, nvjpegHandle_t handle, std::size_t engines,
+                  std::uint64_t bytes_per_slot)
+      : pool_(device.pool()),
+        handle_(handle),
+        engines_(engines),
+        bytes_per_slot_(bytes_per_slot),
+        stream_(device) {
     nvjpegJpegState_t state = nullptr;
     check(nvjpegJpegStateCreate(handle, &state), "making a decoder");
     state_.reset(state);
@@ -86,7 +98,7 @@ class HardwareDecoder final : public BatchDecoder {
     // nvJPEG would copy any other memory itself, under a lock that all decoders share. The copy
     // also brings the file into this core's cache, for the checks.
     const std::optional<PlainJpeg> jpeg = as_plain_jpeg(stream_.pin(source.bytes));
-    if (!jpeg || !is_supported(*jpeg)) return;
+    if (!jpeg || slot_bytes(*jpeg) > bytes_per_slot_ || !is_supported(*jpeg)) return;
     try {
       members.push_back(make_member(source, *jpeg, position));
     } catch (const Error& error) {
@@ -155,6 +167,7 @@ class HardwareDecoder final : public BatchDecoder {
   const MemoryPool& pool_;
   nvjpegHandle_t handle_;
   std::size_t engines_;
+  std::uint64_t bytes_per_slot_;
   Stream stream_;
   Owned<nvjpegJpegState_t, nvjpegJpegStateDestroy> state_;
   Owned<nvjpegJpegStream_t, nvjpegJpegStreamDestroy> parsed_;
@@ -162,7 +175,7 @@ class HardwareDecoder final : public BatchDecoder {
 
 }  // namespace
 
-HardwareJpeg::HardwareJpeg(Device& device) : device_(device) {
+HardwareJpeg::HardwareJpeg(Device& device, int decoders) : device_(device) {
   device.make_current();
   nvjpegHandle_t handle = nullptr;
   const nvjpegStatus_t status =
@@ -176,6 +189,7 @@ HardwareJpeg::HardwareJpeg(Device& device) : device_(device) {
   unsigned cores_in_unit = 0;
   check(nvjpegGetHardwareDecoderInfo(handle, &units, &cores_in_unit), "counting the JPEG engines");
   engines_ = std::max(1U, units * cores_in_unit);
+  bytes_per_slot_ = device.jpeg_bytes() / engines_ / decoders;
 }
 
 bool HardwareJpeg::suits(const Source& source) {
@@ -184,7 +198,7 @@ bool HardwareJpeg::suits(const Source& source) {
 }
 
 std::unique_ptr<BatchDecoder> HardwareJpeg::make_decoder() const {
-  return std::make_unique<HardwareDecoder>(device_, handle_.get(), engines_);
+  return std::make_unique<HardwareDecoder>(device_, handle_.get(), engines_, bytes_per_slot_);
 }
 
 }  // namespace cytomill::gpu

@@ -14,7 +14,7 @@ namespace cytomill::gpu {
 class HardwareJpeg {
  public:
   // Throws if the GPU has none.
-  explicit HardwareJpeg(Device& device);
+  HardwareJpeg(Device& device, int decoders);
 
   // As Backend::decodes.
   static bool suits(const Source& source);
@@ -26,6 +26,8 @@ class HardwareJpeg {
   Device& device_;
   Owned<nvjpegHandle_t, nvjpegDestroy> handle_;
   unsigned engines_ = 0;
+  // nvJPEG keeps buffers for each engine in each decoder, which grow and never shrink.
+  std::uint64_t bytes_per_slot_ = 0;
 };
 
 }  // namespace cytomill::gpu

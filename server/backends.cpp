@@ -49,7 +49,8 @@ Backends::Backends(const Config& config, const StartGpus& start_gpus)
 
 std::string Backends::open_gpus(const Config& config, const StartGpus& start_gpus) {
   GpuOptions options = config.gpu;
-  options.streams = gpu_lanes(config) + config.decoders;
+  options.lanes = gpu_lanes(config);
+  options.decoders = config.decoders;
   std::vector<std::string> opened;
   std::vector<std::string> failed;
   for (GpuStart& start : start_gpus(options, config.devices)) {

@@ -196,7 +196,7 @@ std::variant<Config, int> parse_config(int argc, char** argv) {
   flags.add("jpeg-decoder", jpeg_decoder, "cpu keeps JPEG files off the GPU's engines")
       ->check(CLI::IsMember({"auto", "cpu"}));
   flags.add_bytes("gpu-memory", config.gpu.device_bytes, "Each GPU's budget",
-                  "80% of what is free");
+                  "90% of what is free");
   flags.add_bytes("pinned-memory", config.gpu.pinned_bytes,
                   "Host memory for copies to and from each GPU", "512MiB");
   add_limit_flags(flags, config);

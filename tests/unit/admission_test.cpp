@@ -36,10 +36,19 @@ TEST(Admission, LetsARequestGrowOnlyIntoWhatIsFree) {
   EXPECT_EQ(admission.held_bytes(), 30);
 }
 
+TEST(Admission, KeepsAnEighthForTheRequestsThatAreInside) {
+  Admission admission(10, 80);
+  EXPECT_EQ(admission.admit(1, 80).bytes(), 80);
+  Admission::Ticket inside = admission.admit(1, 60);
+  const Admission::Ticket last = admission.admit(2, 10);
+  EXPECT_THAT([&] { admission.admit(3, 1); }, fails_with(ErrorCode::kOverloaded));
+  inside.grow_to(70);
+}
+
 TEST(Admission, CountsAnUnreadRepliesBytesButNotItsPlace) {
   Admission admission(1, 100);
   Admission::Ticket unread = admission.admit(1, 10);
-  unread.settle(80);
+  unread.settle(68);
   EXPECT_THAT([&] { admission.admit(2, 21); }, fails_with(ErrorCode::kOverloaded));
   EXPECT_EQ(admission.admit(2, 20).bytes(), 20);
 }

@@ -1,3 +1,4 @@
+#include <array>
 #include <deque>
 
 #include "codec/codec.h"
@@ -154,6 +155,20 @@ TEST_F(HardwareJpeg, AppliesEveryOrientation) {
     add(encode_jpeg(textured({Type::kU8, 75, 41, 1}), {90}), orientation);
   }
   EXPECT_THAT(decode_batch(), ::testing::Each(true));
+}
+
+TEST_F(HardwareJpeg, DeclinesAnImageWhoseBuffersWouldPassTheMemoryBudget) {
+  const GpuStart small =
+      start_gpu_backend({.device_bytes = 1 << 30, .pinned_bytes = 0, .decoders = 16});
+  ASSERT_TRUE(small.backend) << small.explanation;
+  const std::unique_ptr<BatchDecoder> decoder = small.backend->make_decoder();
+  ASSERT_TRUE(decoder) << small.explanation;
+  for (const int side : {500, 4000}) {
+    const std::string file = encode_jpeg(Image::zeros({Type::kU8, side, side, 3}), {});
+    const Source source = inspect_file(file);
+    const std::array batch = {&source};
+    EXPECT_EQ(decoder->decode(batch).images[0] != nullptr, side == 500);
+  }
 }
 
 TEST_F(HardwareJpeg, DeclinesATruncatedFileAndDecodesItsNeighbours) {
