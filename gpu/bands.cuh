@@ -137,10 +137,7 @@ class Band {
   }
 
   __device__ static void load_own(const std::uint32_t* from, std::uint32_t* to) {
-    if constexpr (kWords == 4) {
-      const uint4 loaded = __ldg(reinterpret_cast<const uint4*>(from));
-      memcpy(to, &loaded, sizeof(loaded));
-    } else if constexpr (kWords == 2) {
+    if constexpr (kWords == 2) {
       const uint2 loaded = __ldg(reinterpret_cast<const uint2*>(from));
       memcpy(to, &loaded, sizeof(loaded));
     } else {
@@ -173,8 +170,10 @@ __global__ void filter_bands(Grid grid, Rows<const std::uint32_t> image, Border 
 template <class Filter>
 void launch_bands(const Stream& stream, const DeviceImage& image, int width, Border border,
                   const Filter& filter) {
+  // A band takes many registers, so small blocks fill a multiprocessor better, and end more evenly.
+  constexpr int kThreads = 64;
   const Grid grid(divide_up(width, Filter::kWords * kWordPixels),
-                  divide_up(image.shape.height, Filter::kRows));
+                  divide_up(image.shape.height, Filter::kRows), kThreads);
   launch(stream, filter_bands<Filter>, grid, image.rows<const std::uint32_t>(), border, filter);
 }
 

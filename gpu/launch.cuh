@@ -31,13 +31,16 @@ struct Grid {
 
   unsigned columns;
   unsigned rows;
+  int threads;  // In a block.
 
-  Grid(std::size_t column_count, std::size_t row_count)
-      : columns(static_cast<unsigned>(column_count)), rows(static_cast<unsigned>(row_count)) {}
+  Grid(std::size_t column_count, std::size_t row_count, int block_threads = kThreads)
+      : columns(static_cast<unsigned>(column_count)),
+        rows(static_cast<unsigned>(row_count)),
+        threads(block_threads) {}
 
   // False for the spare threads of the last block.
   __device__ bool locate(int& column, int& row) const {
-    const unsigned item = blockIdx.x * kThreads + threadIdx.x;
+    const unsigned item = blockIdx.x * blockDim.x + threadIdx.x;
     column = static_cast<int>(item % columns);
     row = static_cast<int>(item / columns);
     return item / columns < rows;
@@ -48,8 +51,8 @@ struct Grid {
 template <class... Parameters, class... Arguments>
 void launch(const Stream& stream, void (*kernel)(Grid, Parameters...), Grid grid,
             const Arguments&... arguments) {
-  const auto blocks = divide_up<std::size_t>(std::size_t{grid.columns} * grid.rows, Grid::kThreads);
-  launch(stream, kernel, blocks, Grid::kThreads, grid, arguments...);
+  const auto blocks = divide_up<std::size_t>(std::size_t{grid.columns} * grid.rows, grid.threads);
+  launch(stream, kernel, blocks, grid.threads, grid, arguments...);
 }
 
 // Samples that move in one aligned load or store.

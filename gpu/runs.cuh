@@ -180,6 +180,10 @@ template <bool kAtCorners>
 __global__ void join_across_tiles(Grid grid, RunForest forest) {
   Point at{};
   if (!grid.locate(at.x, at.y)) return;
+  // The tiles' top rows have most of the work, so they all start first.
+  const int tiles_down = static_cast<int>(grid.rows) / kTileRows;
+  at.y = at.y % tiles_down * kTileRows + at.y / tiles_down;
+  if (at.y >= forest.mask.height) return;
   const Word word = word_at(forest.mask, at);
   if (word.bits == 0) return;
   const auto in_other_tile = [&](int dx, int dy) {
@@ -207,7 +211,8 @@ struct JoinedRuns {
     launch(stream, at_corners ? join_in_tiles<true, Seeds> : join_in_tiles<false, Seeds>,
            mask.stride / kTileColumns * divide_up(mask.height, kTileRows), kTileWords, forest,
            seeds);
-    launch(stream, at_corners ? join_across_tiles<true> : join_across_tiles<false>, words, forest);
+    launch(stream, at_corners ? join_across_tiles<true> : join_across_tiles<false>,
+           Grid(mask.stride, round_up(mask.height, kTileRows), Grid::kThreads / 2), forest);
   }
 };
 
