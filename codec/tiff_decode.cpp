@@ -78,10 +78,13 @@ class Page {
   void check_chunks() const {
     constexpr std::uint64_t kMaxChunkBytes = std::uint64_t{1} << 31;
     constexpr std::uint64_t kMaxPixelBytes = 32;
-    constexpr std::int64_t kSparePixels = 4096 * 4096;
+    constexpr std::uint64_t kSpareBytes = std::uint64_t{128} << 20;
     const std::int64_t covered = round_up<std::int64_t>(shape_.width, chunk_width_) *
                                  round_up<std::int64_t>(shape_.height, chunk_height_);
-    if (covered > 4 * shape_.pixels() + kSparePixels) {
+    const std::uint64_t pixel_bytes = chunk_bytes() / chunk_width_ / chunk_height_;
+    const auto spare =
+        static_cast<std::int64_t>(kSpareBytes / std::max<std::uint64_t>(pixel_bytes, 8));
+    if (covered > 4 * shape_.pixels() + spare) {
       refuse("the TIFF file is malformed: its tiles of {}x{} are far larger than its image",
              chunk_width_, chunk_height_);
     }

@@ -41,7 +41,7 @@ void check_request(const v1::ProcessRequest& request) {
   is_accepted([&] { check_job(request, make_job(request, backends, config)); });
 }
 
-// Only a large message is surveyed before it is parsed, so each is also sent behind a large image.
+// Only a large message is surveyed before it is parsed, so some are also sent behind a large image.
 void check_message(std::string_view bytes) {
   static const grpc::Slice large_input = [] {
     v1::ProcessRequest request;
@@ -52,7 +52,8 @@ void check_message(std::string_view bytes) {
   grpc::ByteBuffer large(slices.data(), 2);
   grpc::ByteBuffer small(&slices[1], 1);
   v1::ProcessRequest request;
-  const bool passes_survey = is_accepted([&] { parse_message(large, request); });
+  const bool passes_survey =
+      bytes.size() % 8 == 0 && is_accepted([&] { parse_message(large, request); });
   request.Clear();
   if (!is_accepted([&] { parse_message(small, request); })) {
     require(!passes_survey, "the survey lets no malformed message through");

@@ -134,6 +134,11 @@ def test_interleaved_tiff_channels_are_limited(server):
     assert "save them as planes" in refusal(server, sharing_one_strip(999, strip, deep))
 
 
+def test_tiff_tiles_of_deep_pixels_may_not_dwarf_their_image(server):
+    tiles = {322: (LONG, 1, 4096), 323: (LONG, 1, 4096), 324: (LONG, 1, 8), 325: (LONG, 1, 2)}
+    assert "tiles" in refusal(server, tiff(tiles | {259: (SHORT, 1, 8), 277: (SHORT, 1, 33)}))
+
+
 def test_jbig_is_refused_before_its_library_can_abort(server):
     strip = b"\0\0\1\0" + b"\xff\xff\xff\xf0" * 3 + bytes(24)
     tags = {258: (SHORT, 1, 1), 259: (SHORT, 1, 34661), 266: (SHORT, 1, 2)}
