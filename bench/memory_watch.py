@@ -17,6 +17,7 @@ class Sample:
 
     seconds: float
     resident: float
+    allocated: float
     admitted: float
     gpu_pool: float
     gpu_in_all: float
@@ -54,6 +55,7 @@ class MemoryWatch:
         return Sample(
             seconds=time.monotonic() - self._start,
             resident=self._server.memory_bytes("VmRSS") / MIB,
+            allocated=metrics["cytomill_heap_bytes"] / MIB,
             admitted=metrics["cytomill_queue_bytes"] / MIB,
             gpu_pool=sum(pools) / MIB,
             gpu_in_all=gpu_mib_in_use() if pools else 0,

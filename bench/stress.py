@@ -12,6 +12,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 import cv2
 import grpc
@@ -54,23 +55,24 @@ def answered(server: Server) -> float:
 
 
 def overload(trial: Trial) -> None:
-    # The load test could not send five times as many edge jobs as a GPU serves.
+    # The load test could not send five times as many edge jobs as a GPU serves. With images in the
+    # reply, `regions` would be limited by the cores, which the load test shares, not by the GPU.
     on_gpu = trial.backend == "gpu"
-    job = "--recipe=regions" if on_gpu else EDGES
+    job = ("--recipe=regions", "--only=objects") if on_gpu else (EDGES,)
     field = trial.tissue("field.jpg", *((1600, 1066) if on_gpu else (1280, 968)))
     budgets = f"--max-queue-bytes={HOST_BUDGET_MIB}MiB", f"--gpu-memory={GPU_BUDGET_MIB}MiB"
     seconds = 60 * trial.time_scale
     with trial.server(*budgets) as server:
         idle = MemoryWatch(server).samples[0]
         tests = (
-            load_test(trial.programs, server, field, seconds / 12, job, f"--concurrency={n}")
+            load_test(trial.programs, server, field, seconds / 12, *job, f"--concurrency={n}")
             for n in (CORES, 2 * CORES)
         )
         peak = max(test["requests_per_second"] for test in tests)
         before = answered(server)
         with MemoryWatch(server) as watch:
             load = load_report(
-                trial.programs, server, field, seconds, job, f"--rate={5 * peak}", "--warmup=0"
+                trial.programs, server, field, seconds, *job, f"--rate={5 * peak}", "--warmup=0"
             )
         growth = server.memory_bytes("VmHWM") / MIB - idle.resident
         counted = answered(server) - before
@@ -144,18 +146,18 @@ def soak(trial: Trial) -> None:
     for name, count in {**statuses, "Mismatches": mismatches}.items():
         add_row(name, count)
 
-    columns = ["Resident, MiB", "GPU pool, MiB", "GPU in all, MiB"]
-    add_row = trial.report.table(
-        "The most memory in each sixth of that time", ["Until, s"], columns
-    )
-    peaks = []
+    columns = ["Resident", "Allocated", "GPU pool", "GPU in all"]
+    add_row = trial.report.table("Median MiB in each sixth of that time", ["Until, s"], columns)
+    medians = []
     for sixth in range(1, 7):
         part = [s for s in watch.samples if sixth - 1 <= 6 * s.seconds / seconds < sixth]
-        sizes = zip(*((s.resident, s.gpu_pool, s.gpu_in_all) for s in part), strict=True)
-        peaks.append([max(column) for column in sizes])
-        add_row(f"{sixth * seconds / 6:.0f}", *peaks[-1])
-    flat = all(last <= 1.05 * middle for middle, last in zip(peaks[2], peaks[5], strict=True))
-    trial.expect(flat, "memory grows by at most 5% in the second half")
+        sizes = ((s.resident, s.allocated, s.gpu_pool, s.gpu_in_all) for s in part)
+        medians.append([median(column) for column in zip(*sizes, strict=True)])
+        add_row(f"{sixth * seconds / 6:.0f}", *medians[-1])
+    trial.report.note(f"Afterwards, {left['cytomill_heap_bytes'] / MIB:.0f} MiB were allocated.")
+    # What is allocated follows the requests in flight, so it is shown but not judged.
+    growths = (medians[5][i] - 1.05 * medians[2][i] for i in (0, 2, 3))
+    trial.expect(max(growths) <= 0, "memory grows by at most 5% in the second half")
     trial.expect(left["cytomill_queue_bytes"] == 0, "every request gives up its place")
     trial.expect(all(each["errors"].keys() <= {"CANCELLED"} for each in sound), "sound files pass")
     trial.expect(truncated["ok"] == 0, "truncated files are refused")

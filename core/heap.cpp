@@ -10,4 +10,9 @@ void keep_freed_memory() {
   mallopt(M_TOP_PAD, 4 << 20);
 }
 
+std::size_t heap_bytes_in_use() {
+  const struct mallinfo2 heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
+}
+
 }  // namespace cytomill

@@ -22,7 +22,7 @@ void Admission::Ticket::grow_to(std::uint64_t bytes) {
 void Admission::Ticket::settle(std::uint64_t bytes) noexcept {
   if (held_.requests == 0 && held_.bytes == 0) return;
   const std::scoped_lock lock(admission_->mutex_);
-  admission_->change(*this, {0, bytes});
+  admission_->change(*this, {0, bytes, bytes});
 }
 
 Admission::Ticket Admission::admit(ClientId client, std::uint64_t bytes) {
@@ -31,6 +31,10 @@ Admission::Ticket Admission::admit(ClientId client, std::uint64_t bytes) {
   ticket.client_ = client;
   const std::scoped_lock lock(mutex_);
   check_room(ticket, {1, bytes});
+  if (const auto own = by_client_.find(client);
+      own != by_client_.end() && own->second.unsent_bytes > most_.bytes / 4) {
+    throw Error(ErrorCode::kOverloaded, "this client has yet to read its earlier replies");
+  }
   change(ticket, {1, bytes});
   return ticket;
 }
@@ -73,6 +77,7 @@ void Admission::change(Ticket& ticket, Amount wanted) {
   for (Amount* sum : {&own, &total_}) {
     sum->requests = sum->requests - ticket.held_.requests + wanted.requests;
     sum->bytes = sum->bytes - ticket.held_.bytes + wanted.bytes;
+    sum->unsent_bytes = sum->unsent_bytes - ticket.held_.unsent_bytes + wanted.unsent_bytes;
   }
   if (own.requests == 0 && own.bytes == 0) by_client_.erase(ticket.client_);
   ticket.held_ = wanted;

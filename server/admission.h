@@ -16,6 +16,7 @@ class Admission {
   struct Amount {
     std::size_t requests = 0;
     std::uint64_t bytes = 0;
+    std::uint64_t unsent_bytes = 0;  // The part that is in finished replies.
   };
 
  public:

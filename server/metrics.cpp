@@ -14,6 +14,7 @@
 #include <shared_mutex>
 #include <utility>
 
+#include "core/heap.h"
 #include "core/status_name.h"
 
 namespace cytomill {
@@ -107,6 +108,7 @@ struct Metrics::Series {
   void read_gauges(const Scheduler& scheduler) {
     queue_depth.Set(static_cast<double>(scheduler.queue_depth()));
     queue_bytes.Set(static_cast<double>(scheduler.admission().held_bytes()));
+    heap_bytes.Set(static_cast<double>(heap_bytes_in_use()));
     for (const BackendOptions& options : backends.all()) {
       const Backend& backend = *options.backend;
       busy_lanes.Add({{"backend", std::string(backend.name())}})
@@ -141,6 +143,7 @@ struct Metrics::Series {
   Gauge& queue_bytes =
       gauge("queue_bytes", "The memory that accepted requests and unsent replies may need.")
           .Add({});
+  Gauge& heap_bytes = gauge("heap_bytes", "Host memory that is allocated and not freed.").Add({});
   Family<Gauge>& lanes = gauge("lanes", "Requests that a back end can run at once.");
   Family<Gauge>& busy_lanes = gauge("busy_lanes", "Lanes that are running a request.");
   SeriesCache<Gauge> gpu_memory{gauge("gpu_memory_bytes", "The state of a GPU's memory pool."),

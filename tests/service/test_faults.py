@@ -1,4 +1,4 @@
-"""A real server on the pretend GPUs of faulty_server.cpp, which fail or stall on request."""
+"""Faults in a real server, mostly on the pretend GPUs of faulty_server.cpp."""
 
 import functools
 import itertools
@@ -45,6 +45,20 @@ def test_a_failed_allocation_or_launch_fails_its_request_alone(start_faulty):
             assert (call.code(), call.details()) == (StatusCode.INTERNAL, "injected: launch")
     assert server.health() == "SERVING"
     assert server.stop() == 0
+
+
+@pytest.mark.parametrize("server", ["gpu"], indirect=True)
+def test_a_real_devices_memory_runs_out_for_one_request_alone(server, start_server, patch_jpeg):
+    small = start_server("--backend=gpu", "--devices=0", "--gpu-memory=256MiB")
+    expected = server.process(patch_jpeg, "gray | canny").images[0].data
+    # One that never fits, and one that fits only with the GPU to itself.
+    huge, large = (f"resize width={n} height={n} | gaussian | stats" for n in (9000, 4500))
+    jobs = ["gray | canny", huge, "gray | canny", large] * 15
+    calls = [small.Process.future(small.request(patch_jpeg, job), timeout=TIMEOUT) for job in jobs]
+    for job, call in zip(jobs, calls, strict=True):
+        assert call.code() == (StatusCode.RESOURCE_EXHAUSTED if job == huge else StatusCode.OK)
+        assert job in (huge, large) or call.result().images[0].data == expected
+    assert small.stop() == 0
 
 
 def test_a_failed_decoder_carries_on(start_faulty):

@@ -53,6 +53,17 @@ TEST(Admission, CountsAnUnreadRepliesBytesButNotItsPlace) {
   EXPECT_EQ(admission.admit(2, 20).bytes(), 20);
 }
 
+TEST(Admission, TakesNoMoreFromAClientThatLeavesItsRepliesUnread) {
+  Admission admission(10, 100);
+  Admission::Ticket unread = admission.admit(1, 30);
+  EXPECT_EQ(admission.admit(1, 1).bytes(), 1);
+  unread.settle(26);
+  EXPECT_THAT([&] { admission.admit(1, 1); }, fails_with(ErrorCode::kOverloaded));
+  EXPECT_EQ(admission.admit(2, 50).bytes(), 50);
+  unread = {};
+  EXPECT_EQ(admission.admit(1, 1).bytes(), 1);
+}
+
 TEST(Admission, GivesOneClientHalfOfWhatTheOthersLeave) {
   Admission admission(16, 1000);
   std::vector<Admission::Ticket> tickets;
