@@ -146,8 +146,9 @@ struct Metrics::Series {
   Gauge& heap_bytes = gauge("heap_bytes", "Host memory that is allocated and not freed.").Add({});
   Family<Gauge>& lanes = gauge("lanes", "Requests that a back end can run at once.");
   Family<Gauge>& busy_lanes = gauge("busy_lanes", "Lanes that are running a request.");
-  SeriesCache<Gauge> gpu_memory{gauge("gpu_memory_bytes", "The state of a GPU's memory pool."),
-                                "device", "state"};
+  SeriesCache<Gauge> gpu_memory{
+      gauge("gpu_memory_bytes", "A GPU's budget, and the state of its memory pool."), "device",
+      "state"};
 };
 
 class Metrics::Exposition final : public Metrics::Endpoint {
