@@ -34,8 +34,7 @@ elseif(CYTOMILL_SANITIZER)
   message(FATAL_ERROR "CYTOMILL_SANITIZER must be address, thread or empty")
 endif()
 if(CYTOMILL_SANITIZER)
-  # Clang 19 otherwise leaves out a constructor that only a target_clones function calls.
-  add_compile_options(${sanitize} "SHELL:-Xclang -mno-constructor-aliases")
+  add_compile_options(${sanitize})
   add_link_options(${sanitize})
 endif()
 

@@ -167,8 +167,8 @@ void write_header(const Code& code, BitWriter& out) {
 }
 
 // Nearly all of this is shifting by a count, which BMI2 does several times as fast on Intel's
-// cores.
-#ifdef __x86_64__
+// cores. Clang 19's clones can lack constructors, and their resolver runs before TSan is ready.
+#if defined(__x86_64__) && !defined(__clang__)
 [[gnu::target_clones("bmi2", "default")]]
 #endif
 BitWriter write_symbols(std::string_view bytes, const Code& code, BitWriter out) {
