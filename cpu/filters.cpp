@@ -1,11 +1,16 @@
 #include "cpu/simd/filters.h"
 
+#include <algorithm>
+#include <array>
+#include <span>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "cpu/row_ring.h"
 #include "cpu/steps.h"
 #include "pipeline/steps/gaussian.h"
+#include "pipeline/steps/gaussian_rows.h"
 
 namespace cytomill::cpu {
 namespace {
@@ -19,38 +24,63 @@ class SmoothedRows final : public RowStream {
         shape_(input.shape),
         taps_(std::move(taps)),
         radius_(static_cast<int>(taps_.size()) / 2),
+        early_count_(gaussian_rows_at_once(shape_.type, radius_) - 1),
         progress_(shape_.height, radius_),
         padded_(*input.workspace, shape_, 1, radius_),
         partials_(*input.workspace, shape_.with(kTypeOf<typename Math::Partial>),
-                  progress_.rows_held()),
-        down_(taps_.size()) {
+                  std::min(progress_.rows_held() + early_count_, shape_.height)),
+        early_(*input.workspace, shape_, shape_.height > early_count_ ? early_count_ : 0) {
     for (int k = -radius_; k <= radius_; ++k)
       along_.push_back(padded_[0] + k * pixel_bytes(shape_));
   }
 
   const void* row(int y, void* room) override {
-    const simd::FilterKernels& kernels = simd::filters();
-    const int count = shape_.width * shape_.channels;
-    progress_.centre_on(y, [&](int entering) {
-      input_->write_row(entering, padded_[0], shape_);
-      padded_.pad(padded_[0], radius_, Border::kReflect);
-      kernels.smooth_to_partials(shape_.type, taps_.data(), along_, count, partials_[entering]);
-    });
-    for (int k = -radius_; k <= radius_; ++k) {
-      down_[radius_ + k] = partials_[reflect(y + k, shape_.height)];
+    if constexpr (std::is_same_v<Sample, float>) {
+      if (y < early_end_) return early_[y];
+      if (early_count_ > 0 && y + early_count_ < shape_.height) {
+        std::array<float*, kFloatRowsAtOnce> results{static_cast<float*>(room)};
+        for (int i = 1; i < kFloatRowsAtOnce; ++i) {
+          results[i] = reinterpret_cast<float*>(early_[y + i]);
+        }
+        early_end_ = y + kFloatRowsAtOnce;
+        simd::filters().smooth_float_rows(taps_.data(), windows_of(y, early_end_ - 1), samples(),
+                                          results);
+        return room;
+      }
     }
-    kernels.smooth_partials(shape_.type, taps_.data(), down_, count, room);
+    simd::filters().smooth_partials(shape_.type, taps_.data(), windows_of(y, y), samples(), room);
     return room;
   }
 
  private:
+  [[nodiscard]] int samples() const { return shape_.width * shape_.channels; }
+
+  // The partials under those rows' windows, from the top down.
+  std::span<const void* const> windows_of(int first, int last) {
+    for (int y = first; y <= last; ++y) {
+      progress_.centre_on(y, [&](int entering) {
+        input_->write_row(entering, padded_[0], shape_);
+        padded_.pad(padded_[0], radius_, Border::kReflect);
+        simd::filters().smooth_to_partials(shape_.type, taps_.data(), along_, samples(),
+                                           partials_[entering]);
+      });
+    }
+    down_.resize(taps_.size() + (last - first));
+    int y = first - radius_;
+    for (const void*& partial : down_) partial = partials_[reflect(y++, shape_.height)];
+    return down_;
+  }
+
   std::unique_ptr<RowStream> input_;
   Shape shape_;
   std::vector<typename Math::Tap> taps_;
   int radius_;
+  int early_count_;
   WindowProgress progress_;
   RowRing padded_;
   RowRing partials_;
+  RowRing early_;  // Results that were made before they were asked for, up to early_end_.
+  int early_end_ = 0;
   std::vector<const void*> along_;
   std::vector<const void*> down_;
 };

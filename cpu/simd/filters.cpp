@@ -1,5 +1,6 @@
 #include "cpu/simd/filters.h"
 
+#include <array>
 #include <cfloat>
 #include <type_traits>
 
@@ -24,29 +25,46 @@ HWY_INLINE auto load(Tag tag, const void* row, int i) {
   return hn::LoadU(tag, static_cast<const hn::TFromD<Tag>*>(row) + i);
 }
 
+// As settle(). A sum that starts from +0 is never -0.
+template <class Tag>
+HWY_INLINE void store_settled(hn::Vec<Tag> sum, Tag tag, float* place) {
+  hn::StoreU(hn::Clamp(sum, hn::Set(tag, -FLT_MAX), hn::Set(tag, FLT_MAX)), tag, place);
+}
+
 // Each sum must take its terms in order, so several vectors are summed side by side to keep the
-// adders busy.
-template <int kVectors, class Tag>
-HWY_INLINE void smooth_floats_at(Tag tag, const float* taps, Sources rows, int i, float* results) {
-  hn::Vec<Tag> sums[kVectors];
-  for (auto& sum : sums) sum = hn::Zero(tag);
-  for (std::size_t k = 0; k < rows.size(); ++k) {
-    const auto tap = hn::Set(tag, taps[k]);
-    for (int j = 0; j < kVectors; ++j) {
-      sums[j] = hn::Add(sums[j], hn::Mul(tap, load(tag, rows[k], i + j * lanes(tag))));
-    }
+// adders busy. Result r takes its taps from row r on.
+template <int kVectors, std::size_t kResults, class Tag>
+HWY_INLINE void smooth_floats_at(Tag tag, const float* taps, Sources rows, int i,
+                                 std::array<float*, kResults> results) {
+  constexpr int kLast = kResults - 1;
+  hn::Vec<Tag> sums[kResults][kVectors];
+  for (auto& row : sums) {
+    for (auto& sum : row) sum = hn::Zero(tag);
   }
-  for (int j = 0; j < kVectors; ++j) {
-    // As settle(). A sum that starts from +0 is never -0.
-    hn::StoreU(hn::Clamp(sums[j], hn::Set(tag, -FLT_MAX), hn::Set(tag, FLT_MAX)), tag,
-               results + i + j * lanes(tag));
+  const auto add_row = [&](int k, int first, int last) HWY_ATTR {
+    for (int j = 0; j < kVectors; ++j) {
+      const auto samples = load(tag, rows[k], i + j * lanes(tag));
+      for (int r = first; r <= last; ++r) {
+        sums[r][j] = hn::Add(sums[r][j], hn::Mul(hn::Set(tag, taps[k - r]), samples));
+      }
+    }
+  };
+  const int size = static_cast<int>(rows.size()) - kLast;
+  for (int k = 0; k < kLast; ++k) add_row(k, 0, k);
+  for (int k = kLast; k < size; ++k) add_row(k, 0, kLast);
+  for (int r = 1; r <= kLast; ++r) add_row(size - 1 + r, r, kLast);
+  for (int r = 0; r <= kLast; ++r) {
+    for (int j = 0; j < kVectors; ++j) {
+      store_settled(sums[r][j], tag, results[r] + i + j * lanes(tag));
+    }
   }
 }
 
-void smooth_floats(const void* weights, Sources rows, int count, void* row) {
-  constexpr int kVectors = 6;
-  const auto* taps = static_cast<const float*>(weights);
-  auto* results = static_cast<float*>(row);
+template <std::size_t kResults>
+void smooth_float_rows(const float* taps, Sources rows, int count,
+                       std::array<float*, kResults> results) {
+  // The sums must fit in AVX2's 16 registers, with their terms.
+  constexpr int kVectors = kResults == 1 ? 6 : 8 / kResults;
   const hn::ScalableTag<float> whole;
   const int step = kVectors * lanes(whole);
   if (count < step) {
@@ -57,6 +75,11 @@ void smooth_floats(const void* weights, Sources rows, int count, void* row) {
   for (int i = 0; i < count; i += step) {
     smooth_floats_at<kVectors>(whole, taps, rows, std::min(i, count - step), results);
   }
+}
+
+void smooth_floats(const void* taps, Sources rows, int count, void* results) {
+  smooth_float_rows<1>(static_cast<const float*>(taps), rows, count,
+                       {static_cast<float*>(results)});
 }
 
 // Calls `action` with the radius, as a constant if it is small: its taps then stay in registers.
@@ -201,8 +224,9 @@ void add_weighted(Type type, const void* samples, double weight, int count, doub
 }
 
 const FilterKernels* filter_kernels() {
-  static constexpr FilterKernels kKernels = {smooth_to_partials, smooth_partials, pick,
-                                             move_window,        take_means,      add_weighted};
+  static constexpr FilterKernels kKernels = {
+      smooth_to_partials, smooth_partials, smooth_float_rows<kFloatRowsAtOnce>, pick, move_window,
+      take_means,         add_weighted};
   return &kKernels;
 }
 

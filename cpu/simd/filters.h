@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 
 #include "core/shape.h"
+#include "pipeline/steps/gaussian_rows.h"
 #include "pipeline/steps/morphology.h"
 
 namespace cytomill::cpu::simd {
@@ -17,6 +19,10 @@ struct FilterKernels {
                         void* results);
   Pass smooth_to_partials;
   Pass smooth_partials;
+  // As smooth_partials on f32, for kFloatRowsAtOnce rows that follow one another. `rows` runs from
+  // the top of the first one's window to the bottom of the last one's.
+  void (*smooth_float_rows)(const float* taps, std::span<const void* const> rows, int count,
+                            std::array<float*, kFloatRowsAtOnce> results);
 
   // The lowest or highest of three. For a mask, `count` is in words. `results` may be one of them.
   void (*pick)(Type type, Extreme extreme, const void* a, const void* b, const void* c, int count,

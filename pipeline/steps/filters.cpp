@@ -6,6 +6,7 @@
 #include "core/refuse.h"
 #include "pipeline/steps/families.h"
 #include "pipeline/steps/gaussian.h"
+#include "pipeline/steps/gaussian_rows.h"
 
 namespace cytomill {
 namespace {
@@ -16,9 +17,13 @@ Cost gaussian_cost(const Step& step) {
   const Shape& input = step.input_shape();
   const int size = kernel_size_of(step);
   const Shape partials = input.with(input.type == Type::kU8 ? Type::kU16 : Type::kF32);
+  // Each row that is made early takes one more partial, and a place to wait in.
+  const int early_rows = gaussian_rows_at_once(input.type, size / 2) - 1;
+  ThreadBytes rings = ring_of(partials, size + early_rows);
+  rings.each += ring_of(partials, early_rows).each;
   return {.work = (2 + size) * samples_of(step) + 2.0 * size * input.height * input.channels,
           .scratch = {.reference = static_cast<double>(partials.bytes())},
-          .threads = ring_of(partials, size)};
+          .threads = rings};
 }
 
 StepSpec gaussian() {

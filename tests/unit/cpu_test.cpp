@@ -126,6 +126,20 @@ TEST_P(CpuTarget, DistancesAroundTheLongestLook) {
   }
 }
 
+// Rows of floats are summed in groups from a radius of 16, and a band may end inside a group.
+TEST_P(CpuTarget, FloatGaussiansWhereverAGroupOfRowsEnds) {
+  const auto banded = make_cpu_backend({.threads = 3, .least_band_pixels = 1});
+  for (const int height : {1, 3, 4, 5, 16, 35, 36, 37, 38, 131, 197}) {
+    for (const int width : {2, 21, 75}) {
+      const Image input = textured({Type::kF32, width, height, 1});
+      for (const std::string size : {"31", "33", "35", "81"}) {
+        expect_parity(*banded, "gaussian size=" + size, input);
+        expect_parity(*banded, "gaussian size=33 | gaussian size=" + size + " | sobel", input);
+      }
+    }
+  }
+}
+
 TEST(CpuThreads, ResultsDoNotDependOnTheirNumber) {
   std::vector<std::string> pipelines = recipe_texts();
   pipelines.insert(pipelines.end(),
