@@ -85,7 +85,7 @@ int measure(const Options& options) {
 
   Canceller canceller(options.cancelled_share);
   const Measurements measured =
-      generate(options.load, requests.size(), [&](std::size_t input, auto done) {
+      generate(options.load, requests.size(), [&](std::size_t input, const auto& done) {
         const auto report = [&canceller, done, sent_ms = now_ms()](v1::ProcessResponse response) {
           if (!response.has_error()) canceller.note_latency(now_ms() - sent_ms);
           done(std::move(response));

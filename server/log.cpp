@@ -43,6 +43,7 @@ void log(LogLevel level, std::string_view message, std::initializer_list<LogFiel
   Json line = {{"message", message}};
   for (const auto& [key, value] : fields) {
     const Json json = std::visit([](auto held) { return Json(held); }, value);
+    // NOLINTNEXTLINE(readability-container-size-empty): to json, no string is empty().
     if (json != "") line[key] = json;
   }
   // The pattern has opened the object.

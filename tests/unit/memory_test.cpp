@@ -140,6 +140,7 @@ class MemoryOfRequests : public Memory, public ::testing::WithParamInterface<std
  private:
   void reply_to(const Job& job, Supervisor& supervisor) {
     std::vector<Decoded> inputs;
+    inputs.reserve(job.inputs.size());
     for (const JobInput& input : job.inputs) {
       inputs.emplace_back(decode(input.source, backend_->host_memory()));
     }
@@ -164,7 +165,7 @@ class MemoryOfRequests : public Memory, public ::testing::WithParamInterface<std
 
 // A reply's encoding would hide a step's scratch, so only a little of the result is returned.
 std::string with_small_reply(const StepSpec& step, const std::string& example) {
-  const std::string text = step.name + " " + example;
+  std::string text = step.name + " " + example;
   if (step.family == "statistics" || step.name == "measure") return text;
   const bool gives_labels = step.name == "label" || step.name == "watershed" ||
                             step.name == "filter" || step.family == "regions";
