@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <stdexcept>
 #include <string>
 
@@ -20,14 +21,18 @@ enum class ErrorCode : std::uint8_t {
 };
 
 // The one exception that crosses folders. Its message is written for the user who sent the request.
-class Error : public std::runtime_error {
+class Error : public std::exception {
  public:
-  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  Error(ErrorCode code, const std::string& message)
+      : code_(code), message_(std::make_shared<std::string>(message)) {}
 
   [[nodiscard]] ErrorCode code() const { return code_; }
+  [[nodiscard]] const char* what() const noexcept override { return message_->c_str(); }
 
  private:
   ErrorCode code_;
+  // Copies on several threads share it. std::runtime_error counts its copies where TSan cannot see.
+  std::shared_ptr<const std::string> message_;
 };
 
 // The exception being handled, as an Error. Call it only inside a catch block.
