@@ -54,7 +54,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
-foreach(folder core proto codec pipeline cpu_reference cpu gpu server client loadtest sample)
+foreach(folder core proto codec pipeline cpu_reference cpu gpu slide server client loadtest sample)
   add_subdirectory(${folder})
 endforeach()
 

@@ -17,7 +17,7 @@ from report import Report
 from suite import CORES, Suite
 from timer import Timer
 
-PARTS = ("steps", "cpu-steps", "recipes", "sizes", "blocks", "worst-cases", "service")
+PARTS = ("steps", "cpu-steps", "recipes", "sizes", "blocks", "worst-cases", "service", "slides")
 GPU_ONLY = ("steps", "blocks")
 
 

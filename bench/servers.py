@@ -15,6 +15,12 @@ START_SECONDS = 60
 WARMUP_SECONDS = 0.4
 
 
+def memory_bytes(process: int, kind: str) -> int:
+    """`kind` is VmRSS for what is resident, or VmHWM for the most that ever was. 0 once it ends."""
+    found = re.search(kind + r":\s*(\d+)", Path(f"/proc/{process}/status").read_text())
+    return 1024 * int(found[1]) if found else 0
+
+
 class Target(Protocol):
     @property
     def address(self) -> str: ...
@@ -62,9 +68,7 @@ class Server:
         return {name: float(value) for name, value in samples}
 
     def memory_bytes(self, kind: str) -> int:
-        """`kind` is VmRSS for what is resident, or VmHWM for the most that ever was."""
-        status = Path(f"/proc/{self._child.pid}/status").read_text()
-        return 1024 * int(status.split(kind + ":")[1].split()[0])
+        return memory_bytes(self._child.pid, kind)
 
     def _await_log(self, words: str) -> str:
         deadline = time.monotonic() + START_SECONDS

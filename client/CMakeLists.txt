@@ -1,4 +1,5 @@
-add_library(cytomill_client STATIC client.cpp connections.cpp packed_request.cpp retries.cpp)
+add_library(cytomill_client STATIC
+  client.cpp connections.cpp packed_request.cpp retries.cpp slide_call.cpp status.cpp)
 add_library(cytomill::client ALIAS cytomill_client)
 target_include_directories(cytomill_client PUBLIC include PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(cytomill_client PUBLIC cytomill_proto)
@@ -17,7 +18,15 @@ add_library(cytomill_cli STATIC
   cli/summary.cpp)
 target_link_libraries(cytomill_cli
   PUBLIC cytomill_client cytomill_core
-  PRIVATE cytomill_signature nlohmann_json::nlohmann_json)
+  PRIVATE cytomill_codec nlohmann_json::nlohmann_json)
 
-add_executable(cytomill cli/main.cpp cli/progress.cpp cli/run.cpp cli/show.cpp)
-target_link_libraries(cytomill PRIVATE CLI11::CLI11 cytomill_cli)
+add_executable(cytomill
+  cli/main.cpp
+  cli/out_folder.cpp
+  cli/progress.cpp
+  cli/run.cpp
+  cli/show.cpp
+  cli/slide_files.cpp
+  cli/slide_image.cpp
+  cli/slides.cpp)
+target_link_libraries(cytomill PRIVATE CLI11::CLI11 cytomill_cli cytomill_codec)

@@ -5,8 +5,6 @@
 #include <grpcpp/alarm.h>
 #include <grpcpp/generic/generic_stub.h>
 
-#include <algorithm>
-#include <charconv>
 #include <future>
 #include <mutex>
 #include <thread>
@@ -14,6 +12,8 @@
 #include <vector>
 
 #include "client/connections.h"
+#include "client/slide_call.h"
+#include "client/status.h"
 #include "cytomill/v1/image_processor.grpc.pb.h"
 
 namespace cytomill {
@@ -21,6 +21,7 @@ namespace {
 
 using client::Clock;
 using client::Connections;
+using client::to_error;
 using PackedStub = grpc::TemplatedGenericStub<grpc::ByteBuffer, v1::ProcessResponse>;
 
 constexpr const char* kProcess = "/cytomill.v1.ImageProcessor/Process";
@@ -51,28 +52,6 @@ grpc::Status call_and_wait(const std::shared_ptr<grpc::Channel>& channel,
   bool ok = false;
   queue.Next(&tag, &ok);
   return status;
-}
-
-v1::Error to_error(const grpc::Status& status, const grpc::ClientContext& context,
-                   bool cancelled_here = false) {
-  v1::Error error;
-  error.set_code(status.error_code());
-  error.set_message(status.error_message());
-  // gRPC cancels the calls that reach a server in its last moments.
-  if (status.error_code() == grpc::CANCELLED && !cancelled_here) {
-    error.set_code(grpc::UNAVAILABLE);
-    error.set_message("the server dropped the call");
-  }
-  const auto& trailers = context.GetServerTrailingMetadata();
-  if (const auto hint = trailers.find("grpc-retry-pushback-ms"); hint != trailers.end()) {
-    int ms = 0;
-    std::from_chars(hint->second.begin(), hint->second.end(), ms);
-    error.set_retry_after_ms(std::max(ms, 0));
-  }
-  if (const auto id = trailers.find("cytomill-request-id"); id != trailers.end()) {
-    error.set_request_id(std::string(id->second.begin(), id->second.end()));
-  }
-  return error;
 }
 
 void check(const grpc::Status& status, const grpc::ClientContext& context) {
@@ -211,6 +190,12 @@ v1::ProcessResponse Client::process(const PackedRequest& request) {
 void Client::process_async(const PackedRequest& request,
                            std::function<void(v1::ProcessResponse)> done, std::stop_token stop) {
   (new AsyncRequest(*state_, request, std::move(done), std::move(stop)))->send();
+}
+
+v1::ProcessResponse Client::process_slide(v1::SlideJob job, std::istream& file,
+                                          const SlideListener& listener,
+                                          const std::stop_token& stop) {
+  return client::process_slide(*state_, std::move(job), file, listener, stop);
 }
 
 std::unique_ptr<RequestStream> Client::open_stream() {

@@ -5,10 +5,6 @@ find_package(TIFF 4.5 REQUIRED)
 find_library(TIFF_STREAM_LIBRARY tiffxx REQUIRED)
 pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
 
-# On its own, so that the command line can recognise images without linking any decoder.
-add_library(cytomill_signature STATIC signature.cpp)
-target_link_libraries(cytomill_signature PUBLIC cytomill_core)
-
 add_library(cytomill_codec STATIC
   bmp.cpp
   codec.cpp
@@ -21,13 +17,18 @@ add_library(cytomill_codec STATIC
   mask_deflate.cpp
   png_decode.cpp
   png_encode.cpp
+  preview.cpp
   raw.cpp
+  signature.cpp
   tiff_decode.cpp
   tiff_encode.cpp
   tiff_file.cpp
+  tiff_levels.cpp
   tiff_metadata.cpp
+  tiff_page.cpp
+  tiff_pyramid.cpp
   tiff_samples.cpp)
 target_link_libraries(cytomill_codec
   PUBLIC cytomill_core
-  PRIVATE cytomill_signature JPEG::JPEG PNG::PNG pugixml::pugixml TIFF::TIFF
+  PRIVATE JPEG::JPEG PNG::PNG pugixml::pugixml TIFF::TIFF
     ${TIFF_STREAM_LIBRARY} PkgConfig::DEFLATE)

@@ -52,13 +52,16 @@ void check_size(const Shape& shape, std::int64_t max_pixels, std::string_view su
   }
 }
 
+void warn_of_other_pages(Source& source) {
+  if (source.pages == 1) return;
+  source.warnings.push_back(fmt::format(
+      "the file has {} pages, and only page 0 was read; pick one with --page", source.pages));
+}
+
 Source inspect_file(std::string_view bytes, std::int64_t max_pixels, std::optional<int> page) {
   Source source = inspect_header(bytes, page.value_or(0));
   check_page(page.value_or(0), source.pages);
-  if (!page && source.pages > 1) {
-    source.warnings.push_back(fmt::format(
-        "the file has {} pages, and only page 0 was read; pick one with --page", source.pages));
-  }
+  if (!page) warn_of_other_pages(source);
   if (swaps_axes(source.orientation)) std::swap(source.shape.width, source.shape.height);
   check_size(source.shape, max_pixels);
   return source;

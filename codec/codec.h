@@ -21,7 +21,10 @@ inline constexpr int kDefaultJpegQuality = 90;
 Source inspect_file(std::string_view bytes, std::int64_t max_pixels = kDefaultMaxPixels,
                     std::optional<int> page = std::nullopt);
 
-// The same for raw pixels, laid out as codec/raw.h says.
+// For when no page was chosen.
+void warn_of_other_pages(Source& source);
+
+// As inspect_file, for raw pixels laid out as codec/raw.h says.
 Source inspect_raw(std::string_view bytes, const Shape& shape,
                    std::int64_t max_pixels = kDefaultMaxPixels);
 

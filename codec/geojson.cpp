@@ -6,7 +6,6 @@
 #include <variant>
 #include <vector>
 
-#include "core/outlines.h"
 #include "core/refuse.h"
 
 namespace cytomill {
@@ -31,17 +30,6 @@ void append(std::string& json, const std::vector<Part>& parts) {
   json += ']';
 }
 
-void append_geometry(std::string& json, const Outline& outline) {
-  if (outline.size() == 1) {
-    json += R"({"type":"Polygon","coordinates":)";
-    append(json, outline.front());
-  } else {
-    json += R"({"type":"MultiPolygon","coordinates":)";
-    append(json, outline);
-  }
-  json += '}';
-}
-
 void append_measurements(std::string& json, const Table* table, std::size_t row) {
   fmt::format_to(std::back_inserter(json), R"({{"label":{})", row + 1);
   for (std::size_t i = 0; table != nullptr && i < table->columns.size(); ++i) {
@@ -58,21 +46,39 @@ void append_measurements(std::string& json, const Table* table, std::size_t row)
 
 }  // namespace
 
+std::string geojson_geometry(const Outline& outline) {
+  std::string json;
+  if (outline.size() == 1) {
+    json += R"({"type":"Polygon","coordinates":)";
+    append(json, outline.front());
+  } else {
+    json += R"({"type":"MultiPolygon","coordinates":)";
+    append(json, outline);
+  }
+  json += '}';
+  return json;
+}
+
+void append_feature(std::string& json, std::size_t row, std::string_view geometry,
+                    const Table* measurements) {
+  json += row == 0 ? "\n" : ",\n";
+  json += R"({"type":"Feature","geometry":)";
+  json += geometry;
+  json += R"(,"properties":{"objectType":"detection","measurements":)";
+  append_measurements(json, measurements, row);
+  json += "}}";
+}
+
 std::string encode_geojson(const Image& objects, const Table* measurements) {
   const std::vector<Outline> outlines = trace_outlines(objects, kMaxGeoJsonCorners);
-  std::string json = R"({"type":"FeatureCollection","features":[)";
+  std::string json(kGeoJsonStart);
   for (std::size_t i = 0; i < outlines.size(); ++i) {
-    json += i == 0 ? "\n" : ",\n";
-    json += R"({"type":"Feature","geometry":)";
-    append_geometry(json, outlines[i]);
-    json += R"(,"properties":{"objectType":"detection","measurements":)";
-    append_measurements(json, measurements, i);
-    json += "}}";
+    append_feature(json, i, geojson_geometry(outlines[i]), measurements);
     if (json.size() > kMaxGeoJsonBytes) {
       refuse("the {} objects take over {} MiB", outlines.size(), kMaxGeoJsonBytes >> 20);
     }
   }
-  json += "\n]}\n";
+  json += kGeoJsonEnd;
   return json;
 }
 

@@ -1,10 +1,14 @@
 #include "codec/raw.h"
 
+#include <libdeflate.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <memory>
+#include <new>
 #include <vector>
 
 #include "core/components.h"
@@ -37,6 +41,17 @@ Image decode_mask(std::string_view bytes, const Shape& shape, std::pmr::memory_r
   return mask;
 }
 
+Image unchecked_pixels(std::string_view bytes, const Shape& shape,
+                       std::pmr::memory_resource* memory) {
+  if (shape.type == Type::kMask) return decode_mask(bytes, shape, memory);
+  Image image(shape, memory);
+  const std::size_t row_bytes = shape.row_bytes();
+  for (int y = 0; y < shape.height; ++y) {
+    std::memcpy(image.row<char>(y), bytes.data() + y * row_bytes, row_bytes);
+  }
+  return image;
+}
+
 // Steps size their tables by the highest label, and expect every object to have a pixel.
 void check_labels(const Image& labels) {
   const Label highest = highest_label(labels);
@@ -65,12 +80,13 @@ void copy_raw_row(const Image& image, int y, char* destination) {
   }
 }
 
-void settle_floats(Image& image) {
+void settle_floats(Image& image, Point corner) {
   for (int y = 0; y < image.height(); ++y) {
     auto* row = image.row<float>(y);
     for (int i = 0; i < image.width() * image.channels(); ++i) {
       if (!std::isfinite(row[i])) {
-        refuse("the pixel at ({}, {}) is {}; f32 pixels must be finite", i / image.channels(), y,
+        refuse("the pixel at ({}, {}) is {}; f32 pixels must be finite",
+               corner.x + i / image.channels(), corner.y + y,
                std::isnan(row[i]) ? "NaN" : "infinite");
       }
       row[i] = settle(row[i]);
@@ -79,12 +95,7 @@ void settle_floats(Image& image) {
 }
 
 Image decode_raw(std::string_view bytes, const Shape& shape, std::pmr::memory_resource* memory) {
-  if (shape.type == Type::kMask) return decode_mask(bytes, shape, memory);
-  Image image(shape, memory);
-  const std::size_t row_bytes = shape.row_bytes();
-  for (int y = 0; y < shape.height; ++y) {
-    std::memcpy(image.row<char>(y), bytes.data() + y * row_bytes, row_bytes);
-  }
+  Image image = unchecked_pixels(bytes, shape, memory);
   if (shape.type == Type::kF32) settle_floats(image);
   if (shape.type == Type::kLabels) check_labels(image);
   return image;
@@ -95,6 +106,29 @@ std::string encode_raw(const Image& image) {
   const std::size_t row_bytes = image.shape().row_bytes();
   for (int y = 0; y < image.height(); ++y) copy_raw_row(image, y, bytes.data() + y * row_bytes);
   return bytes;
+}
+
+std::string deflate_raw(const Image& image) {
+  const std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor(
+      libdeflate_alloc_compressor(1), libdeflate_free_compressor);
+  if (!compressor) throw std::bad_alloc();
+  const std::string raw = encode_raw(image);
+  const std::size_t room = libdeflate_zlib_compress_bound(compressor.get(), raw.size());
+  const auto packed = std::make_unique_for_overwrite<char[]>(room);
+  return {packed.get(),
+          libdeflate_zlib_compress(compressor.get(), raw.data(), raw.size(), packed.get(), room)};
+}
+
+Image inflate_raw(std::string_view bytes, const Shape& shape) {
+  const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> decompressor(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!decompressor) throw std::bad_alloc();
+  const auto raw = std::make_unique_for_overwrite<char[]>(raw_size(shape));
+  if (libdeflate_zlib_decompress(decompressor.get(), bytes.data(), bytes.size(), raw.get(),
+                                 raw_size(shape), nullptr) != LIBDEFLATE_SUCCESS) {
+    refuse("the compressed pixels are not those of {}", to_string(shape));
+  }
+  return unchecked_pixels({raw.get(), raw_size(shape)}, shape, std::pmr::new_delete_resource());
 }
 
 }  // namespace cytomill

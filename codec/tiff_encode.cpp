@@ -9,6 +9,7 @@
 
 #include "codec/raw.h"
 #include "codec/tiff.h"
+#include "codec/tiff_file.h"
 
 namespace cytomill {
 namespace {
@@ -20,7 +21,9 @@ void require(bool succeeded) {
   if (!succeeded) throw Error(ErrorCode::kInternal, "libtiff could not write the result");
 }
 
-void write_tags(TIFF* tiff, const Shape& shape, int rows_per_strip) {
+}  // namespace
+
+void set_pixel_tags(TIFF* tiff, const Shape& shape) {
   const auto set = [tiff](ttag_t tag, int value) { require(TIFFSetField(tiff, tag, value) == 1); };
   set(TIFFTAG_IMAGEWIDTH, shape.width);
   set(TIFFTAG_IMAGELENGTH, shape.height);
@@ -29,12 +32,9 @@ void write_tags(TIFF* tiff, const Shape& shape, int rows_per_strip) {
   set(TIFFTAG_SAMPLEFORMAT, shape.type == Type::kF32 ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_UINT);
   set(TIFFTAG_PHOTOMETRIC, shape.channels == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
   set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
-  set(TIFFTAG_ROWSPERSTRIP, rows_per_strip);
   set(TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE);
   set(TIFFTAG_ZIPQUALITY, kCompressionLevel);
 }
-
-}  // namespace
 
 std::string encode_tiff(const Image& image) {
   std::ostringstream file;
@@ -44,7 +44,8 @@ std::string encode_tiff(const Image& image) {
     const std::size_t row_bytes = image.shape().row_bytes();
     const int rows_per_strip =
         std::clamp(static_cast<int>(kStripBytes / row_bytes), 1, image.height());
-    write_tags(tiff.get(), image.shape(), rows_per_strip);
+    set_pixel_tags(tiff.get(), image.shape());
+    require(TIFFSetField(tiff.get(), TIFFTAG_ROWSPERSTRIP, rows_per_strip) == 1);
     std::vector<char> strip(rows_per_strip * row_bytes);
     for (int top = 0; top < image.height(); top += rows_per_strip) {
       const int rows = std::min(rows_per_strip, image.height() - top);

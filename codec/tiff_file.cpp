@@ -76,9 +76,8 @@ void TiffFile::list_directories() {
   }
 }
 
-void TiffFile::open_directory(int index) {
+void TiffFile::open_directory_at(std::uint64_t offset) {
   complaint_ = {};
-  const std::uint64_t offset = directories_.at(index);
   if (offset == TIFFCurrentDirOffset(get())) return;
   read_directory(offset, [&] { return TIFFSetSubDirectory(get(), offset) != 0; });
 }

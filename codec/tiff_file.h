@@ -10,7 +10,12 @@
 #include <string_view>
 #include <vector>
 
+#include "core/shape.h"
+
 namespace cytomill {
+
+// For a deflated page that is being written: all but how it is divided.
+void set_pixel_tags(TIFF* tiff, const Shape& shape);
 
 // libtiff on a file in memory, with its complaints turned into refusals.
 class TiffFile {
@@ -29,7 +34,10 @@ class TiffFile {
   [[nodiscard]] int directories() const { return static_cast<int>(directories_.size()); }
   // Whether their list leads out of the file, or back into itself.
   [[nodiscard]] bool breaks_off() const { return breaks_off_; }
-  void open_directory(int index);
+  [[nodiscard]] std::uint64_t directory_offset(int index) const { return directories_.at(index); }
+  void open_directory(int index) { open_directory_at(directory_offset(index)); }
+  // It may also be a SubIFD.
+  void open_directory_at(std::uint64_t offset);
   // Whether an opened directory's tags came to more than kMaxHeaderBytes, so that some were
   // skipped.
   [[nodiscard]] bool skipped_tags() const { return skipped_tags_; }

@@ -143,7 +143,8 @@ template <class Sample>
 void TiffSamples::place_sample(const Run& run, int sample, Sample* pixels) const {
   const double white = bits_ <= 8 ? 255 : power_of_two(bits_) - 1;
   for (int i = 0; i < run.pixels; ++i, pixels += channels()) {
-    const double value = stored(run.data, std::size_t{1} * i * run.samples + (sample - run.sample));
+    const double value =
+        stored(run.data, std::size_t{1} * (run.skipped + i) * run.samples + (sample - run.sample));
     if (model_ == Model::kPalette) {
       std::ranges::copy(palette_[static_cast<std::size_t>(value)], pixels);
     } else if (model_ == Model::kCmyk && sample == 3) {
@@ -163,7 +164,8 @@ void TiffSamples::place(const Run& run, Image& image) const {
   with_sample_type(type(), [&]<class Sample>(Sample) {
     Sample* pixels = image.row<Sample>(run.y) + run.x * channels();
     if (is_as_stored) {
-      std::memcpy(pixels, run.data, sizeof(Sample) * run.pixels * channels());
+      const std::size_t pixel_bytes = sizeof(Sample) * channels();
+      std::memcpy(pixels, run.data + run.skipped * pixel_bytes, run.pixels * pixel_bytes);
       return;
     }
     const int last = std::min(end(), run.sample + run.samples) - 1;

@@ -32,6 +32,7 @@ class TiffSamples {
     const char* data;
     int sample;  // The first of each pixel's in `data`.
     int samples;
+    int skipped;  // Pixels at the start of `data`.
     int x;
     int y;
     int pixels;

@@ -170,8 +170,13 @@ struct Moments {
       spread.digits[digit] += sign * static_cast<std::int64_t>(a * b % SquareSum::kBase);
       spread.digits[digit + 1] += sign * static_cast<std::int64_t>(a * b / SquareSum::kBase);
     };
-    for (int i = 0; i + 1 < SquareSum::kDigits; ++i)
-      add_product(i, square_total.digits[i], count, 1);
+    for (int i = 0; i + 1 < SquareSum::kDigits; ++i) {
+      add_product(i, square_total.digits[i], count % SquareSum::kBase, 1);
+      // Only a whole slide has this many terms.
+      if (count >= SquareSum::kBase && i + 2 < SquareSum::kDigits) {
+        add_product(i + 1, square_total.digits[i], count / SquareSum::kBase, 1);
+      }
+    }
     for (int i = 0; i < FloatSum::kDigits; ++i) {
       for (int j = 0; j < FloatSum::kDigits; ++j) {
         add_product(i + j, total.digits[i], total.digits[j], -1);

@@ -59,7 +59,7 @@ struct Histogram {
       if (high.count == 0) return 0.0;
       const __uint128_t gap = __uint128_t{high.sum} * low.count - __uint128_t{low.sum} * high.count;
       const double size = to_double(gap);
-      return size * size / static_cast<double>(low.count * high.count);
+      return size * size / (static_cast<double>(low.count) * static_cast<double>(high.count));
     });
   }
 
@@ -95,12 +95,23 @@ struct Percentiles {
 
   Percentiles(double low, double high, std::int64_t count) {
     for (int i = 0; i < 2; ++i) {
-      const double position = static_cast<double>(count - 1) * (i == 0 ? low : high) / 100;
-      const auto rank = static_cast<std::int64_t>(position);
-      ranks[2 * i] = static_cast<std::uint32_t>(rank);
-      ranks[2 * i + 1] = static_cast<std::uint32_t>(lesser(rank + 1, count - 1));
-      fractions[i] = position - static_cast<double>(rank);
+      const Place place = place_of(i == 0 ? low : high, count);
+      ranks[2 * i] = static_cast<std::uint32_t>(place.below);
+      ranks[2 * i + 1] = static_cast<std::uint32_t>(place.above);
+      fractions[i] = place.fraction;
     }
+  }
+
+  // In full, for a slide, whose ranks may not fit those above.
+  struct Place {
+    std::int64_t below;
+    std::int64_t above;
+    double fraction;
+  };
+  static Place place_of(double percentile, std::int64_t count) {
+    const double position = static_cast<double>(count - 1) * percentile / 100;
+    const auto rank = static_cast<std::int64_t>(position);
+    return {rank, lesser(rank + 1, count - 1), position - static_cast<double>(rank)};
   }
 
   // From the samples that have those ranks.
@@ -112,8 +123,10 @@ struct Percentiles {
 
 // The background's noise is judged by the darkest quarter of the image, so objects may cover the
 // rest. For Gaussian noise, the floor lies 7 standard deviations above the background.
+inline constexpr double kNoisePercentiles[2] = {5, 25};
+
 inline Percentiles noise_percentiles(std::int64_t count) {
-  return {5, 25, count};
+  return {kNoisePercentiles[0], kNoisePercentiles[1], count};
 }
 
 template <class Sample>

@@ -29,6 +29,7 @@ add_library(cytomill_cpu STATIC
   stages.cpp
   statistics.cpp
   stencils.cpp
+  sums.cpp
   watershed.cpp
   workspace.cpp)
 target_link_libraries(cytomill_cpu

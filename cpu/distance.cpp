@@ -83,6 +83,22 @@ class RowSearch {
   std::vector<int> stack_;
 };
 
+std::int64_t deepest_in(RowSearch& search, const int* depths, const Run& run, const Rect& counted) {
+  const int first = std::max(run.start, counted.left);
+  const int end = std::min(run.end, counted.right);
+  if (first >= end) return 0;
+  std::int64_t deepest = search.look_near(depths, run.start, run.end);
+  if (end - first < run.length()) {
+    deepest = *std::max_element(search.nearest() + first, search.nearest() + end);
+  }
+  if (deepest < simd::kNearSquared) return deepest;
+  deepest = 0;
+  search.look_far(depths, run.start, run.end, [&](int x, std::int64_t square) {
+    if (x >= first && x < end) deepest = std::max(deepest, square);
+  });
+  return deepest;
+}
+
 // Overwrites a mask's row of depths with its distances.
 void finish_row(RowSearch& search, Image& image, int y, std::vector<int>& copy) {
   const int width = image.width();
@@ -105,7 +121,7 @@ void finish_row(RowSearch& search, Image& image, int y, std::vector<int>& copy) 
 }  // namespace
 
 std::vector<std::int64_t> deepest_squares(Workspace& workspace, const Image& labels,
-                                          const Runs& runs) {
+                                          const Runs& runs, const Rect& counted) {
   // Only the objects' pixels are touched.
   Image room = workspace.image(labels.shape());
   const Rows<int> depths = room.rows<int>();
@@ -124,14 +140,9 @@ std::vector<std::int64_t> deepest_squares(Workspace& workspace, const Image& lab
   std::vector<std::int64_t> deepest(runs.all().size());
   workspace.for_each(workspace.bands(labels.shape()), [&](Band band) {
     RowSearch search(labels.shape());
-    for (int y = band.first; y < band.end; ++y) {
+    for (int y = std::max(band.first, counted.top); y < std::min(band.end, counted.bottom); ++y) {
       for (const Run& run : runs.row(y)) {
-        std::int64_t& own = deepest[runs.index_of(run)];
-        own = search.look_near(depths[y], run.start, run.end);
-        if (own < simd::kNearSquared) continue;
-        own = 0;
-        search.look_far(depths[y], run.start, run.end,
-                        [&](int, std::int64_t square) { own = std::max(own, square); });
+        deepest[runs.index_of(run)] = deepest_in(search, depths[y], run, counted);
       }
     }
   });

@@ -121,6 +121,10 @@ Binning<float> binning_of(Workspace& workspace, const Image& image) {
 
 Triple choose_level(Workspace& workspace, const Image& input, const ThresholdSettings& settings) {
   const LazyImage image = view(workspace, input);
+  const auto level_from = [&](const Counts& counts, const auto& binning) {
+    return reference::level_from_counts(std::vector<std::uint64_t>(counts.begin(), counts.end()),
+                                        binning, settings);
+  };
   return with_sample_type(input.type(), [&]<class Sample>(Sample) {
     if constexpr (std::is_floating_point_v<Sample>) {
       const Binning<float> binning = binning_of(workspace, input);
@@ -129,9 +133,9 @@ Triple choose_level(Workspace& workspace, const Image& input, const ThresholdSet
             simd::points().find_bins(binning, static_cast<const float*>(row), input.width(),
                                      static_cast<std::uint8_t*>(result));
           });
-      return reference::level_from_counts(count_levels<std::uint8_t>(bins), binning, settings);
+      return level_from(count_levels<std::uint8_t>(bins), binning);
     } else {
-      return reference::level_from_counts(count_levels<Sample>(image), Binning<Sample>{}, settings);
+      return level_from(count_levels<Sample>(image), Binning<Sample>{});
     }
   });
 }

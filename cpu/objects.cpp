@@ -10,47 +10,12 @@
 
 #include "cpu/distance.h"
 #include "cpu/runs.h"
-#include "cpu/simd/objects.h"
 #include "cpu/steps.h"
+#include "cpu/sums.h"
 #include "pipeline/steps/drawing.h"
 
 namespace cytomill::cpu {
 namespace {
-
-// As ShapeSums::add_position on each pixel.
-void add_run(const Run& run, ShapeSums& sums) {
-  const auto squares_below = [](std::uint64_t x) { return x * (x - 1) * (2 * x - 1) / 6; };
-  const auto y = static_cast<std::uint64_t>(run.y);
-  const auto first = static_cast<std::uint64_t>(run.start);
-  const auto last = static_cast<std::uint64_t>(run.end - 1);
-  const auto length = static_cast<std::uint64_t>(run.length());
-  const std::uint64_t x_total = (first + last) * length / 2;
-  sums.totals[ShapeSums::kArea] += length;
-  sums.totals[ShapeSums::kX] += x_total;
-  sums.totals[ShapeSums::kY] += y * length;
-  sums.add_product(ShapeSums::kXx, squares_below(last + 1) - squares_below(first));
-  sums.add_product(ShapeSums::kYy, y * y * length);
-  sums.add_product(ShapeSums::kXy, y * x_total);
-  for (const auto& [which, value] : {std::pair{ShapeSums::kLeft, ~first},
-                                     {ShapeSums::kTop, ~y},
-                                     {ShapeSums::kRight, last},
-                                     {ShapeSums::kBottom, y}}) {
-    sums.extremes[which] = std::max(sums.extremes[which], value);
-  }
-}
-
-void add_outline(const Run& run, const Image& labels, ShapeSums& sums) {
-  const LabelView objects = labels.labels();
-  const bool is_at_border = run.y == 0 || run.y == labels.height() - 1;
-  const auto* above = labels.row<Label>(is_at_border ? run.y : run.y - 1);
-  const auto* below = labels.row<Label>(is_at_border ? run.y : run.y + 1);
-  for (int x = run.start; x < run.end; ++x) {
-    if (is_at_border || x == run.start || x == run.end - 1 || above[x] != run.label ||
-        below[x] != run.label) {
-      sums.add_outline(objects, {x, run.y});
-    }
-  }
-}
 
 // The sums of each object of a step's input, over its second operand if it has one.
 class Census {
@@ -66,7 +31,9 @@ class Census {
         runs_(call.workspace(), call.image()),
         count_(runs_.highest_label()) {
     announce_objects(call.step, count_);
-    if (wants.thickness) deepest_ = deepest_squares(call.workspace(), call.image(), runs_);
+    if (!wants.thickness) return;
+    deepest_ =
+        deepest_squares(call.workspace(), call.image(), runs_, Rect::of(call.image().shape()));
   }
 
   [[nodiscard]] Label count() const { return count_; }
@@ -80,11 +47,7 @@ class Census {
     objects.for_each([&](Label label) {
       std::array<Moments, 3> levels{};
       if (const Image* image = call_.other()) {
-        with_sample_type(image->type(), [&]<class Sample>(Sample) {
-          for (int i = 0; i < image->channels(); ++i) {
-            add_levels<Sample>(objects[label], *image, i, levels[i]);
-          }
-        });
+        add_levels(runs_.all(), objects[label], *image, levels.data());
       }
       take(label, shape_of(objects[label]), levels.data());
     });
@@ -104,43 +67,12 @@ class Census {
     return sums;
   }
 
-  // Runs are too short for the kernel, so their samples are gathered first.
-  template <class Sample>
-  void add_levels(Indices object, const Image& image, int channel, Moments& moments) const {
-    constexpr int kRoom = 1024;
-    Sample gathered[kRoom];
-    int count = 0;
-    const auto flush = [&] {
-      simd::objects().add_moments(image.type(), gathered, std::exchange(count, 0), moments);
-    };
-    const int channels = image.channels();
-    for (const std::uint32_t index : object) {
-      const Run run = runs_.all()[index];
-      const Sample* row = image.row<Sample>(run.y) + channel;
-      for (int x = run.start; x < run.end;) {
-        if (count == kRoom) flush();
-        const int taken = std::min(run.end - x, kRoom - count);
-        Sample* into = gathered + count;
-        for (int i = 0; i < taken; ++i) into[i] = row[(x + i) * channels];
-        count += taken;
-        x += taken;
-      }
-    }
-    flush();
-  }
-
   const Call& call_;
   Wants wants_;
   Runs runs_;
   Label count_;
   std::vector<std::int64_t> deepest_;
 };
-
-bool limits_perimeter(const Step& filter, const Measurements& columns) {
-  return std::ranges::any_of(measurement_names(columns), [&](const std::string& name) {
-    return name.starts_with("perimeter") && filter.arguments.given(name);
-  });
-}
 
 }  // namespace
 
@@ -159,7 +91,7 @@ Outcome measure(const Call& call) {
 Outcome filter(const Call& call) {
   const Criteria wanted = criteria(call.step);
   const Measurements columns = measurements(call.step);
-  Census census(call, {limits_perimeter(call.step, columns), wanted.needs_thickness});
+  Census census(call, {limits_perimeter(call.step), wanted.needs_thickness});
   std::vector<Label> numbers(census.count() + 1);
   census.for_each([&](Label label, const ShapeSums& sums, const Moments* levels) {
     numbers[label] = wanted.pass(columns, label, sums, levels) ? 1 : 0;

@@ -4,16 +4,10 @@
 
 #include "cpu/simd/objects.h"
 #include "cpu/steps.h"
+#include "cpu/sums.h"
 
 namespace cytomill::cpu {
 namespace {
-
-void join(const Moments& part, Moments& whole) {
-  for (int i = 0; i < FloatSum::kDigits; ++i) whole.sum.digits[i] += part.sum.digits[i];
-  for (int i = 0; i < SquareSum::kDigits; ++i) whole.squares.digits[i] += part.squares.digits[i];
-  whole.highest_key = std::max(whole.highest_key, part.highest_key);
-  whole.lowest_key_inverted = std::max(whole.lowest_key_inverted, part.lowest_key_inverted);
-}
 
 // A sum takes a few additions for each row or thousand samples, so it needs no carry.
 void add_samples(const LazyImage& image, Moments& moments) {

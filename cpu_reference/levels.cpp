@@ -38,7 +38,7 @@ Triple choose_level(const Image& image, const ThresholdSettings& settings) {
   const std::vector<Sample> samples = all_samples<Sample>(image);
   const auto [lowest, highest] = std::ranges::minmax(samples);
   const Binning<Sample> binning{static_cast<double>(lowest), static_cast<double>(highest)};
-  std::vector<std::uint32_t> counts(binning.kBins);
+  std::vector<std::uint64_t> counts(binning.kBins);
   for (const Sample sample : samples) ++counts[binning.bin_of(sample)];
   return level_from_counts(counts, binning, settings);
 }
@@ -64,12 +64,12 @@ Outcome threshold_of(const Call& call) {
 }  // namespace
 
 template <class Sample>
-Triple level_from_counts(std::span<const std::uint32_t> counts, const Binning<Sample>& binning,
+Triple level_from_counts(std::span<const std::uint64_t> counts, const Binning<Sample>& binning,
                          const ThresholdSettings& settings) {
   std::vector<BinTotals> totals(binning.kBins);
   BinTotals running{};
   for (int bin = 0; bin < binning.kBins; ++bin) {
-    running = {running.count + counts[bin], running.sum + std::uint64_t{counts[bin]} * bin};
+    running = {running.count + counts[bin], running.sum + counts[bin] * bin};
     totals[bin] = running;
   }
   const auto best = [](int first, int last, const auto& score) {
@@ -82,11 +82,11 @@ Triple level_from_counts(std::span<const std::uint32_t> counts, const Binning<Sa
   return settings.choose(totals.data(), binning, best);
 }
 
-template Triple level_from_counts(std::span<const std::uint32_t>, const Binning<std::uint8_t>&,
+template Triple level_from_counts(std::span<const std::uint64_t>, const Binning<std::uint8_t>&,
                                   const ThresholdSettings&);
-template Triple level_from_counts(std::span<const std::uint32_t>, const Binning<std::uint16_t>&,
+template Triple level_from_counts(std::span<const std::uint64_t>, const Binning<std::uint16_t>&,
                                   const ThresholdSettings&);
-template Triple level_from_counts(std::span<const std::uint32_t>, const Binning<float>&,
+template Triple level_from_counts(std::span<const std::uint64_t>, const Binning<float>&,
                                   const ThresholdSettings&);
 
 Outcome stretch(const Image& input, Normalization plan) {

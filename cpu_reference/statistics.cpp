@@ -32,7 +32,7 @@ Outcome statistics(const Call& call) {
 }
 
 Outcome statistics_outcome(const Step& step, const Totals& totals) {
-  const Table table = statistics_table(step.spec->name, totals, step.input_shape());
+  const Table table = statistics_table(step.spec->name, totals, step.input_shape().samples());
   Outcome outcome{table};
   for (const Column& column : table.columns) {
     outcome.values[column.name] = std::get<std::vector<double>>(column.cells).front();

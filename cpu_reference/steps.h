@@ -87,7 +87,7 @@ Outcome stretch(const Image& input, Normalization plan);
 Triple otsu_level(const Image& input);
 // ThresholdSettings::choose, from the count in each bin.
 template <class Sample>
-Triple level_from_counts(std::span<const std::uint32_t> counts, const Binning<Sample>& binning,
+Triple level_from_counts(std::span<const std::uint64_t> counts, const Binning<Sample>& binning,
                          const ThresholdSettings& settings);
 
 // morphology.cpp: for erode, dilate, open, close and tophat.

@@ -123,7 +123,7 @@ StageResult statistics(const Call& call) {
     }
   });
   const auto table = [=, read = call.stream.read_back(totals.as<const Totals>())] {
-    return statistics_table(name, read(), shape);
+    return statistics_table(name, read(), shape.samples());
   };
   StageResult stage{std::make_unique<PendingTable>(table)};
   for (std::size_t i = 0; i < call.step.spec->values.size(); ++i) {

@@ -17,6 +17,7 @@ add_library(cytomill_pipeline STATIC
   evaluate.cpp
   execute.cpp
   limits.cpp
+  outline_source.cpp
   parameters.cpp
   parser.cpp
   plan.cpp

@@ -70,7 +70,7 @@ Cost histogram_cost(const Shape& image) {
   constexpr double kHistogramBytes = 4 << 16;
   const bool is_u8 = image.type == Type::kU8;
   const double counts = (is_u8 ? 4096 : kHistogramBytes) * (image.type == Type::kF32 ? 4 : 1);
-  const double totals = is_u8 ? 4096 : 5 * kHistogramBytes;
+  const double totals = is_u8 ? 8192 : 7 * kHistogramBytes;
   const auto samples = static_cast<double>(image.samples());
   return {.work = 16 * samples,
           .scratch = {.reference = static_cast<double>(image.bytes()) + totals, .cpu = totals},

@@ -107,20 +107,11 @@ class Executor {
 
   [[nodiscard]] Step with_late_arguments(const Step& planned) {
     Step step = planned;
-    step.late_arguments.clear();
-    const ValueLookup lookup = [this](const Term& term) {
-      return values_.at(term.name + "." + term.key)();
-    };
+    fill_in_late_arguments(step, plan_.limits,
+                           [this](const std::string& name) { return values_.at(name)(); });
+    const std::uint64_t least = work_of(planned);
     in_context([&] { return step.label; },
-               [&] {
-                 for (const auto& [parameter, value] : planned.late_arguments) {
-                   step.arguments.set(parameter->name, evaluate(value, *parameter, lookup), true);
-                 }
-                 if (step.spec->check) step.spec->check(step.arguments);
-                 check_kernel_size(step, plan_.limits);
-                 const std::uint64_t least = work_of(planned);
-                 add_work(std::max(work_of(step), least) - least);
-               });
+               [&] { add_work(std::max(work_of(step), least) - least); });
     return step;
   }
 
@@ -135,6 +126,19 @@ class Executor {
 };
 
 }  // namespace
+
+void fill_in_late_arguments(Step& step, const Limits& limits,
+                            const std::function<double(const std::string&)>& value_of) {
+  const ValueLookup lookup = [&](const Term& term) { return value_of(term.name + "." + term.key); };
+  in_context([&] { return step.label; },
+             [&] {
+               for (const auto& [parameter, value] : std::exchange(step.late_arguments, {})) {
+                 step.arguments.set(parameter->name, evaluate(value, *parameter, lookup), true);
+               }
+               if (step.spec->check) step.spec->check(step.arguments);
+               check_kernel_size(step, limits);
+             });
+}
 
 Execution execute(const Plan& plan, std::vector<Decoded> inputs, Lane& lane,
                   Supervisor& supervisor) {

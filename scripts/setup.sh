@@ -7,9 +7,9 @@ readonly DEPS=$PWD/build/deps
 
 readonly BUILD_PACKAGES=(
   ccache cmake g++ ninja-build pkg-config
-  libcli11-dev libdeflate-dev libfmt-dev libgrpc++-dev libhwy-dev libjpeg-dev libpng-dev
-  libprotobuf-dev libpugixml-dev libspdlog-dev libssl-dev libtbb-dev libtiff-dev nlohmann-json3-dev
-  prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
+  libcli11-dev libdeflate-dev libfmt-dev libgrpc++-dev libhwy-dev libjpeg-dev
+  libopenslide-dev libpng-dev libprotobuf-dev libpugixml-dev libspdlog-dev libssl-dev libtbb-dev
+  libtiff-dev nlohmann-json3-dev prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
 )
 readonly TEST_PACKAGES=(libgmock-dev libgtest-dev openssl)
 

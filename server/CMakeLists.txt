@@ -4,15 +4,16 @@ find_package(spdlog CONFIG REQUIRED)
 
 # Knows neither protobuf nor any one back end, so it is tested without them.
 add_library(cytomill_scheduler STATIC
-  admission.cpp backlog.cpp line.cpp outline_source.cpp scheduler.cpp station.cpp task.cpp
-  working_bytes.cpp)
+  admission.cpp backlog.cpp line.cpp scheduler.cpp station.cpp task.cpp working_bytes.cpp)
 target_link_libraries(cytomill_scheduler PUBLIC cytomill_codec cytomill_pipeline)
 
 # From the API's messages to jobs, and back.
 add_library(cytomill_wire STATIC
-  backends.cpp describe.cpp wire_message.cpp wire_request.cpp wire_response.cpp)
+  backends.cpp describe.cpp wire_message.cpp wire_request.cpp wire_response.cpp
+  wire_slide.cpp)
 target_link_libraries(cytomill_wire PUBLIC
-  cytomill_cpu cytomill_cpu_reference cytomill_gpu cytomill_proto cytomill_scheduler)
+  cytomill_cpu cytomill_cpu_reference cytomill_gpu cytomill_proto cytomill_scheduler
+  cytomill_slide)
 
 add_library(cytomill_serving STATIC
   access.cpp
@@ -25,7 +26,9 @@ add_library(cytomill_serving STATIC
   open_calls.cpp
   request_log.cpp
   serve.cpp
-  service.cpp)
+  service.cpp
+  slide_desk.cpp
+  slide_host.cpp)
 target_link_libraries(cytomill_serving
   PUBLIC cytomill_wire
   PRIVATE

@@ -25,10 +25,15 @@ void Admission::Ticket::settle(std::uint64_t bytes) noexcept {
   admission_->change(*this, {0, bytes, bytes});
 }
 
-Admission::Ticket Admission::admit(ClientId client, std::uint64_t bytes) {
+Admission::Ticket Admission::open_account(ClientId client) {
   Ticket ticket;
   ticket.admission_ = this;
   ticket.client_ = client;
+  return ticket;
+}
+
+Admission::Ticket Admission::admit(ClientId client, std::uint64_t bytes) {
+  Ticket ticket = open_account(client);
   const std::scoped_lock lock(mutex_);
   check_room(ticket, {1, bytes});
   if (const auto own = by_client_.find(client);

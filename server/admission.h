@@ -54,6 +54,9 @@ class Admission {
   // could be.
   Ticket admit(ClientId client, std::uint64_t bytes);
 
+  // For memory that belongs to no one request, and so takes no place in the queue. It starts empty.
+  Ticket open_account(ClientId client);
+
   // Whether the client holds nothing, or less than is free. One that stops when this turns false
   // leaves about as much again for the others.
   [[nodiscard]] bool is_within_share(ClientId client) const;

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <deque>
 #include <functional>
+#include <future>
 #include <limits>
 #include <mutex>
 #include <optional>
@@ -45,6 +46,7 @@ class Call : public OpenCall, public std::enable_shared_from_this<Call> {
   grpc::Status to_status(const v1::Error& error) {
     if (error.code() == grpc::OK) return grpc::Status::OK;
     context_.AddTrailingMetadata("cytomill-request-id", error.request_id());
+    if (!error.limit().empty()) context_.AddTrailingMetadata("cytomill-limit", error.limit());
     if (error.code() == grpc::RESOURCE_EXHAUSTED) {
       // A negative time tells gRPC's own retry policies not to try again.
       const int pause_ms = error.retry_after_ms() > 0 ? error.retry_after_ms() : -1;
@@ -63,8 +65,8 @@ class Call : public OpenCall, public std::enable_shared_from_this<Call> {
     await(site_, state_.rpc);
     state_.peer = context_.peer();
     // A proxy may carry many users' streams on one connection.
-    state_.client = state_.rpc == Rpc::kProcessStream ? std::hash<Call*>()(this)
-                                                      : std::hash<std::string>()(state_.peer);
+    const bool is_stream = state_.rpc == Rpc::kProcessStream || state_.rpc == Rpc::kProcessSlide;
+    state_.client = is_stream ? std::hash<Call*>()(this) : std::hash<std::string>()(state_.peer);
     if (context_.deadline() != std::chrono::system_clock::time_point::max()) {
       const std::chrono::duration<double, std::milli> left =
           context_.deadline() - std::chrono::system_clock::now();
@@ -227,10 +229,62 @@ class StreamCall final : public Call {
   bool finished_ = false;
 };
 
+// The slide's own threads read and write, and wait for each to end.
+class SlideCall final : public Call, private SlideLink {
+ public:
+  using Call::Call;
+
+ private:
+  void request(Event* arrived) override {
+    site_->service.RequestProcessSlide(&context_, &stream_, &site_->queue, &site_->queue, arrived);
+  }
+
+  void begin() override {
+    site_->handler.process_slide(
+        *this, state_, [this, alive = shared_from_this()](const Reply& reply) {
+          if (reply.status.code() != grpc::OK) {
+            refuse(to_status(reply.status));
+            return;
+          }
+          sending_since_ms_ = now_ms();
+          stream_.WriteAndFinish(reply.message, {}, grpc::Status::OK, then([](bool) {}));
+        });
+  }
+
+  void refuse(const grpc::Status& status) override {
+    stream_.Finish(status, then([](bool) {}));
+  }
+
+  bool read(grpc::ByteBuffer& message) override {
+    return wait_for([&](Event* ended) { stream_.Read(&message, ended); });
+  }
+
+  bool write(const grpc::ByteBuffer& message) override {
+    return wait_for([&](Event* ended) { stream_.Write(message, ended); });
+  }
+
+  // An upload that stalls is cancelled as a reply that is left unread is.
+  template <class Start>
+  bool wait_for(const Start& start) {
+    const std::scoped_lock lock(mutex_);
+    const auto outcome = std::make_shared<std::promise<bool>>();
+    sending_since_ms_ = now_ms();
+    start(then([outcome](bool ok) { outcome->set_value(ok); }));
+    const bool ok = outcome->get_future().get();
+    sending_since_ms_ = kNever;
+    return ok;
+  }
+
+  grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{&context_};
+  std::mutex mutex_;
+};
+
 void Call::await(const std::shared_ptr<const Site>& site, Rpc rpc) {
   std::shared_ptr<Call> owner;
   if (rpc == Rpc::kProcessStream) {
     owner = std::make_shared<StreamCall>(site, rpc);
+  } else if (rpc == Rpc::kProcessSlide) {
+    owner = std::make_shared<SlideCall>(site, rpc);
   } else {
     owner = std::make_shared<UnaryCall>(site, rpc);
   }
@@ -253,7 +307,8 @@ void Call::await(const std::shared_ptr<const Site>& site, Rpc rpc) {
 }  // namespace
 
 void await_calls(const std::shared_ptr<const Site>& site) {
-  for (const Rpc rpc : {Rpc::kProcess, Rpc::kProcessStream, Rpc::kDescribe}) Call::await(site, rpc);
+  for (const Rpc rpc : {Rpc::kProcess, Rpc::kProcessStream, Rpc::kProcessSlide, Rpc::kDescribe})
+    Call::await(site, rpc);
 }
 
 void run_events(grpc::CompletionQueue& queue) {

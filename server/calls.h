@@ -14,9 +14,9 @@
 namespace cytomill {
 
 // Messages arrive as bytes, so that a call's token and size are checked before it is parsed.
-using RawService =
-    v1::ImageProcessor::WithRawMethod_Process<v1::ImageProcessor::WithRawMethod_ProcessStream<
-        v1::ImageProcessor::WithRawMethod_Describe<v1::ImageProcessor::Service>>>;
+using RawService = v1::ImageProcessor::WithRawMethod_Process<
+    v1::ImageProcessor::WithRawMethod_ProcessStream<v1::ImageProcessor::WithRawMethod_ProcessSlide<
+        v1::ImageProcessor::WithRawMethod_Describe<v1::ImageProcessor::Service>>>>;
 
 // Where calls arrive, and what answers them.
 struct Site {

@@ -135,10 +135,11 @@ void add_access_flags(Flags& flags, Config& config) {
   flags.add_switch("insecure", access.insecure, "Listen beyond loopback with no authentication");
 }
 
+CLI::Validator up_to(std::uint64_t most) {
+  return CLI::Range(std::uint64_t{1}, most).description("");
+}
+
 void add_limit_flags(Flags& flags, Config& config) {
-  const auto up_to = [](std::uint64_t most) {
-    return CLI::Range(std::uint64_t{1}, most).description("");
-  };
   flags.add("max-queue", config.max_queue, "Requests accepted and not yet answered")
       ->check(CLI::Range(1, 1'000'000));
   flags
@@ -159,8 +160,27 @@ void add_limit_flags(Flags& flags, Config& config) {
   flags.add("max-outputs", limits.outputs, "Results in a reply")->check(CLI::Range(1, 1024));
   flags.add("max-objects", limits.objects, "Objects that measure, filter and paint take")
       ->check(CLI::Range(1, 100'000'000));
-  flags.add("reply-seconds", config.reply_seconds, "How long a client may leave a reply unread")
+  flags
+      .add("reply-seconds", config.reply_seconds,
+           "How long a client may leave a reply unread, or an upload stalled")
       ->check(CLI::Range(1, kSecondsInDay));
+}
+
+void add_slide_flags(Flags& flags, Config& config) {
+  if (const char* folder = std::getenv("TMPDIR"); folder != nullptr && *folder != '\0')
+    config.spool_dir = folder;
+  flags.add("spool-dir", config.spool_dir, "Where slides and their intermediate results are kept")
+      ->type_name("DIR")
+      ->check(CLI::Validator(CLI::ExistingDirectory).description(""))
+      ->default_str("TMPDIR, or /var/tmp");
+  flags.add_bytes("spool-bytes", config.spool_bytes, "The disk space that those share", "64GiB")
+      ->check(up_to(std::uint64_t{1} << 50));
+  flags.add("max-slides", config.max_slides, "Slides in progress at once")
+      ->check(CLI::Range(1, 64));
+  flags.add("max-slide-pixels", config.max_slide_pixels, "The largest slide")
+      ->check(up_to(std::uint64_t{kMaxSide} * kMaxSide));
+  flags.add("max-slide-objects", config.max_slide_objects, "Objects in one result of a slide")
+      ->check(CLI::Range(1, 1'000'000'000));
 }
 
 }  // namespace
@@ -200,6 +220,7 @@ std::variant<Config, int> parse_config(int argc, char** argv) {
   flags.add_bytes("pinned-memory", config.gpu.pinned_bytes,
                   "Host memory for copies to and from each GPU", "512MiB");
   add_limit_flags(flags, config);
+  add_slide_flags(flags, config);
   flags
       .add("shutdown-seconds", config.shutdown_seconds,
            "How long accepted requests get after SIGTERM")

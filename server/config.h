@@ -10,6 +10,7 @@
 #include "gpu/gpu_backend.h"
 #include "pipeline/limits.h"
 #include "server/access.h"
+#include "slide/host.h"
 
 namespace cytomill {
 
@@ -26,6 +27,11 @@ struct Config {
   std::uint64_t max_message_bytes = std::uint64_t{512} << 20;
   std::int64_t max_pixels = kDefaultMaxPixels;
   Limits limits;
+  int max_slides = 4;
+  std::int64_t max_slide_pixels = slide::Bounds().slide_pixels;
+  std::size_t max_slide_objects = slide::Bounds().objects;
+  std::string spool_dir = "/var/tmp";  // The flag's default is TMPDIR, if that is set.
+  std::uint64_t spool_bytes = std::uint64_t{64} << 30;
   GpuOptions gpu;
   std::vector<int> devices;  // Empty for all.
   AccessOptions access;

@@ -99,6 +99,10 @@ void describe(const Config& config, v1::Limits& limits) {
   limits.set_max_objects(config.limits.objects);
   limits.set_max_kernel_size(config.limits.kernel_size);
   limits.set_max_work(config.limits.work);
+  limits.set_max_slides(config.max_slides);
+  limits.set_max_spool_bytes(config.spool_bytes);
+  limits.set_max_slide_pixels(config.max_slide_pixels);
+  limits.set_max_slide_objects(config.max_slide_objects);
 }
 
 }  // namespace

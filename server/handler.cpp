@@ -2,6 +2,7 @@
 
 #include <grpcpp/support/status_code_enum.h>
 
+#include <limits>
 #include <memory>
 #include <utility>
 
@@ -32,10 +33,11 @@ Error with_cause(const Error& error, const CallState& call) {
 }  // namespace
 
 Handler::Handler(const Config& config, const Backends& backends, Scheduler& scheduler,
-                 Metrics& metrics, std::function<void()> on_device_lost)
+                 SlideDesk& slides, Metrics& metrics, std::function<void()> on_device_lost)
     : config_(config),
       backends_(backends),
       scheduler_(scheduler),
+      slides_(slides),
       metrics_(metrics),
       on_device_lost_(std::move(on_device_lost)) {}
 
@@ -95,6 +97,27 @@ Reply Handler::answer(const Arrival& arrival, const std::string& client_id, JobO
     reply.message = serialise(labelled);
   }
   return reply;
+}
+
+void Handler::process_slide(SlideLink& link, const CallState& call, Done done) {
+  const SlideDesk::Done finish = [this, arrival = arrive(call), done = std::move(done)](
+                                     v1::ProcessResponse summary,
+                                     const std::optional<Error>& error) {
+    if (error) {
+      done({conclude(arrival, summary.id(), with_cause(*error, arrival.call))});
+      return;
+    }
+    summary.set_request_id(arrival.request_id);
+    summary.set_total_ms(now_ms() - arrival.start_ms);
+    v1::SlideResponse response;
+    *response.mutable_summary() = std::move(summary);
+    done({conclude(arrival, response.summary().id(), std::nullopt), serialise(response)});
+  };
+  try {
+    slides_.submit(link, call, finish);
+  } catch (const Error& error) {
+    finish({}, error);
+  }
 }
 
 Reply Handler::describe(grpc::ByteBuffer& message, const CallState& call) {

@@ -2,29 +2,20 @@
 
 #include <grpcpp/support/byte_buffer.h>
 
-#include <atomic>
 #include <functional>
-#include <limits>
 #include <optional>
 #include <string>
 
 #include "cytomill/v1/image_processor.pb.h"
 #include "server/backends.h"
+#include "server/call_state.h"
 #include "server/config.h"
 #include "server/metrics.h"
 #include "server/request_log.h"
 #include "server/scheduler.h"
+#include "server/slide_desk.h"
 
 namespace cytomill {
-
-// What the handler needs to know of the gRPC call that carries a request.
-struct CallState {
-  Rpc rpc = Rpc::kProcess;
-  std::string peer{};
-  ClientId client = 0;
-  double deadline_ms = std::numeric_limits<double>::infinity();  // On the clock of now_ms().
-  std::atomic<bool> cancelled = false;
-};
 
 struct Reply {
   v1::Error status;  // A code of 0 means success.
@@ -39,12 +30,15 @@ class Handler {
   using Done = std::function<void(Reply)>;
 
   // `on_device_lost` may be called many times, and from any thread.
-  Handler(const Config& config, const Backends& backends, Scheduler& scheduler, Metrics& metrics,
-          std::function<void()> on_device_lost);
+  Handler(const Config& config, const Backends& backends, Scheduler& scheduler, SlideDesk& slides,
+          Metrics& metrics, std::function<void()> on_device_lost);
 
   // Empties `message`. `done` is called once, perhaps before this returns, and `call` must stay
   // valid until then.
   void process(grpc::ByteBuffer& message, const CallState& call, Done done);
+
+  // Likewise, and so must `link`. The reply's message is the summary.
+  void process_slide(SlideLink& link, const CallState& call, Done done);
 
   Reply describe(grpc::ByteBuffer& message, const CallState& call);
 
@@ -71,6 +65,7 @@ class Handler {
   const Config& config_;
   const Backends& backends_;
   Scheduler& scheduler_;
+  SlideDesk& slides_;
   Metrics& metrics_;
   std::function<void()> on_device_lost_;
   RequestLog log_;

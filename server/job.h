@@ -18,16 +18,18 @@
 #include "core/source.h"
 #include "core/table.h"
 #include "pipeline/backend.h"
+#include "pipeline/outline_source.h"
 #include "pipeline/plan.h"
 #include "pipeline/quality.h"
 #include "server/admission.h"
-#include "server/outline_source.h"
 
 namespace cytomill {
 
 struct JobInput {
   std::string name;
   Source source;
+  // If set, it gives the pixels in place of decoding. It is called again if the job runs again.
+  std::function<Image()> read{};
 };
 
 struct Job {
@@ -37,6 +39,7 @@ struct Job {
   // One for each output that is returned, which tables ignore. Any further outputs of the plan
   // serve `outlines` and `assesses_quality`.
   std::vector<Format> formats;
+  bool returns_pixels = false;  // Whether all outputs are returned as they are, with no formats.
   int jpeg_quality = kDefaultJpegQuality;
   std::optional<OutlineSource> outlines{};
   bool assesses_quality = false;
@@ -73,6 +76,7 @@ struct JobResult {
   std::string_view backend;
   std::vector<Input> inputs;
   std::vector<Output> outputs;
+  std::vector<Data> pixels;  // In their place, with Job::returns_pixels.
   Values values;
   std::vector<StageTime> stages;
   std::vector<std::string> warnings;
@@ -85,6 +89,10 @@ using JobOutcome = std::variant<JobResult, Error>;
 
 inline Error expired_error() {
   return {ErrorCode::kExpired, "the request's deadline passed"};
+}
+
+inline Error cancelled_error() {
+  return {ErrorCode::kCancelled, "the request was cancelled"};
 }
 
 inline Error device_lost_error() {

@@ -105,7 +105,8 @@ struct Metrics::Series {
     return prometheus::BuildHistogram().Name("cytomill_" + name).Help(help).Register(registry);
   }
 
-  void read_gauges(const Scheduler& scheduler) {
+  void read_gauges(const Scheduler& scheduler, const slide::Spool& spool) {
+    spool_bytes.Set(static_cast<double>(spool.used_bytes()));
     queue_depth.Set(static_cast<double>(scheduler.queue_depth()));
     queue_bytes.Set(static_cast<double>(scheduler.admission().held_bytes()));
     heap_bytes.Set(static_cast<double>(heap_bytes_in_use()));
@@ -144,6 +145,8 @@ struct Metrics::Series {
       gauge("queue_bytes", "The memory that accepted requests and unsent replies may need.")
           .Add({});
   Gauge& heap_bytes = gauge("heap_bytes", "Host memory that is allocated and not freed.").Add({});
+  Gauge& slides = gauge("slides", "Slides in progress.").Add({});
+  Gauge& spool_bytes = gauge("spool_bytes", "The disk space that they hold.").Add({});
   Family<Gauge>& lanes = gauge("lanes", "Requests that a back end can run at once.");
   Family<Gauge>& busy_lanes = gauge("busy_lanes", "Lanes that are running a request.");
   SeriesCache<Gauge> gpu_memory{
@@ -153,8 +156,9 @@ struct Metrics::Series {
 
 class Metrics::Exposition final : public Metrics::Endpoint {
  public:
-  Exposition(const std::string& address, Series& series, const Scheduler& scheduler)
-      : scrape_(std::make_shared<Scrape>(series, scheduler)), exposer_(address) {
+  Exposition(const std::string& address, Series& series, const Scheduler& scheduler,
+             const slide::Spool& spool)
+      : scrape_(std::make_shared<Scrape>(series, scheduler, spool)), exposer_(address) {
     exposer_.RegisterCollectable(scrape_);
   }
 
@@ -163,16 +167,18 @@ class Metrics::Exposition final : public Metrics::Endpoint {
  private:
   class Scrape final : public prometheus::Collectable {
    public:
-    Scrape(Series& series, const Scheduler& scheduler) : series_(series), scheduler_(scheduler) {}
+    Scrape(Series& series, const Scheduler& scheduler, const slide::Spool& spool)
+        : series_(series), scheduler_(scheduler), spool_(spool) {}
 
     [[nodiscard]] std::vector<prometheus::MetricFamily> Collect() const override {
-      series_.read_gauges(scheduler_);
+      series_.read_gauges(scheduler_, spool_);
       return series_.registry.Collect();
     }
 
    private:
     Series& series_;
     const Scheduler& scheduler_;
+    const slide::Spool& spool_;
   };
 
   std::shared_ptr<Scrape> scrape_;
@@ -193,19 +199,30 @@ void Metrics::count_received(std::size_t bytes) {
   series_->bytes_received.Increment(static_cast<double>(bytes));
 }
 
+void Metrics::count_sent(std::size_t bytes) {
+  series_->bytes_sent.Increment(static_cast<double>(bytes));
+}
+
+void Metrics::count_image(std::string_view backend, std::string_view decoder, const Shape& shape) {
+  series_->images.at(backend, decoder).Increment();
+  series_->pixels.Increment(static_cast<double>(shape.pixels()));
+}
+
+void Metrics::count_slides(int change) {
+  series_->slides.Increment(change);
+}
+
 void Metrics::count_result(const JobResult& result) {
   for (const StageTime& stage : result.stages) {
     series_->stage_seconds.at(result.backend, series_->stage_labels.label_of(stage.name))
         .Observe(stage.ms / 1000);
   }
   for (const JobResult::Input& input : result.inputs) {
-    series_->images.at(result.backend, input.decoder).Increment();
-    series_->pixels.Increment(static_cast<double>(input.shape.pixels()));
+    count_image(result.backend, input.decoder, input.shape);
   }
   for (const JobResult::Output& output : result.outputs) {
-    if (const auto* image = std::get_if<EncodedImage>(&output.data)) {
-      series_->bytes_sent.Increment(static_cast<double>(image->bytes.size()));
-    }
+    if (const auto* image = std::get_if<EncodedImage>(&output.data))
+      count_sent(image->bytes.size());
   }
 }
 
@@ -214,12 +231,13 @@ void Metrics::count_batch(std::size_t images) {
 }
 
 std::unique_ptr<Metrics::Endpoint> Metrics::serve(const std::string& address,
-                                                  const Scheduler& scheduler) {
+                                                  const Scheduler& scheduler,
+                                                  const slide::Spool& spool) {
   // The HTTP server wants an IP address.
   const std::string numeric =
       address.starts_with("localhost:") ? "127.0.0.1" + address.substr(address.find(':')) : address;
   try {
-    return std::make_unique<Exposition>(numeric, *series_, scheduler);
+    return std::make_unique<Exposition>(numeric, *series_, scheduler, spool);
   } catch (const std::runtime_error&) {
     throw Error(
         ErrorCode::kInvalidArgument,

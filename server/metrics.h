@@ -1,24 +1,17 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>
 
 #include "server/backends.h"
+#include "server/call_state.h"
 #include "server/job.h"
 #include "server/scheduler.h"
+#include "slide/spool.h"
 
 namespace cytomill {
-
-enum class Rpc : std::uint8_t { kProcess, kProcessStream, kDescribe };
-
-inline constexpr std::array kRpcNames = {"Process", "ProcessStream", "Describe"};
-
-inline const char* rpc_name(Rpc rpc) {
-  return kRpcNames.at(static_cast<std::size_t>(rpc));
-}
 
 // The series of docs/operations.md. No label's value comes from a client. Thread-safe.
 class Metrics {
@@ -36,11 +29,17 @@ class Metrics {
   // Each request on a stream counts on its own.
   void count_request(Rpc rpc, int status_code, double seconds);
   void count_received(std::size_t bytes);
+  void count_sent(std::size_t bytes);
+  void count_image(std::string_view backend, std::string_view decoder, const Shape& shape);
+  // By how many the slides in progress change.
+  void count_slides(int change);
   void count_result(const JobResult& result);
   void count_batch(std::size_t images);
 
-  // Gauges are read from `scheduler` at each scrape, so it must outlive the endpoint.
-  std::unique_ptr<Endpoint> serve(const std::string& address, const Scheduler& scheduler);
+  // Gauges are read from `scheduler` and `spool` at each scrape, so those must outlive the
+  // endpoint.
+  std::unique_ptr<Endpoint> serve(const std::string& address, const Scheduler& scheduler,
+                                  const slide::Spool& spool);
 
  private:
   struct Series;

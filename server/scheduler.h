@@ -56,6 +56,7 @@ class Scheduler {
   [[nodiscard]] std::size_t queue_depth() const;
   [[nodiscard]] int busy_lanes(std::string_view backend) const;
   [[nodiscard]] const Admission& admission() const { return admission_; }
+  Admission& admission() { return admission_; }
 
  private:
   [[nodiscard]] Line& shortest_line(std::string_view backend) const;

@@ -77,9 +77,11 @@ void serve(const Config& config, const Access& access, const StartGpus& start_gp
                        .max_queue = config.max_queue,
                        .max_queue_bytes = config.max_queue_bytes,
                        .on_batch = [&](std::size_t images) { metrics.count_batch(images); }});
+  SlideDesk slides(config, backends, scheduler, metrics);
   std::unique_ptr<Metrics::Endpoint> endpoint;
-  if (config.metrics_listen != "off") endpoint = metrics.serve(config.metrics_listen, scheduler);
-  Handler handler(config, backends, scheduler, metrics, [&] {
+  if (config.metrics_listen != "off")
+    endpoint = metrics.serve(config.metrics_listen, scheduler, slides.spool());
+  Handler handler(config, backends, scheduler, slides, metrics, [&] {
     if (!device_lost.exchange(true)) kill(getpid(), SIGTERM);
   });
   GrpcServer server(config, access, handler);
@@ -91,6 +93,7 @@ void serve(const Config& config, const Access& access, const StartGpus& start_gp
   exit_regardless_after(static_cast<int>(patience.count()) + kSecondsToStop);
   if (!device_lost) log(LogLevel::kInfo, "shutting down once accepted requests are answered");
   const bool drained = server.drain(patience);
+  slides.spool().remove_folders_in_use();
   if (device_lost) exit_now(kDeviceLost, "exiting, because a GPU cannot be used until a restart");
   if (!drained) exit_now(EXIT_FAILURE, "requests were dropped, because --shutdown-seconds ran out");
 }

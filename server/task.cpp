@@ -38,7 +38,7 @@ Task::Task(Job job, Admission::Ticket ticket, const std::atomic<bool>& device_lo
       queued_at_ms_(now_ms()) {
   result_.backend = job_.backend->name();
   result_.stages.push_back({"queue", queued_at_ms_});
-  for (const auto& [name, source] : job_.inputs) {
+  for (const auto& [name, source, read] : job_.inputs) {
     result_.inputs.push_back({name, source.shape, decoder_name(source.format), source.page,
                               source.pages, source.pixel_size_um});
     for (const std::string& warning : source.warnings) {
@@ -93,8 +93,11 @@ void Task::decode_on_cpu() {
       if (decoded_[i]) continue;
       const JobInput& input = job_.inputs[i];
       result_.inputs[i].decoder = decoder_name(input.source.format);
-      decoded_[i] = in_context([&] { return input.name; },
-                               [&] { return decode(input.source, job_.backend->host_memory()); });
+      decoded_[i] =
+          input.read
+              ? input.read()
+              : in_context([&] { return input.name; },
+                           [&] { return decode(input.source, job_.backend->host_memory()); });
     }
   });
 }
@@ -138,6 +141,10 @@ void Task::encode_outlines(const OutlineSource& source) {
 }
 
 void Task::encode() {
+  if (job_.returns_pixels) {
+    result_.pixels = std::move(outputs_);
+    return;
+  }
   timed("encode", [&] {
     if (job_.outlines) encode_outlines(*job_.outlines);
     for (std::size_t i = 0; i < job_.formats.size(); ++i) {
@@ -157,9 +164,7 @@ void Task::encode() {
 void Task::before_stage() {
   if (device_lost_) throw device_lost_error();
   if (now_ms() >= job_.deadline_ms) throw expired_error();
-  if (job_.cancelled != nullptr && *job_.cancelled) {
-    throw Error(ErrorCode::kCancelled, "the request was cancelled");
-  }
+  if (job_.cancelled != nullptr && *job_.cancelled) throw cancelled_error();
 }
 
 void Task::reserve(std::uint64_t bytes) {

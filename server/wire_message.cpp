@@ -13,7 +13,16 @@
 namespace cytomill {
 namespace {
 
-enum class Part : std::uint8_t { kDescribe, kRequest, kInput, kRaw, kImageBytes, kId, kOther };
+enum class Part : std::uint8_t {
+  kDescribe,
+  kSlide,
+  kRequest,
+  kInput,
+  kRaw,
+  kImageBytes,
+  kId,
+  kOther
+};
 
 Part field_of(Part message, std::uint32_t number) {
   const auto is = [&](Part part, std::uint32_t field) {
@@ -24,7 +33,8 @@ Part field_of(Part message, std::uint32_t number) {
   if (is(Part::kRequest, v1::ProcessRequest::kInputsFieldNumber)) return Part::kInput;
   if (is(Part::kInput, v1::Input::kRawFieldNumber)) return Part::kRaw;
   if (is(Part::kInput, v1::Input::kEncodedFieldNumber) ||
-      is(Part::kRaw, v1::RawImage::kDataFieldNumber)) {
+      is(Part::kRaw, v1::RawImage::kDataFieldNumber) ||
+      is(Part::kSlide, v1::SlideRequest::kChunkFieldNumber)) {
     return Part::kImageBytes;
   }
   return Part::kOther;
@@ -115,6 +125,11 @@ void parse_message(grpc::ByteBuffer& bytes, v1::ProcessRequest& request) {
 void parse_message(grpc::ByteBuffer& bytes, v1::DescribeRequest& request) {
   std::string id;
   parse(bytes, Part::kDescribe, request, id);
+}
+
+void parse_message(grpc::ByteBuffer& bytes, v1::SlideRequest& request) {
+  std::string id;
+  parse(bytes, Part::kSlide, request, id);
 }
 
 grpc::ByteBuffer serialise(const google::protobuf::MessageLite& message) {

@@ -18,6 +18,7 @@ inline constexpr std::size_t kMaxOtherBytes = std::size_t{1} << 20;
 // keeps its id, if that was read.
 void parse_message(grpc::ByteBuffer& bytes, v1::ProcessRequest& request);
 void parse_message(grpc::ByteBuffer& bytes, v1::DescribeRequest& request);
+void parse_message(grpc::ByteBuffer& bytes, v1::SlideRequest& request);
 
 grpc::ByteBuffer serialise(const google::protobuf::MessageLite& message);
 

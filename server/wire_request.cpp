@@ -96,10 +96,7 @@ Source inspect_pixels(const v1::Input& input, const std::vector<JobInput>& earli
 
 Source inspect(const v1::Input& input, const std::vector<JobInput>& earlier,
                std::int64_t max_pixels) {
-  if (input.pixel_size_um() != 0 && !is_pixel_size(input.pixel_size_um())) {
-    refuse("pixel_size_um must be from {} to {}, not {}", kLeastPixelSizeUm, kMostPixelSizeUm,
-           input.pixel_size_um());
-  }
+  check_pixel_size(input);
   Source source = inspect_pixels(input, earlier, max_pixels);
   if (input.pixel_size_um() > 0) source.pixel_size_um = input.pixel_size_um();
   return source;
@@ -145,6 +142,13 @@ std::vector<Format> choose_formats(const v1::ProcessRequest& request, const Plan
 }
 
 }  // namespace
+
+void check_pixel_size(const v1::Input& input) {
+  if (input.pixel_size_um() != 0 && !is_pixel_size(input.pixel_size_um())) {
+    refuse("pixel_size_um must be from {} to {}, not {}", kLeastPixelSizeUm, kMostPixelSizeUm,
+           input.pixel_size_um());
+  }
+}
 
 Program compile_request(const v1::ProcessRequest& request, const Limits& limits) {
   const v1::Pipeline& pipeline = request.pipeline();

@@ -37,14 +37,19 @@ v1::Encoding to_wire(Format format) {
   return v1::ENCODING_RAW;
 }
 
-template <class Message>
-void describe_pixels(const std::string& name, const Shape& shape, Message& message) {
-  message.set_name(name);
-  message.set_width(shape.width);
-  message.set_height(shape.height);
-  message.set_channels(shape.channels);
-  message.set_type(cytomill::to_wire(shape.type));
+// A refusal names the flag of its limit, in brackets.
+std::string limit_in(std::string_view refusal) {
+  const std::size_t start = refusal.rfind("(--");
+  const std::size_t end = refusal.find(')', start);
+  if (end == std::string_view::npos) return "";
+  const std::string_view flag = refusal.substr(start + 3, end - start - 3);
+  const bool is_limit =
+      (flag.starts_with("max-") || flag == "spool-bytes") &&
+      flag.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") == std::string_view::npos;
+  return std::string(is_limit ? flag : "");
 }
+
+}  // namespace
 
 void fill_table(const std::string& name, const Table& table, v1::Table& message) {
   message.set_name(name);
@@ -59,8 +64,6 @@ void fill_table(const std::string& name, const Table& table, v1::Table& message)
     }
   }
 }
-
-}  // namespace
 
 void fill_response(JobResult result, v1::ProcessResponse& response) {
   response.set_backend(std::string(result.backend));
@@ -104,6 +107,7 @@ v1::Error to_wire(const Error& error) {
   message.set_code(status_code(error.code()));
   message.set_message(error.what());
   if (error.code() == ErrorCode::kOverloaded) message.set_retry_after_ms(kRetryAfterMs);
+  if (error.code() == ErrorCode::kInvalidArgument) message.set_limit(limit_in(error.what()));
   return message;
 }
 

@@ -24,8 +24,10 @@ add_executable(cytomill-tests
   unit/plan_test.cpp
   unit/property_test.cpp
   unit/random_pipeline.cpp
+  unit/rect_test.cpp
   unit/retries_test.cpp
   unit/segmentation_test.cpp
+  unit/slide_test.cpp
   unit/test_catalogue.cpp
   unit/use_backend.cpp
   unit/worst_cases_test.cpp)

@@ -8,12 +8,14 @@
 
 #include "client/cli/request_options.h"
 #include "client/cli/server_options.h"
+#include "client/cli/slides.h"
 
 namespace cytomill::cli {
 
 struct RunOptions {
   std::vector<std::string> paths;
   RequestOptions request;
+  SlideOptions slides;
   std::string out;
   ServerOptions server;
   double reconnect_seconds = 120;

@@ -34,13 +34,13 @@ int row_count(const v1::Table& table) {
   return table.columns(0).integers().values_size() + table.columns(0).numbers().values_size();
 }
 
-std::string table_csv(const v1::Table& table) {
+std::string table_csv(const v1::Table& table, bool with_header) {
   std::string csv;
   const auto add_line = [&](const auto& cell_of) {
     for (const v1::Column& column : table.columns()) csv += cell_of(column) + ',';
     if (!csv.empty()) csv.back() = '\n';
   };
-  add_line([](const v1::Column& column) { return csv_text(column.name()); });
+  if (with_header) add_line([](const v1::Column& column) { return csv_text(column.name()); });
   for (int row = 0; row < row_count(table); ++row) {
     add_line([row](const v1::Column& column) {
       return column.has_integers() ? std::to_string(column.integers().values().at(row))

@@ -13,6 +13,6 @@ std::string csv_text(std::string_view text);
 int row_count(const v1::Table& table);
 
 // Numbers get the fewest digits that read back exactly.
-std::string table_csv(const v1::Table& table);
+std::string table_csv(const v1::Table& table, bool with_header = true);
 
 }  // namespace cytomill::cli

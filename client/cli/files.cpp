@@ -11,6 +11,7 @@
 #include <memory>
 #include <regex>
 #include <system_error>
+#include <utility>
 
 namespace cytomill::cli {
 namespace {
@@ -23,6 +24,11 @@ using File = std::unique_ptr<std::FILE, Close>;
 std::system_error failure(const char* action, const std::filesystem::path& path) {
   const int cause = errno;
   return {cause, std::generic_category(), fmt::format("cannot {} {}", action, path.string())};
+}
+
+std::string partial_name() {
+  static std::atomic<unsigned> writes = 0;
+  return fmt::format(".cytomill-{}-{}.partial", getpid(), writes++);
 }
 
 }  // namespace
@@ -43,17 +49,34 @@ std::string read_file(const std::filesystem::path& path) {
 }
 
 void write_file(const std::filesystem::path& path, std::string_view contents) {
-  static std::atomic<unsigned> writes = 0;
-  const std::filesystem::path partial =
-      path.parent_path() / fmt::format(".cytomill-{}-{}.partial", getpid(), writes++);
-  File file(std::fopen(partial.c_str(), "wbe"));
-  if (!file) throw failure("write", path);
-  if (std::fwrite(contents.data(), 1, contents.size(), file.get()) != contents.size() ||
-      std::fclose(file.release()) != 0 || std::rename(partial.c_str(), path.c_str()) != 0) {
-    const std::system_error error = failure("write", path);
-    std::remove(partial.c_str());
-    throw std::system_error(error);
+  PartialFile file(path);
+  file.append(contents);
+  file.commit();
+}
+
+PartialFile::PartialFile(std::filesystem::path destination)
+    : destination_(std::move(destination)),
+      path_(destination_.parent_path() / partial_name()),
+      file_(std::fopen(path_.c_str(), "wbe")) {
+  if (file_ == nullptr) throw failure("write", destination_);
+}
+
+PartialFile::~PartialFile() {
+  if (file_ != nullptr) std::fclose(file_);
+  if (!path_.empty()) std::remove(path_.c_str());
+}
+
+void PartialFile::append(std::string_view contents) {
+  if (std::fwrite(contents.data(), 1, contents.size(), file_) != contents.size())
+    throw failure("write", destination_);
+}
+
+void PartialFile::commit() {
+  if (std::fclose(std::exchange(file_, nullptr)) != 0 ||
+      std::rename(path_.c_str(), destination_.c_str()) != 0) {
+    throw failure("write", destination_);
   }
+  path_.clear();
 }
 
 void remove_abandoned_writes(const std::filesystem::path& folder) {

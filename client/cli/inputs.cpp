@@ -17,7 +17,8 @@ namespace fs = std::filesystem;
 
 // The extension counts too, so that a damaged image is reported, not passed over.
 bool looks_like_image(const fs::path& path) {
-  constexpr std::array kExtensions = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp"};
+  constexpr std::array kExtensions = {".jpg", ".jpeg", ".png",  ".tif", ".tiff",
+                                      ".bmp", ".svs",  ".ndpi", ".dcm"};
   if (std::ranges::count(kExtensions, lowercase(path.extension().string())) > 0) return true;
   std::array<char, kSignatureBytes> start{};
   std::ifstream file(path, std::ios::binary);
@@ -25,11 +26,15 @@ bool looks_like_image(const fs::path& path) {
   return !image_file_kind({start.data(), static_cast<std::size_t>(file.gcount())}).name.empty();
 }
 
-// STEM.NAME.EXT in `out`, beside STEM.json.
+// STEM.NAME.EXT or STEM.NAME.overview.png in `out`, beside STEM.json.
 bool is_earlier_result(const fs::path& path, const fs::path& out) {
   std::error_code missing;
+  const auto has_report = [&](fs::path result) {
+    return result.has_extension() && fs::exists(out / result.replace_extension(".json"), missing);
+  };
   return path.stem().has_extension() && fs::equivalent(path.parent_path(), out, missing) &&
-         fs::exists(out / path.stem().replace_extension(".json"), missing);
+         (has_report(path.stem()) ||
+          (path.stem().extension() == ".overview" && has_report(path.stem().stem())));
 }
 
 void search(const fs::path& folder, const fs::path& out, std::vector<fs::path>& found) {

@@ -6,6 +6,28 @@
 namespace cytomill::cli {
 namespace {
 
+void add_slide_flags(CLI::App& app, SlideOptions& options) {
+  constexpr int kLeastTile = 16;
+  constexpr int kMostSide = 16384;
+  app.add_option("--tile", options.tile,
+                 "Process in tiles of this many pixels a side; 0 for one piece")
+      ->type_name("N")
+      ->check((CLI::Range(kLeastTile, kMostSide) | CLI::IsMember({0})).description(""));
+  app.add_option("--overlap", options.overlap,
+                 "The largest clump that tiles must get exactly right; by default 256")
+      ->type_name("PIXELS")
+      ->check(CLI::Range(0, kMostSide).description(""));
+  app.add_option("--level", options.level, "A slide's level; 0 is the finest")
+      ->type_name("N")
+      ->check(CLI::Range(0, 64).description(""));
+  app.add_option("--region", options.region, "The part to process, in the pixels of level 0")
+      ->type_name("X,Y,WIDTH,HEIGHT")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(0, kMaxSide).description(""));
+  app.add_flag("--tissue-only", options.tissue_only, "Skip the tiles that are only glass");
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("Runs image pipelines on a Cytomill server.", "cytomill");
   app.require_subcommand(1);
@@ -27,6 +49,7 @@ int dispatch(int argc, char** argv) {
       ->required()
       ->type_name("DIR");
   add_request_flags(*run_command, options.request);
+  add_slide_flags(*run_command, options.slides);
   run_command->add_flag("--skip-existing", options.skip_existing,
                         "Skip the files for which this command has already written results");
   run_command

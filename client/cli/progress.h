@@ -15,6 +15,9 @@ class Progress {
   ~Progress() { erase(); }
 
   void advance();
+  // Shows how far a long input has got, until the text is empty. With no terminal, that is a line
+  // now and then.
+  void show_part(const std::string& text, double fraction);
   // Prints a line above the bar, with any control characters made harmless.
   void note(const std::string& line);
 
@@ -28,6 +31,8 @@ class Progress {
   std::mutex mutex_;
   std::size_t done_ = 0;
   double drawn_ms_ = 0;
+  std::string part_;
+  double part_fraction_ = 0;
 };
 
 }  // namespace cytomill::cli

@@ -29,8 +29,31 @@ Json quality_json(const v1::Quality& quality) {
           {"blur_px", quality.blank() ? Json() : Json(quality.blur_px())}};
 }
 
-std::string report_json(const v1::ProcessResponse& response, const Json& files,
-                        const std::string& fingerprint) {
+Json slide_json(const v1::SlideInfo& info) {
+  Json levels = Json::array();
+  for (const v1::SlideLevel& level : info.levels()) {
+    levels.push_back({{"width", level.width()},
+                      {"height", level.height()},
+                      {"downsample", level.downsample()},
+                      {"stored", level.stored()}});
+  }
+  const v1::Region& region = info.region();
+  return {{"format", info.format()},
+          {"levels", levels},
+          {"level", info.level()},
+          {"region",
+           {{"x", region.x()},
+            {"y", region.y()},
+            {"width", region.width()},
+            {"height", region.height()}}},
+          {"tile", info.tile()},
+          {"overlap", info.overlap()}};
+}
+
+}  // namespace
+
+std::string report_json(const v1::ProcessResponse& response, const FileSizes& files,
+                        const std::string& fingerprint, const v1::SlideInfo* slide) {
   const v1::InputInfo& input = response.inputs().at(0);
   Json stages = Json::array();
   for (const v1::Stage& stage : response.stages()) {
@@ -44,6 +67,7 @@ std::string report_json(const v1::ProcessResponse& response, const Json& files,
       {"page", input.page()},
       {"pages", input.pages()},
       {"pixel_size_um", input.pixel_size_um() > 0 ? Json(input.pixel_size_um()) : Json()},
+      {"slide", slide != nullptr ? slide_json(*slide) : Json()},
       {"decoder", input.decoder()},
       {"backend", response.backend()},
       {"results", results},
@@ -68,30 +92,28 @@ const char* extension_of(v1::Encoding encoding) {
   }
 }
 
-std::string file_name(const std::string& stem, const std::string& result, const char* extension) {
+std::string result_file_name(const std::string& stem, const std::string& result,
+                             const char* extension) {
   if (result.find('/') != std::string::npos) {
     throw std::runtime_error("the server named a result " + quote(result));
   }
   return fmt::format("{}.{}.{}", stem, result, extension);
 }
 
-}  // namespace
-
-std::vector<ResultFile> result_files(const std::string& stem, v1::ProcessResponse response,
+std::vector<ResultFile> result_files(const std::string& stem, v1::ProcessResponse& response,
                                      const std::string& fingerprint) {
   std::vector<ResultFile> files;
   for (v1::Image& image : *response.mutable_images()) {
-    files.push_back({file_name(stem, image.name(), extension_of(image.encoding())),
+    files.push_back({result_file_name(stem, image.name(), extension_of(image.encoding())),
                      std::move(*image.mutable_data())});
   }
   for (const v1::Table& table : response.tables()) {
-    files.push_back({file_name(stem, table.name(), "csv"), table_csv(table)});
+    files.push_back({result_file_name(stem, table.name(), "csv"), table_csv(table)});
   }
   if (!response.geojson().empty()) {
     files.push_back({stem + ".geojson", std::move(*response.mutable_geojson())});
   }
-  // By their endings, because a stem need not be UTF-8.
-  Json sizes = Json::object();
+  FileSizes sizes;
   for (const ResultFile& file : files) sizes[file.name.substr(stem.size())] = file.contents.size();
   files.push_back({stem + ".json", report_json(response, sizes, fingerprint)});
   return files;

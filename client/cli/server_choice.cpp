@@ -62,8 +62,8 @@ pid_t spawn(std::vector<std::string> command) {
   const pid_t child = fork();
   if (child < 0) throw_system_error("cannot start " + command[0]);
   if (child > 0) return child;
-  // However the command ends, the server must end too.
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // However the command ends, the server must end too, once it has emptied its spool.
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
   if (getppid() == parent) execve(arguments[0], arguments.data(), environment.data());
   std::_Exit(EXIT_FAILURE);
 }
@@ -114,7 +114,8 @@ void ServerChoice::start(const std::string& backend) {
   address_ = "unix:" + socket;
   std::vector<std::string> command = {
       fs::read_symlink("/proc/self/exe").replace_filename("cytomill-server"),
-      "--listen=" + address_, "--metrics-listen=off", "--log-level=warning"};
+      "--listen=" + address_, "--metrics-listen=off", "--log-level=warning",
+      "--shutdown-seconds=2"};
   if (!backend.empty()) command.push_back("--backend=" + backend);
   process_ = spawn(std::move(command));
   remove_if_interrupted(folder_, socket);
@@ -128,8 +129,9 @@ void ServerChoice::start(const std::string& backend) {
 }
 
 void ServerChoice::stop() noexcept {
-  // It has no requests left and nothing to save, so there is no shutdown worth waiting for.
-  if (process_ > 0 && kill(process_, SIGKILL) == 0) waitpid(process_, nullptr, 0);
+  // With no request left, it has nothing to save, so there is no shutdown worth waiting for.
+  if (process_ > 0 && kill(process_, may_be_busy_ ? SIGTERM : SIGKILL) == 0)
+    waitpid(process_, nullptr, 0);
   std::error_code ignored;
   if (!folder_.empty()) fs::remove_all(folder_, ignored);
 }

@@ -17,6 +17,8 @@ class ServerChoice {
   ~ServerChoice() { stop(); }
 
   [[nodiscard]] const std::string& address() const { return address_; }
+  // Says that a call may have been abandoned, so a private server needs time to empty its spool.
+  void stop_gently() { may_be_busy_ = true; }
 
  private:
   void start(const std::string& backend);
@@ -25,6 +27,7 @@ class ServerChoice {
   std::string address_;
   std::string folder_;  // Holds the private server's socket, where no other user can reach it.
   pid_t process_ = 0;
+  bool may_be_busy_ = false;
 };
 
 }  // namespace cytomill::cli

@@ -91,7 +91,7 @@ Pen overlay_pen(const Step& step) {
 }
 
 Normalization display_stretch(const Shape& picture) {
-  return normalization(picture, 0.1, 99.9, Type::kU8);
+  return normalization(picture, kDisplayPercentiles.low, kDisplayPercentiles.high, Type::kU8);
 }
 
 }  // namespace cytomill

@@ -214,6 +214,10 @@ Criteria criteria(const Step& filter) {
   return result;
 }
 
+bool limits_perimeter(const Step& filter) {
+  return filter.arguments.given("perimeter") || filter.arguments.given("perimeter_um");
+}
+
 std::vector<std::string> measurement_names(const Measurements& columns) {
   std::vector<std::string> names;
   names.reserve(Measurements::kMost);

@@ -15,6 +15,7 @@ Cost census_cost(const Step& step, bool with_thickness);
 // Each is for a planned step.
 Measurements measurements(const Step& step);
 Criteria criteria(const Step& filter);
+bool limits_perimeter(const Step& filter);
 
 std::vector<std::string> measurement_names(const Measurements& columns);
 

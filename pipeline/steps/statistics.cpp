@@ -62,10 +62,10 @@ std::vector<StepSpec> statistics_steps() {
   return {stats(), focus()};
 }
 
-Table statistics_table(const std::string& step, const Totals& totals, const Shape& input) {
+Table statistics_table(const std::string& step, const Totals& totals, std::int64_t samples) {
   const auto column = [](const char* name, double cell) { return Column{name, std::vector{cell}}; };
-  const auto count = static_cast<double>(input.samples());
-  const double variance = totals[0].variance(input.samples());
+  const auto count = static_cast<double>(samples);
+  const double variance = totals[0].variance(samples);
   if (step == "focus") {
     return {{column("laplacian_variance", variance),
              column("tenengrad", totals[1].squares.value() / count)}};

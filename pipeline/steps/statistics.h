@@ -1,10 +1,10 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <string>
 
 #include "core/exact_sum.h"
-#include "core/shape.h"
 #include "core/table.h"
 
 namespace cytomill {
@@ -14,6 +14,6 @@ namespace cytomill {
 using Totals = std::array<Moments, 2>;
 
 // The step's one row. Its columns are also its values.
-Table statistics_table(const std::string& step, const Totals& totals, const Shape& input);
+Table statistics_table(const std::string& step, const Totals& totals, std::int64_t samples);
 
 }  // namespace cytomill

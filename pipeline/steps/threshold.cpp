@@ -38,7 +38,7 @@ bool is_pointwise(const Arguments& arguments) {
 
 std::optional<int> threshold_reach(const Shape&, const Arguments& arguments) {
   if (is_pointwise(arguments)) return 0;
-  if (method_of(arguments) != Method::kAdaptive || arguments.is_auto("floor")) return std::nullopt;
+  if (chooses_level(arguments)) return std::nullopt;
   return arguments.integer("radius");
 }
 
@@ -146,6 +146,11 @@ StepSpec threshold() {
 
 std::vector<StepSpec> threshold_steps() {
   return {threshold()};
+}
+
+bool chooses_level(const Arguments& arguments) {
+  const Method method = method_of(arguments);
+  return method == Method::kOtsu || method == Method::kTriangle || arguments.is_auto("floor");
 }
 
 ThresholdSettings threshold_settings(const Arguments& arguments) {

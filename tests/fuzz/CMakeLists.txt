@@ -2,7 +2,7 @@
 pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
 
 add_library(cytomill_fuzz_checks STATIC EXCLUDE_FROM_ALL checks.cpp)
-target_link_libraries(cytomill_fuzz_checks PUBLIC cytomill_codec cytomill_signature)
+target_link_libraries(cytomill_fuzz_checks PUBLIC cytomill_codec)
 
 # add_fuzz_target(NAME [LIBRARY...]) makes fuzz-NAME from NAME.cpp.
 function(add_fuzz_target name)

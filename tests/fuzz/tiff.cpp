@@ -1,5 +1,6 @@
 #include "codec/codec.h"
 #include "codec/signature.h"
+#include "codec/tiff_levels.h"
 #include "codec/tiff_metadata.h"
 #include "tests/fuzz/checks.h"
 
@@ -11,6 +12,23 @@ void check_file(std::string_view file) {
   if (!is_accepted([&] { first = inspect_file(file, kMaxPixels); })) return;
   checked_decode(first);
   if (first.pages > 1) checked_decode(file, first.pages - 1);
+}
+
+void check_as_slide(std::string_view file) {
+  is_slide(file);
+  is_accepted([&] { needs_jpeg_2000(file); });
+  is_accepted([&] {
+    for (const TiffLevel& level : inspect_pyramid(file, std::nullopt).levels) {
+      if (level.shape.pixels() > kMaxPixels) return;
+      TiffLevelReader reader(file, level);
+      reader.check();
+      const Rect whole = Rect::of(level.shape);
+      const Rect part = {whole.right / 3, whole.bottom / 3, whole.right, whole.bottom};
+      const Image all = reader.read(whole, std::pmr::new_delete_resource());
+      require(reader.read(part, std::pmr::new_delete_resource()).shape() == part.shape(all.shape()),
+              "a part has the size that was asked for");
+    }
+  });
 }
 
 // Inside a file, a description cannot change its length without moving what follows it.
@@ -28,6 +46,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string_view bytes = cytomill::fuzz::as_text(data, size);
   if (cytomill::image_file_kind(bytes).name == "TIFF") {
     cytomill::fuzz::check_file(bytes);
+    cytomill::fuzz::check_as_slide(bytes);
   } else {
     cytomill::fuzz::check_description(bytes);
   }

@@ -133,6 +133,7 @@ class Server:
         self.ProcessStream = self._method(
             "stream_stream", "ProcessStream", self.api.ProcessResponse
         )
+        self.ProcessSlide = self._method("stream_stream", "ProcessSlide", self.api.SlideResponse)
         self.Describe = self._method("unary_unary", "Describe", self.api.DescribeResponse)
 
     def _logged(self, words):

@@ -29,7 +29,7 @@ v1::ProcessResponse with_objects(const std::vector<double>& areas) {
 }
 
 TEST(Results, WritesTablesAsCsvThatReadsBackExactly) {
-  const v1::ProcessResponse response = with_objects({0.1 + 0.2, -3});
+  v1::ProcessResponse response = with_objects({0.1 + 0.2, -3});
   SummaryRow row;
   summarise(response, row);
   EXPECT_EQ(row.objects, 2);
@@ -37,7 +37,8 @@ TEST(Results, WritesTablesAsCsvThatReadsBackExactly) {
       result_files("field", response),
       ElementsAre(FieldsAre("field.objects.csv", "label,area\n1,0.30000000000000004\n2,-3\n"),
                   Field(&ResultFile::name, "field.json")));
-  EXPECT_EQ(result_files("field", with_objects({}))[0].contents, "label,area\n");
+  response = with_objects({});
+  EXPECT_EQ(result_files("field", response)[0].contents, "label,area\n");
 }
 
 TEST(Results, StayInTheirFolder) {

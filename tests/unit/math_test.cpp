@@ -9,6 +9,7 @@
 #include "core/exact_sum.h"
 #include "core/portable_math.h"
 #include "core/stencil_math.h"
+#include "cpu_reference/steps.h"
 
 namespace cytomill::test {
 namespace {
@@ -55,6 +56,27 @@ TEST(ExactSum, HasRoomForTheLargestImageOfTheLargestFloats) {
     moments.carry();
   }
   EXPECT_DOUBLE_EQ(moments.variance(std::int64_t{3} << 30), 8.0 / 9 * FLT_MAX * FLT_MAX);
+}
+
+TEST(ExactSum, GivesTheVarianceOfASlideWithOver32BitsOfSamples) {
+  Moments moments{};
+  for (const float term : {65535.F, 65533.F, 65531.F}) moments.add(term);
+  for (int i = 0; i < 36; ++i) {
+    for (std::int64_t& digit : moments.sum.digits) digit *= 2;
+    for (std::int64_t& digit : moments.squares.digits) digit *= 2;
+    moments.carry();
+  }
+  EXPECT_DOUBLE_EQ(moments.variance(std::int64_t{3} << 36), 8.0 / 3);
+}
+
+TEST(LevelMath, ChoosesLevelsForASlideWithOver32BitsOfSamples) {
+  std::vector<std::uint64_t> counts(256);
+  counts[10] = counts[20] = counts[200] = counts[210] = std::uint64_t{1} << 33;
+  EXPECT_EQ(reference::level_from_counts(counts, Binning<std::uint8_t>{},
+                                         {ThresholdSettings::Method::kOtsu})
+                .a,
+            20);
+  EXPECT_EQ(Percentiles::place_of(50, (std::int64_t{1} << 35) + 1).below, std::int64_t{1} << 34);
 }
 
 }  // namespace

@@ -8,7 +8,9 @@
 //   request.mutable_pipeline()->set_text("gray | gaussian size=5 | canny");
 //   const std::string png = client.process(request).images(0).data();
 
+#include <cstdint>
 #include <functional>
+#include <iosfwd>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -32,6 +34,9 @@ class RpcError : public std::runtime_error {
   // Finds the request in the server's log. Empty if it did not get there.
   [[nodiscard]] const std::string& request_id() const { return error_->request_id(); }
 
+  // For a request that is too large: the server's flag for the limit, such as "max-pixels".
+  [[nodiscard]] const std::string& limit() const { return error_->limit(); }
+
  private:
   std::shared_ptr<const v1::Error> error_;  // Shared, so that copying cannot throw.
 };
@@ -52,6 +57,14 @@ class RequestStream {
   virtual std::optional<v1::ProcessResponse> receive() = 0;
 };
 
+// Both run on the thread that called process_slide. If one throws, the call is cancelled.
+struct SlideListener {
+  // Gets every reply but the summary. If the slide is sent again, `info` comes again, and all that
+  // came before it is void.
+  std::function<void(v1::SlideResponse)> on_reply;
+  std::function<void(std::uint64_t sent, std::uint64_t total)> on_upload{};
+};
+
 // Thread-safe.
 class Client {
  public:
@@ -70,6 +83,12 @@ class Client {
   // stop cancels the call.
   void process_async(const PackedRequest& request, std::function<void(v1::ProcessResponse)> done,
                      std::stop_token stop = {});
+
+  // Uploads `file`, which must be able to seek, and waits for the summary. It sets the job's
+  // `file_bytes`, and tries again as the options allow. Throws RpcError.
+  v1::ProcessResponse process_slide(v1::SlideJob job, std::istream& file,
+                                    const SlideListener& listener,
+                                    const std::stop_token& stop = {});
 
   // The client must outlive the stream.
   std::unique_ptr<RequestStream> open_stream();

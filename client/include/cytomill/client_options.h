@@ -19,7 +19,7 @@ struct TlsOptions {
 struct ClientOptions {
   // Calls take turns on these. A GPU server can take more than one connection carries.
   int connections = 1;
-  // For each call, with its retries. Zero for no limit. It does not apply to streams.
+  // For each call, with its retries. Zero for no limit. It does not apply to open_stream().
   std::chrono::milliseconds timeout{0};
   // Whether a request is sent again, after ever longer pauses, while the server says it is busy.
   bool retry_while_busy = true;

@@ -1,4 +1,4 @@
-#include "server/outline_source.h"
+#include "pipeline/outline_source.h"
 
 #include <algorithm>
 

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <deque>
+#include <future>
+#include <map>
+#include <string>
+
+#include "client/cli/files.h"
+#include "client/cli/out_folder.h"
+#include "client/cli/slide_image.h"
+#include "cytomill/v1/image_processor.pb.h"
+
+namespace cytomill::cli {
+
+// The files of one slide, written as its replies come. None has its name until finish().
+class SlideFiles {
+ public:
+  SlideFiles(v1::SlideInfo info, const v1::ProcessRequest& request, const OutFolder& out,
+             std::string stem);
+
+  // A tile, rows or GeoJSON.
+  void add(v1::SlideResponse response);
+  // It gives the summary's tables their `label` columns, so that its objects can be counted.
+  void finish(v1::ProcessResponse& summary, const std::string& fingerprint);
+
+ private:
+  struct Csv {
+    PartialFile* file = nullptr;
+    v1::Column labels;
+  };
+
+  void add_rows(const v1::Table& rows);
+  void await_tiles(std::size_t leaving);
+
+  v1::SlideInfo info_;
+  const OutFolder& out_;
+  std::string stem_;
+  std::deque<PartialFile> files_;
+  std::map<std::string, SlideImage> images_;
+  std::map<std::string, Csv> tables_;
+  PartialFile* geojson_ = nullptr;
+  std::deque<std::future<void>> tiles_;  // Last, so that they end before their images do.
+};
+
+}  // namespace cytomill::cli

@@ -1,0 +1,86 @@
+#include "client/cli/slide_image.h"
+
+#include <map>
+#include <stdexcept>
+
+#include "client/cli/results.h"
+#include "codec/codec.h"
+#include "codec/raw.h"
+#include "core/refuse.h"
+#include "core/text.h"
+
+namespace cytomill::cli {
+namespace {
+
+Shape shape_of(const v1::Image& header) {
+  for (const Type type : {Type::kU8, Type::kU16, Type::kF32, Type::kMask, Type::kLabels}) {
+    if (cytomill::type_name(type) == type_name(header.type()))
+      return {type, header.width(), header.height(), header.channels()};
+  }
+  throw std::runtime_error("the server sent a result of a type that is not known");
+}
+
+v1::Encoding encoding_of(const std::string& name, Type type, const v1::ProcessRequest& request) {
+  v1::Encoding chosen = request.encoding();
+  for (const auto& [output, encoding] : request.encodings()) {
+    if (lowercase(output) == lowercase(name)) chosen = encoding;
+  }
+  if (chosen != v1::ENCODING_UNSPECIFIED) return chosen;
+  return default_format(type) == Format::kPng ? v1::ENCODING_PNG : v1::ENCODING_TIFF;
+}
+
+Format format_of(v1::Encoding encoding) {
+  static const std::map<v1::Encoding, Format> formats = {{v1::ENCODING_PNG, Format::kPng},
+                                                         {v1::ENCODING_TIFF, Format::kTiff},
+                                                         {v1::ENCODING_JPEG, Format::kJpeg},
+                                                         {v1::ENCODING_RAW, Format::kRaw}};
+  return formats.at(encoding);
+}
+
+}  // namespace
+
+SlideImage::SlideImage(const v1::Image& header, const v1::ProcessRequest& request,
+                       double pixel_size_um, const OutFolder& out, const std::string& stem,
+                       std::deque<PartialFile>& files)
+    : shape_(shape_of(header)),
+      encoding_(encoding_of(header.name(), shape_.type, request)),
+      jpeg_quality_(request.jpeg_quality() > 0 ? request.jpeg_quality() : kDefaultJpegQuality) {
+  const auto add_file = [&](const char* extension) {
+    return &files.emplace_back(out.place_for(result_file_name(stem, header.name(), extension)));
+  };
+  if (shape_.pixels() <= kDefaultMaxPixels) {
+    in_context([&] { return "output " + header.name(); },
+               [&] { check_encodable(shape_, format_of(encoding_)); });
+    whole_ = blank_image(shape_);
+    picture_ = add_file(extension_of(encoding_));
+    return;
+  }
+  const PartialFile* tiff = add_file("tif");
+  // Its name goes at once, and its space when the writer closes it.
+  const PartialFile scratch(tiff->destination());
+  pyramid_ =
+      std::make_unique<TiffPyramidWriter>(tiff->path(), scratch.path(), shape_, pixel_size_um);
+  picture_ = add_file("overview.png");
+}
+
+void SlideImage::add(const v1::ResultTile& tile) {
+  const v1::Region& region = tile.region();
+  const Rect area = Rect{0, 0, region.width(), region.height()}.moved(region.x(), region.y());
+  if (area.is_empty() || area.within(Rect::of(shape_)) != area) {
+    throw std::runtime_error("the server sent a tile that lies outside its image");
+  }
+  const Image pixels = inflate_raw(tile.data(), area.shape(shape_));
+  if (pyramid_) {
+    pyramid_->add(pixels, area.corner());
+    return;
+  }
+  const std::scoped_lock lock(mutex_);
+  paste(pixels, area.corner(), whole_, {});
+}
+
+void SlideImage::finish() {
+  picture_->append(pyramid_ ? encode(pyramid_->finish(), Format::kPng)
+                            : encode(whole_, format_of(encoding_), jpeg_quality_));
+}
+
+}  // namespace cytomill::cli

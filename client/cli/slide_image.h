@@ -1,0 +1,37 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "client/cli/files.h"
+#include "client/cli/out_folder.h"
+#include "codec/tiff_pyramid.h"
+#include "cytomill/v1/image_processor.pb.h"
+
+namespace cytomill::cli {
+
+// One of a slide's result images, put together from its tiles. It becomes the file that a field's
+// would or, if it is larger than a field may be, a pyramidal TIFF and an overview.
+class SlideImage {
+ public:
+  // It adds its files to `files`. `request` says how to encode it.
+  SlideImage(const v1::Image& header, const v1::ProcessRequest& request, double pixel_size_um,
+             const OutFolder& out, const std::string& stem, std::deque<PartialFile>& files);
+
+  // Thread-safe.
+  void add(const v1::ResultTile& tile);
+  void finish();
+
+ private:
+  Shape shape_;
+  v1::Encoding encoding_;
+  int jpeg_quality_;
+  std::mutex mutex_;
+  Image whole_{Shape{}};
+  std::unique_ptr<TiffPyramidWriter> pyramid_;
+  PartialFile* picture_;  // For the whole image, or the overview.
+};
+
+}  // namespace cytomill::cli

@@ -1,0 +1,92 @@
+#include "client/cli/slides.h"
+
+#include <fmt/core.h>
+
+#include <memory>
+#include <set>
+#include <stdexcept>
+#include <utility>
+
+#include "client/cli/slide_files.h"
+#include "codec/tiff_levels.h"
+#include "core/clock.h"
+
+namespace cytomill::cli {
+namespace {
+
+// Empty until there is enough to go by.
+std::string time_left(double start_ms, double fraction) {
+  constexpr double kLeastEvidenceMs = 500;
+  const double spent_ms = now_ms() - start_ms;
+  if (fraction <= 0 || spent_ms < kLeastEvidenceMs) return "";
+  const double seconds = spent_ms / 1000 * (1 - fraction) / fraction;
+  return seconds < 120 ? fmt::format(", about {:.0f} s left", seconds)
+                       : fmt::format(", about {:.0f} min left", seconds / 60);
+}
+
+}  // namespace
+
+SlideSender::SlideSender(const SlideOptions& options, const v1::ProcessRequest& request,
+                         Client& client, const OutFolder& out)
+    : client_(client), out_(out) {
+  if (options.tile) job_.set_tile(*options.tile);
+  if (options.overlap) job_.set_overlap(*options.overlap);
+  if (options.level) job_.set_level(*options.level);
+  if (!options.region.empty()) {
+    v1::Region& region = *job_.mutable_region();
+    region.set_x(options.region.at(0));
+    region.set_y(options.region.at(1));
+    region.set_width(options.region.at(2));
+    region.set_height(options.region.at(3));
+  }
+  job_.set_tissue_only(options.tissue_only);
+  options_as_bytes_ = job_.SerializeAsString();
+  *job_.mutable_request() = request;
+}
+
+bool SlideSender::takes(std::string_view file) const {
+  return job_.tile() > 0 || job_.level() > 0 || job_.has_region() || job_.tissue_only() ||
+         is_slide(file);
+}
+
+bool SlideSender::takes_past(const std::string& limit) const {
+  static const std::set<std::string> eased_by_tiles = {"max-message-bytes", "max-objects",
+                                                       "max-pixels", "max-queue-bytes"};
+  return !job_.has_tile() && eased_by_tiles.contains(limit);
+}
+
+v1::ProcessResponse SlideSender::send(const InputFile& input, std::istream& file,
+                                      const std::string& fingerprint, Progress& progress) {
+  const std::scoped_lock turn(turn_);
+  const std::unique_ptr<Progress, void (*)(Progress*)> shown(
+      &progress, [](Progress* bar) { bar->show_part("", 0); });
+  const std::string name = input.path.filename();
+  std::unique_ptr<SlideFiles> files;
+  double start_ms = now_ms();
+  const auto on_upload = [&](std::uint64_t sent, std::uint64_t total) {
+    const double fraction = static_cast<double>(sent) / static_cast<double>(total);
+    progress.show_part(fmt::format("{}: uploading, {:.0f}%{}", name, 100 * fraction,
+                                   time_left(start_ms, fraction)),
+                       0);
+  };
+  const auto on_reply = [&](v1::SlideResponse response) {
+    if (response.has_info()) {
+      files.reset();
+      files = std::make_unique<SlideFiles>(response.info(), job_.request(), out_, input.stem);
+      start_ms = now_ms();
+    } else if (response.has_progress()) {
+      const v1::SlideProgress& now = response.progress();
+      progress.show_part(fmt::format("{}: pass {} of {}, {:.0f}%{}", name, now.pass(), now.passes(),
+                                     100 * now.fraction(), time_left(start_ms, now.fraction())),
+                         now.fraction());
+    } else if (files) {
+      files->add(std::move(response));
+    }
+  };
+  v1::ProcessResponse summary = client_.process_slide(job_, file, {on_reply, on_upload});
+  if (!files) throw std::runtime_error("the server sent no results");
+  files->finish(summary, fingerprint);
+  return summary;
+}
+
+}  // namespace cytomill::cli

@@ -1,0 +1,224 @@
+#include "codec/tiff_pyramid.h"
+
+#include <tiffio.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <map>
+#include <mutex>
+#include <system_error>
+#include <vector>
+
+#include "codec/preview.h"
+#include "codec/raw.h"
+#include "codec/tiff_file.h"
+
+namespace cytomill {
+namespace {
+
+constexpr int kSide = TiffPyramidWriter::kTileSide;
+
+void require(bool succeeded) {
+  if (!succeeded)
+    throw std::system_error(errno != 0 ? errno : EIO, std::generic_category(),
+                            "cannot write a result");
+}
+
+TIFF* create(const std::filesystem::path& file) {
+  const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
+                                                                             TIFFOpenOptionsFree);
+  require(options != nullptr);
+  TIFFOpenOptionsSetErrorHandlerExtR(
+      options.get(), [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
+  TIFF* tiff = TIFFOpenExt(file.c_str(), "w8", options.get());
+  require(tiff != nullptr);
+  return tiff;
+}
+
+Image as_bytes(const Image& mask) {
+  Image bytes(mask.shape().with(Type::kU8));
+  for (int y = 0; y < mask.height(); ++y) {
+    const auto* bits = mask.row<std::uint8_t>(y);
+    auto* row = bytes.row<std::uint8_t>(y);
+    // Rows are padded to 16 bytes, so eight pixels always fit.
+    for (int i = 0; i < divide_up(mask.width(), 8); ++i) {
+      const std::uint64_t apart = bits[i] * 0x0101010101010101U & 0x8040201008040201U;
+      const std::uint64_t eight = ((apart + 0x7F7F7F7F7F7F7F7FU) >> 7 & 0x0101010101010101U) * 255;
+      std::memcpy(row + 8 * i, &eight, sizeof(eight));
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Image blank_image(const Shape& shape) {
+  Image image(shape);
+  std::memset(image.data(), shape.type == Type::kU8 && shape.channels == 3 ? 0xFF : 0,
+              shape.bytes());
+  return image;
+}
+
+// libtiff writes one page at a time, so the smaller copies wait in the scratch file.
+class TiffPyramidWriter::State {
+ public:
+  State(const std::filesystem::path& file, const std::filesystem::path& scratch, Shape shape,
+        double pixel_size_um)
+      : tiff_(create(file), TIFFClose),
+        scratch_(scratch, std::ios::in | std::ios::out | std::ios::trunc | std::ios::binary),
+        pixel_size_um_(pixel_size_um) {
+    constexpr int kOverviewSide = 2048;
+    require(scratch_.good());
+    if (shape.type == Type::kMask) shape.type = Type::kU8;
+    for (;; shape = {shape.type, divide_up(shape.width, 2), divide_up(shape.height, 2),
+                     shape.channels}) {
+      levels_.push_back({shape, std::vector<Stored>(divide_up(shape.width, kSide) *
+                                                    divide_up(shape.height, kSide))});
+      const int side = std::max(shape.width, shape.height);
+      if (side > kOverviewSide) overview_level_ = levels_.size();
+      if (side <= kSide) break;
+    }
+    overview_ = blank_image(levels_[overview_level_].shape);
+    write_tags(0);
+  }
+
+  void add(std::size_t level, const Image& part, Point corner) {
+    for_each_square(Rect::of(part.shape(), corner), kSide, [&](const Rect& piece) {
+      const Rect area = area_at(level, piece.corner());
+      if (piece == area && piece == Rect::of(part.shape(), corner))
+        return complete(level, area, part);
+      std::unique_lock lock(mutex_);
+      Begun& begun = begun_tile(level, area);
+      paste(part, corner, begun.pixels, area.corner());
+      if ((begun.missing -= piece.pixels()) > 0) return;
+      const auto whole = levels_[level].begun.extract(index_of(level, area));
+      lock.unlock();
+      complete(level, area, whole.mapped().pixels);
+    });
+  }
+
+  Image finish() {
+    for_each_square(Rect::of(levels_.front().shape), kSide, [&](const Rect& area) {
+      if (levels_.front().tiles[index_of(0, area)].size > 0) return;
+      complete(0, area, begun_tile(0, area).pixels);
+      levels_.front().begun.erase(index_of(0, area));
+    });
+    require(TIFFWriteDirectory(tiff_.get()) == 1);
+    for (std::size_t level = 1; level < levels_.size(); ++level) {
+      write_tags(level);
+      for (std::size_t index = 0; index < levels_[level].tiles.size(); ++index) {
+        const Stored& stored = levels_[level].tiles[index];
+        std::string bytes(stored.size, '\0');
+        require(scratch_.seekg(stored.offset).read(bytes.data(), stored.size).good());
+        write_tile(index, bytes);
+      }
+      require(TIFFWriteDirectory(tiff_.get()) == 1);
+    }
+    tiff_.reset();
+    return preview(overview_);
+  }
+
+ private:
+  struct Stored {
+    std::streamoff offset = 0;
+    std::streamsize size = 0;
+  };
+  struct Begun {
+    Image pixels;
+    std::int64_t missing;
+  };
+  struct Level {
+    Shape shape;
+    std::vector<Stored> tiles;
+    std::map<std::size_t, Begun> begun{};
+  };
+
+  [[nodiscard]] Rect area_at(std::size_t level, Point inside) const {
+    return Rect{0, 0, kSide, kSide}
+        .moved(inside.x / kSide * kSide, inside.y / kSide * kSide)
+        .within(Rect::of(levels_[level].shape));
+  }
+
+  [[nodiscard]] std::size_t index_of(std::size_t level, const Rect& area) const {
+    return area.top / kSide * divide_up(levels_[level].shape.width, kSide) + area.left / kSide;
+  }
+
+  Begun& begun_tile(std::size_t level, const Rect& area) {
+    std::map<std::size_t, Begun>& begun = levels_[level].begun;
+    const std::size_t index = index_of(level, area);
+    if (!begun.contains(index))
+      begun.emplace(index, Begun{blank_image(area.shape(levels_[level].shape)), area.pixels()});
+    return begun.at(index);
+  }
+
+  void complete(std::size_t level, const Rect& area, const Image& pixels) {
+    Image padded = blank_image(Rect{0, 0, kSide, kSide}.shape(pixels.shape()));
+    paste(pixels, {}, padded, {});
+    std::string bytes = deflate_raw(padded);
+    {
+      const std::scoped_lock lock(mutex_);
+      levels_[level].tiles[index_of(level, area)] = {scratch_.tellp(), std::ssize(bytes)};
+      if (level == 0) {
+        write_tile(index_of(level, area), bytes);
+      } else {
+        require(scratch_.write(bytes.data(), std::ssize(bytes)).good());
+      }
+      if (level == overview_level_) paste(pixels, area.corner(), overview_, {});
+    }
+    if (level + 1 < levels_.size()) add(level + 1, halved(pixels), {area.left / 2, area.top / 2});
+  }
+
+  void write_tile(std::size_t index, std::string& bytes) {
+    require(TIFFWriteRawTile(tiff_.get(), index, bytes.data(), std::ssize(bytes)) ==
+            std::ssize(bytes));
+  }
+
+  void write_tags(std::size_t level) {
+    const Shape& shape = levels_[level].shape;
+    const auto set = [&](ttag_t tag, auto value) {
+      require(TIFFSetField(tiff_.get(), tag, value) == 1);
+    };
+    set(TIFFTAG_SUBFILETYPE, level == 0 ? 0 : FILETYPE_REDUCEDIMAGE);
+    set_pixel_tags(tiff_.get(), shape);
+    if (shape.type == Type::kLabels) set(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_INT);
+    set(TIFFTAG_TILEWIDTH, kSide);
+    set(TIFFTAG_TILELENGTH, kSide);
+    // Bio-Formats, and so QuPath, take the pages for a pyramid if they find that name here.
+    set(TIFFTAG_SOFTWARE, "Cytomill (Faas pyramid)");
+    if (pixel_size_um_ == 0) return;
+    set(TIFFTAG_RESOLUTIONUNIT, RESUNIT_CENTIMETER);
+    for (const ttag_t tag : {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION})
+      set(tag, 1e4 / pixel_size_um_ / (1 << level));
+  }
+
+  std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_;
+  std::fstream scratch_;
+  double pixel_size_um_;
+  std::mutex mutex_;
+  std::vector<Level> levels_;
+  std::size_t overview_level_ = 0;
+  Image overview_{Shape{}};
+};
+
+TiffPyramidWriter::TiffPyramidWriter(const std::filesystem::path& file,
+                                     const std::filesystem::path& scratch, const Shape& shape,
+                                     double pixel_size_um)
+    : state_(std::make_unique<State>(file, scratch, shape, pixel_size_um)) {}
+
+TiffPyramidWriter::~TiffPyramidWriter() = default;
+
+void TiffPyramidWriter::add(const Image& part, Point corner) {
+  if (part.type() == Type::kMask) {
+    state_->add(0, as_bytes(part), corner);
+  } else {
+    state_->add(0, part, corner);
+  }
+}
+
+Image TiffPyramidWriter::finish() {
+  return state_->finish();
+}
+
+}  // namespace cytomill

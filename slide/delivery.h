@@ -1,0 +1,28 @@
+#pragma once
+
+// Results on their way to the receiver, in parts that fit gRPC's default limit of 4 MiB.
+
+#include <cstddef>
+#include <functional>
+#include <string>
+
+#include "slide/gatherer.h"
+#include "slide/receiver.h"
+
+namespace cytomill::slide {
+
+// Sends `area` of a result, from an image of `window`.
+void send_pixels(Receiver& receiver, const std::string& name, const Image& pixels,
+                 const Rect& window, const Rect& area);
+
+void send_table(Receiver& receiver, const std::string& name, const Table& table);
+
+// `geometry_of` takes a row, from 0. `measurements` may be null.
+void send_geojson(Receiver& receiver, std::size_t rows,
+                  const std::function<std::string(std::size_t)>& geometry_of,
+                  const Table* measurements);
+
+// Sends a node's pixels as each tile has them.
+GathererPtr gather_for_sending(Context& context, Slot slot, Receiver& receiver, std::string name);
+
+}  // namespace cytomill::slide

@@ -1,0 +1,84 @@
+#pragma once
+
+// A whole slide's labels: runs in the spool, and in memory, which object each piece belongs to.
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "slide/plane.h"
+#include "slide/stores.h"
+
+namespace cytomill::slide {
+
+class Objects final : public Plane {
+ public:
+  // By tile, and then by piece less 1. A piece of no object has 0.
+  using Numbers = std::vector<std::vector<Label>>;
+
+  Objects(const Grid& grid, std::shared_ptr<const RunStore> runs, Numbers numbers, Label count);
+
+  [[nodiscard]] Label count() const { return count_; }
+  [[nodiscard]] bool has_any_in(int tile) const;
+  // How many tiles an object lies in.
+  [[nodiscard]] std::uint32_t tiles_of(Label object) const { return tiles_of_[object]; }
+
+  // `numbers` is by object, and has 0 for those to drop.
+  [[nodiscard]] std::shared_ptr<Objects> renumbered(std::span<const Label> numbers,
+                                                    Label count) const;
+
+  // With their objects' numbers. They are cut at seams, and each tile's are in raster order.
+  [[nodiscard]] std::vector<Run> runs_in(const Rect& area) const;
+
+  struct Drawing {
+    Image labels;
+    std::vector<Label> objects;  // By label less 1.
+  };
+  [[nodiscard]] Drawing draw_anew(const Rect& area, std::pmr::memory_resource* memory) const;
+  [[nodiscard]] Image read(const Rect& area, std::pmr::memory_resource* memory) const override {
+    return draw_anew(area, memory).labels;
+  }
+  [[nodiscard]] Image read_as_mask(const Rect& area, std::pmr::memory_resource* memory) const;
+  [[nodiscard]] Image read_with_own_numbers(const Rect& area,
+                                            std::pmr::memory_resource* memory) const;
+
+ private:
+  const Grid& grid_;
+  std::shared_ptr<const RunStore> runs_;
+  Numbers numbers_;
+  Label count_;
+  std::vector<std::uint32_t> tiles_of_;
+};
+
+// Collects what each tile knows of an object. It holds only those that are begun and not complete.
+// Thread-safe.
+template <class Part>
+class Assembly {
+ public:
+  // Returns the whole once its last part has come. join(part, whole) adds one to another.
+  template <class Join>
+  std::optional<Part> add(const Objects& objects, Label object, Part part, const Join& join) {
+    if (objects.tiles_of(object) == 1) return part;
+    const std::scoped_lock lock(mutex_);
+    Open& open = open_[object];
+    join(part, open.whole);
+    if (++open.parts < objects.tiles_of(object)) return std::nullopt;
+    return std::move(open_.extract(object).mapped().whole);
+  }
+
+ private:
+  struct Open {
+    Part whole{};
+    std::uint32_t parts = 0;
+  };
+
+  std::mutex mutex_;
+  std::unordered_map<Label, Open> open_;
+};
+
+}  // namespace cytomill::slide

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "slide/slide.h"
+
+namespace cytomill::slide {
+
+// OpenSlide's name for the file's format, such as "aperio". Empty if it has none.
+std::string vendor_of(const std::filesystem::path& file);
+
+// Whether this OpenSlide, being 4 or later, reads DICOM.
+bool reads_dicom();
+
+std::unique_ptr<Slide> open_with_openslide(const std::filesystem::path& file,
+                                           const std::string& vendor);
+
+}  // namespace cytomill::slide

@@ -1,0 +1,24 @@
+#include "slide/process.h"
+
+#include <utility>
+
+#include "slide/commission.h"
+
+namespace cytomill::slide {
+
+Summary process(Request request, SpoolFolder& folder, const Bounds& bounds, Host& host,
+                Receiver& receiver) {
+  Commission commission(std::move(request), folder, bounds, host);
+  const Slide::Facts& facts = commission.pages.front()->facts();
+  receiver.begin({facts.format, facts.levels, commission.view().level(), commission.view().area(),
+                  commission.pixel_sizes_um.front(), commission.tile, commission.request.overlap,
+                  commission.summary.results});
+  if (commission.tile == 0) {
+    run_in_one_piece(commission, host, receiver);
+  } else {
+    run_in_tiles(commission, folder, host, receiver);
+  }
+  return std::move(commission.summary);
+}
+
+}  // namespace cytomill::slide

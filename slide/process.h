@@ -1,0 +1,58 @@
+#pragma once
+
+// Runs a pipeline on a slide. docs/slides.md explains how.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pipeline/program.h"
+#include "slide/host.h"
+#include "slide/receiver.h"
+#include "slide/spool.h"
+
+namespace cytomill::slide {
+
+inline constexpr int kLeastTile = 16;
+inline constexpr int kMostTile = 16384;
+inline constexpr int kDefaultOverlap = 256;
+inline constexpr int kMostOverlap = 16384;
+
+// As SlideJob describes it.
+struct Request {
+  struct Input {
+    std::optional<int> page{};
+    double pixel_size_um = 0;
+  };
+
+  Program program;
+  std::vector<Input> inputs = std::vector<Input>(1);
+  bool geojson = false;
+  int level = 0;
+  std::optional<std::int64_t> fit_pixels{};
+  std::optional<Rect> region{};
+  std::optional<int> tile{};
+  int overlap = kDefaultOverlap;
+  bool tissue_only = false;
+};
+
+struct Summary {
+  struct Input {
+    std::string name;
+    std::string_view decoder;
+    Source source;  // With the shape and pixel size that were processed, and no bytes.
+  };
+
+  std::vector<Input> inputs{};
+  std::vector<Result> results{};
+  Values values{};
+  std::vector<StageTime> stages{};
+  std::vector<std::string> warnings{};
+};
+
+// The slide is the folder's upload.
+Summary process(Request request, SpoolFolder& folder, const Bounds& bounds, Host& host,
+                Receiver& receiver);
+
+}  // namespace cytomill::slide
