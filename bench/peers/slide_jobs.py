@@ -32,7 +32,7 @@ def edges(rgb: MatLike) -> int:
 
 
 def nuclei(rgb: MatLike) -> int:
-    """The main steps of nuclei-he, with OpenCV's own watershed. Returns how many it finds."""
+    """The main steps of nuclei-he, with the nearest peak for a watershed. Returns the count."""
     stain = cv2.transform(cv2.LUT(rgb, DENSITIES), HEMATOXYLIN[None])
     smooth = cv2.GaussianBlur(stain, (0, 0), 2)
     level = cv2.morphologyEx(smooth, cv2.MORPH_TOPHAT, np.ones((71, 71), np.uint8))
@@ -45,13 +45,10 @@ def nuclei(rgb: MatLike) -> int:
         cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE), (0, 0), 2
     )
     tops = (depth == cv2.dilate(depth, np.ones((15, 15), np.uint8))) & (mask > 0)
-    count, seeds = cv2.connectedComponents(tops.astype(np.uint8))
-    seeds[mask == 0] = count
-    labels = np.maximum(cv2.watershed(rgb, seeds), 0)
-    inside = (labels > 0) & (labels < count)
-    areas = np.bincount(labels[inside], minlength=count)
-    sums = np.bincount(labels[inside], level[inside], minlength=count)
-    cv2.imencode(".tif", np.where(inside, labels, 0).astype(np.int32))
+    _, nearest = cv2.distanceTransformWithLabels((~tops).astype(np.uint8), cv2.DIST_L2, 5)
+    labels, inside = nearest * mask, mask > 0
+    areas, sums = np.bincount(labels[inside]), np.bincount(labels[inside], level[inside])
+    cv2.imencode(".tif", labels)
     return int(np.count_nonzero((areas >= 190) & (sums >= 1.12 * otsu * areas)))
 
 

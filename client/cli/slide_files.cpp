@@ -17,38 +17,45 @@ SlideFiles::SlideFiles(v1::SlideInfo info, const v1::ProcessRequest& request, co
 }
 
 void SlideFiles::add(v1::SlideResponse response) {
-  if (response.has_rows()) add_rows(response.rows());
+  if (response.has_rows()) add_rows(std::move(*response.mutable_rows()));
   if (response.has_geojson()) {
     if (geojson_ == nullptr) geojson_ = &files_.emplace_back(out_.place_for(stem_ + ".geojson"));
     geojson_->append(response.geojson());
   }
   if (response.has_tile()) {
-    // One thread cannot compress a pyramid as fast as a server sends its tiles.
-    static const std::size_t threads = std::thread::hardware_concurrency();
-    await_tiles(threads);
     SlideImage& image = images_.at(response.tile().name());
-    tiles_.push_back(
-        std::async(std::launch::async,
-                   [&image, tile = std::move(*response.mutable_tile())] { image.add(tile); }));
+    start(nullptr, [&image, tile = std::move(*response.mutable_tile())] {
+      image.add(tile);
+      return std::string();
+    });
   }
 }
 
-void SlideFiles::add_rows(const v1::Table& rows) {
+void SlideFiles::add_rows(v1::Table rows) {
   Csv& csv = tables_[rows.name()];
   const bool is_first = csv.file == nullptr;
   if (is_first)
     csv.file = &files_.emplace_back(out_.place_for(result_file_name(stem_, rows.name(), "csv")));
-  csv.file->append(table_csv(rows, is_first));
   if (!rows.columns().empty() && rows.columns(0).name() == "label")
     csv.labels.MergeFrom(rows.columns(0));
+  start(csv.file, [is_first, rows = std::move(rows)] { return table_csv(rows, is_first); });
 }
 
-void SlideFiles::await_tiles(std::size_t leaving) {
-  for (; tiles_.size() > leaving; tiles_.pop_front()) tiles_.front().get();
+void SlideFiles::start(PartialFile* file, std::function<std::string()> work) {
+  static const std::size_t threads = std::thread::hardware_concurrency();
+  await_chores(threads);
+  chores_.push_back({std::async(std::launch::async, std::move(work)), file});
+}
+
+void SlideFiles::await_chores(std::size_t leaving) {
+  for (; chores_.size() > leaving; chores_.pop_front()) {
+    const std::string text = chores_.front().text.get();
+    if (chores_.front().file != nullptr) chores_.front().file->append(text);
+  }
 }
 
 void SlideFiles::finish(v1::ProcessResponse& summary, const std::string& fingerprint) {
-  await_tiles(0);
+  await_chores(0);
   for (auto& [name, image] : images_) image.finish();
   for (v1::Table& table : *summary.mutable_tables())
     *table.add_columns() = std::move(tables_[table.name()].labels);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <future>
 #include <map>
 #include <string>
@@ -29,8 +30,15 @@ class SlideFiles {
     v1::Column labels;
   };
 
-  void add_rows(const v1::Table& rows);
-  void await_tiles(std::size_t leaving);
+  // One thread can neither compress a pyramid nor print a table as fast as a server sends it.
+  struct Chore {
+    std::future<std::string> text;
+    PartialFile* file;  // That the text goes to, in turn. Null if there is none.
+  };
+
+  void add_rows(v1::Table rows);
+  void start(PartialFile* file, std::function<std::string()> work);
+  void await_chores(std::size_t leaving);
 
   v1::SlideInfo info_;
   const OutFolder& out_;
@@ -39,7 +47,7 @@ class SlideFiles {
   std::map<std::string, SlideImage> images_;
   std::map<std::string, Csv> tables_;
   PartialFile* geojson_ = nullptr;
-  std::deque<std::future<void>> tiles_;  // Last, so that they end before their images do.
+  std::deque<Chore> chores_;  // Last, so that they end before their images do.
 };
 
 }  // namespace cytomill::cli
