@@ -2,8 +2,10 @@
 
 #include <cmath>
 
+#include "core/text.h"
 #include "pipeline/catalogue.h"
 #include "pipeline/limits.h"
+#include "pipeline/parser.h"
 #include "pipeline/recipes.h"
 #include "server/wire.h"
 
@@ -71,6 +73,15 @@ void describe(const Recipe& recipe, v1::RecipeInfo& info) {
     parameter_info.set_help(parameter.help);
     if (parameter.default_value) parameter_info.set_default_value(parameter.default_value->text);
   }
+  v1::StepList& list = *info.mutable_step_list();
+  for (const StepSyntax& step : recipe.pipeline.steps) {
+    v1::Step& message = *list.add_steps();
+    message.set_name(find_step(catalogue(), step.name)->name);
+    message.set_result_name(step.result_name);
+    for (const auto& [name, value] : step.arguments)
+      (*message.mutable_arguments())[lowercase(name)] = value.text;
+  }
+  for (const std::string& output : recipe.pipeline.outputs) list.add_outputs(output);
 }
 
 void describe(const BackendOptions& options, v1::BackendInfo& info) {
@@ -107,8 +118,14 @@ void describe(const Config& config, v1::Limits& limits) {
 
 }  // namespace
 
-v1::DescribeResponse describe_server(const Backends& backends, const Config& config) {
+v1::DescribeResponse describe_server(const Backends& backends, const Config& config,
+                                     const v1::Pipeline& checked) {
   v1::DescribeResponse response;
+  if (checked.has_recipe()) describe(find_recipe(checked.recipe()), *response.mutable_checked());
+  if (checked.has_text()) {
+    describe(Recipe{"", checked.text(), parse_pipeline(checked.text(), config.limits)},
+             *response.mutable_checked());
+  }
   response.set_version(CYTOMILL_VERSION);
   for (const StepSpec& step : catalogue()) describe(step, *response.add_steps());
   for (const Recipe& recipe : recipes()) describe(recipe, *response.add_recipes());

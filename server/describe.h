@@ -6,6 +6,8 @@
 
 namespace cytomill {
 
-v1::DescribeResponse describe_server(const Backends& backends, const Config& config);
+// `checked` has compiled, or is empty.
+v1::DescribeResponse describe_server(const Backends& backends, const Config& config,
+                                     const v1::Pipeline& checked);
 
 }  // namespace cytomill

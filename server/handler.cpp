@@ -129,7 +129,8 @@ Reply Handler::describe(grpc::ByteBuffer& message, const CallState& call) {
       compile_request(request.check(), config_.limits);
       static_cast<void>(backends_.find(request.check().backend()));
     }
-    const grpc::ByteBuffer response = serialise(describe_server(backends_, config_));
+    const grpc::ByteBuffer response =
+        serialise(describe_server(backends_, config_, request.check().pipeline()));
     return {conclude(arrival, "", std::nullopt), response};
   } catch (const std::exception&) {
     return {conclude(arrival, "", current_error())};

@@ -1,9 +1,11 @@
 import os
+import subprocess
 
 import cv2
+import grpc
 import pytest
 
-from harness import Server, StartError, program
+from harness import SECOND_TOKEN, TOKEN, WRONG_TOKEN, Server, StartError, program
 
 
 @pytest.fixture(scope="session", params=["reference", "cpu", "gpu"])
@@ -51,3 +53,38 @@ def patch(smear_path):
 @pytest.fixture(scope="session")
 def patch_jpeg(patch):
     return cv2.imencode(".jpg", patch[..., ::-1])[1].tobytes()
+
+
+@pytest.fixture(scope="session")
+def keys(tmp_path_factory):
+    """NAME.pem and NAME.key for two authorities and their holders, and files of tokens."""
+    folder = tmp_path_factory.mktemp("keys")
+
+    def issue(name, authority=None):
+        key = "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"
+        files = "-keyout", f"{name}.key", "-out", f"{name}.pem", "-subj", f"/CN={name}"
+        command = ["openssl", "req", "-x509", *key, *files]
+        if authority:
+            command += ["-CA", f"{authority}.pem", "-CAkey", f"{authority}.key"]
+            command += ["-addext", f"subjectAltName=IP:127.0.0.1,DNS:{name}.test"]
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+
+    for names in [("ca",), ("other",), ("server", "ca"), ("client", "ca"), ("stranger", "other")]:
+        issue(*names)
+    (folder / "tokens").write_bytes(f"\ufeff# Lab\r\n{TOKEN} \r\n\r\n{SECOND_TOKEN}".encode())
+    (folder / "second").write_text(SECOND_TOKEN + "\n")
+    (folder / "wrong").write_text(WRONG_TOKEN + "\n")
+    (folder / "empty").write_text("# None yet\n")
+    (folder / "utf16").write_text(TOKEN, "utf-16")
+    return folder
+
+
+@pytest.fixture
+def start_tls(start_server, keys):
+    def start(*flags):
+        files = (keys / name for name in ("ca.pem", "client.key", "client.pem"))
+        credentials = grpc.ssl_channel_credentials(*(file.read_bytes() for file in files))
+        own = f"--tls-cert={keys}/server.pem", f"--tls-key={keys}/server.key"
+        return start_server(*own, *flags, credentials=credentials)
+
+    return start

@@ -20,6 +20,7 @@ SERVICE = "cytomill.v1.ImageProcessor"
 TIMEOUT = 120
 DTYPES = {1: np.dtype("u1"), 2: np.dtype("<u2"), 3: np.dtype("<f4"), 5: np.dtype("<u4")}
 MASK = 4
+TOKEN, SECOND_TOKEN, WRONG_TOKEN = "first-0123456789", "second-9876543210", "first-0123456788"
 
 
 def environment(extra=None):

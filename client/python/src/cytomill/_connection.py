@@ -1,0 +1,213 @@
+"""Channels, credentials, retries and cancellation."""
+
+import contextlib
+import itertools
+import os
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import grpc
+
+from cytomill._api import SERVICE, Message
+from cytomill._errors import Error, InvalidRequest, Unavailable
+
+T = TypeVar("T")
+FilePath = str | os.PathLike[str]
+
+CHANNEL_OPTIONS = {
+    "grpc.max_receive_message_length": -1,
+    # Channels to one address would otherwise share a single connection.
+    "grpc.use_local_subchannel_pool": 1,
+    "grpc.max_reconnect_backoff_ms": 2000,
+    # A server that loses power closes no connection.
+    "grpc.keepalive_time_ms": 60_000,
+    "grpc.keepalive_timeout_ms": 60_000,
+    "grpc.http2.max_pings_without_data": 0,
+}
+CONNECTIONS = 4
+FIRST_RECONNECT_PAUSE = 0.1
+MOST_DOUBLINGS = 3
+
+
+@dataclass(frozen=True)
+class Tls:
+    """PEM files. With no `ca`, gRPC's own list of authorities is trusted.
+
+    `cert` and `key` are for mutual TLS. `server_name` is the name in the server's certificate, if
+    not that of its address.
+    """
+
+    ca: FilePath | None = None
+    cert: FilePath | None = None
+    key: FilePath | None = None
+    server_name: str | None = None
+
+
+class Cancellation:
+    """Lets another thread end the calls that were given it. They raise an Error, as CANCELLED."""
+
+    def __init__(self) -> None:
+        self._event = threading.Event()
+        self._lock = threading.Lock()
+        self._actions: list[Callable[[], object]] = []
+
+    def cancel(self) -> None:
+        with self._lock:
+            self._event.set()
+            actions = list(self._actions)
+        for action in actions:
+            action()
+
+    @property
+    def cancelled(self) -> bool:
+        return self._event.is_set()
+
+    def wait(self, seconds: float) -> bool:
+        """Whether it is cancelled within that time."""
+        return self._event.wait(seconds)
+
+    @contextlib.contextmanager
+    def calling(self, action: Callable[[], object]) -> Iterator[None]:
+        """Calls `action` if it is cancelled before the block ends."""
+        with self._lock:
+            self._actions.append(action)
+        try:
+            if self.cancelled:
+                action()
+            yield
+        finally:
+            with self._lock:
+                self._actions.remove(action)
+
+
+def first_token(path: FilePath) -> str:
+    lines = (line.strip() for line in Path(path).read_text("utf-8-sig").splitlines())
+    if token := next((line for line in lines if line and not line.startswith("#")), None):
+        return token
+    raise ValueError(f"{path} holds no token")
+
+
+def _pem(path: FilePath | None, label: str) -> bytes | None:
+    if path is None:
+        return None
+    text = Path(path).read_text("utf-8-sig")
+    if f"{label}-----" not in text:
+        raise ValueError(f"{path} holds no {label}")
+    return text.encode()
+
+
+def _open_channel(address: str, tls: Tls | None) -> grpc.Channel:
+    options: list[tuple[str, Any]] = list(CHANNEL_OPTIONS.items())
+    if tls is None:
+        return grpc.insecure_channel(address, options)
+    if (tls.cert is None) != (tls.key is None):
+        raise ValueError("a client's certificate and its key must be given together")
+    if tls.server_name:
+        options.append(("grpc.ssl_target_name_override", tls.server_name))
+    files = _pem(tls.ca, "CERTIFICATE"), _pem(tls.key, "PRIVATE KEY"), _pem(tls.cert, "CERTIFICATE")
+    return grpc.secure_channel(address, grpc.ssl_channel_credentials(*files), options)
+
+
+class Connection:
+    """Thread-safe."""
+
+    def __init__(
+        self,
+        address: str,
+        token: str | None,
+        tls: Tls | None,
+        timeout: float | None,
+        retry_while_busy: bool,
+        reconnect_seconds: float,
+    ) -> None:
+        if token is not None and not (token and all(" " < letter <= "~" for letter in token)):
+            raise ValueError("a token is ASCII, with no spaces or line ends")
+        self.address = address
+        self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
+        self._timeout = timeout
+        self._retry_while_busy = retry_while_busy
+        self._reconnect_seconds = reconnect_seconds
+        self._channels = [_open_channel(address, tls) for _ in range(CONNECTIONS)]
+        self._turns = itertools.count()
+
+    def close(self) -> None:
+        for channel in self._channels:
+            channel.close()
+
+    def call(self, method: str, request: Message, cancel: Cancellation | None = None) -> bytes:
+        message = request.SerializeToString()
+        return self._with_retries(
+            lambda channel, **options: channel.unary_unary(SERVICE + method).future(
+                message, **options
+            ),
+            lambda call: bytes(call.result()),
+            cancel or Cancellation(),
+        )
+
+    def stream(
+        self,
+        method: str,
+        requests: Callable[[], Iterator[bytes]],
+        read: Callable[[Iterator[bytes]], T],
+        cancel: Cancellation,
+    ) -> T:
+        """Both functions are called anew for each attempt."""
+        return self._with_retries(
+            lambda channel, **options: channel.stream_stream(SERVICE + method)(
+                requests(), **options
+            ),
+            read,
+            cancel,
+        )
+
+    def _with_retries(
+        self, start: Callable[..., Any], finish: Callable[[Any], T], cancel: Cancellation
+    ) -> T:
+        deadline = None if self._timeout is None else time.monotonic() + self._timeout
+        reconnect_by = None
+        for pauses in itertools.count():
+            channel = self._channels[next(self._turns) % CONNECTIONS]
+            timeout = None if deadline is None else deadline - time.monotonic()
+            call = start(channel, timeout=timeout, metadata=self._metadata)
+            try:
+                with cancel.calling(call.cancel):
+                    return finish(call)
+            except (grpc.RpcError, grpc.FutureCancelledError):
+                error, hint = self._failure(call, cancel)
+            finally:
+                call.cancel()
+            now = time.monotonic()
+            if error.status == "UNAVAILABLE":
+                reconnect_by = reconnect_by or now + self._reconnect_seconds
+                hint = FIRST_RECONNECT_PAUSE if now < reconnect_by else 0
+            elif not self._retry_while_busy:
+                hint = 0
+            # Stretched at random, so that clients do not all come back together.
+            pause = hint * 2 ** min(pauses, MOST_DOUBLINGS) * random.uniform(1, 2)
+            if pause <= 0 or (deadline is not None and now + pause > deadline):
+                break
+            cancel.wait(pause)
+        raise error
+
+    def _failure(self, call: Any, cancel: Cancellation) -> tuple[Error, float]:
+        """With the seconds after which the server wants the request again, or 0."""
+        if cancel.cancelled:
+            return Error("the request was cancelled", "CANCELLED"), 0
+        status, message = call.code().name, call.details() or ""
+        trailers = dict(call.trailing_metadata() or ())
+        request_id = trailers.get("cytomill-request-id", "")
+        hint = int(trailers.get("grpc-retry-pushback-ms", 0)) / 1000
+        # gRPC cancels the calls that reach a server in its last moments.
+        if status in ("UNAVAILABLE", "CANCELLED"):
+            if not request_id:
+                message = f"no server answers at {self.address}, or its TLS differs: {message}"
+            return Unavailable(message, "UNAVAILABLE", request_id), 0
+        kind = (
+            InvalidRequest if status == "INVALID_ARGUMENT" else Unavailable if hint > 0 else Error
+        )
+        return kind(message, status, request_id, trailers.get("cytomill-limit", "")), hint

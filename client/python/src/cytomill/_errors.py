@@ -1,0 +1,26 @@
+class Error(Exception):
+    """A request that failed.
+
+    `message` is the server's, or else gRPC's. `status` is gRPC's name for it, such as "INTERNAL".
+    `request_id` finds it in the server's log. `limit` is the server's flag for a limit that it
+    passed, such as "max-pixels". `source` is the path of its image. The last three may be empty.
+    """
+
+    def __init__(self, message: str, status: str, request_id: str = "", limit: str = "") -> None:
+        super().__init__(message, status, request_id, limit)
+        self.message = message
+        self.status = status
+        self.request_id = request_id
+        self.limit = limit
+        self.source = ""
+
+    def __str__(self) -> str:
+        return f"{self.source}: {self.message}" if self.source else self.message
+
+
+class InvalidRequest(Error):
+    """A wrong pipeline, a bad file, or input past a limit. Sending it again cannot help."""
+
+
+class Unavailable(Error):
+    """The server cannot be reached, is shutting down, or is busy. It may work later."""

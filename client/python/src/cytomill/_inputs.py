@@ -1,0 +1,82 @@
+"""The images that a request can take."""
+
+import io
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import tifffile
+
+from cytomill._api import Message
+from cytomill._connection import FilePath
+from cytomill._pixels import DTYPES, Array, as_image, to_raw, type_of
+
+Image = FilePath | bytes | bytearray | memoryview | Array
+"""A file's path, a file's bytes, or pixels."""
+
+
+@dataclass(frozen=True)
+class Page:
+    """A further input that is another page of the first one's file, counting from 0."""
+
+    number: int
+
+
+def source_of(image: Image) -> str:
+    return os.fspath(image) if isinstance(image, str | os.PathLike) else ""
+
+
+def open_file(image: Image) -> BinaryIO:
+    """An array becomes a tiled TIFF."""
+    if isinstance(image, str | os.PathLike):
+        return Path(image).open("rb")
+    if isinstance(image, bytes | bytearray | memoryview):
+        return io.BytesIO(image)
+    if not isinstance(image, np.ndarray):
+        raise TypeError(f"an image is a path, bytes or a NumPy array, not {type(image).__name__}")
+    pixels, file = as_image(image), io.BytesIO()
+    if pixels.dtype in (bool, np.uint32):
+        raise ValueError("a mask or labels cannot be processed in tiles; convert them to uint8")
+    colours = "rgb" if pixels.ndim == 3 else "minisblack"
+    tifffile.imwrite(file, pixels, photometric=colours, tile=(256, 256), bigtiff=True)
+    file.seek(0)
+    return file
+
+
+def size_of(image: Image) -> int:
+    if isinstance(image, np.ndarray):
+        return image.size * DTYPES[type_of(image)].itemsize // (8 if image.dtype == bool else 1)
+    with open_file(image) as file:
+        return file.seek(0, os.SEEK_END)
+
+
+def is_slide(image: Image) -> bool:
+    """Whether a file is from a slide scanner, or has a pyramid, as told from its content."""
+    if isinstance(image, np.ndarray):
+        return False
+    with open_file(image) as file:
+        start = file.read(132)
+        if not start.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
+            return start[128:] == b"DICM"
+        file.seek(0)
+        try:
+            with tifffile.TiffFile(file) as tiff:
+                first = tiff.pages.first
+                if first.is_svs or first.is_ndpi:
+                    return True
+                return first.is_tiled and tiff.series[0].is_pyramidal
+        except Exception:
+            # The server says what is wrong with it.
+            return False
+
+
+def fill_input(message: Message, image: Image | Page) -> None:
+    if isinstance(image, Page):
+        message.file_of, message.page = "input", image.number
+    elif isinstance(image, np.ndarray):
+        message.raw.CopyFrom(to_raw(image))
+    else:
+        with open_file(image) as file:
+            message.encoded = file.read()

@@ -1,0 +1,191 @@
+import dataclasses
+import functools
+import html
+import json
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cytomill import _pictures
+from cytomill._api import Message, as_dict
+from cytomill._connection import FilePath
+from cytomill._pixels import TYPES, Array, Pixels, Region
+from cytomill._table import Table, table_of
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    ms: float
+
+
+@dataclass(frozen=True)
+class ImageInfo:
+    """An input, as the server read it."""
+
+    width: int
+    height: int
+    channels: int
+    type: str
+    page: int
+    pages: int
+    pixel_size_um: float | None
+    decoder: str
+
+
+class Result:
+    """What a pipeline returned. `result[name]` is a NumPy array, or a Table."""
+
+    def __init__(
+        self,
+        reply: Message,
+        outputs: dict[str, Pixels | Table],
+        geojson: str,
+        source: str = "",
+        slide: Message | None = None,
+    ) -> None:
+        first = reply.inputs[0]
+        self._outputs = outputs
+        self._arrays: dict[str, Array] = {}
+        self.source = source
+        """The image's path. Empty for bytes or an array."""
+        self.input = ImageInfo(
+            first.width,
+            first.height,
+            first.channels,
+            TYPES[first.type - 1],
+            first.page,
+            first.pages,
+            first.pixel_size_um or None,
+            first.decoder,
+        )
+        self.values: dict[str, float] = dict(sorted(reply.values.items()))
+        """What the steps chose or counted, such as "labels.count"."""
+        self.warnings: list[str] = list(reply.warnings)
+        self.backend: str = reply.backend
+        self.stages = [Stage(stage.name, stage.ms) for stage in reply.stages]
+        self.total_ms: float = reply.total_ms
+        self.request_id: str = reply.request_id
+        self.geojson = geojson or None
+        """The objects' outlines, as text, if they were asked for."""
+        self.quality = as_dict(reply.quality) if reply.HasField("quality") else None
+        """`blank` and `blur_px`, if they were asked for."""
+        self.slide = (
+            None if slide is None else {k: v for k, v in as_dict(slide).items() if k != "images"}
+        )
+        """For a slide: its `format` and `levels`, and the `level` and `region` that were read."""
+
+    def __getitem__(self, name: str) -> Any:
+        output = self._find(name)
+        return output if isinstance(output, Table) else self.image(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._outputs)
+
+    def __len__(self) -> int:
+        return len(self._outputs)
+
+    def keys(self) -> list[str]:
+        return list(self._outputs)
+
+    def image(self, name: str, region: Region | None = None, step: int = 1) -> Array:
+        """Masks are bool, and labels uint32. A slide's image may not fit in memory, so take a
+        `region` of it, as x, y, width and height, or every `step`th pixel."""
+        pixels = self._find(name)
+        if isinstance(pixels, Table):
+            raise TypeError(f"{name!r} is a table")
+        if step < 1:
+            raise ValueError(f"step must be 1 or more, not {step}")
+        if region is not None or step > 1:
+            return pixels.read(region or pixels.whole, step)
+        if name not in self._arrays:
+            self._arrays[name] = pixels.read(pixels.whole)
+        return self._arrays[name]
+
+    def table(self, name: str) -> Table:
+        table = self._find(name)
+        if not isinstance(table, Table):
+            raise TypeError(f"{name!r} is an image")
+        return table
+
+    def save(self, folder: FilePath, stem: str | None = None) -> list[Path]:
+        """Writes STEM.NAME.png, .tif or .csv for each output, any STEM.geojson, and STEM.json.
+
+        Each appears whole or not at all. The stem is by default the image's own.
+        """
+        writers: dict[str, Callable[[Path], object]] = {}
+        for name, output in self._outputs.items():
+            if isinstance(output, Table):
+                writers[f"{name}.csv"] = output.to_csv
+            else:
+                writers[f"{name}.{_pictures.extension_for(output)}"] = functools.partial(
+                    _pictures.write, output
+                )
+        if outlines := self.geojson:
+            writers["geojson"] = lambda path: path.write_text(outlines, "utf-8")
+        writers["json"] = lambda path: path.write_text(
+            json.dumps(self._report(), indent=2), "utf-8"
+        )
+        stem = stem or Path(self.source).stem or "image"
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        paths = [Path(folder, f"{stem}.{ending}") for ending in writers]
+        with tempfile.TemporaryDirectory(prefix=".cytomill-", dir=folder) as scratch:
+            partial = Path(scratch, "partial")
+            for path, write in zip(paths, writers.values(), strict=True):
+                write(partial)
+                partial.replace(path)
+        return paths
+
+    def _report(self) -> dict[str, Any]:
+        about = dataclasses.asdict(self.input)
+        return {
+            "image": {key: about.pop(key) for key in ("width", "height", "channels", "type")},
+            **about,
+            "slide": self.slide,
+            "backend": self.backend,
+            "values": self.values,
+            "quality": self.quality,
+            "stages": [dataclasses.asdict(stage) for stage in self.stages],
+            "warnings": self.warnings,
+        }
+
+    def _find(self, name: str) -> Pixels | Table:
+        if name not in self._outputs:
+            known = ", ".join(self._outputs)
+            raise KeyError(
+                f"there is no output {name!r}; there are {known}, and keep= asks for more"
+            )
+        return self._outputs[name]
+
+    def _caption(self, name: str) -> str:
+        output = self._outputs[name]
+        if isinstance(output, Table):
+            return f"{name}: {len(output):,} rows"
+        return f"{name}: {output.width}x{output.height} {output.type}"
+
+    def __repr__(self) -> str:
+        return f"<cytomill.Result {'; '.join(map(self._caption, self))}>"
+
+    def _repr_html_(self) -> str:
+        title = f"{self.source or 'Result'}: {self.total_ms:.1f} ms on {self.backend}"
+        parts = [f"<p><b>{html.escape(title)}</b></p>"]
+        parts += [f"<p>Warning: {html.escape(warning)}</p>" for warning in self.warnings]
+        for name, output in self._outputs.items():
+            caption = html.escape(self._caption(name))
+            if isinstance(output, Table):
+                parts.append(f"<p>{caption}</p>{output._repr_html_()}")
+            else:
+                picture = f'<img src="{_pictures.thumbnail_url(output)}" alt="{caption}">'
+                style = "display:inline-block;margin:0 1em 0 0"
+                parts.append(
+                    f'<figure style="{style}">{picture}<figcaption>{caption}</figcaption></figure>'
+                )
+        return "".join(parts)
+
+
+def result_of_field(reply: Message, source: str) -> Result:
+    images: dict[str, Pixels | Table] = {image.name: Pixels(image) for image in reply.images}
+    tables = {table.name: table_of([table]) for table in reply.tables}
+    return Result(reply, images | tables, reply.geojson, source)

@@ -1,0 +1,177 @@
+"""What the page can ask for, with no knowledge of HTTP."""
+
+import contextlib
+import dataclasses
+import hashlib
+import shutil
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import cytomill
+from cytomill._inputs import is_slide
+from cytomill._pixels import Array, type_of
+from cytomill.workbench.recent import Recent
+
+Json = dict[str, Any]
+
+# A slide opens at about this size, which a pipeline can follow a slider at.
+SLIDE_PIXELS = 5_000_000
+# A browser draws a field of up to this size well enough. A larger one opens as a slide.
+FIELD_PIXELS = 4096 * 4096
+
+
+class Upload:
+    """A file, which goes once nothing refers to it."""
+
+    def __init__(self, folder: Path, chunks: Iterable[bytes]) -> None:
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+            self.path = Path(file.name)
+            weakref.finalize(self, self.path.unlink, missing_ok=True)
+            file.writelines(chunks)
+
+
+@dataclass
+class Picture:
+    """A page of an upload, or a part of a slide, as one page of the browser works on it."""
+
+    upload: Upload
+    # A field is sent as its file, so that its timings are real, and a slide's part as its pixels.
+    image: cytomill.Image
+    options: cytomill.Options
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    turn: int = -1
+    running: cytomill.Cancellation = field(default_factory=cytomill.Cancellation)
+
+    def take_turn(self, turn: int) -> cytomill.Cancellation:
+        """Cancels the run that is older, which is this one if they arrive out of order."""
+        own = cytomill.Cancellation()
+        with self.lock:
+            stale = own
+            if turn > self.turn:
+                stale, self.running, self.turn = self.running, own, turn
+        stale.cancel()
+        return own
+
+
+class Bench:
+    def __init__(self, client: cytomill.Client, folder: Path) -> None:
+        self._client = client
+        self._folder = folder
+        again = "the workbench no longer holds this image; open it again"
+        self._uploads = Recent[Upload](4, again)
+        self._pictures = Recent[Picture](6, again)
+        self._results = Recent[cytomill.Result](6, "the workbench no longer holds this result")
+
+    def describe(self, question: Json) -> Json:
+        options: cytomill.Options = (
+            {"pipeline": question["pipeline"]} if "pipeline" in question else {}
+        )
+        return self._client.describe(**options) | {"address": self._client.address}
+
+    def upload(self, chunks: Iterable[bytes]) -> Json:
+        return {"upload": self._uploads.add(Upload(self._folder, chunks))}
+
+    def open(self, question: Json) -> Json:
+        upload = self._uploads[question["upload"]]
+        page, region = question.get("page"), question.get("region")
+        # Any file can be read as a slide, which also brings one that is too large down to size.
+        fit = SLIDE_PIXELS if region or is_slide(upload.path) else FIELD_PIXELS
+        shown = self._client.run(
+            upload.path,
+            pipeline="output input",
+            page=page,
+            region=region,
+            fit_pixels=fit,
+            progress=False,
+        )
+        slide = shown.slide or {}
+        is_field = not region and not slide["level"] and not is_slide(upload.path)
+        picture = (
+            Picture(upload, upload.path, {"page": shown.input.page})
+            if is_field
+            else Picture(upload, shown["input"], {"pixel_size": shown.input.pixel_size_um})
+        )
+        about = {"input": dataclasses.asdict(shown.input), "slide": None if is_field else slide}
+        return {"picture": self._pictures.add(picture), **about, **self._offer(shown)}
+
+    def run(self, question: Json) -> Json:
+        picture = self._pictures[question["picture"]]
+        cancel = picture.take_turn(question["turn"])
+        return self._offer(self._run(picture, question, {"cancel": cancel}))
+
+    def output(self, result: str, name: str) -> bytes:
+        """An image's samples, with a byte for each of a mask's, or a table's columns as doubles."""
+        output = self._results[result][name]
+        if isinstance(output, cytomill.Table):
+            return b"".join(output[column].astype("<f8").tobytes() for column in output)
+        return bytes(output.tobytes())
+
+    def compare(self, question: Json) -> Json:
+        picture = self._pictures[question["picture"]]
+        rows = []
+        for backend in self._client.describe()["backends"]:
+            result = self._run(picture, question, {"backend": backend["name"]})
+            rows.append({"backend": result.backend, "digest": _digest(result), **_timings(result)})
+        return {"rows": rows}
+
+    def download(self, question: Json) -> bytes:
+        picture = self._pictures[question["picture"]]
+        result = self._run(picture, question, {})
+        if any(_has_objects(result[name]) for name in result):
+            # Outlines may be refused as too many, which should not cost the rest.
+            with contextlib.suppress(cytomill.InvalidRequest):
+                result = self._run(picture, question, {"geojson": True})
+        with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
+            result.save(Path(scratch, "results"), "image")
+            Path(scratch, "results", "pipeline.recipe").write_text(question["pipeline"], "utf-8")
+            return Path(
+                shutil.make_archive(f"{scratch}/all", "zip", f"{scratch}/results")
+            ).read_bytes()
+
+    def _run(self, picture: Picture, question: Json, more: cytomill.Options) -> cytomill.Result:
+        asked: cytomill.Options = {
+            "pipeline": question["pipeline"],
+            "keep": question.get("keep", []),
+        }
+        return self._client.run(picture.image, progress=False, **(picture.options | asked | more))
+
+    def _offer(self, result: cytomill.Result) -> Json:
+        outputs = {name: _header(result[name]) for name in result}
+        told = {"values": result.values, "warnings": result.warnings, "backend": result.backend}
+        return {"result": self._results.add(result), "outputs": outputs, **told, **_timings(result)}
+
+
+def _header(output: Array | cytomill.Table) -> Json:
+    if isinstance(output, cytomill.Table):
+        return {"type": "table", "columns": output.columns, "rows": len(output)}
+    height, width = output.shape[:2]
+    return {
+        "type": type_of(output),
+        "width": width,
+        "height": height,
+        "channels": 3 if output.ndim == 3 else 1,
+    }
+
+
+def _timings(result: cytomill.Result) -> Json:
+    return {"stages": list(map(dataclasses.asdict, result.stages)), "total_ms": result.total_ms}
+
+
+def _has_objects(output: Array | cytomill.Table) -> bool:
+    return "label" in output if isinstance(output, cytomill.Table) else output.dtype == np.uint32
+
+
+def _digest(result: cytomill.Result) -> str:
+    digest = hashlib.sha256(repr(result.values).encode())
+    for output in map(result.__getitem__, result):
+        arrays = map(output.__getitem__, output) if isinstance(output, cytomill.Table) else [output]
+        for array in arrays:
+            digest.update(array.tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,107 @@
+"""cytomill-workbench."""
+
+import argparse
+import contextlib
+import os
+import signal
+import sys
+import tempfile
+import threading
+import webbrowser
+from pathlib import Path
+
+import cytomill
+from cytomill.workbench.bench import Bench
+from cytomill.workbench.site import Site
+
+DEFAULT_PORT = 8470
+FILES = {
+    "token-file": "send the first token in this file",
+    "tls-ca": "trust these authorities",
+    "tls-cert": "the client's chain of certificates, for mutual TLS",
+    "tls-key": "its private key",
+}
+
+
+def port_number(text: str) -> int:
+    if not 0 <= int(text) <= 65535:
+        raise argparse.ArgumentTypeError("it must be from 0 to 65535")
+    return int(text)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    def variable(flag: str) -> str | None:
+        return os.environ.get("CYTOMILL_CLIENT_" + flag.upper().replace("-", "_")) or None
+
+    parser = argparse.ArgumentParser(
+        prog="cytomill-workbench",
+        description="Serves a page, on this machine only, for finding the right pipeline by eye.",
+    )
+    add = parser.add_argument
+    add("--server", metavar="HOST:PORT", help="by default, CYTOMILL_SERVER or 127.0.0.1:50051")
+    add("--port", type=port_number, help=f"for the page; by default {DEFAULT_PORT}, or a free one")
+    add("--no-browser", action="store_true", help="only print the page's address")
+    add(
+        "--tls",
+        action="store_true",
+        default=variable("tls") in ("1", "true"),
+        help="use TLS; the other --tls flags imply this",
+    )
+    for flag, meaning in FILES.items():
+        add(f"--{flag}", metavar="FILE", default=variable(flag), help=meaning)
+    add(
+        "--tls-server-name",
+        metavar="NAME",
+        default=variable("tls-server-name"),
+        help="the name in the server's certificate",
+    )
+    add("--version", action="version", version=cytomill.__version__)
+    return parser
+
+
+def connect(options: argparse.Namespace) -> cytomill.Client:
+    tls = cytomill.Tls(options.tls_ca, options.tls_cert, options.tls_key, options.tls_server_name)
+    uses_tls = options.tls or tls != cytomill.Tls()
+    return cytomill.Client(
+        options.server,
+        token_file=options.token_file,
+        tls=tls if uses_tls else False,
+        reconnect_seconds=1,
+    )
+
+
+def open_site(port: int | None, bench: Bench) -> Site:
+    if port is None:
+        with contextlib.suppress(OSError):
+            return Site(DEFAULT_PORT, bench)
+    try:
+        return Site(port or 0, bench)
+    except OSError as error:
+        sys.exit(f"cytomill-workbench: cannot serve on port {port}: {error.strerror}")
+
+
+def main() -> None:
+    parser = make_parser()
+    options = parser.parse_args()
+    try:
+        client = connect(options)
+    except (OSError, ValueError) as error:
+        parser.exit(2, f"cytomill-workbench: {error}\n")
+    # So that the uploads are removed.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with (
+        client,
+        tempfile.TemporaryDirectory(
+            prefix="cytomill-workbench-", ignore_cleanup_errors=True
+        ) as folder,
+        open_site(options.port, Bench(client, Path(folder))) as site,
+        contextlib.suppress(KeyboardInterrupt),
+    ):
+        url = f"http://127.0.0.1:{site.server_port}/"
+        print(
+            f"The workbench is at {url} and uses the server at {client.address}. Ctrl-C ends it.",
+            flush=True,
+        )
+        if not options.no_browser:
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        site.serve_forever()

@@ -1,0 +1,147 @@
+"""The workbench's HTTP server."""
+
+import contextlib
+import json
+import re
+from collections.abc import Callable, Iterator
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib import resources
+from pathlib import PurePath
+from typing import Any
+
+import cytomill
+from cytomill.workbench.bench import Bench, Json
+from cytomill.workbench.recent import Forgotten
+
+STATIC = {
+    "/" + file.name: file
+    for file in resources.files("cytomill.workbench").joinpath("static").iterdir()
+}
+MEDIA = {
+    ".html": "text/html; charset=utf-8",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".jpg": "image/jpeg",
+    ".svg": "image/svg+xml",
+}
+HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+# Any port, so that it works through a tunnel. Another site's name can be pointed at this machine.
+LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
+MOST_QUESTION_BYTES = 1 << 20
+MOST_UPLOAD_BYTES = 64 << 30
+CHUNK_BYTES = 1 << 20
+
+
+class Refusal(Exception):
+    def __init__(self, status: HTTPStatus, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Site(ThreadingHTTPServer):
+    # A page asks for all its modules at once.
+    request_queue_size = 64
+
+    def __init__(self, port: int, bench: Bench) -> None:
+        self.bench = bench
+        super().__init__(("127.0.0.1", port), Visit)
+
+
+class Visit(BaseHTTPRequestHandler):
+    server: Site
+    timeout = 60
+
+    def do_GET(self) -> None:
+        path = self.path.partition("?")[0]
+        with self._answering():
+            if (file := STATIC.get("/index.html" if path == "/" else path)) is None:
+                raise Refusal(HTTPStatus.NOT_FOUND, "there is no such page")
+            self._check_host()
+            self._send(HTTPStatus.OK, file.read_bytes(), MEDIA[PurePath(file.name).suffix])
+
+    def do_POST(self) -> None:
+        with self._answering():
+            self._check_host()
+            if self.headers.get("Origin") != f"http://{self.headers['Host']}":
+                raise Refusal(HTTPStatus.FORBIDDEN, "only the workbench's own page may ask this")
+            self._send(HTTPStatus.OK, self._answer())
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """A slider would fill the terminal."""
+
+    def _check_host(self) -> None:
+        if not LOCAL_HOST.fullmatch(self.headers.get("Host", "")):
+            raise Refusal(
+                HTTPStatus.FORBIDDEN, "the workbench answers only as 127.0.0.1 or localhost"
+            )
+
+    def _answer(self) -> Json | bytes:
+        bench = self.server.bench
+        if self.path == "/api/upload":
+            return bench.upload(self._body(MOST_UPLOAD_BYTES))
+        actions: dict[str, Callable[[Json], Json | bytes]] = {
+            "/api/describe": bench.describe,
+            "/api/open": bench.open,
+            "/api/run": bench.run,
+            "/api/output": lambda question: bench.output(question["result"], question["name"]),
+            "/api/compare": bench.compare,
+            "/api/download": bench.download,
+        }
+        if self.path not in actions:
+            raise Refusal(HTTPStatus.NOT_FOUND, "there is no such action")
+        return actions[self.path](dict(json.loads(b"".join(self._body(MOST_QUESTION_BYTES)))))
+
+    def _body(self, most: int) -> Iterator[bytes]:
+        left = int(self.headers.get("Content-Length", 0))
+        if left > most:
+            raise Refusal(
+                HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"{left} bytes were sent; the limit is {most}"
+            )
+        while left > 0:
+            if not (chunk := self.rfile.read(min(left, CHUNK_BYTES))):
+                raise ConnectionAbortedError
+            left -= len(chunk)
+            yield chunk
+
+    @contextlib.contextmanager
+    def _answering(self) -> Iterator[None]:
+        # The page drops the connection of a request that is stale.
+        with contextlib.suppress(ConnectionError, TimeoutError):
+            try:
+                yield
+            except (ConnectionError, TimeoutError):
+                raise
+            except Refusal as refusal:
+                self._send(refusal.status, {"error": str(refusal)})
+            except Forgotten as forgotten:
+                self._send(HTTPStatus.GONE, {"error": str(forgotten)})
+            except cytomill.InvalidRequest as error:
+                self._send(HTTPStatus.UNPROCESSABLE_ENTITY, {"error": error.message})
+            except cytomill.Error as error:
+                self._send(HTTPStatus.BAD_GATEWAY, {"error": error.message})
+            except OSError as error:
+                self._send(
+                    HTTPStatus.INSUFFICIENT_STORAGE,
+                    {"error": f"cannot keep the file: {error.strerror}"},
+                )
+            except (KeyError, RecursionError, TypeError, ValueError) as error:
+                self._send(
+                    HTTPStatus.BAD_REQUEST, {"error": f"the question is malformed: {error!r}"}
+                )
+
+    def _send(
+        self, status: HTTPStatus, body: Json | bytes, media: str = "application/octet-stream"
+    ) -> None:
+        if not isinstance(body, bytes):
+            body, media = json.dumps(body).encode(), "application/json"
+        self.send_response(status)
+        for name, value in (HEADERS | {"Content-Type": media, "Content-Length": len(body)}).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
