@@ -87,12 +87,15 @@ class TiffPyramidWriter::State {
   void add(std::size_t level, const Image& part, Point corner) {
     for_each_square(Rect::of(part.shape(), corner), kSide, [&](const Rect& piece) {
       const Rect area = area_at(level, piece.corner());
-      if (piece == area && piece == Rect::of(part.shape(), corner))
-        return complete(level, area, part);
+      if (piece == area && piece == Rect::of(part.shape(), corner)) {
+        complete(level, area, part);
+        return;
+      }
       std::unique_lock lock(mutex_);
       Begun& begun = begun_tile(level, area);
       paste(part, corner, begun.pixels, area.corner());
-      if ((begun.missing -= piece.pixels()) > 0) return;
+      begun.missing -= piece.pixels();
+      if (begun.missing > 0) return;
       const auto whole = levels_[level].begun.extract(index_of(level, area));
       lock.unlock();
       complete(level, area, whole.mapped().pixels);

@@ -39,7 +39,7 @@ class Call : public OpenCall, public std::enable_shared_from_this<Call> {
   virtual void on_cancel() {}
 
   template <class Reaction>
-  Event* then(Reaction react) {
+  Event* then(const Reaction& react) {
     return new Event([alive = shared_from_this(), react](bool ok) { react(ok); });
   }
 

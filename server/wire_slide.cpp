@@ -106,8 +106,8 @@ void WireReceiver::begin(const slide::Briefing& briefing) {
 
 void WireReceiver::progress(const slide::Progress& progress) {
   v1::SlideResponse response;
-  response.mutable_progress()->set_pass(progress.pass);
-  response.mutable_progress()->set_passes(progress.passes);
+  response.mutable_progress()->set_pass_number(progress.pass);
+  response.mutable_progress()->set_pass_count(progress.passes);
   response.mutable_progress()->set_fraction(progress.fraction);
   send_(response);
 }

@@ -23,7 +23,7 @@ class Labeller : public Gatherer {
   void keep(int tile, const Pieces& pieces) {
     // All that numbering takes for a piece, and then a filter or two.
     constexpr std::uint64_t kPieceBytes = 48;
-    if ((pieces_ += pieces.count) > context_.bounds.objects) {
+    if (pieces_.fetch_add(pieces.count) + pieces.count > context_.bounds.objects) {
       refuse("there are more objects than the limit of {} (--max-slide-objects)",
              context_.bounds.objects);
     }
@@ -102,7 +102,7 @@ class Basins final : public Labeller {
     const cpu::Runs runs(context_.workspace, basins);
     std::vector<Label> marker_of(runs.highest_label() + 1);
     for (const Run& run : markers().runs_in(pixels.window)) {
-      const Label* row = basins.row<Label>(run.y - pixels.window.top);
+      const auto* row = basins.row<Label>(run.y - pixels.window.top);
       for (int x = run.start; x < run.end; ++x) marker_of[row[x - pixels.window.left]] = run.label;
     }
     Pieces pieces;

@@ -50,7 +50,7 @@ class TileJob {
     for (const Guest& guest : guests) {
       for (const Slot slot : guest.needs.results) {
         need(slot, context.grid.around(area, guest.needs.margin));
-        images_[slot];
+        images_.try_emplace(slot, Shape{});
       }
     }
     for (Slot slot = graph_.size(); slot-- > 0;) {
@@ -70,7 +70,7 @@ class TileJob {
   }
 
   [[nodiscard]] const Rect& window() const { return window_; }
-  [[nodiscard]] const Image* image(Slot slot) const { return &*images_.at(slot); }
+  [[nodiscard]] const Image* image(Slot slot) const { return &images_.at(slot); }
 
   void run() {
     for (auto& [slot, image] : images_) {
@@ -83,8 +83,8 @@ class TileJob {
     for (const Input& input : inputs_) {
       shapes.push_back(window_.shape(graph_.shape(input.slot).with(input.type)));
       const auto known = images_.find(input.slot);
-      const bool is_known = known != images_.end() && known->second->type() == input.type;
-      ready.emplace_back(is_known ? cropped(*known->second, Rect::of(shapes.back()), memory())
+      const bool is_known = known != images_.end() && known->second.type() == input.type;
+      ready.emplace_back(is_known ? cropped(known->second, Rect::of(shapes.back()), memory())
                                   : read(input));
     }
     Execution execution =
@@ -167,8 +167,8 @@ class TileJob {
   const Graph& graph_;
   Crew& crew_;
   Rect window_;
-  std::vector<Rect> needed_;                     // By node: where it must be right.
-  std::map<Slot, std::optional<Image>> images_;  // What the guests asked for.
+  std::vector<Rect> needed_;      // By node: where it must be right.
+  std::map<Slot, Image> images_;  // What the guests asked for.
   std::vector<Input> inputs_;
 };
 

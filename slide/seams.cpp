@@ -64,9 +64,9 @@ Seams::Components Seams::join() const {
 
   // A side of several tiles in a row, with its pieces numbered through the whole image. Taking a
   // row of tiles as one finds the pieces that touch only where four tiles meet.
-  const auto line = [&](std::vector<Run> Sides::* side, int first_tile, int tiles) {
+  const auto line = [&](std::vector<Run> Sides::* side, int first, int count) {
     std::vector<Run> runs;
-    for (int tile = first_tile; tile < first_tile + tiles; ++tile) {
+    for (int tile = first; tile < first + count; ++tile) {
       for (Run run : sides_[tile].*side) {
         run.label += firsts[tile] - 1;
         runs.push_back(run);

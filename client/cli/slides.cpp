@@ -76,9 +76,10 @@ v1::ProcessResponse SlideSender::send(const InputFile& input, std::istream& file
       start_ms = now_ms();
     } else if (response.has_progress()) {
       const v1::SlideProgress& now = response.progress();
-      progress.show_part(fmt::format("{}: pass {} of {}, {:.0f}%{}", name, now.pass(), now.passes(),
-                                     100 * now.fraction(), time_left(start_ms, now.fraction())),
-                         now.fraction());
+      progress.show_part(
+          fmt::format("{}: pass {} of {}, {:.0f}%{}", name, now.pass_number(), now.pass_count(),
+                      100 * now.fraction(), time_left(start_ms, now.fraction())),
+          now.fraction());
     } else if (files) {
       files->add(std::move(response));
     }

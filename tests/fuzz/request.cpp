@@ -4,6 +4,7 @@
 
 #include "server/wire.h"
 #include "server/wire_message.h"
+#include "server/wire_slide.h"
 #include "tests/fuzz/checks.h"
 #include "tests/fuzz/mutate_message.h"
 
@@ -39,6 +40,15 @@ void check_request(const v1::ProcessRequest& request) {
   static const Config config = small_config();
   static const Backends backends(config);
   is_accepted([&] { check_job(request, make_job(request, backends, config)); });
+
+  v1::SlideJob job;
+  *job.mutable_request() = request;
+  job.set_file_bytes(1);
+  if (request.inputs_size() > 0) job.mutable_request()->mutable_inputs(0)->clear_source();
+  is_accepted([&] {
+    const slide::Request checked = make_slide_request(job, config.limits);
+    require(checked.inputs.size() == checked.program.inputs.size(), "a slide has every input");
+  });
 }
 
 // Only a large message is surveyed before it is parsed, so some are also sent behind a large image.

@@ -63,7 +63,7 @@ def test_progress_rises_through_every_pass(server, svs):
     fractions = [each.fraction for each in done.progress]
     assert fractions == sorted(fractions)
     assert (fractions[0], fractions[-1]) == (0, 1)
-    assert {(getattr(each, "pass"), each.passes) for each in done.progress} == {
+    assert {(each.pass_number, each.pass_count) for each in done.progress} == {
         (1, 3),
         (2, 3),
         (3, 3),

@@ -222,7 +222,8 @@ TEST_P(Slides, AWeakEdgeIsFollowedThroughEveryTileWithNoOverlap) {
   // A faint band that snakes down the image, with one bright spot at its far end.
   const Image snake = draw({Type::kU8, 120, 120}, [](int x, int y, int) {
     const bool is_link = (y - 4) / 16 % 2 == 0 ? x >= 108 && x < 116 : x >= 4 && x < 12;
-    if (y < 4 || y >= 108 || !(is_link || ((y - 4) % 16 < 8 && x >= 4 && x < 116))) return 0;
+    const bool is_band = (y - 4) % 16 < 8 && x >= 4 && x < 116;
+    if (y < 4 || y >= 108 || (!is_link && !is_band)) return 0;
     return y >= 100 && x < 40 ? 20 + 4 * (40 - x) : 20;
   });
   const Execution expected = in_one_piece("canny low=30 high=400", snake);

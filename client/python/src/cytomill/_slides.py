@@ -73,7 +73,7 @@ def _collect(replies: Iterator[Message], source: str, bar: "tqdm[Any]") -> Resul
         match reply.WhichOneof("part"):
             case "progress":
                 now = reply.progress
-                bar.set_description(f"Pass {getattr(now, 'pass')} of {now.passes}", refresh=False)
+                bar.set_description(f"Pass {now.pass_number} of {now.pass_count}", refresh=False)
                 bar.update(now.fraction - bar.n)
             case "tile":
                 at = reply.tile.region

@@ -13,7 +13,8 @@ export function exported(form, text, address, image) {
   if (form === "command") {
     const file = image.name.startsWith("-") ? `./${image.name}` : image.name;
     const flags = settings.map(([key, value]) => ` --${key} ${value}`).join("");
-    return `cytomill run ${forShell(file)} --server ${forShell(address)}${flags} --out results --pipeline ${forShell("\n" + text)}\n`;
+    const start = `cytomill run ${forShell(file)} --server ${forShell(address)}${flags}`;
+    return `${start} --out results --pipeline ${forShell("\n" + text)}\n`;
   }
   if (form === "python") {
     const keywords = settings
