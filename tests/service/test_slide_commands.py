@@ -4,7 +4,6 @@ import csv
 import json
 import os
 import pty
-import signal
 import subprocess
 
 import numpy as np
@@ -154,7 +153,7 @@ def start_run(out, *arguments, **options):
     )
 
 
-def test_a_terminal_shows_the_time_left_and_ctrl_c_leaves_no_spool(tmp_path, svs):
+def test_a_terminal_shows_the_time_left_and_an_interruption_leaves_no_spool(tmp_path, svs):
     spool = tmp_path / "spool"
     spool.mkdir()
     screen, terminal = pty.openpty()
@@ -167,11 +166,14 @@ def test_a_terminal_shows_the_time_left_and_ctrl_c_leaves_no_spool(tmp_path, svs
     ) as child:
         os.close(terminal)
         shown = b""
-        while b" left" not in shown:
-            shown += os.read(screen, 1000)
-        assert b"a.svs: pass 1 of 3" in shown
-        assert list(spool.iterdir())
-        child.send_signal(signal.SIGINT)
+        try:
+            while b" left" not in shown:
+                shown += os.read(screen, 1000)
+            assert b"a.svs: pass 1 of 3" in shown
+            assert list(spool.iterdir())
+        finally:
+            # Not SIGINT, which a background job's children ignore.
+            child.terminate()
     wait_until(lambda: not list(spool.iterdir()))
     os.close(screen)
 
