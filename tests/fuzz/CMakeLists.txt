@@ -24,7 +24,7 @@ target_link_libraries(catalogue-seeds PRIVATE cytomill_codec cytomill_pipeline c
 
 # Coverage guides the fuzzer only through what reads its input. It would slow the back ends' tests.
 if(CYTOMILL_SANITIZER STREQUAL "address")
-  foreach(library codec core pipeline signature wire)
+  foreach(library codec core pipeline wire)
     target_compile_options(cytomill_${library} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
 endif()
