@@ -82,7 +82,8 @@ class Bench:
         upload = self._uploads[question["upload"]]
         page, region = question.get("page"), question.get("region")
         # Any file can be read as a slide, which also brings one that is too large down to size.
-        fit = SLIDE_PIXELS if region or is_slide(upload.path) else FIELD_PIXELS
+        is_of_slide = bool(region) or is_slide(upload.path)
+        fit = SLIDE_PIXELS if is_of_slide else FIELD_PIXELS
         shown = self._client.run(
             upload.path,
             pipeline="output input",
@@ -92,7 +93,7 @@ class Bench:
             progress=False,
         )
         slide = shown.slide or {}
-        is_field = not region and not slide["level"] and not is_slide(upload.path)
+        is_field = not is_of_slide and not slide["level"]
         picture = (
             Picture(upload, upload.path, {"page": shown.input.page})
             if is_field
