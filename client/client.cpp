@@ -7,7 +7,6 @@
 
 #include <future>
 #include <mutex>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -181,9 +180,7 @@ v1::ProcessResponse Client::process(const PackedRequest& request) {
     const auto time = retries.next_attempt(status, Clock::now());
     if (status.code() == grpc::OK) return response;
     if (!time) throw RpcError(status);
-    // A channel connects only while some thread waits on it.
-    channel->WaitForConnected(*time);
-    std::this_thread::sleep_until(*time);
+    client::wait_to_retry(*channel, *time);
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <thread>
 #include <utility>
 
 namespace cytomill::client {
@@ -61,6 +62,11 @@ const std::shared_ptr<grpc::Channel>& Connections::next() {
 void Connections::prepare(grpc::ClientContext& context, Clock::time_point deadline) const {
   context.set_deadline(deadline);
   if (!options_.token.empty()) context.AddMetadata("authorization", "Bearer " + options_.token);
+}
+
+void wait_to_retry(grpc::Channel& channel, Clock::time_point time) {
+  channel.WaitForConnected(time);
+  std::this_thread::sleep_until(time);
 }
 
 }  // namespace cytomill::client

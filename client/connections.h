@@ -35,4 +35,7 @@ class Connections {
   Outage outage_;
 };
 
+// A channel connects only while some thread waits on it.
+void wait_to_retry(grpc::Channel& channel, Clock::time_point time);
+
 }  // namespace cytomill::client

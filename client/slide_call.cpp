@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <istream>
 #include <stdexcept>
-#include <thread>
 #include <utility>
 
 #include "client/status.h"
@@ -74,9 +73,7 @@ v1::ProcessResponse process_slide(Connections& connections, v1::SlideJob job, st
     const auto time = retries.next_attempt(status, Clock::now());
     if (status.code() == grpc::OK) return summary;
     if (!time) throw RpcError(status);
-    // A channel connects only while some thread waits on it.
-    channel->WaitForConnected(*time);
-    std::this_thread::sleep_until(*time);
+    wait_to_retry(*channel, *time);
   }
 }
 

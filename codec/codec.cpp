@@ -41,17 +41,6 @@ Image decode_as_stored(const Source& source, std::pmr::memory_resource* memory) 
 
 }  // namespace
 
-void check_size(const Shape& shape, std::int64_t max_pixels, std::string_view subject) {
-  if (shape.pixels() > max_pixels) {
-    refuse("{} is {}x{}, which is {} pixels; the limit is {} (--max-pixels)", subject, shape.width,
-           shape.height, shape.pixels(), max_pixels);
-  }
-  if (shape.width > kMaxSide || shape.height > kMaxSide) {
-    refuse("{} is {}x{}; the limit is {} pixels a side", subject, shape.width, shape.height,
-           kMaxSide);
-  }
-}
-
 void warn_of_other_pages(Source& source) {
   if (source.pages == 1) return;
   source.warnings.push_back(fmt::format(

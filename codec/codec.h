@@ -28,10 +28,6 @@ void warn_of_other_pages(Source& source);
 Source inspect_raw(std::string_view bytes, const Shape& shape,
                    std::int64_t max_pixels = kDefaultMaxPixels);
 
-// Refuses an image past the limits. `subject` starts the message.
-void check_size(const Shape& shape, std::int64_t max_pixels,
-                std::string_view subject = "the image");
-
 // The image as a viewer shows it, in `source.shape`.
 Image decode(const Source& source,
              std::pmr::memory_resource* memory = std::pmr::new_delete_resource());

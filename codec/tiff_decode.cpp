@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "codec/header_limit.h"
 #include "codec/tiff.h"
@@ -13,7 +12,6 @@ namespace {
 
 // For a file whose first directory is still open.
 void read_metadata(const TiffFile& file, int directory, Source& source) {
-  constexpr double kTolerance = 0.01;
   const TiffMetadata metadata{
       file.tag<const char*>(TIFFTAG_IMAGEDESCRIPTION, ""), file.tag(TIFFTAG_XRESOLUTION, 0.0F),
       file.tag(TIFFTAG_YRESOLUTION, 0.0F),
@@ -25,15 +23,7 @@ void read_metadata(const TiffFile& file, int directory, Source& source) {
         fmt::format("the file has {} planes, but only {} can be read as pages; save it as OME-TIFF",
                     planes, source.pages));
   }
-  const PixelSize size = pixel_size_of(metadata, directory);
-  if (!is_pixel_size(size.x)) return;
-  if (is_pixel_size(size.y) && std::abs(size.y / size.x - 1) > kTolerance) {
-    source.warnings.push_back(fmt::format(
-        "the file's pixels are not square ({:.4g} by {:.4g} um), so their size is not used", size.x,
-        size.y));
-  } else {
-    source.pixel_size_um = size.x;
-  }
+  set_pixel_size(pixel_size_of(metadata, directory), source);
 }
 
 }  // namespace

@@ -1,7 +1,10 @@
 #include "codec/tiff_metadata.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <limits>
 #include <map>
 #include <pugixml.hpp>
@@ -106,6 +109,18 @@ PixelSize from_ome(std::string_view xml, int directory) {
 }
 
 }  // namespace
+
+void set_pixel_size(PixelSize size, Source& source) {
+  constexpr double kTolerance = 0.01;
+  if (!is_pixel_size(size.x)) return;
+  if (is_pixel_size(size.y) && std::abs(size.y / size.x - 1) > kTolerance) {
+    source.warnings.push_back(fmt::format(
+        "the file's pixels are not square ({:.4g} by {:.4g} um), so their size is not used", size.x,
+        size.y));
+  } else {
+    source.pixel_size_um = size.x;
+  }
+}
 
 int imagej_planes(const TiffMetadata& metadata) {
   if (!metadata.description.starts_with(kImageJ)) return 0;

@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "core/source.h"
+
 namespace cytomill {
 
 // In micrometres. 0 where the file does not say.
@@ -9,6 +11,9 @@ struct PixelSize {
   double x = 0;
   double y = 0;
 };
+
+// Gives a source that size, or a warning if the pixels are not square.
+void set_pixel_size(PixelSize size, Source& source);
 
 // What a TIFF file's first directory says of the whole file.
 struct TiffMetadata {

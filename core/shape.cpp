@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/refuse.h"
+
 namespace cytomill {
 
 std::size_t Shape::row_bytes() const {
@@ -37,6 +39,17 @@ std::string to_string(const Shape& shape) {
   if (shape.type == Type::kTable) return "table";
   return fmt::format("{}x{} {}{}", shape.width, shape.height, type_name(shape.type),
                      shape.channels == 3 ? " RGB" : "");
+}
+
+void check_size(const Shape& shape, std::int64_t max_pixels, std::string_view subject) {
+  if (shape.pixels() > max_pixels) {
+    refuse("{} is {}x{}, which is {} pixels; the limit is {} (--max-pixels)", subject, shape.width,
+           shape.height, shape.pixels(), max_pixels);
+  }
+  if (shape.width > kMaxSide || shape.height > kMaxSide) {
+    refuse("{} is {}x{}; the limit is {} pixels a side", subject, shape.width, shape.height,
+           kMaxSide);
+  }
 }
 
 }  // namespace cytomill

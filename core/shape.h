@@ -60,6 +60,10 @@ std::string_view type_name(Type type);
 // Such as "640x480 u8 RGB".
 std::string to_string(const Shape& shape);
 
+// Refuses an image past the limits. `subject` starts the message.
+void check_size(const Shape& shape, std::int64_t max_pixels,
+                std::string_view subject = "the image");
+
 // The type of an image of these samples. Labels stand for any 32-bit integers.
 template <class Sample>
 inline constexpr Type kTypeOf = Type::kLabels;

@@ -94,6 +94,11 @@ struct StepSpec {
   std::function<void(Step&)> fit{};
   // How many pixels away an input pixel can affect the result; nothing if there is no bound.
   std::function<std::optional<int>(const Shape&, const Arguments&)> reach{};
+  // With no bound: how far it reads in a slide's tile, once all that depends on the whole image or
+  // on whole clumps is settled. Null if a tile never runs it as it stands.
+  int (*reach_in_tile)(const Arguments&) = nullptr;
+  // Whether it moves pixels, or lets any pixel change any other, so that it cannot run in tiles.
+  bool needs_one_piece = false;
   // The width of the window that one pass reads, where that does not follow from the reach.
   int (*kernel_size)(const Arguments&) = nullptr;
   // The work and memory of a planned step. Without it, they are those of simple arithmetic on each

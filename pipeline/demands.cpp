@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "core/refuse.h"
 #include "pipeline/cost.h"
@@ -71,6 +72,24 @@ void check_limits(const Plan& plan) {
     }
   }
   plan.limits.check_work(work_of(plan));
+}
+
+Plan plan_within(const Limits& limits, std::int64_t max_pixels, const Backend& backend,
+                 Program program, std::span<const Shape> inputs,
+                 std::vector<double> pixel_sizes_um) {
+  Plan plan = make_plan(
+      std::move(program), inputs,
+      [&](std::span<const Step> chain) { return backend.fused_length(chain); },
+      std::move(pixel_sizes_um));
+  plan.limits = limits;
+  for (const Stage& stage : plan.stages) {
+    for (const Step& step : stage.steps) {
+      in_context([&] { return step.label; },
+                 [&] { check_size(step.shape, max_pixels, "its result"); });
+    }
+  }
+  check_limits(plan);
+  return plan;
 }
 
 std::uint64_t execution_bytes(const Plan& plan, std::size_t input_count, int threads) {

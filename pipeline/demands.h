@@ -4,7 +4,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <vector>
 
+#include "pipeline/backend.h"
 #include "pipeline/plan.h"
 
 namespace cytomill {
@@ -16,6 +19,12 @@ void check_kernel_size(const Step& step, const Limits& limits);
 
 // Refuses a plan whose kernels or work are past its limits.
 void check_limits(const Plan& plan);
+
+// Fits a program to its images and its back end, and refuses it if it is past the limits, or if a
+// result has more than `max_pixels`.
+Plan plan_within(const Limits& limits, std::int64_t max_pixels, const Backend& backend,
+                 Program program, std::span<const Shape> inputs,
+                 std::vector<double> pixel_sizes_um = {});
 
 // The most host memory that execute() holds at one time, with its inputs and outputs, but without
 // what it reserves for objects. `threads` is how many the cpu back end has.

@@ -66,10 +66,8 @@ void Admission::check_room(const Ticket& ticket, Amount wanted) const {
         ErrorCode::kOverloaded,
         fmt::format("the server is busy: its queue of {} is full (--max-queue)", most_.requests));
   }
-  // Requests grow once their objects are counted. If newcomers left no room for that, a full server
-  // would refuse requests that it had nearly finished.
   const bool leaves_room = ticket.held_.requests == 0 && total_.bytes > 0;
-  const std::uint64_t room = leaves_room ? most_.bytes - most_.bytes / 8 : most_.bytes;
+  const std::uint64_t room = leaves_room ? bytes_for_newcomers() : most_.bytes;
   if (total_.bytes - ticket.held_.bytes + wanted.bytes > room) {
     throw Error(ErrorCode::kOverloaded,
                 fmt::format("the server is busy: its queue of {} bytes is full (--max-queue-bytes)",

@@ -62,6 +62,10 @@ class Admission {
   [[nodiscard]] bool is_within_share(ClientId client) const;
 
   [[nodiscard]] std::uint64_t held_bytes() const;
+  // How far a new request may fill a server that is not empty. Requests grow once their objects are
+  // counted. If newcomers left no room for that, a full server would refuse requests that it had
+  // nearly finished.
+  [[nodiscard]] std::uint64_t bytes_for_newcomers() const { return most_.bytes - most_.bytes / 8; }
 
  private:
   // These two with the mutex held.

@@ -52,10 +52,10 @@ Execution SlideHost::run_once(const Plan& plan, std::size_t input_count, const R
   }
   job.working_bytes = working_bytes(job, config_.workers);
   {
-    // Admission keeps an eighth for requests that grow, and this one would wait on its own slide.
+    // The job would otherwise wait for its own slide to give memory up.
     const std::scoped_lock lock(account_mutex_);
     const std::uint64_t needed = account_.bytes() + job.working_bytes;
-    if (needed > config_.max_queue_bytes - config_.max_queue_bytes / 8) {
+    if (needed > scheduler_.admission().bytes_for_newcomers()) {
       refuse(
           "the slide needs {} bytes of memory, and an eighth to spare; the limit is {} "
           "(--max-queue-bytes), so try a smaller --tile",

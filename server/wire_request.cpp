@@ -187,19 +187,9 @@ Job make_job(const v1::ProcessRequest& request, const Backends& backends, const 
   if (request.geojson()) job.outlines = measured_objects(program);
   job.assesses_quality = request.assess_quality() && can_assess_quality(shapes.front());
   if (job.assesses_quality) add_quality_steps(program, shapes.front());
-  job.plan = make_plan(
-      std::move(program), shapes,
-      [&](std::span<const Step> chain) { return job.backend->fused_length(chain); },
-      std::move(pixel_sizes_um));
-  job.plan.limits = config.limits;
+  job.plan = plan_within(config.limits, config.max_pixels, *job.backend, std::move(program), shapes,
+                         std::move(pixel_sizes_um));
   job.plan.engine = engine_of(*job.backend);
-  for (const Stage& stage : job.plan.stages) {
-    for (const Step& step : stage.steps) {
-      in_context([&] { return step.label; },
-                 [&] { check_size(step.shape, config.max_pixels, "its result"); });
-    }
-  }
-  check_limits(job.plan);
   if (request.geojson() && !job.outlines) job.outlines = unmeasured_objects(job.plan);
   job.formats = choose_formats(request, job.plan, returned);
   if (request.jpeg_quality() > 0) job.jpeg_quality = request.jpeg_quality();

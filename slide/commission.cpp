@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/refuse.h"
-#include "slide/schedule.h"
+#include "slide/graph.h"
 
 namespace cytomill::slide {
 namespace {
@@ -100,7 +100,7 @@ int Commission::choose_tile() const {
     return 0;
   }
   for (const Stage& stage : plan.stages) {
-    if (can_be_tiled(stage.steps.front())) continue;
+    if (!stage.steps.front().spec->needs_one_piece) continue;
     if (fits && !request.tile) return 0;
     refuse("{}: it needs the whole image at once, so it cannot run in tiles; {}",
            stage.steps.front().label, way_to_fit());

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "codec/tiff_metadata.h"
 #include "core/refuse.h"
 
 namespace cytomill::slide {
@@ -67,18 +68,10 @@ Shape shape_of(openslide_t* slide, int level) {
 }
 
 Source source_of(openslide_t* slide) {
-  constexpr double kTolerance = 0.01;
   Source source{.shape = shape_of(slide, 0), .bytes = {}};
-  const double across = number_of(slide, OPENSLIDE_PROPERTY_NAME_MPP_X);
-  const double down = number_of(slide, OPENSLIDE_PROPERTY_NAME_MPP_Y);
-  if (!is_pixel_size(across)) return source;
-  if (is_pixel_size(down) && std::abs(down / across - 1) > kTolerance) {
-    source.warnings.push_back(fmt::format(
-        "the slide's pixels are not square ({:.4g} by {:.4g} um), so their size is not used",
-        across, down));
-  } else {
-    source.pixel_size_um = across;
-  }
+  set_pixel_size({number_of(slide, OPENSLIDE_PROPERTY_NAME_MPP_X),
+                  number_of(slide, OPENSLIDE_PROPERTY_NAME_MPP_Y)},
+                 source);
   return source;
 }
 

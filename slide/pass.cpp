@@ -6,7 +6,6 @@
 #include <ranges>
 #include <utility>
 
-#include "codec/codec.h"
 #include "core/refuse.h"
 #include "pipeline/demands.h"
 
@@ -18,15 +17,10 @@ struct Guest {
   Gatherer::Needs needs;
 };
 
-// Besides any clumps. The catalogue has no bound for these, but they have one as a tile runs them.
+// Besides any clumps.
 int reach_of(const Step& step) {
-  const std::string& name = step.spec->name;
-  const Arguments& arguments = step.arguments;
-  if (name == "canny") return 2;
-  if (name == "overlay") return arguments.integer("width");
-  if (name == "peaks") return arguments.has("radius") ? arguments.integer("radius") : 0;
-  if (name == "distance" || name == "watershed") return 0;
-  const std::optional<int> reach = step.spec->reach(step.input_shape(), arguments);
+  if (step.spec->reach_in_tile != nullptr) return step.spec->reach_in_tile(step.arguments);
+  const std::optional<int> reach = step.spec->reach(step.input_shape(), step.arguments);
   if (!reach) throw Error(ErrorCode::kInternal, step.label + " has no rule for tiles");
   return *reach;
 }
@@ -210,19 +204,8 @@ void run_pass(Context& context, std::span<const Schedule::Turn> turns, Crew& cre
 
 Plan plan_piece(Program program, std::span<const Shape> inputs, Host& host, const Bounds& bounds,
                 std::vector<double> pixel_sizes_um) {
-  Plan plan = make_plan(
-      std::move(program), inputs,
-      [&](std::span<const Step> chain) { return host.backend().fused_length(chain); },
-      std::move(pixel_sizes_um));
-  plan.limits = bounds.limits;
-  for (const Stage& stage : plan.stages) {
-    for (const Step& step : stage.steps) {
-      in_context([&] { return step.label; },
-                 [&] { check_size(step.shape, bounds.piece_pixels, "its result"); });
-    }
-  }
-  check_limits(plan);
-  return plan;
+  return plan_within(bounds.limits, bounds.piece_pixels, host.backend(), std::move(program), inputs,
+                     std::move(pixel_sizes_um));
 }
 
 }  // namespace cytomill::slide

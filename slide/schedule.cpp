@@ -52,12 +52,6 @@ class Keeper final : public Gatherer {
 
 }  // namespace
 
-bool can_be_tiled(const Step& step) {
-  static const std::set<std::string> whole = {"crop", "cutout", "merge_regions", "regions",
-                                              "resize"};
-  return !whole.contains(step.spec->name);
-}
-
 Schedule::Schedule(Context& context, const Plan& plan,
                    std::span<const std::shared_ptr<const Plane>> inputs)
     : context_(context) {

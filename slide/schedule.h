@@ -11,10 +11,6 @@
 
 namespace cytomill::slide {
 
-// Whether a step can run on tiles. Those that cannot either move pixels, or let any pixel change
-// any other.
-bool can_be_tiled(const Step& step);
-
 // Fills a context's graph from a plan, and gives each gatherer the earliest passes in which all
 // that it reads is final. Passes count from 0.
 class Schedule {

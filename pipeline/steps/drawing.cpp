@@ -67,6 +67,7 @@ StepSpec overlay() {
       .result = [](const Shape& input,
                    const Arguments&) { return Shape{Type::kU8, input.width, input.height, 3}; },
       .reach = unbounded_reach,
+      .reach_in_tile = [](const Arguments& arguments) { return arguments.integer("width"); },
       .cost = overlay_cost,
       .examples = {"image=other", "image=color style=outline width=3 color=[255 9 0]",
                    "image=color style=fill"},

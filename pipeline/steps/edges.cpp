@@ -138,7 +138,8 @@ StepSpec canny() {
       .result = plane_of<Type::kMask>,
       // Hysteresis follows a chain of weak pixels however far it goes.
       .reach = unbounded_reach,
-      .kernel_size = kernel_of<3>,
+      .reach_in_tile = fixed_pixels<2>,
+      .kernel_size = fixed_pixels<3>,
       .cost = canny_cost,
       .examples = {"", "low=50 high=150", "low=20.5 high=400 norm=l1", "low=0 high=0", "high=60000",
                    "high_ratio=0.8 low_ratio=0.1", "high_ratio=0.6 norm=l1"},

@@ -50,7 +50,7 @@ inline std::optional<int> unbounded_reach(const Shape&, const Arguments&) {
 }
 
 template <int kPixels>
-int kernel_of(const Arguments&) {
+int fixed_pixels(const Arguments&) {
   return kPixels;
 }
 

@@ -56,6 +56,7 @@ StepSpec crop() {
                      side("height", "In pixels; auto goes to the bottom edge.")},
       .result = cropped_shape,
       .reach = unbounded_reach,
+      .needs_one_piece = true,
       .cost = crop_cost,
       .examples = {"", "x=1 y=1", "x=32 height=1", "x=29 y=3 width=70 height=20"},
   };
@@ -126,6 +127,7 @@ StepSpec resize() {
       .result = resized_shape,
       .fit = resize_pixels,
       .reach = unbounded_reach,
+      .needs_one_piece = true,
       .cost = resize_cost,
       .examples = {"scale=0.5", "scale=1.7", "scale=1", "height=3", "width=200 height=7",
                    "width=1 height=90"},

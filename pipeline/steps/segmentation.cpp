@@ -78,6 +78,7 @@ StepSpec distance() {
       .accepts = Accepts::mask(),
       .result = plane_of<Type::kF32>,
       .reach = unbounded_reach,
+      .reach_in_tile = fixed_pixels<0>,
       .cost = distance_cost,
       .examples = {""},
   };
@@ -131,6 +132,7 @@ StepSpec peaks() {
           },
       .result = plane_of<Type::kMask>,
       .reach = unbounded_reach,
+      .reach_in_tile = [](const Arguments& arguments) { return kernel_of_radius(arguments) / 2; },
       .kernel_size = kernel_of_radius,
       .cost = peaks_cost,
       .examples = {"radius=1", "radius=11 mask=other", "height=0.5", "height=127",
@@ -175,6 +177,7 @@ StepSpec watershed() {
       .values = {count_value()},
       .result = plane_of<Type::kLabels>,
       .reach = unbounded_reach,
+      .reach_in_tile = fixed_pixels<0>,
       .cost = watershed_cost,
       .examples = {"markers=seeds", "markers=seeds mask=other invert=true"},
   };
@@ -218,6 +221,7 @@ StepSpec cutout() {
       .values = {{"area", "How many pixels are set."}},
       .result = cutout_shape,
       .reach = unbounded_reach,
+      .needs_one_piece = true,
       .kernel_size = [](const Arguments& arguments) { return arguments.integer("gap") + 1; },
       .cost = cutout_cost,
       .warning = [](const Step& step, const Values& values) -> std::string {

@@ -50,7 +50,7 @@ StepSpec focus() {
                  {"tenengrad", "The mean of Sobel's dx^2 + dy^2, which noise affects less."}},
       .result = table_shape,
       .reach = unbounded_reach,
-      .kernel_size = kernel_of<3>,
+      .kernel_size = fixed_pixels<3>,
       .cost = focus_cost,
       .examples = {""},
   };
