@@ -30,6 +30,28 @@ Word bits_at(const Word* row, int x, int count) {
   return static_cast<Word>(bits >> x % kWordBits) & low_bits(count);
 }
 
+void paste_bits(const Word* from, int read, Word* to, int written, int count) {
+  const auto paste_part = [&](int start, int end) {
+    for_each_word(start, end, [&](int x, int bits) {
+      to[x / kWordBits] |= bits_at(from, x - written + read, bits) << x % kWordBits;
+    });
+  };
+  // The whole words in the middle are a loop that the compiler can vectorise.
+  const int first = std::min(round_up(written, kWordBits), written + count);
+  const int words = (written + count - first) / kWordBits;
+  const Word* source = from + (first - written + read) / kWordBits;
+  const int shift = (first - written + read) % kWordBits;
+  Word* target = to + first / kWordBits;
+  if (shift == 0) {
+    for (int i = 0; i < words; ++i) target[i] |= source[i];
+  } else {
+    for (int i = 0; i < words; ++i)
+      target[i] |= source[i] >> shift | source[i + 1] << (kWordBits - shift);
+  }
+  paste_part(written, first);
+  paste_part(first + words * kWordBits, written + count);
+}
+
 template <class Sample>
 Sample one_for(Sample a, Sample b, Sample c, Sample d) {
   if constexpr (std::is_same_v<Sample, Label>) {
@@ -75,11 +97,8 @@ void paste(const Image& from, Point from_corner, Image& to, Point to_corner) {
                   shared.width() * pixel_bytes);
       continue;
     }
-    for_each_word(written.left, written.right, [&](int x, int count) {
-      to.row<Word>(written.top + y)[x / kWordBits] |=
-          bits_at(from.row<Word>(read.top + y), x - written.left + read.left, count)
-          << x % kWordBits;
-    });
+    paste_bits(from.row<Word>(read.top + y), read.left, to.row<Word>(written.top + y), written.left,
+               shared.width());
   }
 }
 
@@ -94,6 +113,14 @@ void set_stretch(Image& mask, int y, int start, int end) {
   for_each_word(start, end, [&](int x, int count) {
     mask.row<Word>(y)[x / kWordBits] |= low_bits(count) << x % kWordBits;
   });
+}
+
+bool is_any_set(const Image& mask, int y, int start, int end) {
+  Word found = 0;
+  for_each_word(start, end, [&](int x, int count) {
+    found |= mask.row<Word>(y)[x / kWordBits] & low_bits(count) << x % kWordBits;
+  });
+  return found != 0;
 }
 
 Image halved(const Image& image) {

@@ -72,6 +72,7 @@ Image cropped(const Image& image, const Rect& part,
 
 // Sets the pixels of a mask's row from `start` up to `end`.
 void set_stretch(Image& mask, int y, int start, int end);
+bool is_any_set(const Image& mask, int y, int start, int end);
 
 // Each side is halved, rounding up. A pixel is the mean of the four or fewer that it stands for,
 // with ties rounding up. Of labels, it is the highest. Not for masks.

@@ -14,7 +14,7 @@ Runs runs_of_mask(const Call& call) {
 
 Landscape::Landscape(const Call& call, bool invert)
     : runs_(runs_of_mask(call)),
-      parts_(call.workspace(), runs_, runs_.label_components(4)),
+      parts_(call.workspace(), runs_.all(), runs_.label_components(4)),
       pitch_(call.input.shape.width + 2),
       heights_(call.workspace(), std::size_t{pitch_} * (call.input.shape.height + 2)) {
   const Image& image = call.image();

@@ -43,7 +43,7 @@ class Census {
   // channel.
   template <class Take>
   void for_each(const Take& take) const {
-    const RunsByLabel objects(call_.workspace(), runs_, count_);
+    const RunsByLabel objects(call_.workspace(), runs_.all(), count_);
     objects.for_each([&](Label label) {
       std::array<Moments, 3> levels{};
       if (const Image* image = call_.other()) {

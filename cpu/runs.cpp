@@ -148,11 +148,11 @@ Image Runs::draw() const {
   return labels;
 }
 
-RunsByLabel::RunsByLabel(Workspace& workspace, const Runs& runs, Label count)
-    : workspace_(workspace), ends_(std::size_t{count} + 1), order_(workspace, runs.all().size()) {
-  for (const Run& run : runs.all()) ++ends_[run.label];
+RunsByLabel::RunsByLabel(Workspace& workspace, std::span<const Run> runs, Label count)
+    : workspace_(workspace), ends_(std::size_t{count} + 1), order_(workspace, runs.size()) {
+  for (const Run& run : runs) ++ends_[run.label];
   std::exclusive_scan(ends_.begin(), ends_.end(), ends_.begin(), std::uint32_t{0});
-  for (const Run& run : runs.all()) order_[ends_[run.label]++] = runs.index_of(run);
+  for (std::uint32_t i = 0; i < runs.size(); ++i) order_[ends_[runs[i].label]++] = i;
 }
 
 }  // namespace cytomill::cpu

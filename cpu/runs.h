@@ -45,13 +45,13 @@ class Runs {
   std::vector<std::uint32_t> row_starts_;
 };
 
-// Each object's runs, in raster order. It borrows them.
+// Each object's runs, in the order that they had.
 class RunsByLabel {
  public:
   // No label is above `count`.
-  RunsByLabel(Workspace& workspace, const Runs& runs, Label count);
+  RunsByLabel(Workspace& workspace, std::span<const Run> runs, Label count);
 
-  // Indices into Runs::all().
+  // Indices into `runs`.
   std::span<const std::uint32_t> operator[](Label label) const {
     return {order_.data() + ends_[label - 1], order_.data() + ends_[label]};
   }

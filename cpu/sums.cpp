@@ -19,8 +19,16 @@ void add_channel(std::span<const Run> runs, std::span<const std::uint32_t> chose
     simd::objects().add_moments(image.type(), gathered, std::exchange(count, 0), moments);
   };
   const int channels = image.channels();
+  // An object's rows lie far apart, and the processor does not foresee them.
+  for (const std::uint32_t index : chosen.first(std::min<std::size_t>(chosen.size(), 64))) {
+    const Run run = runs[index];
+    if (run.length() == 0) continue;
+    for (const int x : {run.start, run.end - 1})
+      __builtin_prefetch(image.row<Sample>(run.y) + x * channels);
+  }
   for (const std::uint32_t index : chosen) {
     const Run run = runs[index];
+    if (run.length() == 0) continue;
     const Sample* row = image.row<Sample>(run.y) + channel;
     for (int x = run.start; x < run.end;) {
       if (count == kRoom) flush();
@@ -58,16 +66,7 @@ void add_run(const Run& run, ShapeSums& sums) {
 }
 
 void add_outline(const Run& run, const Image& labels, ShapeSums& sums) {
-  const LabelView objects = labels.labels();
-  const bool is_at_border = run.y == 0 || run.y == labels.height() - 1;
-  const auto* above = labels.row<Label>(is_at_border ? run.y : run.y - 1);
-  const auto* below = labels.row<Label>(is_at_border ? run.y : run.y + 1);
-  for (int x = run.start; x < run.end; ++x) {
-    if (is_at_border || x == run.start || x == run.end - 1 || above[x] != run.label ||
-        below[x] != run.label) {
-      sums.add_outline(objects, {x, run.y});
-    }
-  }
+  simd::objects().add_outline(run, labels.rows<Label>(), sums);
 }
 
 void add_levels(std::span<const Run> runs, std::span<const std::uint32_t> chosen,

@@ -26,21 +26,13 @@ void join(const Sums& part, Sums& whole) {
   for (std::size_t i = 0; i < part.levels.size(); ++i) cpu::join(part.levels[i], whole.levels[i]);
 }
 
-Run moved(const Run& run, int x, int y) {
-  return {run.y + y, run.start + x, run.end + x, run.label};
-}
-
 // The objects in and around a tile.
-struct Surroundings {
-  Surroundings(cpu::Workspace& workspace, const Objects& objects, const Rect& area)
-      : window(area),
-        drawing(objects.draw_anew(area, workspace.memory())),
-        runs(workspace, drawing.labels) {}
+struct Surroundings : Objects::Excerpt {
+  Surroundings(const Objects& all, const Rect& area) : Excerpt(all.excerpt(area)), window(area) {}
 
   Rect window;
-  Objects::Drawing drawing;
-  cpu::Runs runs;
-  std::vector<std::int64_t> deepest{};  // By run, if thickness is wanted.
+  Image labels{Shape{}};              // If the perimeter or thickness is wanted.
+  std::vector<std::int64_t> deepest;  // By run, if thickness is wanted.
 };
 
 class Census : public Gatherer {
@@ -57,28 +49,31 @@ class Census : public Gatherer {
   [[nodiscard]] bool wants(int tile) const final { return objects().has_any_in(tile); }
 
   void take(const TilePixels& pixels) final {
-    const Surroundings near = look_around(pixels.area);
-    const cpu::RunsByLabel by_label(context_.workspace, near.runs, near.drawing.objects.size());
+    Surroundings near = look_around(pixels.area);
     const Rect inner = pixels.area.seen_from(near.window);
-    // In the coordinates of the image that is measured.
-    std::vector<Run> measured(near.runs.all().size());
+    const Point shift = near.window.seen_from(pixels.window).corner();
+    std::vector<Run> measured;  // In the coordinates of the image that is measured.
+    measured.reserve(near.runs.size());
+    for (Run& run : near.runs) {
+      run = cut_to(inner, run);
+      measured.push_back(moved(run, shift.x, shift.y));
+    }
+    const cpu::RunsByLabel by_label(context_.workspace, near.runs, near.objects.size());
     by_label.for_each([&](Label label) {
       Sums sums;
       std::uint64_t& depth = sums.shape.extremes[ShapeSums::kDepth];
       for (const std::uint32_t index : by_label[label]) {
-        const Run run = cut_to(inner, near.runs.all()[index]);
+        const Run& run = near.runs[index];
         if (run.length() == 0) continue;
-        const Run in_slide = moved(run, near.window.left, near.window.top);
-        cpu::add_run(in_slide, sums.shape);
-        if (wants_.perimeter) cpu::add_outline(run, near.drawing.labels, sums.shape);
+        cpu::add_run(moved(run, near.window.left, near.window.top), sums.shape);
+        if (wants_.perimeter) cpu::add_outline(run, near.labels, sums.shape);
         if (wants_.thickness) depth = std::max<std::uint64_t>(depth, near.deepest[index]);
-        measured[index] = moved(in_slide, -pixels.window.left, -pixels.window.top);
       }
       if (sums.shape.totals[ShapeSums::kArea] == 0) return;
       if (!pixels.images.empty()) {
         cpu::add_levels(measured, by_label[label], *pixels.images.front(), sums.levels.data());
       }
-      add_part(near.drawing.objects[label - 1], sums);
+      add_part(near.objects[label - 1], sums);
     });
   }
 
@@ -117,14 +112,20 @@ class Census : public Gatherer {
     constexpr int kOutlineMargin = 2;
     constexpr int kFirstDepthMargin = 32;
     const auto with_margin = [&](int margin) {
-      return Surroundings(context_.workspace, objects(), context_.grid.around(area, margin));
+      Surroundings near(objects(), context_.grid.around(area, margin));
+      near.labels = near.draw(context_.workspace.memory());
+      return near;
     };
-    if (!wants_.thickness) return with_margin(wants_.perimeter ? kOutlineMargin : 0);
+    if (!wants_.thickness)
+      return wants_.perimeter ? with_margin(kOutlineMargin) : Surroundings(objects(), area);
     const int widest = std::max(context_.overlap, kOutlineMargin);
     for (int margin = std::min(kFirstDepthMargin, widest);; margin = std::min(4 * margin, widest)) {
       Surroundings near = with_margin(margin);
-      near.deepest = cpu::deepest_squares(context_.workspace, near.drawing.labels, near.runs,
-                                          area.seen_from(near.window));
+      // A depth is sought along a whole run, so none may be cut at a seam.
+      const cpu::Runs whole(context_.workspace, near.labels);
+      near.runs.assign(whole.all().begin(), whole.all().end());
+      near.deepest =
+          cpu::deepest_squares(context_.workspace, near.labels, whole, area.seen_from(near.window));
       const auto is_exact = [&](std::int64_t square) {
         return square <= std::int64_t{margin} * margin;
       };

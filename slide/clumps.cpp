@@ -13,14 +13,18 @@ void Clumps::Sizes::add(const Rect& box, int overlap) {
 }
 
 void Clumps::take(const TilePixels& pixels) {
-  Pieces pieces = Pieces::of_mask(context_.workspace, pixels.own_part(0), pixels.area, 8);
-  std::vector<Rect> boxes(pieces.count + 1);
-  for (const Run& run : pieces.runs) {
+  cpu::Runs runs(context_.workspace, pixels.own_part(0));
+  const Label count = runs.label_components(8);
+  std::vector<Rect> boxes(count + 1);
+  for (const Run& run : runs.all()) {
     boxes[run.label] = boxes[run.label].with({run.start, run.y, run.end, run.y + 1});
   }
+  const OuterPieces pieces(runs, count, pixels.area);
   Tile& tile = tiles_[pixels.tile];
-  for (const Label piece : pieces.keep_outer(pixels.area)) {
-    tile.outer_boxes.push_back(std::exchange(boxes[piece], {}));
+  for (Label piece = 1; piece <= count; ++piece) {
+    if (pieces.numbers[piece] == 0) continue;
+    tile.outer_boxes.push_back(
+        std::exchange(boxes[piece], {}).moved(pixels.area.left, pixels.area.top));
   }
   for (const Rect& box : boxes) tile.sizes.add(box, context_.overlap);
   seams_.add(pixels.tile, pieces);

@@ -27,22 +27,20 @@ class Flood final : public Plane {
     const Rect area = context_.grid.area(tile);
     cpu::Runs runs(context_.workspace, mask);
     const Label count = runs.label_components(connectivity_);
-    const cpu::Runs seed_runs(context_.workspace, seeds);
-    std::vector<bool> has_seed(count + 1);
-    for (int y = 0; y < area.height(); ++y) {
-      cpu::for_each_touching(runs.row(y), seed_runs.row(y), 0,
-                             [&](const Run& run, const Run&) { has_seed[run.label] = true; });
-    }
-    Pieces pieces(runs, count, area);
-    std::vector<bool> is_outer(count + 1);
-    for (const Label piece : pieces.keep_outer(area)) {
-      is_outer[piece] = true;
-      is_seeded_[tile].push_back(has_seed[piece]);
+    std::vector<std::uint8_t> has_seed(count + 1);
+    for (const Run& run : runs.all())
+      has_seed[run.label] |= static_cast<int>(is_any_set(seeds, run.y, run.start, run.end));
+    const OuterPieces pieces(runs, count, area);
+    std::vector<std::uint8_t> is_kept(count + 1);
+    for (Label piece = 1; piece <= count; ++piece) {
+      if (pieces.numbers[piece] != 0) {
+        is_seeded_[tile].push_back(has_seed[piece] != 0);
+      } else {
+        is_kept[piece] = static_cast<int>((has_seed[piece] != 0) == keeps_seeded_);
+      }
     }
     for (const Run& run : runs.all()) {
-      if (!is_outer[run.label] && has_seed[run.label] == keeps_seeded_) {
-        set_stretch(result, run.y, run.start, run.end);
-      }
+      if (is_kept[run.label] != 0) set_stretch(result, run.y, run.start, run.end);
     }
     settled_.put(tile, result);
     outer_.put(tile, pieces.runs);

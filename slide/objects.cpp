@@ -5,13 +5,9 @@
 namespace cytomill::slide {
 namespace {
 
-Image draw_labels(std::span<const Run> runs, const Rect& area, std::pmr::memory_resource* memory) {
-  Image labels = Image::zeros(area.shape({Type::kLabels}), memory);
-  for (const Run& run : runs) {
-    std::fill_n(labels.row<Label>(run.y - area.top) + (run.start - area.left), run.length(),
-                run.label);
-  }
-  return labels;
+Objects::Excerpt seen_from(const Rect& area, std::vector<Run> runs) {
+  for (Run& run : runs) run = moved(run, -area.left, -area.top);
+  return {area.shape({Type::kLabels}), std::move(runs)};
 }
 
 }  // namespace
@@ -54,16 +50,22 @@ std::vector<Run> Objects::runs_in(const Rect& area) const {
   return runs;
 }
 
-Objects::Drawing Objects::draw_anew(const Rect& area, std::pmr::memory_resource* memory) const {
-  std::vector<Run> runs = runs_in(area);
-  std::vector<Label> objects;
+Objects::Excerpt Objects::excerpt(const Rect& area) const {
+  Excerpt part = seen_from(area, runs_in(area));
   std::unordered_map<Label, Label> label_of;
-  for (Run& run : runs) {
-    const auto [entry, is_new] = label_of.try_emplace(run.label, objects.size() + 1);
-    if (is_new) objects.push_back(run.label);
+  for (Run& run : part.runs) {
+    const auto [entry, is_new] = label_of.try_emplace(run.label, part.objects.size() + 1);
+    if (is_new) part.objects.push_back(run.label);
     run.label = entry->second;
   }
-  return {draw_labels(runs, area, memory), std::move(objects)};
+  return part;
+}
+
+Image Objects::Excerpt::draw(std::pmr::memory_resource* memory) const {
+  Image labels = Image::zeros(shape, memory);
+  for (const Run& run : runs)
+    std::fill_n(labels.row<Label>(run.y) + run.start, run.length(), run.label);
+  return labels;
 }
 
 Image Objects::read_as_mask(const Rect& area, std::pmr::memory_resource* memory) const {
@@ -73,7 +75,7 @@ Image Objects::read_as_mask(const Rect& area, std::pmr::memory_resource* memory)
 }
 
 Image Objects::read_with_own_numbers(const Rect& area, std::pmr::memory_resource* memory) const {
-  return draw_labels(runs_in(area), area, memory);
+  return seen_from(area, runs_in(area)).draw(memory);
 }
 
 }  // namespace cytomill::slide

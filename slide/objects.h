@@ -35,13 +35,17 @@ class Objects final : public Plane {
   // With their objects' numbers. They are cut at seams, and each tile's are in raster order.
   [[nodiscard]] std::vector<Run> runs_in(const Rect& area) const;
 
-  struct Drawing {
-    Image labels;
-    std::vector<Label> objects;  // By label less 1.
+  // The same, in the area's own coordinates, and with labels from 1 for this area alone.
+  struct Excerpt {
+    Shape shape;
+    std::vector<Run> runs;
+    std::vector<Label> objects{};  // By label less 1.
+
+    [[nodiscard]] Image draw(std::pmr::memory_resource* memory) const;
   };
-  [[nodiscard]] Drawing draw_anew(const Rect& area, std::pmr::memory_resource* memory) const;
+  [[nodiscard]] Excerpt excerpt(const Rect& area) const;
   [[nodiscard]] Image read(const Rect& area, std::pmr::memory_resource* memory) const override {
-    return draw_anew(area, memory).labels;
+    return excerpt(area).draw(memory);
   }
   [[nodiscard]] Image read_as_mask(const Rect& area, std::pmr::memory_resource* memory) const;
   [[nodiscard]] Image read_with_own_numbers(const Rect& area,

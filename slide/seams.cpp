@@ -17,9 +17,7 @@ void add_to_column(const Run& run, std::vector<Run>& column) {
 
 Pieces::Pieces(const cpu::Runs& labelled, Label pieces, const Rect& area) : count(pieces) {
   runs.reserve(labelled.all().size());
-  for (const Run& run : labelled.all()) {
-    runs.push_back({run.y + area.top, run.start + area.left, run.end + area.left, run.label});
-  }
+  for (const Run& run : labelled.all()) runs.push_back(moved(run, area.left, area.top));
 }
 
 Pieces Pieces::of_mask(cpu::Workspace& workspace, const Image& mask, const Rect& area,
@@ -29,20 +27,22 @@ Pieces Pieces::of_mask(cpu::Workspace& workspace, const Image& mask, const Rect&
   return {runs, count, area};
 }
 
-std::vector<Label> Pieces::keep_outer(const Rect& area) {
-  std::vector<Label> numbers(count + 1);
-  std::vector<Label> kept;
-  for (const Run& run : runs) {
-    const bool is_outer = run.y == area.top || run.y == area.bottom - 1 || run.start == area.left ||
-                          run.end == area.right;
-    if (!is_outer || numbers[run.label] != 0) continue;
-    kept.push_back(run.label);
-    numbers[run.label] = kept.size();
+OuterPieces::OuterPieces(const cpu::Runs& labelled, Label pieces, const Rect& area)
+    : numbers(pieces + 1) {
+  for (int y = 0; y < area.height(); ++y) {
+    const std::span<const Run> row = labelled.row(y);
+    if (row.empty()) continue;
+    if (row.front().start == 0) numbers[row.front().label] = 1;
+    if (row.back().end == area.width()) numbers[row.back().label] = 1;
+    if (y > 0 && y < area.height() - 1) continue;
+    for (const Run& run : row) numbers[run.label] = 1;
   }
-  for (Run& run : runs) run.label = numbers[run.label];
-  std::erase_if(runs, [](const Run& run) { return run.label == 0; });
-  count = kept.size();
-  return kept;
+  for (Label& number : numbers) number = number != 0 ? ++count : 0;
+  for (const Run& run : labelled.all()) {
+    if (numbers[run.label] == 0) continue;
+    runs.push_back(moved(run, area.left, area.top));
+    runs.back().label = numbers[run.label];
+  }
 }
 
 void Seams::add(int tile, const Pieces& pieces) {

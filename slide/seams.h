@@ -22,10 +22,14 @@ struct Pieces {
   Pieces(const cpu::Runs& labelled, Label pieces, const Rect& area);
   static Pieces of_mask(cpu::Workspace& workspace, const Image& mask, const Rect& area,
                         int connectivity);
+};
 
-  // Drops all but those that touch the sides of `area`, and numbers them anew. Returns their old
-  // numbers. Only these can go on in another tile.
-  std::vector<Label> keep_outer(const Rect& area);
+// Only the pieces that touch a tile's sides, which alone can go on in another tile.
+struct OuterPieces : Pieces {
+  // As Pieces does.
+  OuterPieces(const cpu::Runs& labelled, Label pieces, const Rect& area);
+
+  std::vector<Label> numbers;  // By the number among all pieces. 0 for those left out.
 };
 
 // Finds which pieces belong together.

@@ -47,11 +47,4 @@ std::vector<Run> RunStore::read(int tile, const Rect& part) const {
   return runs;
 }
 
-Run cut_to(const Rect& area, Run run) {
-  run.start = std::max(run.start, area.left);
-  run.end = std::min(run.end, area.right);
-  if (run.y < area.top || run.y >= area.bottom || run.end < run.start) run.end = run.start;
-  return run;
-}
-
 }  // namespace cytomill::slide

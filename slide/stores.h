@@ -3,6 +3,7 @@
 // Intermediate results in the spool. Threads may put different tiles at once, and read once all
 // have been put.
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -56,8 +57,17 @@ class RunStore {
   std::vector<std::optional<Offsets>> offsets_;
 };
 
+inline Run moved(const Run& run, int x, int y) {
+  return {run.y + y, run.start + x, run.end + x, run.label};
+}
+
 // What lies of a run in `area`. Its length is 0 if nothing does.
-Run cut_to(const Rect& area, Run run);
+inline Run cut_to(const Rect& area, Run run) {
+  run.start = std::max(run.start, area.left);
+  run.end = std::min(run.end, area.right);
+  if (run.y < area.top || run.y >= area.bottom || run.end < run.start) run.end = run.start;
+  return run;
+}
 
 // Sets its pixels in a mask of `area`, in which it lies.
 inline void draw(const Run& run, Image& mask, const Rect& area) {

@@ -1,6 +1,7 @@
 #include "cpu/simd/objects.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -160,6 +161,51 @@ void draw_runs(std::span<const Run> runs, int width, Label* labels) {
   fill(x, width, 0);
 }
 
+// A bit for each pixel from `left` on, set if it has that label. None is outside the image.
+HWY_INLINE Word pixels_of(Label label, const Rows<const Label>& labels, int left, int y) {
+  if (y < 0 || y >= labels.height) return 0;
+  const int first = std::max(left, 0);
+  const Label* row = labels[y] + first;
+  Word word = 0;
+  pack_where<Label>(std::min(labels.width - first, kWordBits), &word,
+                    [=](auto tag, int x)
+                        HWY_ATTR { return hn::Eq(hn::LoadU(tag, row + x), hn::Set(tag, label)); });
+  return word << (first - left);
+}
+
+// By number, from 0 to 3: the bits that are set in exactly that many of the four.
+HWY_INLINE std::array<Word, 4> count_four(Word a, Word b, Word c, Word d) {
+  const Word odd = a ^ b ^ c ^ d;
+  const Word two_or_three = (a & b) ^ (c & d) ^ ((a ^ b) & (c ^ d));
+  return {~(a | b | c | d), odd & ~two_or_three, ~odd & two_or_three, odd & two_or_three};
+}
+
+// A word's pixels at once, but for those at each end that only serve as neighbours.
+void add_outline(const Run& run, const Rows<const Label>& labels, ShapeSums& sums) {
+  constexpr int kReach = 2;
+  constexpr int kStep = kWordBits - 2 * kReach;
+  for (int x = run.start; x < run.end; x += kStep) {
+    Word rows[2 * kReach + 1];
+    for (int i = 0; i <= 2 * kReach; ++i)
+      rows[i] = pixels_of(run.label, labels, x - kReach, run.y - kReach + i);
+    const auto rim = [&](int i) {
+      return rows[i] & ~(rows[i - 1] & rows[i + 1] & rows[i] << 1 & rows[i] >> 1);
+    };
+    const Word above = rim(1);
+    const Word level = rim(2);
+    const Word below = rim(3);
+    const auto sides = count_four(above, below, level << 1, level >> 1);
+    const auto corners = count_four(above << 1, above >> 1, below << 1, below >> 1);
+    const Word counted = level & ((Word{1} << std::min(run.end - x, kStep)) - 1) << kReach;
+    const auto add = [&](ShapeSums::Total kind, Word pixels) {
+      sums.totals[kind] += std::popcount(pixels & counted);
+    };
+    add(ShapeSums::kStraight, (sides[2] | sides[3]) & (corners[0] | corners[1] | corners[2]));
+    add(ShapeSums::kDiagonal, (sides[0] & corners[2]) | (sides[1] & corners[3]));
+    add(ShapeSums::kMixed, sides[1] & (corners[1] | corners[2]));
+  }
+}
+
 void deepen(const Label* labels, const Label* labels_before, const int* depths_before,
             bool keeps_lesser, int count, int* depths) {
   for_each_vector<int>(count, [=](auto tag, int x) HWY_ATTR {
@@ -204,9 +250,9 @@ void take_roots(const std::int16_t* HWY_RESTRICT squares, int count, float* HWY_
 }
 
 const ObjectKernels* object_kernels() {
-  static constexpr ObjectKernels kKernels = {add_moments,       widen_range,    find_changes,
-                                             find_mask_changes, draw_runs,      deepen,
-                                             square_depths,     look_along_row, take_roots};
+  static constexpr ObjectKernels kKernels = {
+      add_moments, widen_range, find_changes,  find_mask_changes, draw_runs,
+      add_outline, deepen,      square_depths, look_along_row,    take_roots};
   return &kKernels;
 }
 

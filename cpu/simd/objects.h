@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/exact_sum.h"
+#include "core/object_math.h"
 #include "core/rows.h"
 #include "core/shape.h"
 #include "cpu/run.h"
@@ -31,6 +32,9 @@ struct ObjectKernels {
   std::uint32_t (*find_mask_changes)(const std::uint32_t* mask, int width, std::uint32_t* words);
   // Writes a whole row of labels, which is 0 between the runs.
   void (*draw_runs)(std::span<const Run> runs, int width, Label* labels);
+
+  // As ShapeSums::add_outline on each pixel. The run may be only a part of one.
+  void (*add_outline)(const Run& run, const Rows<const Label>& labels, ShapeSums& sums);
 
   // One row of a sweep along the columns. A depth becomes one more than the one before it where
   // the label is the same, 1 where it is not, and 0 for the label 0. It stays at kEndless. With
