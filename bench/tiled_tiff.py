@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import BinaryIO
 
 JPEG, APERIO_JPEG_2000 = 7, 33005
-ASCII, SHORT, LONG, LONG8 = 2, 3, 4, 16
-FORMATS = {ASCII: "B", SHORT: "H", LONG: "I", LONG8: "Q"}
+GREY, RGB, YCBCR = 1, 2, 6
+ASCII, SHORT, LONG, BYTES, LONG8 = 2, 3, 4, 7, 16
+FORMATS = {ASCII: "B", SHORT: "H", LONG: "I", BYTES: "B", LONG8: "Q"}
 Tags = dict[int, tuple[int, Sequence[int]]]
 
 
 @dataclass
 class Page:
-    """8-bit colour. JPEG tiles are YCbCr 4:2:0."""
+    """8 bits a sample."""
 
     width: int
     height: int
@@ -22,6 +23,10 @@ class Page:
     side: int = 256
     compression: int = JPEG
     description: str = ""
+    # The rest is for JPEG tiles.
+    colours: int = YCBCR
+    subsampling: tuple[int, int] = 2, 2
+    tables: bytes = b""
 
 
 def write_tiles(file: BinaryIO, page: Page, is_first: bool) -> Tags:
@@ -31,22 +36,28 @@ def write_tiles(file: BinaryIO, page: Page, is_first: bool) -> Tags:
             tile = page.tile(left, top)
             offsets.append(file.tell() if tile else 0)
             sizes.append(file.write(tile))
+    colours = page.colours if page.compression == JPEG else RGB
+    channels = 1 if colours == GREY else 3
     tags: Tags = {
         254: (LONG, [0 if is_first else 1]),
         256: (LONG, [page.width]),
         257: (LONG, [page.height]),
-        258: (SHORT, [8, 8, 8]),
+        258: (SHORT, [8] * channels),
         259: (SHORT, [page.compression]),
-        262: (SHORT, [6 if page.compression == JPEG else 2]),
+        262: (SHORT, [colours]),
         270: (ASCII, page.description.encode() + b"\0"),
-        277: (SHORT, [3]),
+        277: (SHORT, [channels]),
         284: (SHORT, [1]),
         322: (LONG, [page.side]),
         323: (LONG, [page.side]),
         324: (LONG8, offsets),
         325: (LONG8, sizes),
     }
-    return tags | ({530: (SHORT, [2, 2])} if page.compression == JPEG else {})
+    if page.tables:
+        tags[347] = BYTES, page.tables
+    if colours == YCBCR:
+        tags[530] = SHORT, page.subsampling
+    return tags
 
 
 def write_directory(file: BinaryIO, tags: Tags) -> int:

@@ -8,11 +8,14 @@ pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
 add_library(cytomill_codec STATIC
   bmp.cpp
   codec.cpp
+  deflate_writer.cpp
   exif.cpp
   footprint.cpp
   geojson.cpp
   jpeg_decode.cpp
   jpeg_encode.cpp
+  jpeg_mosaic.cpp
+  label_deflate.cpp
   libjpeg_errors.cpp
   mask_deflate.cpp
   png_decode.cpp

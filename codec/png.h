@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/deflated_mask.h"
 #include "core/image.h"
 #include "core/source.h"
 
@@ -17,5 +18,6 @@ Image decode_png(std::string_view bytes, std::pmr::memory_resource* memory);
 
 // For u8 and u16 images, and masks, which are written with one bit a pixel.
 std::string encode_png(const Image& image);
+std::string encode_png(const DeflatedMask& mask);
 
 }  // namespace cytomill

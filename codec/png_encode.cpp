@@ -70,20 +70,28 @@ std::string compress(std::string_view bytes) {
   return stream;
 }
 
-}  // namespace
-
-std::string encode_png(const Image& image) {
+std::string file_around(std::string_view stream, const Shape& shape) {
   constexpr std::size_t kContainerBytes = 128;
-  const std::string rows = filtered_rows(image);
-  const std::string stream = image.type() == Type::kMask ? deflate_mask(rows) : compress(rows);
   std::string file = "\x89PNG\r\n\x1A\n";
   file.reserve(stream.size() + kContainerBytes);
-  append_chunk(file, "IHDR", header_of(image.shape()));
+  append_chunk(file, "IHDR", header_of(shape));
   for (std::size_t start = 0; start < stream.size(); start += kMaxChunkBytes) {
-    append_chunk(file, "IDAT", std::string_view(stream).substr(start, kMaxChunkBytes));
+    append_chunk(file, "IDAT", stream.substr(start, kMaxChunkBytes));
   }
   append_chunk(file, "IEND", "");
   return file;
+}
+
+}  // namespace
+
+std::string encode_png(const Image& image) {
+  const std::string rows = filtered_rows(image);
+  return file_around(image.type() == Type::kMask ? deflate_mask(rows) : compress(rows),
+                     image.shape());
+}
+
+std::string encode_png(const DeflatedMask& mask) {
+  return file_around(mask.stream(), mask.shape);
 }
 
 }  // namespace cytomill

@@ -11,6 +11,8 @@
 #include <new>
 #include <vector>
 
+#include "codec/label_deflate.h"
+#include "codec/mask_deflate.h"
 #include "core/components.h"
 #include "core/pixel_math.h"
 #include "core/refuse.h"
@@ -28,6 +30,10 @@ void copy_mirroring_bits(const char* from, std::size_t count, char* to) {
     bits = static_cast<std::uint8_t>((bits & 0x33) << 2 | (bits & 0xCC) >> 2);
     to[i] = static_cast<char>((bits & 0x55) << 1 | (bits & 0xAA) >> 1);
   }
+}
+
+bool is_raw_already(const Shape& shape) {
+  return shape.type != Type::kMask && shape.stride() == shape.row_bytes();
 }
 
 Image decode_mask(std::string_view bytes, const Shape& shape, std::pmr::memory_resource* memory) {
@@ -109,10 +115,14 @@ std::string encode_raw(const Image& image) {
 }
 
 std::string deflate_raw(const Image& image) {
+  const std::string copy = is_raw_already(image.shape()) ? "" : encode_raw(image);
+  const std::string_view raw =
+      copy.empty() ? std::string_view(image.row<char>(0), image.shape().bytes()) : copy;
+  if (image.type() == Type::kMask) return deflate_mask(raw);
+  if (image.type() == Type::kLabels) return deflate_labels(raw);
   const std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor(
       libdeflate_alloc_compressor(1), libdeflate_free_compressor);
   if (!compressor) throw std::bad_alloc();
-  const std::string raw = encode_raw(image);
   const std::size_t room = libdeflate_zlib_compress_bound(compressor.get(), raw.size());
   const auto packed = std::make_unique_for_overwrite<char[]>(room);
   return {packed.get(),
@@ -123,11 +133,19 @@ Image inflate_raw(std::string_view bytes, const Shape& shape) {
   const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> decompressor(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   if (!decompressor) throw std::bad_alloc();
-  const auto raw = std::make_unique_for_overwrite<char[]>(raw_size(shape));
-  if (libdeflate_zlib_decompress(decompressor.get(), bytes.data(), bytes.size(), raw.get(),
-                                 raw_size(shape), nullptr) != LIBDEFLATE_SUCCESS) {
-    refuse("the compressed pixels are not those of {}", to_string(shape));
+  const auto inflate = [&](char* raw) {
+    if (libdeflate_zlib_decompress(decompressor.get(), bytes.data(), bytes.size(), raw,
+                                   raw_size(shape), nullptr) != LIBDEFLATE_SUCCESS) {
+      refuse("the compressed pixels are not those of {}", to_string(shape));
+    }
+  };
+  if (is_raw_already(shape)) {
+    Image image(shape);
+    inflate(image.row<char>(0));
+    return image;
   }
+  const auto raw = std::make_unique_for_overwrite<char[]>(raw_size(shape));
+  inflate(raw.get());
   return unchecked_pixels({raw.get(), raw_size(shape)}, shape, std::pmr::new_delete_resource());
 }
 

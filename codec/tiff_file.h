@@ -41,6 +41,7 @@ class TiffFile {
   // Whether an opened directory's tags came to more than kMaxHeaderBytes, so that some were
   // skipped.
   [[nodiscard]] bool skipped_tags() const { return skipped_tags_; }
+  [[nodiscard]] std::string_view bytes() const { return bytes_; }
   [[nodiscard]] std::size_t size() const { return bytes_.size(); }
 
   // A tag of one value, in the type that libtiff gives it.

@@ -172,4 +172,9 @@ Image TiffLevelReader::read(const Rect& area, std::pmr::memory_resource* memory)
   return state_->page.read(area, memory);
 }
 
+std::optional<Mosaic> TiffLevelReader::read_mosaic(const Rect& area, int strips,
+                                                   std::pmr::memory_resource* memory) {
+  return state_->page.read_mosaic(area, strips, memory);
+}
+
 }  // namespace cytomill

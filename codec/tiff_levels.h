@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "codec/jpeg_mosaic.h"
 #include "core/rect.h"
 #include "core/source.h"
 
@@ -48,6 +49,9 @@ class TiffLevelReader {
   // place, so one reader should call it before any reads.
   void check() const;
   Image read(const Rect& area, std::pmr::memory_resource* memory);
+  // As TiffPage::read_mosaic.
+  std::optional<Mosaic> read_mosaic(const Rect& area, int strips,
+                                    std::pmr::memory_resource* memory);
 
  private:
   struct State;

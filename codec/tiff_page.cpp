@@ -50,6 +50,56 @@ Image TiffPage::read(const Rect& area, std::pmr::memory_resource* memory) {
   return image;
 }
 
+std::optional<JpegTiling> TiffPage::jpeg_tiling() const {
+  const auto tag = [&](ttag_t id, std::uint16_t fallback) { return file_.tag(id, fallback); };
+  if (!is_tiled_ || tag(TIFFTAG_COMPRESSION, 0) != COMPRESSION_JPEG || shape_.type != Type::kU8 ||
+      tag(TIFFTAG_BITSPERSAMPLE, 1) != 8 || tag(TIFFTAG_SAMPLESPERPIXEL, 1) != shape_.channels ||
+      tag(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG) != PLANARCONFIG_CONTIG) {
+    return std::nullopt;
+  }
+  JpegTiling tiling{Rect{0, 0, chunk_width_, chunk_height_}.shape(shape_)};
+  const int photometric = tag(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISWHITE);
+  if (shape_.channels == 1) {
+    return photometric == PHOTOMETRIC_MINISBLACK ? std::optional(tiling) : std::nullopt;
+  }
+  tiling.is_rgb = photometric == PHOTOMETRIC_RGB;
+  if (tiling.is_rgb) return tiling;
+  if (photometric != PHOTOMETRIC_YCBCR) return std::nullopt;
+  std::uint16_t across = 0;
+  std::uint16_t down = 0;
+  TIFFGetFieldDefaulted(file_.get(), TIFFTAG_YCBCRSUBSAMPLING, &across, &down);
+  tiling.subsampling = {across, down};
+  return tiling;
+}
+
+std::optional<Mosaic> TiffPage::read_mosaic(const Rect& area, int strips,
+                                            std::pmr::memory_resource* memory) const {
+  const std::optional<JpegTiling> tiling = jpeg_tiling();
+  if (!tiling) return std::nullopt;
+  const Point corner = {area.left - area.left % chunk_width_, area.top - area.top % chunk_height_};
+  Mosaic mosaic{*tiling, divide_up(area.right - corner.x, chunk_width_),
+                divide_up(area.bottom - corner.y, chunk_height_), area.moved(-corner.x, -corner.y)};
+  TIFF* tiff = file_.get();
+  std::vector<std::string_view> tiles;
+  for (int cell = 0; cell < mosaic.columns * mosaic.rows; ++cell) {
+    const std::uint32_t tile =
+        TIFFComputeTile(tiff, corner.x + cell % mosaic.columns * chunk_width_,
+                        corner.y + cell / mosaic.columns * chunk_height_, 0, 0);
+    int failed = 0;
+    const std::uint64_t size = TIFFGetStrileByteCountWithErr(tiff, tile, &failed);
+    const std::uint64_t offset = size > 0 ? TIFFGetStrileOffset(tiff, tile) : 0;
+    if (failed != 0 || offset > file_.size() || size > file_.size() - offset) return std::nullopt;
+    tiles.push_back(file_.bytes().substr(offset, size));
+  }
+  std::uint32_t table_bytes = 0;
+  const char* tables = "";
+  TIFFGetField(tiff, TIFFTAG_JPEGTABLES, &table_bytes, &tables);
+  auto stacked = stack_tiles(*tiling, {tables, table_bytes}, tiles, strips, memory);
+  if (!stacked) return std::nullopt;
+  mosaic.strips = std::move(*stacked);
+  return mosaic;
+}
+
 int TiffPage::side(ttag_t tag, std::uint32_t fallback) const {
   const std::uint32_t length = file_.tag(tag, fallback);
   if (length == 0) refuse("the TIFF file is malformed: it gives a width or height of 0");

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <memory_resource>
+#include <optional>
 
+#include "codec/jpeg_mosaic.h"
 #include "codec/tiff_file.h"
 #include "codec/tiff_samples.h"
 #include "core/rect.h"
@@ -33,8 +35,13 @@ class TiffPage {
   void check_chunks() const;
   // Without small tiles, `area` must be the whole page.
   Image read(const Rect& area, std::pmr::memory_resource* memory);
+  // The same pixels, still coded, in about that many strips. Nothing unless the tiles are plain
+  // JPEG.
+  [[nodiscard]] std::optional<Mosaic> read_mosaic(const Rect& area, int strips,
+                                                  std::pmr::memory_resource* memory) const;
 
  private:
+  [[nodiscard]] std::optional<JpegTiling> jpeg_tiling() const;
   [[nodiscard]] int side(ttag_t tag, std::uint32_t fallback) const;
   [[nodiscard]] std::uint64_t chunk_bytes() const;
   void check_stored_bytes() const;

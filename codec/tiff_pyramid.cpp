@@ -1,6 +1,8 @@
 #include "codec/tiff_pyramid.h"
 
+#include <fcntl.h>
 #include <tiffio.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -11,6 +13,7 @@
 #include <system_error>
 #include <vector>
 
+#include "codec/mask_deflate.h"
 #include "codec/preview.h"
 #include "codec/raw.h"
 #include "codec/tiff_file.h"
@@ -32,7 +35,10 @@ TIFF* create(const std::filesystem::path& file) {
   require(options != nullptr);
   TIFFOpenOptionsSetErrorHandlerExtR(
       options.get(), [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
-  TIFF* tiff = TIFFOpenExt(file.c_str(), "w8", options.get());
+  const int descriptor = open(file.c_str(), O_RDWR | O_CLOEXEC);
+  require(descriptor >= 0);
+  TIFF* tiff = TIFFFdOpenExt(descriptor, file.c_str(), "w8", options.get());
+  if (tiff == nullptr) close(descriptor);
   require(tiff != nullptr);
   return tiff;
 }
@@ -67,11 +73,12 @@ class TiffPyramidWriter::State {
   State(const std::filesystem::path& file, const std::filesystem::path& scratch, Shape shape,
         double pixel_size_um)
       : tiff_(create(file), TIFFClose),
-        scratch_(scratch, std::ios::in | std::ios::out | std::ios::trunc | std::ios::binary),
-        pixel_size_um_(pixel_size_um) {
+        scratch_(scratch, std::ios::in | std::ios::out | std::ios::binary),
+        pixel_size_um_(pixel_size_um),
+        is_mask_(shape.type == Type::kMask) {
     constexpr int kOverviewSide = 2048;
     require(scratch_.good());
-    if (shape.type == Type::kMask) shape.type = Type::kU8;
+    if (is_mask_) shape.type = Type::kU8;
     for (;; shape = {shape.type, divide_up(shape.width, 2), divide_up(shape.height, 2),
                      shape.channels}) {
       levels_.push_back({shape, std::vector<Stored>(divide_up(shape.width, kSide) *
@@ -156,10 +163,18 @@ class TiffPyramidWriter::State {
     return begun.at(index);
   }
 
-  void complete(std::size_t level, const Rect& area, const Image& pixels) {
-    Image padded = blank_image(Rect{0, 0, kSide, kSide}.shape(pixels.shape()));
+  [[nodiscard]] std::string compress(const Image& pixels) const {
+    const Shape whole = Rect{0, 0, kSide, kSide}.shape(pixels.shape());
+    if (pixels.shape() == whole) {
+      return is_mask_ ? deflate_mask({pixels.row<char>(0), whole.bytes()}) : deflate_raw(pixels);
+    }
+    Image padded = blank_image(whole);
     paste(pixels, {}, padded, {});
-    std::string bytes = deflate_raw(padded);
+    return compress(padded);
+  }
+
+  void complete(std::size_t level, const Rect& area, const Image& pixels) {
+    std::string bytes = compress(pixels);
     {
       const std::scoped_lock lock(mutex_);
       levels_[level].tiles[index_of(level, area)] = {scratch_.tellp(), std::ssize(bytes)};
@@ -199,6 +214,7 @@ class TiffPyramidWriter::State {
   std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_;
   std::fstream scratch_;
   double pixel_size_um_;
+  bool is_mask_;
   std::mutex mutex_;
   std::vector<Level> levels_;
   std::size_t overview_level_ = 0;
@@ -213,11 +229,13 @@ TiffPyramidWriter::TiffPyramidWriter(const std::filesystem::path& file,
 TiffPyramidWriter::~TiffPyramidWriter() = default;
 
 void TiffPyramidWriter::add(const Image& part, Point corner) {
-  if (part.type() == Type::kMask) {
-    state_->add(0, as_bytes(part), corner);
-  } else {
+  if (part.type() != Type::kMask) {
     state_->add(0, part, corner);
+    return;
   }
+  for_each_square(Rect::of(part.shape(), corner), kSide, [&](const Rect& piece) {
+    state_->add(0, as_bytes(cropped(part, piece.moved(-corner.x, -corner.y))), piece.corner());
+  });
 }
 
 Image TiffPyramidWriter::finish() {

@@ -19,6 +19,8 @@ inline bool is_pixel_size(double micrometres) {
   return micrometres >= kLeastPixelSizeUm && micrometres <= kMostPixelSizeUm;
 }
 
+struct Mosaic;
+
 // An input whose header has been read and checked, and whose pixels have not been decoded.
 struct Source {
   Format format = Format::kRaw;
@@ -29,6 +31,7 @@ struct Source {
   int pages = 1;
   double pixel_size_um = 0;  // 0 if it is not known.
   std::vector<std::string> warnings{};
+  const Mosaic* mosaic = nullptr;  // For a part of a slide, in place of `bytes`. Borrowed.
 };
 
 }  // namespace cytomill

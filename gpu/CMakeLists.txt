@@ -28,6 +28,7 @@ add_library(cytomill_gpu STATIC
   jpeg_color.cu
   labels.cu
   levels.cu
+  mask_deflate.cu
   masks.cu
   median.cu
   memory_pool.cpp

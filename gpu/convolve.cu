@@ -49,7 +49,7 @@ struct Convolve {
 
 StageResult convolve(const Call& call) {
   const Convolution kernel = convolution(call.step.arguments);
-  const DeviceBuffer weights = call.stream.upload(kernel.weights);
+  const DeviceBuffer weights = call.stream.upload(std::as_bytes(std::span(kernel.weights)));
   const int radius = std::max(kernel.rows, kernel.columns) / 2;
   return {with_sample_type(call.step.input_shape().type, [&]<class Sample>(Sample) {
     return run_filter(call.stream, whole_pass(call, radius, Border::kReflect),

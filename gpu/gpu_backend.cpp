@@ -11,6 +11,7 @@
 
 #include "gpu/device.h"
 #include "gpu/hardware_jpeg.h"
+#include "gpu/mask_deflate.h"
 #include "gpu/points.h"
 #include "gpu/self_test.h"
 #include "gpu/stages.h"
@@ -47,6 +48,10 @@ class GpuLane final : public Lane {
       return table->read();
     }
     return stream_.download(static_cast<const DeviceImage&>(result));
+  }
+
+  Data fetch_for_png(const Resident& mask) override {
+    return download_deflated(stream_, static_cast<const DeviceImage&>(mask));
   }
 
   std::vector<StageTime> finish() override { return stream_.finish(); }
@@ -88,6 +93,10 @@ class GpuBackend final : public Backend {
 
   [[nodiscard]] bool decodes(const Source& source) const override {
     return jpeg_ && HardwareJpeg::suits(source);
+  }
+
+  [[nodiscard]] int mosaic_strips() const override {
+    return jpeg_ ? static_cast<int>(jpeg_->engines()) : 0;
   }
 
   std::pmr::memory_resource* host_memory() override { return device_.pinned_memory(); }

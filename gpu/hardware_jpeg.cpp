@@ -34,15 +34,28 @@ std::uint64_t slot_bytes(const PlainJpeg& jpeg) {
   return luma + 2 * luma / jpeg.subsampling.x / jpeg.subsampling.y + jpeg.bytes.size();
 }
 
-// One image of a batch.
+// A file, and the room for its planes.
+struct Decoding {
+  PlainJpeg jpeg;
+  DeviceBuffer memory;
+  JpegPlanes planes;
+};
+
+// An image of a batch that is a file of its own.
 struct Member {
   std::size_t position;  // Among the batch's sources.
   int orientation;
-  PlainJpeg jpeg;
-  DeviceBuffer plane_memory;
-  JpegPlanes planes;
   DeviceImagePtr image;
 };
+
+// One tile of a strip, whose chroma must not be mixed with that of the next.
+JpegPlanes tile_of(JpegPlanes strip, int index, int tiles) {
+  for (Rows<std::uint8_t>* plane : {&strip.luma, &strip.blue, &strip.red}) {
+    plane->height /= tiles;
+    plane->first = (*plane)[index * plane->height];
+  }
+  return strip;
+}
 
 class HardwareDecoder final : public BatchDecoder {
  public:
@@ -71,53 +84,109 @@ class HardwareDecoder final : public BatchDecoder {
   }
 
   Batch decode(std::span<const Source* const> sources) override {
-    Batch batch{std::vector<ResidentPtr>(sources.size()), {}};
-    std::vector<Member> members;
+    Batch batch{std::vector<ResidentPtr>(sources.size()), {"decode", now_ms()}};
     try {
-      stream_.begin_stage("decode");
-      for (std::size_t i = 0; i < sources.size(); ++i) enrol(*sources[i], i, members);
-      // A batch has one status, so after a failure each image is tried alone.
-      if (!submit(members)) {
-        for (Member& member : members) {
-          if (members.size() == 1 || !submit({&member, 1})) member.image.reset();
-        }
+      decode_files(sources, batch);
+      for (std::size_t i = 0; i < sources.size(); ++i) {
+        if (sources[i]->mosaic == nullptr) continue;
+        stream_.begin_stage("decode");
+        unless_out_of_memory([&] { batch.images[i] = decode_mosaic(*sources[i]); });
+        stream_.finish();
       }
-      batch.time = stream_.finish().front();
     } catch (...) {
       stream_.abandon();
       throw;
     }
-    for (Member& member : members) batch.images[member.position] = std::move(member.image);
+    batch.time.ms = now_ms() - batch.time.start_ms;
     return batch;
   }
 
  private:
-  void enrol(const Source& source, std::size_t position, std::vector<Member>& members) {
-    // Images that only wait for a lane must leave memory for the requests that are running.
-    if (pool_.used_bytes() + 2 * source.shape.bytes() > pool_.budget_bytes() / 2) return;
-    // nvJPEG would copy any other memory itself, under a lock that all decoders share. The copy
-    // also brings the file into this core's cache, for the checks.
-    const std::optional<PlainJpeg> jpeg = as_plain_jpeg(stream_.pin(source.bytes));
-    if (!jpeg || slot_bytes(*jpeg) > bytes_per_slot_ || !is_supported(*jpeg)) return;
+  // Left out, an image is tried again later on its own, and cannot fail its neighbours.
+  template <class Work>
+  static void unless_out_of_memory(const Work& work) {
     try {
-      members.push_back(make_member(source, *jpeg, position));
+      work();
     } catch (const Error& error) {
-      // Left out, this image is tried again later on its own, and cannot fail its neighbours.
       if (error.code() != ErrorCode::kOutOfMemory) throw;
     }
+  }
+
+  void decode_files(std::span<const Source* const> sources, Batch& batch) {
+    if (std::ranges::all_of(sources, &Source::mosaic)) return;
+    stream_.begin_stage("decode");
+    std::vector<Decoding> files;
+    std::vector<Member> members;
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      const Source& source = *sources[i];
+      if (source.mosaic != nullptr || !has_room_for(source)) continue;
+      // nvJPEG would copy any other memory itself, under a lock that all decoders share. The copy
+      // also brings the file into this core's cache, for the checks.
+      const std::optional<PlainJpeg> jpeg = as_plain_jpeg(stream_.pin(source.bytes));
+      if (!jpeg || !is_supported(*jpeg)) continue;
+      unless_out_of_memory([&] {
+        Member member{i, source.orientation, stream_.allocate(source.shape)};
+        files.push_back(prepare(*jpeg));
+        members.push_back(std::move(member));
+      });
+    }
+    // A batch has one status, so after a failure each image is tried alone.
+    const bool took_all = submit(files);
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      if (!took_all && (files.size() == 1 || !submit({&files[i], 1}))) continue;
+      planes_to_image(stream_, files[i].planes, members[i].orientation, *members[i].image);
+      batch.images[members[i].position] = std::move(members[i].image);
+    }
+    stream_.finish();
+  }
+
+  // Queues it. Null if it declines.
+  DeviceImagePtr decode_mosaic(const Source& source) {
+    if (!has_room_for(source)) return nullptr;
+    const Mosaic& mosaic = *source.mosaic;
+    const Shape& tile = mosaic.tiling.tile;
+    DeviceImagePtr image = stream_.allocate(source.shape);
+    std::vector<Decoding> strips;
+    std::vector<JpegPlanes> cells(std::size_t{1} * mosaic.columns * mosaic.rows);
+    for (const Mosaic::Strip& strip : mosaic.strips) {
+      const auto tiles = static_cast<int>(strip.cells.size());
+      const PlainJpeg jpeg{strip.file,
+                           {tile.type, tile.width, tiles * tile.height, tile.channels},
+                           mosaic.tiling.subsampling};
+      if (!is_supported(jpeg)) return nullptr;
+      const JpegPlanes& planes = strips.emplace_back(prepare(jpeg)).planes;
+      for (int i = 0; i < tiles; ++i) cells[strip.cells[i]] = tile_of(planes, i, tiles);
+    }
+    // nvJPEG keeps buffers for each file of its largest batch, so none is more than a round.
+    for (std::size_t first = 0; first < strips.size(); first += engines_) {
+      if (first > 0) {
+        stream_.finish();
+        stream_.begin_stage("decode");
+      }
+      if (!submit(std::span(strips).subspan(first, std::min(engines_, strips.size() - first))))
+        return nullptr;
+    }
+    tiles_to_image(stream_, mosaic, cells, *image);
+    return image;
+  }
+
+  // Images that only wait for a lane must leave memory for the requests that are running.
+  [[nodiscard]] bool has_room_for(const Source& source) const {
+    return pool_.used_bytes() + 2 * source.shape.bytes() <= pool_.budget_bytes() / 2;
   }
 
   // The full parse finds damage that would upset the hardware, which the header's alone misses.
   bool is_supported(const PlainJpeg& jpeg) {
     int unsupported = 1;
-    return nvjpegJpegStreamParse(handle_, data_of(jpeg), jpeg.bytes.size(), 0, 0, parsed_.get()) ==
+    return slot_bytes(jpeg) <= bytes_per_slot_ &&
+           nvjpegJpegStreamParse(handle_, data_of(jpeg), jpeg.bytes.size(), 0, 0, parsed_.get()) ==
                NVJPEG_STATUS_SUCCESS &&
            nvjpegDecodeBatchedSupported(handle_, parsed_.get(), &unsupported) ==
                NVJPEG_STATUS_SUCCESS &&
            unsupported == 0;
   }
 
-  Member make_member(const Source& source, const PlainJpeg& jpeg, std::size_t position) {
+  Decoding prepare(const PlainJpeg& jpeg) {
     // Every plane has room for whole blocks.
     const auto layout = [&](Subsampling by) {
       const int width = divide_up(jpeg.stored.width, by.x);
@@ -133,35 +202,26 @@ class HardwareDecoder final : public BatchDecoder {
     planes.luma.first = memory.as<std::uint8_t>();
     planes.blue.first = planes.luma.first + size(planes.luma);
     planes.red.first = planes.blue.first + size(planes.blue);
-    return {position, source.orientation,
-            jpeg,     std::move(memory),
-            planes,   stream_.allocate(source.shape)};
+    return {jpeg, std::move(memory), planes};
   }
 
-  // Queues the decoding and the colour conversion. False if nvJPEG refuses.
-  bool submit(std::span<Member> members) {
-    if (members.empty()) return true;
+  // Queues the decoding. False if nvJPEG refuses.
+  bool submit(std::span<const Decoding> batch) {
+    if (batch.empty()) return true;
     std::vector<const unsigned char*> files;
     std::vector<std::size_t> sizes;
     std::vector<nvjpegImage_t> outputs;
-    for (const Member& member : members) {
-      const JpegPlanes& planes = member.planes;
-      files.push_back(data_of(member.jpeg));
-      sizes.push_back(member.jpeg.bytes.size());
+    for (const auto& [jpeg, memory, planes] : batch) {
+      files.push_back(data_of(jpeg));
+      sizes.push_back(jpeg.bytes.size());
       outputs.push_back({{planes.luma.first, planes.blue.first, planes.red.first},
                          {planes.luma.stride, planes.blue.stride, planes.red.stride}});
     }
     // Initialising costs microseconds, and is needed after a failure or a change of size.
-    if (nvjpegDecodeBatchedInitialize(handle_, state_.get(), static_cast<int>(members.size()), 1,
-                                      NVJPEG_OUTPUT_YUV) != NVJPEG_STATUS_SUCCESS ||
-        nvjpegDecodeBatched(handle_, state_.get(), files.data(), sizes.data(), outputs.data(),
-                            stream_.get()) != NVJPEG_STATUS_SUCCESS) {
-      return false;
-    }
-    for (const Member& member : members) {
-      planes_to_image(stream_, member.planes, member.orientation, *member.image);
-    }
-    return true;
+    return nvjpegDecodeBatchedInitialize(handle_, state_.get(), static_cast<int>(batch.size()), 1,
+                                         NVJPEG_OUTPUT_YUV) == NVJPEG_STATUS_SUCCESS &&
+           nvjpegDecodeBatched(handle_, state_.get(), files.data(), sizes.data(), outputs.data(),
+                               stream_.get()) == NVJPEG_STATUS_SUCCESS;
   }
 
   const MemoryPool& pool_;
@@ -193,8 +253,9 @@ HardwareJpeg::HardwareJpeg(Device& device, int decoders) : device_(device) {
 }
 
 bool HardwareJpeg::suits(const Source& source) {
-  return source.format == Format::kJpeg &&
-         std::min(source.shape.width, source.shape.height) >= kSmallestSide;
+  return source.mosaic != nullptr ||
+         (source.format == Format::kJpeg &&
+          std::min(source.shape.width, source.shape.height) >= kSmallestSide);
 }
 
 std::unique_ptr<BatchDecoder> HardwareJpeg::make_decoder() const {

@@ -34,28 +34,67 @@ __device__ std::uint8_t shifted(int luma, int difference) {
   return static_cast<std::uint8_t>(replicate(luma + ((difference + (1 << 15)) >> 16), 256));
 }
 
+struct Color {
+  std::uint8_t samples[3];
+};
+
 template <int kChannels>
-__global__ void assemble(Grid grid, JpegPlanes planes, int orientation, Rows<std::uint8_t> image) {
+__device__ Color color_at(const JpegPlanes& planes, Point at) {
+  const std::uint8_t luma = planes.luma[at];
+  if constexpr (kChannels == 1) return {{luma}};
+  const int blue = upsample(planes.blue, planes.subsampling, at) - 128;
+  const int red = upsample(planes.red, planes.subsampling, at) - 128;
+  return {{shifted(luma, 91881 * red),                  // 1.40200
+           shifted(luma, -22554 * blue - 46802 * red),  // 0.34414 and 0.71414
+           shifted(luma, 116130 * blue)}};              // 1.77200
+}
+
+struct WholeFile {
+  JpegPlanes planes;
+  int orientation;
+
+  template <int kChannels>
+  [[nodiscard]] __device__ Color at(Point p) const {
+    return color_at<kChannels>(
+        planes, stored_position(p, orientation, planes.luma.width, planes.luma.height));
+  }
+};
+
+struct Tiles {
+  const JpegPlanes* cells;
+  int columns;
+  int width;  // Of a tile.
+  int height;
+  Point corner;
+  bool is_rgb;
+
+  template <int kChannels>
+  [[nodiscard]] __device__ Color at(Point p) const {
+    const auto x = static_cast<unsigned>(p.x + corner.x);
+    const auto y = static_cast<unsigned>(p.y + corner.y);
+    const JpegPlanes& planes = cells[y / height * columns + x / width];
+    if (planes.luma.first == nullptr) return kChannels == 3 ? Color{{255, 255, 255}} : Color{};
+    const Point inside = {static_cast<int>(x % width), static_cast<int>(y % height)};
+    if (is_rgb) return {{planes.luma[inside], planes.blue[inside], planes.red[inside]}};
+    return color_at<kChannels>(planes, inside);
+  }
+};
+
+template <int kChannels, class Picture>
+__global__ void assemble(Grid grid, const __grid_constant__ Picture picture,
+                         Rows<std::uint8_t> image) {
   int group = 0;
   int y = 0;
   if (!grid.locate(group, y)) return;
   Pack<std::uint8_t, kGroup> words[kChannels];
-  const auto put = [&](int i, std::uint8_t value) {
-    words[i / kGroup].samples[i % kGroup] = value;
-  };
 #pragma unroll
   for (int i = 0; i < kGroup; ++i) {
-    const Point at = stored_position({replicate(group * kGroup + i, image.width), y}, orientation,
-                                     planes.luma.width, planes.luma.height);
-    const std::uint8_t luma = planes.luma[at.y][at.x];
-    if constexpr (kChannels == 1) {
-      put(i, luma);
-    } else {
-      const int blue = upsample(planes.blue, planes.subsampling, at) - 128;
-      const int red = upsample(planes.red, planes.subsampling, at) - 128;
-      put(3 * i, shifted(luma, 91881 * red));                      // 1.40200
-      put(3 * i + 1, shifted(luma, -22554 * blue - 46802 * red));  // 0.34414 and 0.71414
-      put(3 * i + 2, shifted(luma, 116130 * blue));                // 1.77200
+    const Color color =
+        picture.template at<kChannels>({replicate(group * kGroup + i, image.width), y});
+#pragma unroll
+    for (int channel = 0; channel < kChannels; ++channel) {
+      const int place = i * kChannels + channel;
+      words[place / kGroup].samples[place % kGroup] = color.samples[channel];
     }
   }
 #pragma unroll
@@ -65,14 +104,28 @@ __global__ void assemble(Grid grid, JpegPlanes planes, int orientation, Rows<std
   }
 }
 
+template <class Picture>
+void draw(const Stream& stream, const Picture& picture, const DeviceImage& image) {
+  const Shape& shape = image.shape;
+  launch(stream, shape.channels == 1 ? assemble<1, Picture> : assemble<3, Picture>,
+         Grid(divide_up(shape.width, kGroup), shape.height), picture, image.rows<std::uint8_t>());
+}
+
 }  // namespace
 
 void planes_to_image(const Stream& stream, const JpegPlanes& planes, int orientation,
                      const DeviceImage& image) {
-  const Shape& shape = image.shape;
-  launch(stream, shape.channels == 1 ? assemble<1> : assemble<3>,
-         Grid(divide_up(shape.width, kGroup), shape.height), planes, orientation,
-         image.rows<std::uint8_t>());
+  draw(stream, WholeFile{planes, orientation}, image);
+}
+
+void tiles_to_image(Stream& stream, const Mosaic& mosaic, std::span<const JpegPlanes> cells,
+                    const DeviceImage& image) {
+  const DeviceBuffer table = stream.upload(std::as_bytes(cells));
+  const Shape& tile = mosaic.tiling.tile;
+  draw(stream,
+       Tiles{table.as<JpegPlanes>(), mosaic.columns, tile.width, tile.height, mosaic.area.corner(),
+             mosaic.tiling.is_rgb},
+       image);
 }
 
 }  // namespace cytomill::gpu

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "codec/jpeg.h"
+#include "codec/jpeg_mosaic.h"
 #include "gpu/device_image.h"
 #include "gpu/stream.h"
 
@@ -20,5 +22,9 @@ struct JpegPlanes {
 // arithmetic. nvJPEG's own conversion rounds differently. Chroma planes must be over 2 wide.
 void planes_to_image(const Stream& stream, const JpegPlanes& planes, int orientation,
                      const DeviceImage& image);
+
+// The same for a mosaic's area. `cells` has each tile's own planes, and none for a blank one.
+void tiles_to_image(Stream& stream, const Mosaic& mosaic, std::span<const JpegPlanes> cells,
+                    const DeviceImage& image);
 
 }  // namespace cytomill::gpu

@@ -31,7 +31,9 @@ Execution run(const std::string& text, const Shape& shape, Decoded input, Lane& 
               const FusionRule& fuse) {
   std::vector<Decoded> inputs;
   inputs.push_back(std::move(input));
-  const Plan plan = make_plan(compile(parse_pipeline(text), {}), {&shape, 1}, fuse);
+  Plan plan = make_plan(compile(parse_pipeline(text), {}), {&shape, 1}, fuse);
+  for (Output& output : plan.outputs)
+    output.is_only_for_png = plan.shapes[output.slot].type == Type::kMask;
   return execute(plan, std::move(inputs), lane);
 }
 

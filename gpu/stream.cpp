@@ -69,12 +69,11 @@ std::string_view Stream::pin(std::string_view bytes) {
   return {copy, bytes.size()};
 }
 
-DeviceBuffer Stream::upload(std::span<const double> numbers) {
+DeviceBuffer Stream::upload(std::span<const std::byte> constants) {
   const char* staged =
-      pin({reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()}).data();
-  DeviceBuffer buffer = allocate(numbers.size_bytes());
-  check(cudaMemcpyAsync(buffer.as<void>(), staged, numbers.size_bytes(), cudaMemcpyHostToDevice,
-                        get()),
+      pin({reinterpret_cast<const char*>(constants.data()), constants.size()}).data();
+  DeviceBuffer buffer = allocate(constants.size());
+  check(cudaMemcpyAsync(buffer.as<void>(), staged, constants.size(), cudaMemcpyHostToDevice, get()),
         "uploading a step's constants");
   return buffer;
 }

@@ -41,7 +41,7 @@ class Stream {
   // Keeps `image` until the run ends.
   DeviceImagePtr upload(Image image);
   // For a step's constants. It is timed as part of the step.
-  DeviceBuffer upload(std::span<const double> numbers);
+  DeviceBuffer upload(std::span<const std::byte> constants);
   // A copy in pinned memory, which lasts until the run ends.
   std::string_view pin(std::string_view bytes);
   // Keep the result, and do not read it, until the run ends.

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "core/clock.h"
+#include "core/deflated_mask.h"
 #include "core/image.h"
 #include "core/source.h"
 #include "core/table.h"
@@ -35,7 +36,7 @@ using ResidentPtr = std::unique_ptr<Resident>;
 using Decoded = std::variant<Image, ResidentPtr>;
 
 // A result in host memory.
-using Data = std::variant<Image, Table>;
+using Data = std::variant<Image, Table, DeflatedMask>;
 
 // Reads a number that a step chose or counted. Before Lane::finish it may wait for the device.
 using LazyValue = std::function<double()>;
@@ -64,6 +65,8 @@ class Lane {
                           std::span<const Resident* const> operands) = 0;
   // The caller keeps the data alive, and does not read it, until the request has ended.
   virtual Data fetch(const Resident& result) = 0;
+  // The same for a mask that is wanted only as a PNG file. It may come compressed.
+  virtual Data fetch_for_png(const Resident& mask) { return fetch(mask); }
 
   virtual std::vector<StageTime> finish() = 0;
   virtual void abandon() noexcept = 0;
@@ -115,6 +118,8 @@ class Backend {
   virtual std::unique_ptr<BatchDecoder> make_decoder() { return nullptr; }
   // Whether a source is worth offering to a batch decoder, judging by its header.
   [[nodiscard]] virtual bool decodes(const Source& /*source*/) const { return false; }
+  // How many strips its batch decoders would like a Mosaic to have. 0 if they take none.
+  [[nodiscard]] virtual int mosaic_strips() const { return 0; }
   // Where the CPU should put the images that it decodes for this back end.
   virtual std::pmr::memory_resource* host_memory() { return std::pmr::new_delete_resource(); }
 

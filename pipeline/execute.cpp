@@ -29,7 +29,9 @@ class Executor {
       supervisor_.before_stage();
       execution_.outputs.reserve(plan_.outputs.size());
       for (const Output& output : plan_.outputs) {
-        execution_.outputs.push_back(lane_.fetch(*results_[output.slot]));
+        const Resident& result = *results_[output.slot];
+        execution_.outputs.push_back(output.is_only_for_png ? lane_.fetch_for_png(result)
+                                                            : lane_.fetch(result));
       }
       results_.clear();
       execution_.stages = lane_.finish();

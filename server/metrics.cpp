@@ -91,7 +91,7 @@ struct Metrics::Series {
       lanes.Add({{"backend", name}}).Increment(options.lanes);
       for (const char* stage : {"queue", "decode", "encode"}) stage_seconds.at(name, stage);
       if (options.backend->devices().empty()) continue;
-      for (const char* stage : {"upload", "download"}) stage_seconds.at(name, stage);
+      for (const char* stage : {"upload", "deflate", "download"}) stage_seconds.at(name, stage);
     }
   }
 

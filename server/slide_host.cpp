@@ -30,15 +30,15 @@ auto SlideHost::when_there_is_room(const Attempt& attempt) {
   }
 }
 
-Execution SlideHost::run(Plan plan, std::size_t input_count, const ReadInput& read) {
+Execution SlideHost::run(Plan plan, std::span<Input> inputs) {
   plan.engine = engine_of(backend_);
   while (!lanes_.try_acquire_for(kPause)) check();
   const std::unique_ptr<std::counting_semaphore<>, void (*)(std::counting_semaphore<>*)> lane(
       &lanes_, [](std::counting_semaphore<>* lanes) { lanes->release(); });
-  return when_there_is_room([&] { return run_once(plan, input_count, read); });
+  return when_there_is_room([&] { return run_once(plan, inputs); });
 }
 
-Execution SlideHost::run_once(const Plan& plan, std::size_t input_count, const ReadInput& read) {
+Execution SlideHost::run_once(const Plan& plan, std::span<Input> inputs) {
   Job job{.backend = &backend_,
           .inputs = {},
           .plan = plan,
@@ -46,9 +46,10 @@ Execution SlideHost::run_once(const Plan& plan, std::size_t input_count, const R
           .returns_pixels = true,
           .client = call_.client,
           .cancelled = &call_.cancelled};
-  for (std::size_t i = 0; i < input_count; ++i) {
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Mosaic* mosaic = inputs[i].mosaic ? &*inputs[i].mosaic : nullptr;
     job.inputs.push_back(
-        {"", {.shape = plan.shapes[i], .bytes = {}}, [&read, i] { return read(i); }});
+        {"", {.shape = plan.shapes[i], .bytes = {}, .mosaic = mosaic}, inputs[i].read});
   }
   job.working_bytes = working_bytes(job, config_.workers);
   {
@@ -68,7 +69,14 @@ Execution SlideHost::run_once(const Plan& plan, std::size_t input_count, const R
   JobOutcome done = outcome->get_future().get();
   if (const auto* error = std::get_if<Error>(&done)) throw Error(*error);
   auto& result = std::get<JobResult>(done);
-  std::erase_if(result.stages, [](const StageTime& stage) { return stage.name == "decode"; });
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (result.inputs[i].decoder != decoder_name(Format::kRaw))
+      inputs[i].decoder = result.inputs[i].decoder;
+  }
+  // What the CPU reads is timed by the slide.
+  std::erase_if(result.stages, [](const StageTime& stage) {
+    return stage.name == "decode" && stage.worker.empty();
+  });
   return {std::move(result.pixels), std::move(result.values), std::move(result.warnings),
           std::move(result.stages)};
 }

@@ -26,14 +26,14 @@ class SlideHost final : public slide::Host {
         account_(scheduler.admission().open_account(call.client)) {}
 
   Backend& backend() override { return backend_; }
-  Execution run(Plan plan, std::size_t input_count, const ReadInput& read) override;
+  Execution run(Plan plan, std::span<Input> inputs) override;
   void check() override;
   void reserve(std::uint64_t bytes) override;
 
  private:
   template <class Attempt>
   auto when_there_is_room(const Attempt& attempt);
-  Execution run_once(const Plan& plan, std::size_t input_count, const ReadInput& read);
+  Execution run_once(const Plan& plan, std::span<Input> inputs);
 
   const Config& config_;
   Scheduler& scheduler_;

@@ -6,6 +6,7 @@
 
 #include "codec/footprint.h"
 #include "codec/geojson.h"
+#include "codec/png.h"
 #include "core/components.h"
 #include "core/refuse.h"
 #include "pipeline/execute.h"
@@ -154,6 +155,8 @@ void Task::encode() {
         output.data = EncodedImage{image->shape(), job_.formats[i],
                                    cytomill::encode(*image, job_.formats[i], job_.jpeg_quality),
                                    image->type() == Type::kLabels ? highest_label(*image) : 0};
+      } else if (const auto* mask = std::get_if<DeflatedMask>(&outputs_[i])) {
+        output.data = EncodedImage{mask->shape, Format::kPng, encode_png(*mask)};
       } else {
         output.data = std::get<Table>(std::move(outputs_[i]));
       }

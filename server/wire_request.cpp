@@ -192,6 +192,12 @@ Job make_job(const v1::ProcessRequest& request, const Backends& backends, const 
   job.plan.engine = engine_of(*job.backend);
   if (request.geojson() && !job.outlines) job.outlines = unmeasured_objects(job.plan);
   job.formats = choose_formats(request, job.plan, returned);
+  for (std::size_t i = 0; i < returned; ++i) {
+    Output& output = job.plan.outputs[i];
+    output.is_only_for_png = job.plan.shapes[output.slot].type == Type::kMask &&
+                             job.formats[i] == Format::kPng &&
+                             !(job.outlines && job.outlines->objects == i);
+  }
   if (request.jpeg_quality() > 0) job.jpeg_quality = request.jpeg_quality();
   job.working_bytes = working_bytes(job, config.workers);
   return job;

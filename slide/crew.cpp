@@ -42,8 +42,13 @@ void Crew::report(int done, int count) {
   receiver_.progress({pass_, passes_, (pass_ - 1 + 1.0 * done / std::max(count, 1)) / passes_});
 }
 
+void Crew::note_decoder(std::size_t input, std::string_view name) {
+  const std::scoped_lock lock(records_mutex_);
+  decoders_[input] = name;
+}
+
 void Crew::add_times(std::span<const StageTime> stages) {
-  const std::scoped_lock lock(times_mutex_);
+  const std::scoped_lock lock(records_mutex_);
   for (const StageTime& stage : stages) {
     const auto sum = std::ranges::find(stages_, stage.name, &StageTime::name);
     if (sum == stages_.end()) {

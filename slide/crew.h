@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <mutex>
 #include <span>
 #include <string>
@@ -24,6 +25,8 @@ class Crew {
 
   // These are thread-safe.
   void add_times(std::span<const StageTime> stages);
+  // A batch decoder has decoded some of that input.
+  void note_decoder(std::size_t input, std::string_view name);
   template <class Work>
   decltype(auto) timed(const char* stage, const Work& work) {
     const Stopwatch stopwatch{*this, {stage, now_ms()}};
@@ -32,6 +35,9 @@ class Crew {
 
   // One for each name, in the order in which they first ended.
   [[nodiscard]] const std::vector<StageTime>& stages() const { return stages_; }
+  [[nodiscard]] const std::map<std::size_t, std::string_view>& decoders() const {
+    return decoders_;
+  }
 
  private:
   struct Stopwatch {
@@ -52,8 +58,9 @@ class Crew {
   int passes_;
   int pass_ = 0;
   double reported_ms_ = 0;
-  std::mutex times_mutex_;
+  std::mutex records_mutex_;
   std::vector<StageTime> stages_;
+  std::map<std::size_t, std::string_view> decoders_;
 };
 
 }  // namespace cytomill::slide

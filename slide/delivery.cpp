@@ -22,9 +22,12 @@ class Sender final : public Gatherer {
       send_pixels(receiver_, name_, *pixels.images.front(), pixels.window, pixels.area);
       return;
     }
-    const Image labels = context_.graph.objects(slot_).read_with_own_numbers(
-        pixels.area, context_.workspace.memory());
-    send_pixels(receiver_, name_, labels, pixels.area, pixels.area);
+    // A square at a time, which stays in the cache.
+    const Objects& objects = context_.graph.objects(slot_);
+    for_each_square(pixels.area, result_tile_side(Type::kLabels), [&](const Rect& part) {
+      receiver_.tile(name_, part.corner(),
+                     objects.read_with_own_numbers(part, context_.workspace.memory()));
+    });
   }
 
   [[nodiscard]] const char* stage() const override { return "encode"; }
@@ -38,7 +41,7 @@ class Sender final : public Gatherer {
 
 void send_pixels(Receiver& receiver, const std::string& name, const Image& pixels,
                  const Rect& window, const Rect& area) {
-  for_each_square(area, kResultTileSide, [&](const Rect& part) {
+  for_each_square(area, result_tile_side(pixels.type()), [&](const Rect& part) {
     receiver.tile(name, part.corner(), cropped(pixels, part.seen_from(window)));
   });
 }

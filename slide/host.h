@@ -3,7 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
 
+#include "codec/jpeg_mosaic.h"
 #include "pipeline/execute.h"
 
 namespace cytomill::slide {
@@ -11,13 +15,17 @@ namespace cytomill::slide {
 // What a slide runs on. Several threads call it at once.
 class Host {
  public:
-  using ReadInput = std::function<Image(std::size_t index)>;
+  struct Input {
+    std::function<Image()> read;     // If memory runs out, it may be called a second time.
+    std::optional<Mosaic> mosaic{};  // Offered to the back end's decoder in place of that.
+    std::string_view decoder{};      // run() sets it if that decoder took the offer.
+  };
 
   virtual ~Host() = default;
 
   virtual Backend& backend() = 0;
-  // Waits for its turn on a lane. If memory runs out, it may read an input a second time.
-  virtual Execution run(Plan plan, std::size_t input_count, const ReadInput& read) = 0;
+  // Waits for its turn on a lane.
+  virtual Execution run(Plan plan, std::span<Input> inputs) = 0;
   // Throws if the result is no longer wanted.
   virtual void check() = 0;
   // Announces more memory, which the slide holds until it ends. Throws if there is no room.

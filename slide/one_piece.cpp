@@ -56,13 +56,15 @@ Execution run_whole(Commission& commission, Crew& crew, Host& host) {
   for (const Shape& shape : commission.shapes) held_bytes += shape.bytes();
   for (const Output& output : plan.outputs) held_bytes += plan.shapes[output.slot].bytes();
   host.reserve(held_bytes);
-  std::vector<Image> inputs;
-  inputs.reserve(commission.views.size());
-  for (const auto& view : commission.views)
-    inputs.push_back(view->read_whole(crew, std::pmr::new_delete_resource()));
-  return host.run(std::move(plan), inputs.size(), [&](std::size_t i) {
-    return cropped(inputs[i], Rect::of(inputs[i].shape()), host.backend().host_memory());
-  });
+  std::vector<Host::Input> inputs;
+  for (const auto& view : commission.views) {
+    const auto whole =
+        std::make_shared<Image>(view->read_whole(crew, std::pmr::new_delete_resource()));
+    inputs.push_back({[whole, &host] {
+      return cropped(*whole, Rect::of(whole->shape()), host.backend().host_memory());
+    }});
+  }
+  return host.run(std::move(plan), inputs);
 }
 
 }  // namespace
@@ -87,7 +89,7 @@ void run_in_one_piece(Commission& commission, Host& host, Receiver& receiver) {
     }
     const auto& image = std::get<Image>(execution.outputs[i]);
     if (image.type() == Type::kLabels) summary.results[i].object_count = highest_label(image);
-    for_each_square(Rect::of(image.shape()), kResultTileSide,
+    for_each_square(Rect::of(image.shape()), result_tile_side(image.type()),
                     [&](const Rect& part) { squares.emplace_back(i, part); });
   }
   crew.run_pass(static_cast<int>(squares.size()), [&](int square) {

@@ -40,16 +40,28 @@ class TiledTiff final : public Slide {
     }
   }
 
+  std::optional<Mosaic> read_mosaic(int level, const Rect& area, int strips,
+                                    std::pmr::memory_resource* memory) const override {
+    if (level >= std::ssize(levels_)) return std::nullopt;
+    return with_reader(level,
+                       [&](auto& reader) { return reader.read_mosaic(area, strips, memory); });
+  }
+
  private:
   using Reader = std::unique_ptr<TiffLevelReader>;
 
   Image read_stored(int level, const Rect& area, std::pmr::memory_resource* memory) const override {
+    return with_reader(level, [&](auto& reader) { return reader.read(area, memory); });
+  }
+
+  template <class Read>
+  std::invoke_result_t<Read, TiffLevelReader&> with_reader(int level, const Read& read) const {
     Reader reader = take_reader(level);
-    Image pixels = reader->read(area, memory);
+    auto part = read(*reader);
     file_->let_go();
     const std::scoped_lock lock(mutex_);
     idle_readers_[level].push_back(std::move(reader));
-    return pixels;
+    return part;
   }
 
   Reader take_reader(int level) const {

@@ -68,30 +68,32 @@ class TileJob {
 
   void run() {
     for (auto& [slot, image] : images_) {
-      if (!is_computed(slot)) image = read({slot, graph_.shape(slot).type});
+      if (is_computed(slot)) continue;
+      const Input input{slot, graph_.shape(slot).type};
+      if (std::optional<Mosaic> mosaic = read_mosaic(input)) {
+        inputs_.push_back(input);
+        offers_.push_back(offer(input, std::move(mosaic)));
+        outputs_.push_back(slot);
+      } else {
+        image = read(input);
+      }
     }
     Program program = make_program();
-    if (program.outputs.empty()) return;
+    if (outputs_.empty()) return;
     std::vector<Shape> shapes;
-    std::vector<std::optional<Image>> ready;
     for (const Input& input : inputs_) {
       shapes.push_back(window_.shape(graph_.shape(input.slot).with(input.type)));
-      const auto known = images_.find(input.slot);
-      const bool is_known = known != images_.end() && known->second.type() == input.type;
-      ready.emplace_back(is_known ? cropped(known->second, Rect::of(shapes.back()), memory())
-                                  : read(input));
+      if (offers_.size() < shapes.size()) offers_.push_back(offer(input, read_mosaic(input)));
     }
-    Execution execution =
-        context_.host.run(plan_piece(std::move(program), shapes, context_.host, context_.bounds),
-                          shapes.size(), [&](std::size_t i) {
-                            std::optional<Image> image = std::exchange(ready[i], std::nullopt);
-                            return image ? std::move(*image) : read(inputs_[i]);
-                          });
+    Execution execution = context_.host.run(
+        plan_piece(std::move(program), shapes, context_.host, context_.bounds), offers_);
     crew_.add_times(execution.stages);
-    auto output = execution.outputs.begin();
-    for (auto& [slot, image] : images_) {
-      if (is_computed(slot)) image = std::get<Image>(std::move(*output++));
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      if (!offers_[i].decoder.empty()) crew_.note_decoder(inputs_[i].slot, offers_[i].decoder);
     }
+    offers_.clear();
+    for (std::size_t i = 0; i < outputs_.size(); ++i)
+      images_.at(outputs_[i]) = std::get<Image>(std::move(execution.outputs[i]));
   }
 
  private:
@@ -123,6 +125,29 @@ class TileJob {
     });
   }
 
+  [[nodiscard]] std::optional<Mosaic> read_mosaic(const Input& input) const {
+    const int strips = context_.host.backend().mosaic_strips();
+    if (strips == 0) return std::nullopt;
+    return crew_.timed(
+        "read", [&] { return graph_[input.slot].plane->read_mosaic(window_, strips, memory()); });
+  }
+
+  // Pixels are read here and now, because the host's threads are few, and a lane waits for them.
+  [[nodiscard]] Host::Input offer(const Input& input, std::optional<Mosaic> mosaic) const {
+    const auto ready = std::make_shared<std::optional<Image>>();
+    if (!mosaic) {
+      const auto known = images_.find(input.slot);
+      const bool is_known = known != images_.end() && known->second.type() == input.type;
+      *ready = is_known ? cropped(known->second, Rect::of(known->second.shape()), memory())
+                        : read(input);
+    }
+    return {[this, input, ready] {
+              std::optional<Image> image = std::exchange(*ready, std::nullopt);
+              return image ? std::move(*image) : read(input);
+            },
+            std::move(mosaic)};
+  }
+
   [[nodiscard]] Input input_for(const Operand& operand) const {
     const Type stored = graph_.shape(operand.slot).type;
     return {operand.slot, stored == Type::kLabels ? operand.shape.type : stored};
@@ -143,6 +168,7 @@ class TileJob {
       return inputs_.size() + (std::ranges::lower_bound(computed, slot) - computed.begin());
     };
     Program program{std::vector<std::string>(inputs_.size()), {}, {}};
+    for (Slot input = 0; input < outputs_.size(); ++input) program.outputs.push_back({"", input});
     for (const Slot slot : computed) {
       Step& step = program.steps.emplace_back(graph_[slot].step);
       step.slot = place_of(slot);
@@ -152,7 +178,9 @@ class TileJob {
                            ? place_of(operand.slot)
                            : std::ranges::find(inputs_, input_for(operand)) - inputs_.begin();
       }
-      if (images_.contains(slot)) program.outputs.push_back({"", step.slot});
+      if (!images_.contains(slot)) continue;
+      program.outputs.push_back({"", step.slot});
+      outputs_.push_back(slot);
     }
     return program;
   }
@@ -163,7 +191,10 @@ class TileJob {
   Rect window_;
   std::vector<Rect> needed_;      // By node: where it must be right.
   std::map<Slot, Image> images_;  // What the guests asked for.
+  // The request's. Inputs that it only decodes for the guests come first in all three.
   std::vector<Input> inputs_;
+  std::vector<Host::Input> offers_;
+  std::vector<Slot> outputs_;
 };
 
 void run_tile(Context& context, Crew& crew, int tile, std::vector<Guest> guests) {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory_resource>
+#include <optional>
 
+#include "codec/jpeg_mosaic.h"
 #include "core/rect.h"
 
 namespace cytomill::slide {
@@ -13,6 +15,11 @@ class Plane {
 
   // Labels are numbered from 1 for this area alone, because steps size their tables by the highest.
   [[nodiscard]] virtual Image read(const Rect& area, std::pmr::memory_resource* memory) const = 0;
+  // The same pixels, still coded, if a batch decoder could make them.
+  [[nodiscard]] virtual std::optional<Mosaic> read_mosaic(const Rect& /*area*/, int /*strips*/,
+                                                          std::pmr::memory_resource*) const {
+    return std::nullopt;
+  }
 };
 
 }  // namespace cytomill::slide

@@ -10,7 +10,10 @@
 
 namespace cytomill::slide {
 
-inline constexpr int kResultTileSide = 512;
+// Each message has a cost of its own, so masks, which are small, go in larger parts.
+inline int result_tile_side(Type type) {
+  return type == Type::kMask ? 2048 : 512;
+}
 
 struct Result {
   std::string name;

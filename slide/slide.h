@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "codec/jpeg_mosaic.h"
 #include "core/rect.h"
 #include "core/source.h"
 #include "slide/host.h"
@@ -37,6 +38,11 @@ class Slide {
   [[nodiscard]] const Facts& facts() const { return facts_; }
   // `area` lies inside that level. A pixel is the same whatever area it is read with.
   Image read(int level, const Rect& area, std::pmr::memory_resource* memory) const;
+  // As Plane::read_mosaic.
+  virtual std::optional<Mosaic> read_mosaic(int /*level*/, const Rect& /*area*/, int /*strips*/,
+                                            std::pmr::memory_resource*) const {
+    return std::nullopt;
+  }
 
   // Adds levels by halving the last, until one has no more than `pixels`.
   void add_levels_down_to(std::int64_t pixels);

@@ -42,6 +42,7 @@ class TiledRun {
     Summary& summary = commission_.summary;
     summary.values = std::move(context_.values);
     summary.stages = crew.stages();
+    for (const auto& [input, name] : crew.decoders()) summary.inputs.at(input).decoder = name;
     std::ranges::move(context_.warnings, std::back_inserter(summary.warnings));
   }
 

@@ -21,9 +21,9 @@ Image tissue_in(Context& context, Crew& crew, const View& overview, double pixel
       compile(find_recipe("tissue").pipeline,
               {.overrides = {{"scale", fmt::format("{}", scale)}}, .only = {"tissue"}});
   return crew.timed("tissue", [&] {
-    Execution found =
-        context.host.run(plan_piece(program, {&picture.shape(), 1}, context.host, context.bounds),
-                         1, [&](std::size_t) { return picture.clone(); });
+    Host::Input input{[&] { return picture.clone(); }};
+    Execution found = context.host.run(
+        plan_piece(program, {&picture.shape(), 1}, context.host, context.bounds), {&input, 1});
     return std::get<Image>(std::move(found.outputs.front()));
   });
 }

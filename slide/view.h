@@ -30,6 +30,10 @@ class View final : public Plane {
   [[nodiscard]] Image read(const Rect& area, std::pmr::memory_resource* memory) const override {
     return slide_.read(level_, area.moved(area_.left, area_.top), memory);
   }
+  [[nodiscard]] std::optional<Mosaic> read_mosaic(
+      const Rect& area, int strips, std::pmr::memory_resource* memory) const override {
+    return slide_.read_mosaic(level_, area.moved(area_.left, area_.top), strips, memory);
+  }
   // It takes one of the crew's passes.
   [[nodiscard]] Image read_whole(Crew& crew, std::pmr::memory_resource* memory) const;
 

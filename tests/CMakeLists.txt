@@ -20,6 +20,7 @@ add_executable(cytomill-tests
   unit/language_test.cpp
   unit/loadtest_test.cpp
   unit/math_test.cpp
+  unit/mosaic_test.cpp
   unit/parity_test.cpp
   unit/plan_test.cpp
   unit/property_test.cpp

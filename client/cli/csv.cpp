@@ -1,6 +1,6 @@
 #include "client/cli/csv.h"
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 
 #include <algorithm>
 #include <array>
@@ -36,15 +36,22 @@ int row_count(const v1::Table& table) {
 
 std::string table_csv(const v1::Table& table, bool with_header) {
   std::string csv;
-  const auto add_line = [&](const auto& cell_of) {
-    for (const v1::Column& column : table.columns()) csv += cell_of(column) + ',';
+  const auto add_line = [&](const auto& add_cell) {
+    for (const v1::Column& column : table.columns()) {
+      add_cell(column);
+      csv += ',';
+    }
     if (!csv.empty()) csv.back() = '\n';
   };
-  if (with_header) add_line([](const v1::Column& column) { return csv_text(column.name()); });
+  const auto add_number = [&](auto number) {
+    std::array<char, 32> text{};
+    csv.append(text.data(), fmt::format_to(text.data(), FMT_COMPILE("{}"), number));
+  };
+  if (with_header) add_line([&](const v1::Column& column) { csv += csv_text(column.name()); });
   for (int row = 0; row < row_count(table); ++row) {
-    add_line([row](const v1::Column& column) {
-      return column.has_integers() ? std::to_string(column.integers().values().at(row))
-                                   : fmt::format("{}", column.numbers().values().at(row));
+    add_line([&](const v1::Column& column) {
+      if (column.has_integers()) return add_number(column.integers().values().at(row));
+      add_number(column.numbers().values().at(row));
     });
   }
   return csv;

@@ -85,6 +85,28 @@ def tiff(pixels: Any, **options: Any) -> bytes:
     return file.getvalue()
 
 
+def jpeg_tiled_seeds() -> Iterator[bytes]:
+    """Tiles that have their own tables, and tiles that share them."""
+
+    def coded(mode: str, part: int) -> bytes:
+        file = io.BytesIO()
+        Image.fromarray(PIXELS).resize((32, 32)).convert(mode).save(
+            file, "JPEG", quality=10, streamtype=part
+        )
+        return file.getvalue()
+
+    # tifffile writes coded tiles as they are, but names JPEG only if it has a codec for it.
+    deflate, jpeg = (struct.pack("<HHIH", 259, 3, 1, number) for number in (8, 7))
+    grey, subsampled = ((64, 40), "minisblack", []), ((40, 64, 3), "ycbcr", [(530, "H", 2, (2, 2))])
+    for mode, (shape, photometric, tags) in (("L", grey), ("RGB", subsampled)):
+        tables = coded(mode, 1)
+        for part, more in ((0, []), (2, [(347, 7, len(tables), tables)])):
+            tiles = iter([coded(mode, part)] * 4)
+            layout = {"shape": shape, "dtype": np.uint8, "tile": (32, 32), "photometric": photometric}
+            file = tiff(tiles, compression="zlib", extratags=tags + more, **layout)
+            yield file.replace(deflate, jpeg)
+
+
 def tiff_seeds() -> Iterator[bytes]:
     small = GREY[:3, :5]
     for sample in ("?", "u1", "u2", "u4", "u8", "i1", "i2", "i8", "f2", "f4", "f8"):
@@ -113,6 +135,7 @@ def tiff_seeds() -> Iterator[bytes]:
         yield saved("1", "TIFF", compression=compression)
     for mode in ("L", "RGB", "YCbCr"):
         yield saved(mode, "TIFF", compression="jpeg")
+    yield from jpeg_tiled_seeds()
 
 
 def bmp(header: bytes, table: bytes, pixels: bytes) -> bytes:

@@ -14,6 +14,21 @@ void check_file(std::string_view file) {
   if (first.pages > 1) checked_decode(file, first.pages - 1);
 }
 
+// The GPU sizes its buffers by this, and indexes them.
+void check_mosaic(const Mosaic& mosaic) {
+  const Shape& tile = mosaic.tiling.tile;
+  const Rect grid = {0, 0, mosaic.columns * tile.width, mosaic.rows * tile.height};
+  require(mosaic.area.within(grid) == mosaic.area, "a mosaic's grid covers its area");
+  for (const Mosaic::Strip& strip : mosaic.strips) {
+    const std::optional<PlainJpeg> plain = as_plain_jpeg(strip.file);
+    const auto height = static_cast<int>(strip.cells.size()) * tile.height;
+    require(plain && plain->stored == Shape{tile.type, tile.width, height, tile.channels},
+            "a strip is a plain file of its tiles");
+    for (const int cell : strip.cells)
+      require(cell >= 0 && cell < mosaic.columns * mosaic.rows, "a tile lies in the grid");
+  }
+}
+
 void check_as_slide(std::string_view file) {
   is_slide(file);
   is_accepted([&] { needs_jpeg_2000(file); });
@@ -24,6 +39,8 @@ void check_as_slide(std::string_view file) {
       reader.check();
       const Rect whole = Rect::of(level.shape);
       const Rect part = {whole.right / 3, whole.bottom / 3, whole.right, whole.bottom};
+      if (const auto mosaic = reader.read_mosaic(part, 2, std::pmr::new_delete_resource()))
+        check_mosaic(*mosaic);
       const Image all = reader.read(whole, std::pmr::new_delete_resource());
       require(reader.read(part, std::pmr::new_delete_resource()).shape() == part.shape(all.shape()),
               "a part has the size that was asked for");

@@ -8,18 +8,27 @@ import pytest
 from harness import SECOND_TOKEN, TOKEN, WRONG_TOKEN, Server, StartError, program
 
 
+def serve(backend, folder):
+    try:
+        started = Server(folder, f"--backend={backend}")
+    except StartError as error:
+        if backend == "gpu" and os.environ.get("CYTOMILL_REQUIRE_GPU") != "1":
+            pytest.skip(str(error))
+        raise
+    started.backend = backend
+    yield started
+    assert started.stop() == 0, started.log
+
+
 @pytest.fixture(scope="session", params=["reference", "cpu", "gpu"])
 def server(request, tmp_path_factory):
     """A server for each back end, shared by the tests that leave it running."""
-    try:
-        started = Server(tmp_path_factory.mktemp("server"), f"--backend={request.param}")
-    except StartError as error:
-        if request.param == "gpu" and os.environ.get("CYTOMILL_REQUIRE_GPU") != "1":
-            pytest.skip(str(error))
-        raise
-    started.backend = request.param
-    yield started
-    assert started.stop() == 0, started.log
+    yield from serve(request.param, tmp_path_factory.mktemp("server"))
+
+
+@pytest.fixture(scope="module")
+def gpu_server(tmp_path_factory):
+    yield from serve("gpu", tmp_path_factory.mktemp("server"))
 
 
 @pytest.fixture

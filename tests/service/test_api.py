@@ -76,7 +76,7 @@ def test_a_reply_times_its_stages(server, patch):
     on_lane = {
         "reference": ["gray", "gaussian", "canny"],
         "cpu": ["gray+gaussian+canny"],
-        "gpu": ["upload", "gray+gaussian+canny", "download"],
+        "gpu": ["upload", "gray+gaussian+canny", "deflate", "download"],
     }[server.backend]
     assert [stage.name for stage in reply.stages] == ["queue", "decode", *on_lane, "encode"]
     assert [stage.name for stage in reply.stages if stage.worker.startswith("lane")] == on_lane

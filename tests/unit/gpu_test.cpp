@@ -1,8 +1,10 @@
 #include <array>
 #include <deque>
+#include <random>
 
 #include "codec/codec.h"
 #include "codec/jpeg.h"
+#include "codec/png.h"
 #include "sample/smear.h"
 #include "tests/unit/support.h"
 
@@ -90,6 +92,36 @@ TEST_F(Gpu, ARequestPastTheMemoryBudgetFailsAlone) {
   const Image image = textured({Type::kU8, 200, 100, 1});
   EXPECT_TRUE(identical(run(*small.backend, *lane, "canny", image),
                         run(reference_backend(), "canny", image)));
+}
+
+::testing::AssertionResult deflates_as_the_cpu_does(Lane& lane, const Image& mask) {
+  const Data deflated = lane.fetch_for_png(*lane.load(mask.clone()));
+  lane.finish();
+  if (encode_png(std::get<DeflatedMask>(deflated)) == encode_png(mask))
+    return ::testing::AssertionSuccess();
+  return ::testing::AssertionFailure()
+         << to_string(mask.shape()) << ", " << count_set(mask) << " set";
+}
+
+TEST_F(Gpu, WritesTheCpusPngFileForAMask) {
+  const auto lane = backend().make_lane();
+  std::mt19937 random(2);
+  std::vector<Shape> shapes = {
+      {Type::kMask, 5000, 30}, {Type::kMask, 1, 3000}, {Type::kMask, 333, 777}};
+  for (int width = 1; width < 4400; width += 113) shapes.push_back({Type::kMask, width, 1});
+  for (const int width : {56, 2040, 2048}) shapes.push_back({Type::kMask, width, 2});
+  for (const Shape& shape : shapes) {
+    for (const double density : {0.0, 0.001, 0.05, 0.5, 0.999, 1.0}) {
+      std::bernoulli_distribution is_set(density);
+      ASSERT_TRUE(deflates_as_the_cpu_does(
+          *lane, draw(shape, [&](int, int, int) { return is_set(random); })));
+    }
+  }
+}
+
+TEST_F(Gpu, WritesTheCpusPngFileForALargeMask) {
+  EXPECT_TRUE(
+      deflates_as_the_cpu_does(*backend().make_lane(), textured({Type::kMask, 7501, 4300})));
 }
 
 class HardwareJpeg : public Gpu {

@@ -4,7 +4,8 @@
 #include <utility>
 
 #include "codec/codec.h"
-#include "codec/jpeg.h"
+#include "codec/jpeg_mosaic.h"
+#include "codec/tiff_pyramid.h"
 #include "cpu_reference/reference_backend.h"
 
 namespace cytomill::test {
@@ -50,6 +51,29 @@ class HookedLane final : public Lane {
   int width_ = 0;
 };
 
+// libjpeg would convert RGB planes, and mix the chroma of tiles that meet in a strip.
+ResidentPtr put_together(const Mosaic& mosaic, const Shape& shape) {
+  if (mosaic.tiling.is_rgb || mosaic.tiling.subsampling.y > 1) return nullptr;
+  const Shape& tile = mosaic.tiling.tile;
+  Image image = blank_image(shape);
+  for (const Mosaic::Strip& strip : mosaic.strips) {
+    const Image pixels = decode_jpeg(strip.file, std::pmr::new_delete_resource());
+    int top = 0;
+    for (const int cell : strip.cells) {
+      paste(cropped(pixels, Rect::of(tile, {0, top})),
+            {cell % mosaic.columns * tile.width, cell / mosaic.columns * tile.height}, image,
+            mosaic.area.corner());
+      top += tile.height;
+    }
+  }
+  return std::make_unique<Pixels>(std::move(image));
+}
+
+ResidentPtr decode_if_plain(const Source& source) {
+  if (source.mosaic != nullptr) return put_together(*source.mosaic, source.shape);
+  return as_plain_jpeg(source.bytes) ? std::make_unique<Pixels>(decode(source)) : nullptr;
+}
+
 class HookedDecoder final : public BatchDecoder {
  public:
   explicit HookedDecoder(const Hook& hook) : hook_(hook) {}
@@ -62,9 +86,7 @@ class HookedDecoder final : public BatchDecoder {
     Batch batch{{}, {"decode", now_ms()}};
     for (const Source* source : sources) {
       hook_(Action::kDecode, source->shape.width);
-      batch.images.push_back(as_plain_jpeg(source->bytes)
-                                 ? std::make_unique<Pixels>(cytomill::decode(*source))
-                                 : nullptr);
+      batch.images.push_back(decode_if_plain(*source));
     }
     return batch;
   }
@@ -79,7 +101,7 @@ HookedBackend::HookedBackend(Hook hook, int device)
     : hook_(std::move(hook)), device_(device), reference_(make_reference_backend()) {}
 
 bool HookedBackend::decodes(const Source& source) const {
-  return source.format == Format::kJpeg;
+  return source.format == Format::kJpeg || source.mosaic != nullptr;
 }
 
 std::unique_ptr<Lane> HookedBackend::make_lane() {

@@ -20,6 +20,7 @@ class HookedBackend final : public Backend {
 
   [[nodiscard]] std::string_view name() const override { return "gpu"; }
   [[nodiscard]] bool decodes(const Source& source) const override;
+  [[nodiscard]] int mosaic_strips() const override { return 3; }
   std::unique_ptr<Lane> make_lane() override;
   std::unique_ptr<BatchDecoder> make_decoder() override;
   [[nodiscard]] std::vector<DeviceStatus> devices() const override;

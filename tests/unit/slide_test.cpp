@@ -27,10 +27,10 @@ class LaneHost final : public slide::Host {
   explicit LaneHost(Backend& backend) : backend_(backend), lane_(backend.make_lane()) {}
 
   Backend& backend() override { return backend_; }
-  Execution run(Plan plan, std::size_t input_count, const ReadInput& read) override {
+  Execution run(Plan plan, std::span<Input> offers) override {
     std::vector<Decoded> inputs;
-    inputs.reserve(input_count);
-    for (std::size_t i = 0; i < input_count; ++i) inputs.emplace_back(read(i));
+    inputs.reserve(offers.size());
+    for (const Input& offer : offers) inputs.emplace_back(offer.read());
     const std::scoped_lock lock(mutex_);
     widest = std::max(widest, plan.shapes.front().width);
     return execute(plan, std::move(inputs), *lane_);
