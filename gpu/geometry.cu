@@ -39,6 +39,19 @@ __global__ void resize_axis(Grid grid, Resize resize, int channels, Rows<In> inp
   }
 }
 
+// Both passes at once, with the same sums.
+template <class Sample>
+__global__ void resize_both(Grid grid, Resize resize, int channels, Rows<Sample> input,
+                            Rows<Sample> output) {
+  int column = 0;
+  int y = 0;
+  if (!grid.locate(column, y)) return;
+  const int channel = column % channels;
+  const auto sample = [&](int x, int row) { return input[row][x * channels + channel]; };
+  const auto between = [&](int x, int row) { return resize.pass(true, x, row, sample); };
+  output[y][column] = resize.result<Sample>(resize.pass(false, column / channels, y, between));
+}
+
 }  // namespace
 
 StageResult crop(const Call& call) {
@@ -63,15 +76,25 @@ StageResult crop(const Call& call) {
 StageResult resize(const Call& call) {
   const Shape& shape = call.step.shape;
   const Resize plan(call.input.shape, shape);
+  DeviceImagePtr result = call.stream.allocate(shape);
+  const Grid samples(shape.width * shape.channels, shape.height);
+  // Past this, too few threads would each read too much.
+  constexpr int kMostShrinking = 16;
+  if (plan.across.from <= kMostShrinking * plan.across.to &&
+      plan.down.from <= kMostShrinking * plan.down.to) {
+    with_sample_type(shape.type, [&]<class Sample>(Sample) {
+      launch(call.stream, resize_both<Sample>, samples, plan, shape.channels,
+             call.input.rows<Sample>(), result->rows<Sample>());
+    });
+    return {std::move(result)};
+  }
   const std::size_t stride = static_cast<std::size_t>(plan.between_width) * shape.channels;
   const DeviceBuffer scratch = call.stream.allocate(stride * plan.between_height * sizeof(double));
   const Rows<double> between{scratch.as<double>(), stride, plan.between_width, plan.between_height};
-  DeviceImagePtr result = call.stream.allocate(shape);
   with_sample_type(shape.type, [&]<class Sample>(Sample) {
     launch(call.stream, resize_axis<true, Sample, double>, Grid(stride, between.height), plan,
            shape.channels, call.input.rows<Sample>(), between);
-    launch(call.stream, resize_axis<false, double, Sample>,
-           Grid(shape.width * shape.channels, shape.height), plan, shape.channels, between,
+    launch(call.stream, resize_axis<false, double, Sample>, samples, plan, shape.channels, between,
            result->rows<Sample>());
   });
   return {std::move(result)};

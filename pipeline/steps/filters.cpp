@@ -189,7 +189,9 @@ StepSpec convolve() {
       .cost = convolve_cost,
       .examples = {"kernel=[1 2 1; 2 4 2; 1 2 1] normalize=true", "kernel=[0.5]",
                    "kernel=[-1 0.3 2 0 0.7] signed=true",
-                   "kernel=[1 0 -2; 3 .1 0; -1 0 .5] flip=true", ones(17, 3), ones(3, 19),
+                   "kernel=[1 0 -2; 3 .1 0; -1 0 .5] flip=true",
+                   "kernel=[1 -7 3 0 2; 5 1 -9 4 1; 0 2 6 -3 8] signed=true normalize=true",
+                   "kernel=[65535; -2; 0; 9; -65535; 1; 3]", ones(17, 3), ones(3, 19),
                    ones(kMaxKernelSide, kMaxKernelSide)},
   };
 }
