@@ -62,6 +62,15 @@ class LoadTable:
             self.add(("gpu", name), self._suite.report.attempt(name, pending[name].result), target)
 
 
+def measure_calls_alone(table: LoadTable, suite: Suite, server: Server, field: Path) -> None:
+    """What this machine's gRPC and threads allow, whatever the work."""
+    speck = suite.write_jpeg("speck", fields.tissue(8, 8))
+    speck.write_bytes(speck.read_bytes().ljust(field.stat().st_size, b"\0"))
+    for title, load in (("128 in flight", FULL), ("1 in flight", LONE)):
+        labels = "cpu", f"as many bytes, but only 8x8 pixels, {title}"
+        table.run(labels, server, speck, "--pipeline=invert", "--backend=cpu", load)
+
+
 def measure_gpu_loads(suite: Suite, servers: dict[int, Server], field: Path, smear: Path) -> None:
     table = LoadTable(suite, "The edge job on the GPU")
     for streams, server in servers.items():
@@ -73,6 +82,7 @@ def measure_gpu_loads(suite: Suite, servers: dict[int, Server], field: Path, sme
     lone = table.run(("gpu", "1 in flight"), server, field, EDGES, LONE, target="p50 3 ms")
     labels = "gpu", "`bacilli --only objects`, 128 in flight"
     table.run(labels, server, smear, *BACILLI, FULL, target="1,500/s")
+    measure_calls_alone(table, suite, server, field)
     if lone:
         stages = ", ".join(f"{stage['name']} {stage['ms']:.2f}" for stage in lone["stages"])
         suite.report.note(f"A lone request's mean stages, in ms: {stages}.")
