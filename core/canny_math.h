@@ -23,6 +23,11 @@ CYTOMILL_HOST_DEVICE inline int step_y(Direction direction) {
   return direction == Direction::kAcross ? 0 : 1;
 }
 
+// The tangents of 45, 22.5 and 67.5 degrees, in OpenCV's fixed point.
+inline constexpr int kTan45 = 1 << 15;
+inline constexpr int kTan22 = 13573;
+inline constexpr int kTan67 = kTan22 + 2 * kTan45;
+
 template <class G>
 struct Slope {
   G strength;  // The L1 magnitude, or the square of the L2 magnitude.
@@ -32,16 +37,13 @@ struct Slope {
 template <class G>
 CYTOMILL_HOST_DEVICE Slope<G> sobel_slope(SobelRow<G> above, SobelRow<G> level, SobelRow<G> below,
                                           bool l1) {
-  constexpr G kOne = 1 << 15;
-  constexpr G kTan22 = 13573;  // tan(22.5 degrees), in units of 1 / kOne.
-  constexpr G kTan67 = kTan22 + 2 * kOne;
   const G dx = (above.difference + below.difference) + 2 * level.difference;
   const G dy = below.sum - above.sum;
   const G run = dx < 0 ? -dx : dx;
   const G rise = dy < 0 ? -dy : dy;
   Direction direction = (dx < 0) == (dy < 0) ? Direction::kDownRight : Direction::kDownLeft;
-  if (rise * kOne < run * kTan22) direction = Direction::kAcross;
-  if (rise * kOne > run * kTan67) direction = Direction::kDown;
+  if (rise * kTan45 < run * kTan22) direction = Direction::kAcross;
+  if (rise * kTan45 > run * kTan67) direction = Direction::kDown;
   return {l1 ? run + rise : run * run + rise * rise, direction};
 }
 

@@ -1,6 +1,9 @@
 #pragma once
 
 // Gradient and non-maximum suppression on a grey u8 image. A band is a byte of each mask.
+//
+// These are the rules of canny_math.h in floats, which a GPU works twice as fast as integers. Every
+// number is whole and under 2^24, so nothing rounds.
 
 #include <cstdint>
 
@@ -11,7 +14,8 @@
 
 namespace cytomill::gpu {
 
-template <bool kIsL1>
+// With kMeasures, it only finds the largest strength.
+template <bool kIsL1, bool kMeasures>
 class BandRidges {
  public:
   static constexpr int kRadius = 2;
@@ -20,37 +24,40 @@ class BandRidges {
 
   explicit BandRidges(const RidgeSearch<std::uint8_t>& search)
       : settings_(search.settings),
-        measuring_(search.measuring),
         largest_strength_(search.largest_strength),
         candidates_(as_bytes(search.candidates)),
         strong_(as_bytes(search.strong)) {}
 
   template <class Band>
   __device__ void operator()(const Band& band) const {
-    const double measured = largest_strength_ == nullptr || measuring_ ? 0 : *largest_strength_;
+    const double measured = largest_strength_ == nullptr || kMeasures ? 0 : *largest_strength_;
     const CannyThresholds thresholds = canny_thresholds(settings_, measured);
-    const int low = strength_limit<int>(thresholds.low, kIsL1);
-    const int high = strength_limit<int>(thresholds.high, kIsL1);
+    const auto low = static_cast<float>(strength_limit<int>(thresholds.low, kIsL1));
+    const auto high = static_cast<float>(strength_limit<int>(thresholds.high, kIsL1));
 
     Sums above = sums_of(band.row(-2));
     Sums level = sums_of(band.row(-1));
     auto next = band.row(0);
     Slopes earlier{};
     Slopes own{};
-    int largest = 0;
+    float largest = 0;
 #pragma unroll 3
     for (int y = -1; y <= kRows; ++y) {
       const Sums below = sums_of(next);
       next = band.row(y + 2);
+      const float inside = band.has_row(y) ? 1 : 0;
       Slopes later;
 #pragma unroll
       for (int i = 0; i < kPlaces; ++i) {
-        later.at[i] = sobel_slope(above.at[i], level.at[i], below.at[i], kIsL1);
-        if (!band.has_row(y) || !band.has_column(i - 1)) later.at[i].strength = 0;
+        const float dx =
+            fmaf(2, level.at[i].difference, above.at[i].difference + below.at[i].difference);
+        const float dy = below.at[i].sum - above.at[i].sum;
+        const float strength = kIsL1 ? fabsf(dx) + fabsf(dy) : fmaf(dx, dx, dy * dy);
+        later.at[i] = {dx, dy, band.has_column(i - 1) ? strength * inside : 0};
       }
-      if (measuring_) {
+      if constexpr (kMeasures) {
 #pragma unroll
-        for (const Slope<int>& slope : later.at) largest = max(largest, slope.strength);
+        for (const Place& place : later.at) largest = fmaxf(largest, place.strength);
       } else if (y > 0) {
         suppress(band, y - 1, earlier, own, later, low, high);
       }
@@ -60,7 +67,7 @@ class BandRidges {
       own = later;
     }
     // Doubles that are not negative sort as their bits do.
-    if (measuring_) {
+    if constexpr (kMeasures) {
       atomic_raise(*reinterpret_cast<std::uint64_t*>(largest_strength_),
                    same_bits<std::uint64_t>(static_cast<double>(largest)));
     }
@@ -69,12 +76,17 @@ class BandRidges {
  private:
   static constexpr int kPlaces = kWords * kWordPixels + 2;
 
+  struct Place {
+    float dx;
+    float dy;
+    float strength;
+  };
   // Each is for a row of the band, and one more pixel at each end.
   struct Sums {
-    SobelRow<int> at[kPlaces];
+    SobelRow<float> at[kPlaces];
   };
   struct Slopes {
-    Slope<int> at[kPlaces];
+    Place at[kPlaces];
   };
 
   static Rows<std::uint8_t> as_bytes(const MaskRows& mask) {
@@ -86,34 +98,49 @@ class BandRidges {
   __device__ static Sums sums_of(const Row& row) {
     Sums sums;
 #pragma unroll
-    for (int i = 0; i < kPlaces; ++i) sums.at[i] = sobel_row(row[i - 2], row[i - 1], row[i]);
+    for (int i = 0; i < kPlaces; ++i) {
+      const float left = row.raised(i - 2);
+      const float right = row.raised(i);
+      sums.at[i] = {right - left, fmaf(2, row.raised(i - 1), left + right)};
+    }
     return sums;
   }
 
   template <class Band>
   __device__ void suppress(const Band& band, int y, const Slopes& above, const Slopes& level,
-                           const Slopes& below, int low, int high) const {
+                           const Slopes& below, float low, float high) const {
     unsigned ridges = 0;
     unsigned strong = 0;
 #pragma unroll
-    for (int i = 1; i + 1 < kPlaces; ++i) {
-      const auto [strength, direction] = level.at[i];
-      const auto neighbor = [&, way = direction](const Slopes& row, int side) {
-        int found = row.at[i - side].strength;
-        if (way == Direction::kDownRight) found = row.at[i + side].strength;
-        if (way == Direction::kDown) found = row.at[i].strength;
-        return way == Direction::kAcross ? level.at[i + side].strength : found;
+    for (int i = kPlaces - 2; i > 0; --i) {
+      const auto [dx, dy, strength] = level.at[i];
+      // A fused product keeps its sign, however it rounds.
+      const auto steepness = [run = fabsf(dx), rise = fabsf(dy)](float tangent) {
+        return fmaf(run, -tangent / kTan45, rise);
       };
-      const int before = max(neighbor(above, -1), low);
-      if (is_ridge(before, strength, neighbor(below, 1), direction)) ridges |= 1U << (i - 1);
-      if (strength > high) strong |= 1U << (i - 1);
+      const bool is_across = steepness(kTan22) < 0;
+      const bool is_down = steepness(kTan67) > 0;
+      const bool is_down_right = dx * dy > 0;
+      // A pixel wins a tie with the next, unless that is on a diagonal.
+      const auto neighbor = [&](const Slopes& row, int side) {
+        const auto eased = [side](float other) { return side > 0 ? other - 1 : other; };
+        const float diagonal =
+            is_down_right ? row.at[i + side].strength : row.at[i - side].strength;
+        const float vertical = is_down ? eased(row.at[i].strength) : diagonal;
+        return is_across ? eased(level.at[i + side].strength) : vertical;
+      };
+      // The difference's sign is the pixel's bit.
+      const auto shift_in = [own = strength](unsigned& bits, float to_beat) {
+        bits = __funnelshift_l(__float_as_uint(to_beat - own), bits, 1);
+      };
+      shift_in(ridges, fmaxf(fmaxf(neighbor(above, -1), neighbor(below, 1)), low));
+      shift_in(strong, high);
     }
     band.put(candidates_, y, static_cast<std::uint8_t>(ridges));
     band.put(strong_, y, static_cast<std::uint8_t>(ridges & strong));
   }
 
   CannySettings settings_;
-  bool measuring_;
   double* largest_strength_;
   Rows<std::uint8_t> candidates_;
   Rows<std::uint8_t> strong_;

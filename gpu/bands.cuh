@@ -39,6 +39,12 @@ struct BandRow {
     return static_cast<int>(__byte_perm(words[byte / 4], 0, 0x4440 + byte % 4));
   }
 
+  // The pixel plus 2^15, which takes one instruction, where converting it would be slow.
+  [[nodiscard]] __device__ float raised(int place) const {
+    const int byte = place + kMargin * kWordPixels;
+    return __uint_as_float(__byte_perm(words[byte / 4], 0x47000000, 0x7404 + 16 * (byte % 4)));
+  }
+
   // The pixels at `place` and two further on, in the high bytes of a word's halves.
   [[nodiscard]] __device__ std::uint32_t pair(int place) const {
     const int byte = place + kMargin * kWordPixels;

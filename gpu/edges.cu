@@ -54,8 +54,11 @@ std::function<void()> prepare_search(const Call& call, RidgeSearch<Sample>& sear
           launch_bands(call.stream, smooth ? *smooth : call.input,
                        static_cast<int>(32 * search.candidates.stride), Border::kReplicate, filter);
         };
-        search.settings.l1 ? launch_with(BandRidges<true>(search))
-                           : launch_with(BandRidges<false>(search));
+        const auto launch_for = [&]<bool kIsL1>(std::bool_constant<kIsL1>) {
+          search.measuring ? launch_with(BandRidges<kIsL1, true>(search))
+                           : launch_with(BandRidges<kIsL1, false>(search));
+        };
+        search.settings.l1 ? launch_for(std::true_type()) : launch_for(std::false_type());
       };
     }
   }

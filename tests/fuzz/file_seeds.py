@@ -91,19 +91,23 @@ def jpeg_tiled_seeds() -> Iterator[bytes]:
     def coded(mode: str, part: int) -> bytes:
         file = io.BytesIO()
         Image.fromarray(PIXELS).resize((32, 32)).convert(mode).save(
-            file, "JPEG", quality=10, streamtype=part
+            file, "JPEG", quality=10, subsampling=0, streamtype=part
         )
         return file.getvalue()
 
     # tifffile writes coded tiles as they are, but names JPEG only if it has a codec for it.
     deflate, jpeg = (struct.pack("<HHIH", 259, 3, 1, number) for number in (8, 7))
-    grey, subsampled = ((64, 40), "minisblack", []), ((40, 64, 3), "ycbcr", [(530, "H", 2, (2, 2))])
-    for mode, (shape, photometric, tags) in (("L", grey), ("RGB", subsampled)):
+    for mode, shape, photometric in (("L", (64, 40), "minisblack"), ("RGB", (40, 64, 3), "ycbcr")):
         tables = coded(mode, 1)
         for part, more in ((0, []), (2, [(347, 7, len(tables), tables)])):
             tiles = iter([coded(mode, part)] * 4)
-            layout = {"shape": shape, "dtype": np.uint8, "tile": (32, 32), "photometric": photometric}
-            file = tiff(tiles, compression="zlib", extratags=tags + more, **layout)
+            layout = {
+                "shape": shape,
+                "dtype": np.uint8,
+                "tile": (32, 32),
+                "photometric": photometric,
+            }
+            file = tiff(tiles, compression="zlib", extratags=more, **layout)
             yield file.replace(deflate, jpeg)
 
 
