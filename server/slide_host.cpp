@@ -47,9 +47,11 @@ Execution SlideHost::run_once(const Plan& plan, std::span<Input> inputs) {
           .client = call_.client,
           .cancelled = &call_.cancelled};
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const Mosaic* mosaic = inputs[i].mosaic ? &*inputs[i].mosaic : nullptr;
+    const std::optional<Mosaic>& mosaic = inputs[i].mosaic;
     job.inputs.push_back(
-        {"", {.shape = plan.shapes[i], .bytes = {}, .mosaic = mosaic}, inputs[i].read});
+        {"",
+         {.shape = plan.shapes[i], .bytes = {}, .mosaic = mosaic ? &*mosaic : nullptr},
+         inputs[i].read});
   }
   job.working_bytes = working_bytes(job, config_.workers);
   {

@@ -194,9 +194,9 @@ Job make_job(const v1::ProcessRequest& request, const Backends& backends, const 
   job.formats = choose_formats(request, job.plan, returned);
   for (std::size_t i = 0; i < returned; ++i) {
     Output& output = job.plan.outputs[i];
+    const bool is_traced = job.outlines && job.outlines->objects == i;
     output.is_only_for_png = job.plan.shapes[output.slot].type == Type::kMask &&
-                             job.formats[i] == Format::kPng &&
-                             !(job.outlines && job.outlines->objects == i);
+                             job.formats[i] == Format::kPng && !is_traced;
   }
   if (request.jpeg_quality() > 0) job.jpeg_quality = request.jpeg_quality();
   job.working_bytes = working_bytes(job, config.workers);

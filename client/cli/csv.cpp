@@ -50,8 +50,11 @@ std::string table_csv(const v1::Table& table, bool with_header) {
   if (with_header) add_line([&](const v1::Column& column) { csv += csv_text(column.name()); });
   for (int row = 0; row < row_count(table); ++row) {
     add_line([&](const v1::Column& column) {
-      if (column.has_integers()) return add_number(column.integers().values().at(row));
-      add_number(column.numbers().values().at(row));
+      if (column.has_integers()) {
+        add_number(column.integers().values().at(row));
+      } else {
+        add_number(column.numbers().values().at(row));
+      }
     });
   }
   return csv;

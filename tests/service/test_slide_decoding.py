@@ -89,6 +89,10 @@ def test_a_truncated_tile_is_refused(engines, tmp_path):
     assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT
 
 
-def test_a_tile_with_padding_takes_its_neighbours_to_the_cpu(engines, tmp_path):
-    slide = make_slide(tmp_path / "a.tif", "4:4:4", change=lambda tile: tile + bytes(3))
-    assert_same(slides.pixels(engines[0], slide.file, tile=150), slide.pixels)
+@pytest.mark.parametrize(
+    "ending", [b"\xff\xd9\0\0\0", b"\0\xff\xd9", bytes(40) + b"\xff\xd9", b"\x5a\xff\xd9"]
+)
+def test_a_tile_with_padding_changes_neither_itself_nor_the_next(engines, tmp_path, ending):
+    slide = make_slide(tmp_path / "a.tif", "4:4:4", change=lambda tile: tile[:-2] + ending)
+    for tile in (150, 400):
+        assert_same(slides.pixels(engines[0], slide.file, tile=tile), slide.pixels)

@@ -70,8 +70,13 @@ ResidentPtr put_together(const Mosaic& mosaic, const Shape& shape) {
 }
 
 ResidentPtr decode_if_plain(const Source& source) {
-  if (source.mosaic != nullptr) return put_together(*source.mosaic, source.shape);
-  return as_plain_jpeg(source.bytes) ? std::make_unique<Pixels>(decode(source)) : nullptr;
+  if (source.mosaic == nullptr)
+    return as_plain_jpeg(source.bytes) ? std::make_unique<Pixels>(decode(source)) : nullptr;
+  try {
+    return put_together(*source.mosaic, source.shape);
+  } catch (const Error&) {
+    return nullptr;
+  }
 }
 
 class HookedDecoder final : public BatchDecoder {
