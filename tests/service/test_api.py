@@ -71,8 +71,16 @@ def test_named_inputs_and_chosen_outputs(server, patch, patch_jpeg):
     assert reply.images[2].data.startswith(b"\x89PNG")
 
 
+def test_a_masks_png_file_is_the_same_on_every_back_end_and_beside_its_outlines(server, patch):
+    png = {"encoding": "ENCODING_PNG"}
+    expected = server.process(patch, EDGE_JOB, backend="reference", geojson=True, **png)
+    assert server.process(patch, EDGE_JOB, **png).images == expected.images
+    traced = server.process(patch, EDGE_JOB, geojson=True, **png)
+    assert (traced.images, traced.geojson) == (expected.images, expected.geojson)
+
+
 def test_a_reply_times_its_stages(server, patch):
-    reply = server.process(patch, EDGE_JOB)
+    reply = server.process(patch, EDGE_JOB, encoding="ENCODING_PNG")
     on_lane = {
         "reference": ["gray", "gaussian", "canny"],
         "cpu": ["gray+gaussian+canny"],
