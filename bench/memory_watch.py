@@ -19,6 +19,7 @@ class Sample:
     resident: float
     allocated: float
     admitted: float
+    gpu_used: float
     gpu_pool: float
     gpu_in_all: float
 
@@ -27,6 +28,11 @@ def gpu_mib_in_use() -> float:
     """By the driver's count, which also has nvJPEG's memory and any other program's."""
     query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
     return sum(map(float, subprocess.check_output(query, text=True).split()))
+
+
+def gpu_bytes(metrics: dict[str, float], state: str) -> list[float]:
+    """One for each GPU."""
+    return [size for name, size in metrics.items() if f'state="{state}"' in name]
 
 
 class MemoryWatch:
@@ -51,12 +57,13 @@ class MemoryWatch:
 
     def _sample(self) -> Sample:
         metrics = self._server.metrics()
-        pools = [size for name, size in metrics.items() if 'state="reserved"' in name]
+        pools = gpu_bytes(metrics, "reserved")
         return Sample(
             seconds=time.monotonic() - self._start,
             resident=self._server.memory_bytes("VmRSS") / MIB,
             allocated=metrics["cytomill_heap_bytes"] / MIB,
             admitted=metrics["cytomill_queue_bytes"] / MIB,
+            gpu_used=sum(gpu_bytes(metrics, "used")) / MIB,
             gpu_pool=sum(pools) / MIB,
             gpu_in_all=gpu_mib_in_use() if pools else 0,
         )

@@ -19,7 +19,7 @@ import grpc
 
 import fields
 from api import Client
-from memory_watch import MIB, MemoryWatch
+from memory_watch import MIB, MemoryWatch, gpu_bytes
 from peers.opencv import EDGE_JOB
 from report import Report
 from servers import Server, load_report, load_test
@@ -146,18 +146,19 @@ def soak(trial: Trial) -> None:
     for name, count in {**statuses, "Mismatches": mismatches}.items():
         add_row(name, count)
 
-    columns = ["Resident", "Allocated", "GPU pool", "GPU in all"]
+    columns = ["Resident", "Allocated", "GPU in use", "GPU pool", "GPU in all"]
     add_row = trial.report.table("Median MiB in each sixth of that time", ["Until, s"], columns)
     medians = []
     for sixth in range(1, 7):
         part = [s for s in watch.samples if sixth - 1 <= 6 * s.seconds / seconds < sixth]
-        sizes = ((s.resident, s.allocated, s.gpu_pool, s.gpu_in_all) for s in part)
+        sizes = ((s.resident, s.allocated, s.gpu_used, s.gpu_pool, s.gpu_in_all) for s in part)
         medians.append([median(column) for column in zip(*sizes, strict=True)])
         add_row(f"{sixth * seconds / 6:.0f}", *medians[-1])
     trial.report.note(f"Afterwards, {left['cytomill_heap_bytes'] / MIB:.0f} MiB were allocated.")
-    # What is allocated follows the requests in flight, so it is shown but not judged.
-    growths = (medians[5][i] - 1.05 * medians[2][i] for i in (0, 2, 3))
+    # What is allocated or in use follows the requests in flight, so it is shown but not judged.
+    growths = (medians[5][i] - 1.05 * medians[2][i] for i in (0, 3, 4))
     trial.expect(max(growths) <= 0, "memory grows by at most 5% in the second half")
+    trial.expect(not any(gpu_bytes(left, "used")), "every request frees its GPU memory")
     trial.expect(left["cytomill_queue_bytes"] == 0, "every request gives up its place")
     trial.expect(all(each["errors"].keys() <= {"CANCELLED"} for each in sound), "sound files pass")
     trial.expect(truncated["ok"] == 0, "truncated files are refused")

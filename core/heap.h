@@ -9,6 +9,12 @@ namespace cytomill {
 // thread.
 void keep_freed_memory();
 
+// glibc makes up to eight heaps for each core, and each keeps the most that it has ever held, so a
+// process with many threads grows for hours. A server calls the first before it starts any thread,
+// and the second every few seconds. That takes about 10 ms, and locks one heap at a time.
+void share_few_heaps();
+void give_back_freed_memory();
+
 // What has been allocated and not freed, without the freed memory that is kept.
 std::size_t heap_bytes_in_use();
 

@@ -67,6 +67,7 @@ class GpuBackend final : public Backend {
 
   // Returns how JPEG files will be decoded, in words.
   std::string prepare(const GpuOptions& options) {
+    grow_pool(options.first_pool_bytes);
     GpuLane lane(device_);
     warm_up(*this, lane);
     if (!options.hardware_jpeg) return "JPEG on the CPU, as asked";
@@ -111,6 +112,11 @@ class GpuBackend final : public Backend {
   void pop_profiler_range() const override { nvtxRangePop(); }
 
  private:
+  // The pool keeps what it has once been given.
+  void grow_pool(std::uint64_t bytes) {
+    if (bytes > 0) Stream(device_).allocate(std::min(bytes, device_.pool().budget_bytes() / 4));
+  }
+
   Device device_;
   std::optional<HardwareJpeg> jpeg_;
 };

@@ -15,6 +15,8 @@ namespace cytomill {
 struct GpuOptions {
   std::uint64_t device_bytes = 0;  // 0 for nine tenths of what is free at start-up.
   std::uint64_t pinned_bytes = std::uint64_t{1} << 30;
+  // What the pool takes from the driver at once, up to a quarter of its budget.
+  std::uint64_t first_pool_bytes = 0;
   bool hardware_jpeg = true;
   int lanes = 0;     // How many there will be, if that is known.
   int decoders = 1;  // The most that will exist at one time.

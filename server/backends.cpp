@@ -49,6 +49,8 @@ Backends::Backends(const Config& config, const StartGpus& start_gpus)
 
 std::string Backends::open_gpus(const Config& config, const StartGpus& start_gpus) {
   GpuOptions options = config.gpu;
+  // Enough for a full load of fields, so that the pool does not grow while they wait.
+  options.first_pool_bytes = std::uint64_t{2} << 30;
   options.lanes = gpu_lanes(config);
   options.decoders = config.decoders;
   std::vector<std::string> opened;

@@ -68,6 +68,7 @@ void serve(const Config& config, const Access& access, const StartGpus& start_gp
   constexpr int kSecondsToStop = 5;
   constexpr std::chrono::seconds kTimeToReportLoss(2);
   constexpr timespec kTick{.tv_sec = 1, .tv_nsec = 0};
+  constexpr int kTicksToKeepMemory = 5;
 
   const Backends backends(config, start_gpus);
   Metrics metrics(backends);
@@ -87,7 +88,10 @@ void serve(const Config& config, const Access& access, const StartGpus& start_gp
   GrpcServer server(config, access, handler);
   log_start(config, access, backends, endpoint.get(), server.address());
 
-  while (sigtimedwait(&stop_signals, nullptr, &kTick) < 0) server.drop_slow_readers();
+  for (std::uint64_t tick = 1; sigtimedwait(&stop_signals, nullptr, &kTick) < 0; ++tick) {
+    server.drop_slow_readers();
+    if (tick % kTicksToKeepMemory == 0) give_back_freed_memory();
+  }
   const auto patience =
       device_lost ? kTimeToReportLoss : std::chrono::seconds(config.shutdown_seconds);
   exit_regardless_after(static_cast<int>(patience.count()) + kSecondsToStop);
@@ -107,6 +111,7 @@ int report(const std::exception& error, int status) {
 
 int run_server(int argc, char** argv, const StartGpus& start_gpus) {
   keep_freed_memory();
+  share_few_heaps();
   int status_on_failure = kWrongFlags;
   try {
     const auto parsed = parse_config(argc, argv);

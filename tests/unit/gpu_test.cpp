@@ -78,6 +78,15 @@ TEST_F(Gpu, KeepsNoMoreMemoryAfterLargeNumbersOfSizes) {
   EXPECT_LE(reserved_after(4000), first * 5 / 4);
 }
 
+TEST_F(Gpu, APoolThatStartsLargeEnoughDoesNotGrow) {
+  const GpuStart ready = start_gpu_backend({.pinned_bytes = 0, .first_pool_bytes = 256 << 20});
+  ASSERT_TRUE(ready.backend) << ready.explanation;
+  const std::uint64_t at_first = ready.backend->devices().front().reserved_bytes;
+  run(*ready.backend, "gaussian", Image::zeros({Type::kF32, 4000, 3000, 1}));
+  EXPECT_GE(at_first, 256 << 20);
+  EXPECT_EQ(ready.backend->devices().front().reserved_bytes, at_first);
+}
+
 TEST_F(Gpu, ARequestPastTheMemoryBudgetFailsAlone) {
   const GpuStart small =
       start_gpu_backend({.device_bytes = 64 << 20, .pinned_bytes = 0, .hardware_jpeg = false});
