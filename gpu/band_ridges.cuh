@@ -3,7 +3,7 @@
 // Gradient and non-maximum suppression on a grey u8 image. A band is a byte of each mask.
 //
 // These are the rules of canny_math.h in floats, which a GPU works twice as fast as integers. Every
-// number is whole and under 2^24, so nothing rounds.
+// slope and strength is whole and under 2^24, so none rounds.
 
 #include <cstdint>
 
