@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(Cytomill VERSION 0.1.0 LANGUAGES C CXX)
+project(Cytomill VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Image pipelines for microscopy over gRPC, on GPUs or the CPU")
 
 option(CYTOMILL_CUDA "Build the GPU back end" OFF)
 option(CYTOMILL_TESTS "Build the tests and benchmarks" OFF)
@@ -63,3 +64,6 @@ if(CYTOMILL_TESTS)
   add_subdirectory(bench)
   add_subdirectory(tests)
 endif()
+
+include(cmake/install.cmake)
+include(cmake/package.cmake)

@@ -1,7 +1,9 @@
 add_library(cytomill_client STATIC
-  client.cpp connections.cpp packed_request.cpp retries.cpp slide_call.cpp status.cpp)
+  addresses.cpp client.cpp connections.cpp packed_request.cpp retries.cpp slide_call.cpp status.cpp)
 add_library(cytomill::client ALIAS cytomill_client)
-target_include_directories(cytomill_client PUBLIC include PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(cytomill_client
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_features(cytomill_client PUBLIC cxx_std_20)
 target_link_libraries(cytomill_client PUBLIC cytomill_proto)
 
 # What the command shares with the load test and the tests.

@@ -57,25 +57,39 @@ void check(const grpc::Status& status, const grpc::ClientContext& context) {
   if (!status.ok()) throw RpcError(to_error(status, context));
 }
 
+// Gives the answer of the first server that can be reached.
+template <class Ask>
+auto ask_any(Connections& connections, const Ask& ask) {
+  const Clock::time_point deadline = connections.deadline();
+  const std::size_t first = connections.next_turn();
+  for (std::size_t asked = 0;;) {
+    grpc::ClientContext context;
+    connections.prepare(context, deadline);
+    try {
+      return ask(connections.at(first + asked), context);
+    } catch (const RpcError& error) {
+      if (error.code() != grpc::UNAVAILABLE || ++asked == connections.servers()) throw;
+    }
+  }
+}
+
 // Owns itself until it has reported.
 class AsyncRequest {
  public:
   AsyncRequest(Connections& connections, PackedRequest request,
                std::function<void(v1::ProcessResponse)> done, std::stop_token stop)
-      : connections_(connections),
+      : attempts_(connections),
         request_(std::move(request)),
         done_(std::move(done)),
-        stop_(std::move(stop)),
-        retries_(connections.retries()) {}
+        stop_(std::move(stop)) {}
 
   void send() {
     // Held until the stub is gone. Once `done` runs, the client may be destroyed, and gRPC aborts
     // if its own thread is then the last to let go of a channel.
     const std::scoped_lock lock(sending_);
     Attempt& attempt = attempt_.emplace(stop_);
-    connections_.prepare(attempt.context, retries_.deadline());
     const grpc::ByteBuffer message = to_buffer(request_);
-    PackedStub(connections_.next())
+    PackedStub(attempts_.begin(attempt.context))
         .UnaryCall(&attempt.context, kProcess, {}, &message, &attempt.response,
                    [this, &attempt](const grpc::Status& status) { conclude(attempt, status); });
   }
@@ -92,7 +106,7 @@ class AsyncRequest {
   void conclude(Attempt& attempt, const grpc::Status& status) {
     std::unique_lock lock(sending_);
     v1::Error error = to_error(status, attempt.context, stop_.stop_requested());
-    if (const auto time = retries_.next_attempt(error, Clock::now())) {
+    if (const auto time = attempts_.end(error)) {
       pause_.emplace().Set(*time, [this](bool) { send(); });
       return;
     }
@@ -107,11 +121,10 @@ class AsyncRequest {
     done(std::move(response));
   }
 
-  Connections& connections_;
+  client::Attempts attempts_;
   PackedRequest request_;
   std::function<void(v1::ProcessResponse)> done_;
   std::stop_token stop_;
-  client::Retries retries_;
   std::mutex sending_;
   std::optional<Attempt> attempt_;
   std::optional<grpc::Alarm> pause_;
@@ -121,7 +134,8 @@ class GrpcRequestStream final : public RequestStream {
  public:
   explicit GrpcRequestStream(Connections& connections) {
     connections.prepare(context_, Clock::time_point::max());
-    stream_ = v1::ImageProcessor::NewStub(connections.next())->ProcessStream(&context_);
+    stream_ = v1::ImageProcessor::NewStub(connections.at(connections.next_turn()))
+                  ->ProcessStream(&context_);
   }
 
   ~GrpcRequestStream() override {
@@ -155,29 +169,24 @@ struct Client::State : Connections {
   using Connections::Connections;
 };
 
-Client::Client(const std::string& address, const ClientOptions& options)
-    : state_(std::make_unique<State>(address, options)) {}
+Client::Client(const std::string& addresses, const ClientOptions& options)
+    : state_(std::make_unique<State>(addresses, options)) {}
 
 Client::Client(Client&& other) noexcept = default;
 Client& Client::operator=(Client&& other) noexcept = default;
 Client::~Client() = default;
 
+std::size_t Client::servers() const {
+  return state_->servers();
+}
+
 v1::ProcessResponse Client::process(const PackedRequest& request) {
-  client::Retries retries = state_->retries();
-  for (std::size_t untried = state_->size() - 1;;) {
-    const auto& channel = state_->next();
+  for (client::Attempts attempts(*state_);;) {
     grpc::ClientContext context;
-    state_->prepare(context, retries.deadline());
+    const auto& channel = attempts.begin(context);
     v1::ProcessResponse response;
     const v1::Error status = to_error(call_and_wait(channel, context, request, response), context);
-    // gRPC 1.51 now and then takes a connection that is under way for one that failed. It then
-    // fails that channel's calls for a second, while the others work.
-    if (status.code() == grpc::UNAVAILABLE && untried > 0 &&
-        channel->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
-      --untried;
-      continue;
-    }
-    const auto time = retries.next_attempt(status, Clock::now());
+    const auto time = attempts.end(status);
     if (status.code() == grpc::OK) return response;
     if (!time) throw RpcError(status);
     client::wait_to_retry(*channel, *time);
@@ -200,12 +209,11 @@ std::unique_ptr<RequestStream> Client::open_stream() {
 }
 
 v1::DescribeResponse Client::describe(const v1::DescribeRequest& request) {
-  grpc::ClientContext context;
-  state_->prepare(context, state_->deadline());
-  v1::DescribeResponse response;
-  check(v1::ImageProcessor::NewStub(state_->next())->Describe(&context, request, &response),
-        context);
-  return response;
+  return ask_any(*state_, [&](const auto& channel, grpc::ClientContext& context) {
+    v1::DescribeResponse response;
+    check(v1::ImageProcessor::NewStub(channel)->Describe(&context, request, &response), context);
+    return response;
+  });
 }
 
 bool Client::is_serving() {
@@ -214,16 +222,16 @@ bool Client::is_serving() {
   using Request = google::protobuf::Empty;
   using Response = google::protobuf::Int32Value;
   constexpr int kServing = 1;
-  grpc::ClientContext context;
-  state_->prepare(context, state_->deadline());
-  const Request request;
-  Response response;
-  const auto status = std::make_shared<std::promise<grpc::Status>>();
-  grpc::TemplatedGenericStub<Request, Response>(state_->next())
-      .UnaryCall(&context, "/grpc.health.v1.Health/Check", {}, &request, &response,
-                 [status](const grpc::Status& result) { status->set_value(result); });
-  check(status->get_future().get(), context);
-  return response.value() == kServing;
+  return ask_any(*state_, [](const auto& channel, grpc::ClientContext& context) {
+    const Request request;
+    Response response;
+    const auto status = std::make_shared<std::promise<grpc::Status>>();
+    grpc::TemplatedGenericStub<Request, Response>(channel).UnaryCall(
+        &context, "/grpc.health.v1.Health/Check", {}, &request, &response,
+        [status](const grpc::Status& result) { status->set_value(result); });
+    check(status->get_future().get(), context);
+    return response.value() == kServing;
+  });
 }
 
 }  // namespace cytomill

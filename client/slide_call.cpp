@@ -61,16 +61,15 @@ v1::ProcessResponse process_slide(Connections& connections, v1::SlideJob job, st
   const std::streamoff size = file.seekg(0, std::ios::end).tellg();
   if (size < 0) throw std::runtime_error("the file cannot be read");
   job.set_file_bytes(size);
-  for (Retries retries = connections.retries();;) {
-    const auto& channel = connections.next();
+  for (Attempts attempts(connections);;) {
     grpc::ClientContext context;
-    connections.prepare(context, retries.deadline());
+    const auto& channel = attempts.begin(context);
     const auto stream = v1::ImageProcessor::NewStub(channel)->ProcessSlide(&context);
     const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
     v1::ProcessResponse summary;
     const grpc::Status ending = attempt(*stream, context, job, file, listener, summary);
     const v1::Error status = to_error(ending, context, stop.stop_requested());
-    const auto time = retries.next_attempt(status, Clock::now());
+    const auto time = attempts.end(status);
     if (status.code() == grpc::OK) return summary;
     if (!time) throw RpcError(status);
     wait_to_retry(*channel, *time);

@@ -19,7 +19,7 @@ add_custom_command(
   COMMENT "Generating code from the .proto files")
 
 add_library(cytomill_proto STATIC ${out}/${api}.pb.cc ${out}/${api}.grpc.pb.cc)
-target_include_directories(cytomill_proto SYSTEM PUBLIC ${out})
+target_include_directories(cytomill_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
 target_link_libraries(cytomill_proto PUBLIC gRPC::grpc++ protobuf::libprotobuf)
 
 # Nothing refers to these, so a static library would be dropped by the linker.

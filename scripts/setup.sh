@@ -20,6 +20,12 @@ fail() {
   exit 1
 }
 
+apt_get() {
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  "${apt[@]}" "$@"
+}
+
 install_packages() {
   if ! command -v dpkg-query >/dev/null; then
     say "This is not Debian or Ubuntu, so install the equivalents of these yourself: $*"
@@ -31,15 +37,32 @@ install_packages() {
       missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
-  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
-  if ((EUID != 0)); then
-    command -v sudo >/dev/null || fail "install these packages as root, then try again: ${missing[*]}"
-    apt=(sudo "${apt[@]}")
-  fi
+  ((EUID == 0)) || command -v sudo >/dev/null ||
+    fail "install these packages as root, then try again: ${missing[*]}"
   say "Installing with apt: ${missing[*]}"
   # One unreachable source should not stop us; if it matters, the next line fails.
-  "${apt[@]}" update || true
-  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
+  apt_get update || true
+  apt_get install -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# unpack_packages FOLDER PACKAGE... puts programs on the PATH without installing them, which would
+# start their services.
+unpack_packages() {
+  local folder=$DEPS/$1 missing archive
+  shift
+  if [[ ! -e $folder/complete ]] && command -v dpkg-query >/dev/null; then
+    say "Unpacking into $folder: $*"
+    mkdir -p "$folder"
+    apt_get update || true
+    missing=$(apt-get install --simulate --no-install-recommends "$@" | awk '$1 == "Inst" { print $2 }')
+    (cd "$folder" && xargs -r apt-get -qq -o APT::Sandbox::User="$(id -un)" download <<<"$missing")
+    for archive in "$folder"/*.deb; do
+      [[ ! -e $archive ]] || dpkg-deb --extract "$archive" "$folder"
+    done
+    touch "$folder/complete"
+  fi
+  PATH=$PATH:/usr/sbin:$folder/usr/bin:$folder/usr/sbin
+  export LD_LIBRARY_PATH=$folder/usr/lib/$HOSTTYPE-linux-gnu${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 }
 
 # Makes the Python environment build/deps/python, if need be.
@@ -116,6 +139,15 @@ build() {
   say "Building into build/bin"
   cmake --preset "$preset" --log-level=WARNING --no-warn-unused-cli "${cuda[@]}" "$@" >/dev/null
   compile build
+}
+
+# pack_bundle FOLDER ARCHIVE adds the tests' sources to FOLDER/cytomill, and packs that.
+pack_bundle() {
+  cp -r --parents bench docs pyproject.toml tests/{requirements.txt,run,sanitize,service} "$1/cytomill"
+  # Several programs hold the same kernels. With a window this long, xz stores them once.
+  tar -C "$1" --exclude __pycache__ --owner 0 --group 0 -c cytomill |
+    xz --threads=1 --x86 --lzma2=preset=6,dict=64MiB >"$2"
+  say "Wrote $2 ($(($(stat -c %s "$2") / 1000000)) MB). Unpack it, and run cytomill/tests/run cytomill/bin"
 }
 
 # build_sanitized asan|tsan TARGET...

@@ -218,12 +218,16 @@ std::variant<Config, int> parse_config(int argc, char** argv) {
   flags.add_bytes("gpu-memory", config.gpu.device_bytes, "Each GPU's budget",
                   "90% of what is free");
   flags.add_bytes("pinned-memory", config.gpu.pinned_bytes,
-                  "Host memory for copies to and from each GPU", "512MiB");
+                  "Host memory for copies to and from each GPU", "1GiB");
   add_limit_flags(flags, config);
   add_slide_flags(flags, config);
   flags
       .add("shutdown-seconds", config.shutdown_seconds,
            "How long accepted requests get after SIGTERM")
+      ->check(CLI::Range(0, kSecondsInDay));
+  flags
+      .add("connection-seconds", config.connection_seconds,
+           "How soon clients are told to connect anew, and so find new replicas; 0 for never")
       ->check(CLI::Range(0, kSecondsInDay));
   flags.add("log-level", config.log_level, "debug logs every request")
       ->check(CLI::IsMember({"debug", "info", "warning", "error"}));

@@ -37,6 +37,7 @@ struct Config {
   AccessOptions access;
   int reply_seconds = 120;
   int shutdown_seconds = 30;
+  int connection_seconds = 0;  // 0 for no limit.
   std::string log_level = "info";
 };
 

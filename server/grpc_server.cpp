@@ -86,6 +86,9 @@ GrpcServer::GrpcServer(const Config& config, const Access& access, Handler& hand
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   harden(builder, config);
+  // The calls that are under way on an old connection get as long as they need.
+  if (config.connection_seconds > 0)
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, 1000 * config.connection_seconds);
   int port = 0;
   builder.AddListeningPort(config.listen, credentials_for(access.tls()), &port);
   state_->service = std::make_unique<Service>(builder, access, handler, state_->calls);

@@ -42,9 +42,9 @@ void log(LogLevel level, std::string_view message, std::initializer_list<LogFiel
   if (!logger) return;
   Json line = {{"message", message}};
   for (const auto& [key, value] : fields) {
-    const Json json = std::visit([](auto held) { return Json(held); }, value);
-    // NOLINTNEXTLINE(readability-container-size-empty): to json, no string is empty().
-    if (json != "") line[key] = json;
+    const auto* text = std::get_if<std::string_view>(&value);
+    if (text == nullptr || !text->empty())
+      line[key] = std::visit([](auto held) { return Json(held); }, value);
   }
   // The pattern has opened the object.
   logger->log(level_of(level), "{}",

@@ -25,6 +25,10 @@ using prometheus::Family;
 using prometheus::Gauge;
 using prometheus::Histogram;
 
+constexpr std::array kStatusesInUse = {
+    "OK",       "CANCELLED",   "INVALID_ARGUMENT", "DEADLINE_EXCEEDED",  "RESOURCE_EXHAUSTED",
+    "INTERNAL", "UNAVAILABLE", "UNAUTHENTICATED",  "FAILED_PRECONDITION"};
+
 Histogram::BucketBoundaries seconds_buckets() {
   return {1e-5,  2.5e-5, 5e-5, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01,
           0.025, 0.05,   0.1,  0.25, 0.5,    1,    2.5,  5,      10,   30};
@@ -79,11 +83,18 @@ class StageLabels {
 }  // namespace
 
 struct Metrics::Series {
-  explicit Series(const Backends& offered) : backends(offered) {
+  Series(const Config& config, const Backends& offered) : backends(offered) {
+    const auto set_once = [&](const char* name, const char* help, std::uint64_t value) {
+      gauge(name, help).Add({}).Set(static_cast<double>(value));
+    };
+    set_once("queue_limit", "Requests that may be accepted and not yet answered.",
+             config.max_queue);
+    set_once("queue_limit_bytes", "The memory that those may need.", config.max_queue_bytes);
+    set_once("spool_limit_bytes", "The disk space that slides may hold.", config.spool_bytes);
     // Series that exist from the start give rate() a zero to begin at.
     auto& durations = histogram("request_seconds", "From a request's arrival to its reply.");
     for (std::size_t rpc = 0; rpc < kRpcNames.size(); ++rpc) {
-      requests.at(kRpcNames.at(rpc), "OK");
+      for (const char* status : kStatusesInUse) requests.at(kRpcNames.at(rpc), status);
       request_seconds.at(rpc) = &durations.Add({{"rpc", kRpcNames.at(rpc)}}, seconds_buckets());
     }
     for (const BackendOptions& options : backends.all()) {
@@ -185,7 +196,8 @@ class Metrics::Exposition final : public Metrics::Endpoint {
   prometheus::Exposer exposer_;
 };
 
-Metrics::Metrics(const Backends& backends) : series_(std::make_unique<Series>(backends)) {}
+Metrics::Metrics(const Config& config, const Backends& backends)
+    : series_(std::make_unique<Series>(config, backends)) {}
 
 Metrics::~Metrics() = default;
 

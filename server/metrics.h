@@ -7,6 +7,7 @@
 
 #include "server/backends.h"
 #include "server/call_state.h"
+#include "server/config.h"
 #include "server/job.h"
 #include "server/scheduler.h"
 #include "slide/spool.h"
@@ -23,7 +24,7 @@ class Metrics {
     [[nodiscard]] virtual int port() const = 0;
   };
 
-  explicit Metrics(const Backends& backends);
+  Metrics(const Config& config, const Backends& backends);
   ~Metrics();
 
   // Each request on a stream counts on its own.

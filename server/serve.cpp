@@ -71,7 +71,7 @@ void serve(const Config& config, const Access& access, const StartGpus& start_gp
   constexpr int kTicksToKeepMemory = 5;
 
   const Backends backends(config, start_gpus);
-  Metrics metrics(backends);
+  Metrics metrics(config, backends);
   std::atomic<bool> device_lost = false;
   Scheduler scheduler({.backends = backends.all(),
                        .cpu_workers = config.workers,

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <string>
+#include <tuple>
 
 #include "core/refuse.h"
 
@@ -134,7 +135,7 @@ void parse_message(grpc::ByteBuffer& bytes, v1::SlideRequest& request) {
 
 grpc::ByteBuffer serialise(const google::protobuf::MessageLite& message) {
   grpc::Slice slice(message.ByteSizeLong());
-  message.SerializeWithCachedSizesToArray(const_cast<std::uint8_t*>(slice.begin()));
+  std::ignore = message.SerializeWithCachedSizesToArray(const_cast<std::uint8_t*>(slice.begin()));
   return {&slice, 1};
 }
 

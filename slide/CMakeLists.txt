@@ -1,5 +1,7 @@
 find_package(TIFF REQUIRED)
-pkg_check_modules(OpenSlide REQUIRED IMPORTED_TARGET openslide)
+# Its pkg-config file would ask for the headers of everything that it links, down to X11's.
+find_path(OPENSLIDE_INCLUDE_DIR openslide.h PATH_SUFFIXES openslide REQUIRED)
+find_library(OPENSLIDE_LIBRARY openslide REQUIRED)
 
 add_library(cytomill_slide STATIC
   census.cpp
@@ -28,8 +30,9 @@ add_library(cytomill_slide STATIC
   tiles.cpp
   tissue.cpp
   view.cpp)
+target_include_directories(cytomill_slide SYSTEM PRIVATE ${OPENSLIDE_INCLUDE_DIR})
 # Pieces are joined on the host, with the cpu back end's runs and sums.
 target_link_libraries(cytomill_slide
   PUBLIC cytomill_pipeline
   PRIVATE
-    PkgConfig::OpenSlide TIFF::TIFF cytomill_codec cytomill_cpu cytomill_cpu_reference)
+    ${OPENSLIDE_LIBRARY} TIFF::TIFF cytomill_codec cytomill_cpu cytomill_cpu_reference)

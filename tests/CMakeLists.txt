@@ -71,4 +71,8 @@ target_link_libraries(cytomill-memory-tests PRIVATE
   cytomill_smear)
 add_test(NAME memory COMMAND cytomill-memory-tests)
 
+# So that the linter knows its flags. The tests build it against the installed client.
+add_library(cytomill_example OBJECT EXCLUDE_FROM_ALL ../client/example/count_bacilli.cpp)
+target_link_libraries(cytomill_example PRIVATE cytomill_client)
+
 add_subdirectory(fuzz)

@@ -33,6 +33,7 @@ int show_steps(const ServerOptions& server, const std::string& name);
 int show_recipes(const ServerOptions& server, const std::string& name);
 int show_steps_as_json(const ServerOptions& server);
 
-int show_status(const ServerOptions& server);
+// Of each server in the list. Health alone needs no token.
+int show_status(const ServerOptions& server, bool health_only);
 
 }  // namespace cytomill::cli

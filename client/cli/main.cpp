@@ -26,6 +26,10 @@ void add_slide_flags(CLI::App& app, SlideOptions& options) {
       ->allow_extra_args(false)
       ->check(CLI::Range(0, kMaxSide).description(""));
   app.add_flag("--tissue-only", options.tissue_only, "Skip the tiles that are only glass");
+  app.add_option("--slides-at-once", options.at_once,
+                 "By default, one for each address of --server")
+      ->type_name("N")
+      ->check(CLI::Range(1, 128).description(""));
 }
 
 int dispatch(int argc, char** argv) {
@@ -76,7 +80,9 @@ int dispatch(int argc, char** argv) {
       ->excludes(step_name);
   CLI::App* recipes_command = add_command("recipes", "List the built-in recipes", kPrivate);
   recipes_command->add_option("name", name, "Print this recipe's text");
-  add_command("status", "Show a server's health, back ends and limits", kLocal);
+  bool health_only = false;
+  add_command("status", "Show each server's health, back ends and limits", kLocal)
+      ->add_flag("--health", health_only, "Show only its health, which needs no token");
 
   if (const auto status = parse_command_line(app, argc, argv)) return *status;
   if (run_command->parsed()) return run(options);
@@ -84,7 +90,7 @@ int dispatch(int argc, char** argv) {
   if (steps_command->parsed()) return show_steps(options.server, name);
   if (recipes_command->parsed()) return show_recipes(options.server, name);
   if (options.server.address.empty()) options.server.address = kLocal;
-  return show_status(options.server);
+  return show_status(options.server, health_only);
 }
 
 }  // namespace

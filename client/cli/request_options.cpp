@@ -100,6 +100,11 @@ void add_encoding(const std::string& text, v1::ProcessRequest& request) {
   }
 }
 
+std::runtime_error no_answer(const std::string& address, const RpcError& error) {
+  return std::runtime_error(fmt::format(
+      "no server answers at {}, or the --tls flags do not suit it: {}", address, error.what()));
+}
+
 }  // namespace
 
 v1::ProcessRequest make_request(const RequestOptions& options) {
@@ -138,8 +143,15 @@ v1::DescribeResponse check_request(Client& client, const std::string& address,
     if (error.code() == grpc::UNAUTHENTICATED) {
       throw std::runtime_error(fmt::format("{} (see --token-file)", error.what()));
     }
-    throw std::runtime_error(fmt::format(
-        "no server answers at {}, or the --tls flags do not suit it: {}", address, error.what()));
+    throw no_answer(address, error);
+  }
+}
+
+bool is_serving(Client& client, const std::string& address) {
+  try {
+    return client.is_serving();
+  } catch (const RpcError& error) {
+    throw no_answer(address, error);
   }
 }
 

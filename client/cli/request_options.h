@@ -39,6 +39,9 @@ v1::ProcessRequest make_request(const RequestOptions& options);
 v1::DescribeResponse check_request(Client& client, const std::string& address,
                                    const v1::ProcessRequest& request);
 
+// Throws, with advice, if the server cannot be reached.
+bool is_serving(Client& client, const std::string& address);
+
 // Runs a program's body, and turns what it throws into a line on standard error and an exit status.
 int report_failure(const char* program, const std::function<int()>& body) noexcept;
 

@@ -43,7 +43,8 @@ std::string fingerprint_of(v1::ProcessRequest request) {
     google::protobuf::io::StringOutputStream stream(&bytes);
     google::protobuf::io::CodedOutputStream coder(&stream);
     coder.SetSerializationDeterministic(true);
-    request.SerializeToCodedStream(&coder);
+    if (!request.SerializeToCodedStream(&coder))
+      throw std::length_error("the request is too large");
   }
   return digest(bytes);
 }

@@ -17,8 +17,13 @@ inline CLI::Option* add_server_flags(CLI::App& app, ServerOptions& options,
         ->check([](const std::string& text) { return text.empty() ? "the path is empty" : ""; });
   };
   CLI::Option* address = app.add_option("--server", options.address, address_help)
-                             ->type_name("HOST:PORT")
-                             ->envname("CYTOMILL_SERVER");
+                             ->type_name("HOST:PORT[,...]")
+                             ->envname("CYTOMILL_SERVER")
+                             ->check([](const std::string& list) {
+                               const bool is_blank =
+                                   list.find_first_not_of(", \t\r\n") == std::string::npos;
+                               return is_blank && !list.empty() ? "it holds no address" : "";
+                             });
   add_file("--token-file", options.token_file, "CYTOMILL_CLIENT_TOKEN_FILE",
            "Send the first token in this file");
   app.add_flag("--tls", options.tls, "Use TLS. Each flag below implies this")

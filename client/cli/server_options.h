@@ -10,7 +10,7 @@
 namespace cytomill::cli {
 
 struct ServerOptions {
-  std::string address;  // Empty for a private server, to which the rest do not apply.
+  std::string address;  // Or several. Empty for a private server, to which the rest do not apply.
   bool tls = false;
   std::string tls_server_name;
   // Paths, which are empty where a flag was not given.

@@ -8,6 +8,7 @@
 #include "client/cli/results.h"
 #include "client/cli/server_choice.h"
 #include "core/text.h"
+#include "cytomill/addresses.h"
 
 namespace cytomill::cli {
 namespace {
@@ -91,6 +92,22 @@ void print(const v1::Limits& limits) {
   }
 }
 
+// Returns whether the server is serving.
+bool print_status(Client& client, const std::string& address, bool health_only) {
+  const bool serving = is_serving(client, address);
+  const char* health = serving ? "SERVING" : "NOT_SERVING";
+  // One that is shutting down describes nothing.
+  if (health_only || !serving) {
+    fmt::print("{}: {}\n", address, health);
+    return serving;
+  }
+  const v1::DescribeResponse offer = check_request(client, address, {});
+  fmt::print("{}: {}, version {}\n", address, health, offer.version());
+  for (int i = 0; i < offer.backends_size(); ++i) print(offer.backends(i), i == 0);
+  print(offer.limits());
+  return true;
+}
+
 }  // namespace
 
 int show_steps(const ServerOptions& server, const std::string& name) {
@@ -132,15 +149,15 @@ int show_recipes(const ServerOptions& server, const std::string& name) {
   return 0;
 }
 
-int show_status(const ServerOptions& server) {
-  Client client(server.address, for_quick_calls(server));
-  const v1::DescribeResponse offer = check_request(client, server.address, {});
-  const bool serving = client.is_serving();
-  fmt::print("{}: {}, version {}\n", server.address, serving ? "SERVING" : "NOT_SERVING",
-             offer.version());
-  for (int i = 0; i < offer.backends_size(); ++i) print(offer.backends(i), i == 0);
-  print(offer.limits());
-  return serving ? 0 : 1;
+int show_status(const ServerOptions& server, bool health_only) {
+  const ClientOptions options = for_quick_calls(server);
+  int status = 0;
+  for (const std::string& address : split_addresses(server.address)) {
+    Client client(address, options);
+    const auto show = [&] { return print_status(client, address, health_only) ? 0 : 1; };
+    status = std::max(status, report_failure("cytomill", show));
+  }
+  return status;
 }
 
 }  // namespace cytomill::cli

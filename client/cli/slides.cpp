@@ -26,9 +26,31 @@ std::string time_left(double start_ms, double fraction) {
 
 }  // namespace
 
+class SlideSender::Turn {
+ public:
+  explicit Turn(SlideSender& sender) : sender_(sender) {
+    std::unique_lock lock(sender.mutex_);
+    sender.turn_ended_.wait(lock, [&] { return sender.free_turns_ > 0; });
+    --sender.free_turns_;
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+
+  ~Turn() {
+    const std::scoped_lock lock(sender_.mutex_);
+    ++sender_.free_turns_;
+    sender_.turn_ended_.notify_one();
+  }
+
+ private:
+  SlideSender& sender_;
+};
+
 SlideSender::SlideSender(const SlideOptions& options, const v1::ProcessRequest& request,
                          Client& client, const OutFolder& out)
-    : client_(client), out_(out) {
+    : client_(client),
+      out_(out),
+      free_turns_(options.at_once > 0 ? options.at_once : client.servers()) {
   if (options.tile) job_.set_tile(*options.tile);
   if (options.overlap) job_.set_overlap(*options.overlap);
   if (options.level) job_.set_level(*options.level);
@@ -57,7 +79,7 @@ bool SlideSender::takes_past(const std::string& limit) const {
 
 v1::ProcessResponse SlideSender::send(const InputFile& input, std::istream& file,
                                       const std::string& fingerprint, Progress& progress) {
-  const std::scoped_lock turn(turn_);
+  const Turn turn(*this);
   const std::unique_ptr<Progress, void (*)(Progress*)> shown(
       &progress, [](Progress* bar) { bar->show_part("", 0); });
   const std::string name = input.path.filename();

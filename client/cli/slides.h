@@ -2,6 +2,8 @@
 
 // How `cytomill run` sends a file through ProcessSlide.
 
+#include <condition_variable>
+#include <cstddef>
 #include <iosfwd>
 #include <mutex>
 #include <optional>
@@ -22,6 +24,7 @@ struct SlideOptions {
   std::optional<int> level;
   std::vector<int> region;  // x, y, width and height, if there is one.
   bool tissue_only = false;
+  std::size_t at_once = 0;  // 0 for as many as there are servers.
 };
 
 // Thread-safe.
@@ -42,11 +45,15 @@ class SlideSender {
                            const std::string& fingerprint, Progress& progress);
 
  private:
+  class Turn;
+
   v1::SlideJob job_;
   std::string options_as_bytes_;
   Client& client_;
   const OutFolder& out_;
-  std::mutex turn_;
+  std::mutex mutex_;
+  std::condition_variable turn_ended_;
+  std::size_t free_turns_;
 };
 
 }  // namespace cytomill::cli

@@ -7,6 +7,8 @@ import pytest
 
 from harness import SECOND_TOKEN, TOKEN, WRONG_TOKEN, Server, StartError, program
 
+pytest.register_assert_rewrite("replicas", "services")
+
 
 def serve(backend, folder):
     try:

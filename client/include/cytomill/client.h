@@ -8,6 +8,7 @@
 //   request.mutable_pipeline()->set_text("gray | gaussian size=5 | canny");
 //   const std::string png = client.process(request).images(0).data();
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <iosfwd>
@@ -68,12 +69,16 @@ struct SlideListener {
 // Thread-safe.
 class Client {
  public:
-  // `address` is HOST:PORT or unix:PATH. Nothing connects until the first call. Throws
-  // std::invalid_argument if the options cannot be used.
-  explicit Client(const std::string& address, const ClientOptions& options = {});
+  // `addresses` is unix:PATH, or one or more HOST:PORT with commas between them. Calls take turns
+  // on those, and on all the IP addresses of each HOST. Nothing connects until the first call.
+  // Throws std::invalid_argument if there is no address, or the options cannot be used.
+  explicit Client(const std::string& addresses, const ClientOptions& options = {});
   Client(Client&& other) noexcept;
   Client& operator=(Client&& other) noexcept;
   ~Client();
+
+  // How many addresses it was given.
+  [[nodiscard]] std::size_t servers() const;
 
   // Waits for the reply, and tries again as the options allow. Throws RpcError.
   v1::ProcessResponse process(const PackedRequest& request);
@@ -93,10 +98,10 @@ class Client {
   // The client must outlive the stream.
   std::unique_ptr<RequestStream> open_stream();
 
-  // Throws RpcError.
+  // Asks the first server that can be reached. Throws RpcError.
   v1::DescribeResponse describe(const v1::DescribeRequest& request = {});
 
-  // Asks the standard health service. Throws RpcError if the server cannot be reached.
+  // The same, of the standard health service, which needs no token.
   bool is_serving();
 
  private:

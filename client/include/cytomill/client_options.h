@@ -17,7 +17,8 @@ struct TlsOptions {
 };
 
 struct ClientOptions {
-  // Calls take turns on these. A GPU server can take more than one connection carries.
+  // To each server. Calls take turns on them, because a GPU server can take more than one
+  // connection carries.
   int connections = 1;
   // For each call, with its retries. Zero for no limit. It does not apply to open_stream().
   std::chrono::milliseconds timeout{0};

@@ -9,15 +9,12 @@ import pytest
 
 import cytomill
 from harness import TOKEN, WRONG_TOKEN, wait_until
+from replicas import answered, free_port, name_server
 
 DOT = np.zeros((4, 4), np.uint8)
 # The pretend GPUs sleep at each step for this width.
 SLEEPY = np.zeros((4, 105), np.uint8)
 LONG = " | ".join(["sobel"] * 200)
-
-
-def count_of(server, status, rpc="Process"):
-    return server.metrics().get(f'cytomill_requests_total{{rpc="{rpc}",status="{status}"}}', 0)
 
 
 @pytest.fixture
@@ -54,7 +51,7 @@ def test_map_has_many_in_flight_and_leaving_it_cancels_them(sleepy_server):
         next(results)
         wait_until(lambda: server.metrics()['cytomill_busy_lanes{backend="gpu"}'] == 9)
         results.close()
-    wait_until(lambda: count_of(server, "CANCELLED") == 9)
+    wait_until(lambda: answered(server, status="CANCELLED") == 9)
 
 
 def test_map_checks_at_once_and_can_go_on_past_bad_files(client, smear_path, tmp_path):
@@ -76,7 +73,7 @@ def test_a_busy_server_is_tried_again_unless_that_is_turned_off(sleepy_server):
     server = sleepy_server("--max-queue=1")
     with cytomill.Client(server.address) as client:
         assert len(list(client.map([SLEEPY] * 6, pipeline="sobel", progress=False))) == 6
-    assert count_of(server, "RESOURCE_EXHAUSTED") > 0
+    assert answered(server, status="RESOURCE_EXHAUSTED") > 0
     with (
         cytomill.Client(server.address, retry_while_busy=False) as client,
         pytest.raises(cytomill.Unavailable, match="busy"),
@@ -106,6 +103,45 @@ def test_a_server_that_restarts_is_waited_for_and_one_that_stays_away_is_named(s
         client.run(DOT, pipeline="invert")
 
 
+@pytest.mark.parametrize(("tile", "rpc"), [(0, "Process"), (16, "ProcessSlide")])
+def test_calls_take_turns_on_a_list_and_pass_over_a_server_that_is_gone(start_server, tile, rpc):
+    first, second = start_server(), start_server()
+    with cytomill.Client(f"{first.address}, {second.address},", reconnect_seconds=0) as client:
+
+        def run_six():
+            assert all(
+                client.run(DOT, pipeline="invert", tile=tile)["result"].all() for _ in range(6)
+            )
+
+        run_six()
+        wait_until(lambda: answered(first, rpc) == answered(second, rpc) == 3)
+        first.child.kill()
+        run_six()
+        wait_until(lambda: answered(second, rpc) == 9)
+    with pytest.raises(ValueError, match="holds no address"):
+        cytomill.Client(" , ")
+
+
+def test_calls_spread_over_a_name(start_server):
+    port, hosts = free_port(), ["127.0.0.1", "127.0.0.2"]
+    servers = [start_server(f"--listen={host}:{port}") for host in hosts]
+    with name_server(hosts) as name, cytomill.Client(f"{name}:{port}") as client:
+        for _ in range(60):
+            client.run(DOT, pipeline="invert")
+    assert all(answered(server) >= 15 for server in servers)
+
+
+def test_each_server_gets_a_slide_at_once(sleepy_server):
+    servers = sleepy_server(), sleepy_server()
+    with cytomill.Client(",".join(server.address for server in servers)) as client:
+        cancel = cytomill.Cancellation()
+        results = client.map([SLEEPY] * 4, pipeline=LONG, tile=200, cancel=cancel, progress=False)
+        with ThreadPoolExecutor() as pool:
+            pool.submit(list, results)
+            wait_until(lambda: [s.metrics()["cytomill_slides"] for s in servers] == [1, 1])
+            cancel.cancel()
+
+
 @pytest.mark.parametrize(("tile", "rpc"), [(0, "Process"), (200, "ProcessSlide")])
 def test_a_call_ends_when_it_is_cancelled_or_times_out(sleepy_server, tile, rpc):
     server, cancel = sleepy_server(), cytomill.Cancellation()
@@ -118,7 +154,7 @@ def test_a_call_ends_when_it_is_cancelled_or_times_out(sleepy_server, tile, rpc)
     with cytomill.Client(server.address) as client, pytest.raises(cytomill.Error) as caught:
         client.run(SLEEPY, pipeline=LONG, tile=tile, cancel=cancel)
     assert caught.value.status == "CANCELLED"
-    wait_until(lambda: count_of(server, "CANCELLED", rpc))
+    wait_until(lambda: answered(server, rpc, "CANCELLED"))
     with (
         cytomill.Client(server.address, timeout=0.5) as client,
         pytest.raises(cytomill.Error) as caught,

@@ -27,10 +27,12 @@ EASED_BY_TILES = "max-message-bytes", "max-objects", "max-pixels", "max-queue-by
 class Client:
     """A connection to a Cytomill server, which threads may share.
 
-    `address` is HOST:PORT or unix:PATH; by default CYTOMILL_SERVER, or else 127.0.0.1:50051.
-    Nothing connects until the first call. `timeout` is in seconds, for each call with its retries.
-    A request is sent again while the server says that it is busy, and for `reconnect_seconds` while
-    it cannot be reached.
+    `address` is unix:PATH, or one or more HOST:PORT with commas between them; by default
+    CYTOMILL_SERVER, or else 127.0.0.1:50051. Calls take turns on those, and on all the IP addresses
+    of each HOST. Nothing connects until the first call. `timeout` is in seconds, for each call with
+    its retries. A request is sent again while the server says that it is busy, and for
+    `reconnect_seconds` while none can be reached. `slides_at_once` is by default the number of
+    addresses, because one slide keeps a server busy.
     """
 
     def __init__(
@@ -43,7 +45,10 @@ class Client:
         timeout: float | None = None,
         retry_while_busy: bool = True,
         reconnect_seconds: float = 5,
+        slides_at_once: int | None = None,
     ) -> None:
+        if slides_at_once is not None and slides_at_once < 1:
+            raise ValueError("slides_at_once must be at least 1")
         if token is not None and token_file is not None:
             raise TypeError("give token= or token_file=, not both")
         self._connection = Connection(
@@ -54,8 +59,7 @@ class Client:
             retry_while_busy,
             reconnect_seconds,
         )
-        # One slide keeps a server busy.
-        self._slide_turn = threading.Lock()
+        self._slide_turn = threading.Semaphore(slides_at_once or self._connection.servers)
 
     def __enter__(self) -> Self:
         return self

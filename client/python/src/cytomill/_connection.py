@@ -24,6 +24,9 @@ CHANNEL_OPTIONS = {
     # Channels to one address would otherwise share a single connection.
     "grpc.use_local_subchannel_pool": 1,
     "grpc.max_reconnect_backoff_ms": 2000,
+    # Over all of a name's addresses. gRPC looks the name up again whenever a connection ends.
+    "grpc.lb_policy_name": "round_robin",
+    "grpc.dns_min_time_between_resolutions_ms": 2000,
     # A server that loses power closes no connection.
     "grpc.keepalive_time_ms": 60_000,
     "grpc.keepalive_timeout_ms": 60_000,
@@ -92,6 +95,13 @@ def first_token(path: FilePath) -> str:
     raise ValueError(f"{path} holds no token")
 
 
+def _split_addresses(text: str) -> list[str]:
+    # A path may hold spaces.
+    if addresses := [text] if text.startswith("unix:") else text.replace(",", " ").split():
+        return addresses
+    raise ValueError("the list of servers holds no address")
+
+
 def _pem(path: FilePath | None, label: str) -> bytes | None:
     if path is None:
         return None
@@ -132,7 +142,10 @@ class Connection:
         self._timeout = timeout
         self._retry_while_busy = retry_while_busy
         self._reconnect_seconds = reconnect_seconds
-        self._channels = [_open_channel(address, tls) for _ in range(CONNECTIONS)]
+        addresses = _split_addresses(address)
+        self.servers = len(addresses)
+        # Turns that follow each other belong to different servers.
+        self._channels = [_open_channel(each, tls) for each in addresses * CONNECTIONS]
         self._turns = itertools.count()
 
     def close(self) -> None:
@@ -171,16 +184,20 @@ class Connection:
         deadline = None if self._timeout is None else time.monotonic() + self._timeout
         reconnect_by = None
         for pauses in itertools.count():
-            channel = self._channels[next(self._turns) % CONNECTIONS]
-            timeout = None if deadline is None else deadline - time.monotonic()
-            call = start(channel, timeout=timeout, metadata=self._metadata)
-            try:
-                with cancel.calling(call.cancel):
-                    return finish(call)
-            except (grpc.RpcError, grpc.FutureCancelledError):
-                error, hint = self._failure(call, cancel)
-            finally:
-                call.cancel()
+            first = next(self._turns)
+            for turn in range(first, first + self.servers):
+                channel = self._channels[turn % len(self._channels)]
+                timeout = None if deadline is None else deadline - time.monotonic()
+                call = start(channel, timeout=timeout, metadata=self._metadata)
+                try:
+                    with cancel.calling(call.cancel):
+                        return finish(call)
+                except (grpc.RpcError, grpc.FutureCancelledError):
+                    error, hint = self._failure(call, cancel)
+                finally:
+                    call.cancel()
+                if error.status != "UNAVAILABLE":
+                    break
             now = time.monotonic()
             if error.status == "UNAVAILABLE":
                 reconnect_by = reconnect_by or now + self._reconnect_seconds

@@ -38,7 +38,9 @@ def make_parser() -> argparse.ArgumentParser:
         description="Serves a page, on this machine only, for finding the right pipeline by eye.",
     )
     add = parser.add_argument
-    add("--server", metavar="HOST:PORT", help="by default, CYTOMILL_SERVER or 127.0.0.1:50051")
+    add(
+        "--server", metavar="HOST:PORT[,...]", help="by default, CYTOMILL_SERVER or 127.0.0.1:50051"
+    )
     add("--port", type=port_number, help=f"for the page; by default {DEFAULT_PORT}, or a free one")
     add("--no-browser", action="store_true", help="only print the page's address")
     add(

@@ -1,0 +1,14 @@
+# kubectl create secret generic cytomill --from-file=token=FILE
+# kubectl apply -k deploy/kubernetes
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - deployment.yaml
+  - service.yaml
+  - disruption-budget.yaml
+  - autoscaler.yaml
+images:
+  # Push the image to your registry, and give its name here.
+  - name: cytomill
+    newName: cytomill
+    newTag: 0.1.0

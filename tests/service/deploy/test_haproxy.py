@@ -1,0 +1,92 @@
+"""deploy/haproxy.cfg, in real HAProxy, before two real servers."""
+
+import contextlib
+import csv
+import types
+
+import numpy as np
+import pytest
+import tifffile
+
+from harness import TIMEOUT, program, wait_until
+from replicas import answered, assert_complete, free_port, start_run, write_fields
+from services import DEPLOY, page_at, running
+
+FIELDS = 80
+
+
+@contextlib.contextmanager
+def balancer_of(first, second):
+    address, stats = (f"127.0.0.1:{free_port()}" for _ in range(2))
+    variables = {
+        "CYTOMILL_BALANCER": address,
+        "CYTOMILL_BALANCER_STATS": stats,
+        "CYTOMILL_NODE_1": first.address,
+        "CYTOMILL_NODE_2": second.address,
+    }
+
+    def checks():
+        rows = csv.DictReader((page_at(f"http://{stats}/;csv") or "").splitlines())
+        return [(r["status"], r["check_status"]) for r in rows if r["svname"].startswith("node")]
+
+    with running("haproxy", "-db", "-f", DEPLOY / "haproxy.cfg", env=variables):
+        wait_until(lambda: checks() == [("UP", "L7OK")] * 2)
+        yield types.SimpleNamespace(address=address, checks=checks)
+
+
+@pytest.mark.parametrize("rpc", ["Process", "ProcessSlide"])
+@pytest.mark.parametrize("ending", ["kill", "terminate"])
+def test_both_get_work_and_losing_one_loses_no_image(
+    start_server, patch_jpeg, tmp_path, ending, rpc
+):
+    going, staying = (start_server("--streams=1", "--max-queue=16") for _ in range(2))
+    fields = write_fields(tmp_path / "in", patch_jpeg, FIELDS)
+    flags = ("--tile=128", "--slides-at-once=4") if rpc == "ProcessSlide" else ()
+    with balancer_of(going, staying) as balancer:
+        run = start_run(balancer.address, fields, *flags)
+        wait_until(lambda: min(answered(going, rpc), answered(staying, rpc)) >= 3)
+        getattr(going.child, ending)()
+        assert run.poll() is None
+        assert run.wait(TIMEOUT) == 0
+    assert_complete(tmp_path / "out", FIELDS)
+
+
+def test_one_connection_is_balanced_by_request(start_server, smear_path):
+    servers = start_server(), start_server()
+    load = "--pipeline=gray", "--connections=1", "--concurrency=4", "--seconds=1", "--warmup=0"
+    with balancer_of(*servers) as balancer:
+        done = program("cytomill-loadtest", smear_path, "--server", balancer.address, *load)
+    assert done.returncode == 0, done.stderr
+    assert all(answered(server) for server in servers)
+
+
+def test_it_follows_health_while_the_port_is_still_open(start_server):
+    going = start_server("--backend=gpu", name="cytomill-faulty-server")
+    staying = start_server()
+    with balancer_of(going, staying) as balancer:
+        # The pretend GPUs sleep at each step for this width.
+        slow = going.request(np.zeros((4, 105), np.uint8), " | ".join(["sobel"] * 250))
+        call = going.Process.future(slow)
+        wait_until(lambda: going.metrics()['cytomill_busy_lanes{backend="gpu"}'])
+        going.child.terminate()
+        wait_until(lambda: balancer.checks()[0][0] == "DOWN")
+        assert balancer.checks() == [("DOWN", "L7RSP"), ("UP", "L7OK")]
+        call.cancel()
+        going.child.wait(TIMEOUT)
+        start_server(f"--listen={going.address}")
+        wait_until(lambda: balancer.checks()[0] == ("UP", "L7OK"))
+
+
+def test_tokens_large_files_and_refusals_pass_through(start_server, keys, tmp_path):
+    servers = [start_server(f"--token-file={keys}/tokens", "--spool-bytes=1MB") for _ in range(2)]
+    noise = np.random.default_rng(1).integers(0, 256, (3000, 3000), np.uint8)
+    tifffile.imwrite(tmp_path / "noise.tif", noise)
+    with balancer_of(*servers) as balancer:
+        line = "run", tmp_path / "noise.tif", "--pipeline=invert", "--encoding=tiff"
+        line += "--server", balancer.address, "--out", tmp_path / "out"
+        assert "--token-file" in program("cytomill", *line).stderr
+        line += (f"--token-file={keys}/tokens",)
+        assert program("cytomill", *line).returncode == 0
+        # The server answers this one while it is still being uploaded.
+        assert "--spool-bytes" in program("cytomill", *line, "--tile=256").stderr
+    assert (tifffile.imread(tmp_path / "out/noise.result.tif") == 255 - noise).all()
