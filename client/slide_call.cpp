@@ -20,6 +20,8 @@ void upload(Stream& stream, const v1::SlideJob& job, std::istream& file,
   v1::SlideRequest request;
   *request.mutable_job() = job;
   if (!stream.Write(request)) return;
+  // A proxy may lose a refusal that comes while chunks are on their way.
+  stream.WaitForInitialMetadata();
   file.seekg(0);
   for (std::uint64_t sent = 0; sent < job.file_bytes();) {
     std::string& chunk = *request.mutable_chunk();

@@ -251,8 +251,18 @@ class SlideCall final : public Call, private SlideLink {
         });
   }
 
+  // HAProxy cancels a call that is refused before its request has ended. gRPC then replaces the
+  // status, but keeps its details. With these two fields, an Error is a google.rpc.Status.
   void refuse(const grpc::Status& status) override {
-    stream_.Finish(status, then([](bool) {}));
+    v1::Error details;
+    details.set_code(status.error_code());
+    details.set_message(status.error_message());
+    stream_.Finish({status.error_code(), status.error_message(), details.SerializeAsString()},
+                   then([](bool) {}));
+  }
+
+  void invite_upload() override {
+    wait_for([&](Event* ended) { stream_.SendInitialMetadata(ended); });
   }
 
   bool read(grpc::ByteBuffer& message) override {

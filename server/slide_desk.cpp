@@ -84,6 +84,7 @@ void SlideDesk::serve(SlideLink& link, const CallState& call, v1::ProcessRespons
   SlideHost host(config_, scheduler_, backend, lanes_.at(backend.name()), call);
   slide::SpoolFolder folder(spool_, job.file_bytes());
 
+  link.invite_upload();
   StageTime receiving{"receive", now_ms()};
   receive_file(link, job.file_bytes(), folder, host);
   receiving.ms = now_ms() - receiving.start_ms;

@@ -23,11 +23,13 @@
 
 namespace cytomill {
 
-// A ProcessSlide call's messages. Both wait.
+// A ProcessSlide call's messages. Each function waits.
 class SlideLink {
  public:
   virtual ~SlideLink() = default;
 
+  // Sends the reply's headers, which tell the client that its job is accepted.
+  virtual void invite_upload() = 0;
   // False once the client has closed its side, or has gone.
   virtual bool read(grpc::ByteBuffer& message) = 0;
   // Thread-safe. False if the client has gone.

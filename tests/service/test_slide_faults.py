@@ -176,6 +176,21 @@ def test_a_full_spool_tells_too_large_from_busy(serve, stall, svs):
     first.cancel()
 
 
+def test_headers_say_that_a_job_is_accepted_before_any_chunk_is_sent(serve, svs):
+    server, invited = serve(), threading.Event()
+
+    def requests():
+        messages = slides.messages(server, svs, "stats")
+        yield next(messages)
+        invited.wait()
+        yield from messages
+
+    call = slides.call(server, requests())
+    call.initial_metadata()
+    invited.set()
+    assert list(call)[-1].HasField("summary")
+
+
 def test_a_disk_that_is_full_is_named(serve):
     server = serve("--spool-bytes=1000TB")
     job = next(slides.messages(server, b"", "stats", file_bytes=10**15))

@@ -3,11 +3,13 @@
 import contextlib
 import csv
 import types
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import tifffile
 
+import cytomill
 from harness import TIMEOUT, program, wait_until
 from replicas import answered, assert_complete, free_port, start_run, write_fields
 from services import DEPLOY, page_at, running
@@ -87,6 +89,37 @@ def test_tokens_large_files_and_refusals_pass_through(start_server, keys, tmp_pa
         assert "--token-file" in program("cytomill", *line).stderr
         line += (f"--token-file={keys}/tokens",)
         assert program("cytomill", *line).returncode == 0
-        # The server answers this one while it is still being uploaded.
+        # The server refuses this one before the call's request has ended.
         assert "--spool-bytes" in program("cytomill", *line, "--tile=256").stderr
     assert (tifffile.imread(tmp_path / "out/noise.result.tif") == 255 - noise).all()
+
+
+def test_python_hears_why_a_slide_is_refused(start_server):
+    servers = [start_server("--spool-bytes=1MB") for _ in range(2)]
+    with balancer_of(*servers) as balancer, cytomill.Client(balancer.address) as client:
+        for _ in range(20):
+            with pytest.raises(cytomill.InvalidRequest, match="--spool-bytes") as refused:
+                client.run(np.zeros((3000, 3000), np.uint8), pipeline="invert", tile=256)
+            assert refused.value.limit == "spool-bytes"
+
+
+def test_python_sends_a_slide_again_when_its_reply_is_cut_short(start_server):
+    servers = [start_server("--backend=gpu", name="cytomill-faulty-server") for _ in range(2)]
+    # The pretend GPUs sleep at each step for this width.
+    slow = np.zeros((4, 105), np.uint8)
+
+    def busy():
+        return [each for each in servers if each.metrics()['cytomill_busy_lanes{backend="gpu"}']]
+
+    with (
+        balancer_of(*servers) as balancer,
+        cytomill.Client(balancer.address) as client,
+        ThreadPoolExecutor() as pool,
+    ):
+        call = pool.submit(client.run, slow, pipeline=" | ".join(["sobel"] * 100), tile=200)
+        wait_until(busy)
+        (going,) = busy()
+        going.child.kill()
+        assert call.result(TIMEOUT)["result"].shape == slow.shape
+    servers.remove(going)
+    wait_until(lambda: answered(servers[0], "ProcessSlide") == 1)

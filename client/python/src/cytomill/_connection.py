@@ -13,12 +13,13 @@ from typing import Any, TypeVar
 
 import grpc
 
-from cytomill._api import SERVICE, Message
+from cytomill._api import SERVICE, Message, api
 from cytomill._errors import Error, InvalidRequest, Unavailable
 
 T = TypeVar("T")
 FilePath = str | os.PathLike[str]
 
+STATUS_NAMES = {status.value[0]: status.name for status in grpc.StatusCode}
 CHANNEL_OPTIONS = {
     "grpc.max_receive_message_length": -1,
     # Channels to one address would otherwise share a single connection.
@@ -165,18 +166,27 @@ class Connection:
     def stream(
         self,
         method: str,
-        requests: Callable[[], Iterator[bytes]],
+        requests: Callable[[threading.Event], Iterator[bytes]],
         read: Callable[[Iterator[bytes]], T],
         cancel: Cancellation,
     ) -> T:
-        """Both functions are called anew for each attempt."""
-        return self._with_retries(
-            lambda channel, **options: channel.stream_stream(SERVICE + method)(
-                requests(), **options
-            ),
-            read,
-            cancel,
-        )
+        """Both functions are called anew for each attempt. The event is set once the server has
+        sent its headers, or the call has ended."""
+        answered = threading.Event()
+
+        def start(channel: grpc.Channel, **options: Any) -> Any:
+            nonlocal answered
+            answered = threading.Event()
+            return channel.stream_stream(SERVICE + method)(requests(answered), **options)
+
+        def finish(call: Any) -> T:
+            try:
+                call.initial_metadata()
+            finally:
+                answered.set()
+            return read(call)
+
+        return self._with_retries(start, finish, cancel)
 
     def _with_retries(
         self, start: Callable[..., Any], finish: Callable[[Any], T], cancel: Cancellation
@@ -217,10 +227,16 @@ class Connection:
             return Error("the request was cancelled", "CANCELLED"), 0
         status, message = call.code().name, call.details() or ""
         trailers = dict(call.trailing_metadata() or ())
+        # A proxy may cancel a slide that the server has refused. The details then hold the refusal.
+        if status == "CANCELLED" and (details := trailers.get("grpc-status-details-bin")):
+            refusal = api.Error.FromString(details)
+            status, message = STATUS_NAMES[refusal.code], refusal.message
         request_id = trailers.get("cytomill-request-id", "")
         hint = int(trailers.get("grpc-retry-pushback-ms", 0)) / 1000
-        # gRPC cancels the calls that reach a server in its last moments.
-        if status in ("UNAVAILABLE", "CANCELLED"):
+        # gRPC cancels the calls that reach a server in its last moments. A proxy that loses its
+        # server cuts the reply short, with a status that lacks the server's request id.
+        was_cut = status in ("UNKNOWN", "INTERNAL") and not request_id
+        if was_cut or status in ("UNAVAILABLE", "CANCELLED"):
             if not request_id:
                 message = f"no server answers at {self.address}, or its TLS differs: {message}"
             return Unavailable(message, "UNAVAILABLE", request_id), 0

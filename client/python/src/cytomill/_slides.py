@@ -30,8 +30,10 @@ def run_slide(
         reading = threading.Lock()
         failures: list[OSError] = []
 
-        def requests() -> Iterator[bytes]:
+        def requests(answered: threading.Event) -> Iterator[bytes]:
             yield api.SlideRequest(job=job).SerializeToString()
+            # A proxy may lose a refusal that comes while chunks are on their way.
+            answered.wait()
             for start in range(0, job.file_bytes, CHUNK_BYTES):
                 with reading:
                     if file.closed:
