@@ -6,6 +6,8 @@ target_include_directories(cytomill_client
 target_compile_features(cytomill_client PUBLIC cxx_std_20)
 target_link_libraries(cytomill_client PUBLIC cytomill_proto)
 
+find_package(Iconv REQUIRED)
+
 # What the command shares with the load test and the tests.
 add_library(cytomill_cli STATIC
   cli/csv.cpp
@@ -20,7 +22,7 @@ add_library(cytomill_cli STATIC
   cli/summary.cpp)
 target_link_libraries(cytomill_cli
   PUBLIC cytomill_client cytomill_core
-  PRIVATE cytomill_codec nlohmann_json::nlohmann_json)
+  PRIVATE Iconv::Iconv cytomill_codec nlohmann_json::nlohmann_json)
 
 add_executable(cytomill
   cli/main.cpp
