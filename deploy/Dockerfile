@@ -21,7 +21,8 @@ RUN mkdir /opt/licenses && \
     done
 
 FROM tools AS build
-ENV CCACHE_DIR=/var/cache/ccache CCACHE_BASEDIR=/src CCACHE_COMPILERCHECK=content
+ENV LANG=C.UTF-8 LC_ALL=C.UTF-8 \
+    CCACHE_DIR=/var/cache/ccache CCACHE_BASEDIR=/src CCACHE_COMPILERCHECK=content
 WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/var/cache/ccache micromamba run --prefix /opt/conda sh -ec ' \
