@@ -2,6 +2,10 @@
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
+# Libraries' paths are normalised before they are matched.
+if(POLICY CMP0207)
+  cmake_policy(SET CMP0207 NEW)
+endif()
 
 # Libraries that are not the system's, such as nvJPEG and all of conda's, are installed with the
 # programs, so that those run wherever the system's are.
