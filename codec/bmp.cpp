@@ -4,10 +4,10 @@
 #include <array>
 #include <cstdint>
 #include <cstdlib>
-#include <cstring>
 #include <limits>
 
 #include "codec/bytes.h"
+#include "codec/palette.h"
 #include "core/refuse.h"
 
 namespace cytomill {
@@ -30,7 +30,7 @@ constexpr std::uint64_t kBitFieldsWithAlpha = 6;
 
 class BmpReader {
  public:
-  explicit BmpReader(std::string_view bytes) : bytes_(bytes) {
+  BmpReader(std::string_view bytes, bool as_labels) : bytes_(bytes), as_labels_(as_labels) {
     const std::size_t info_bytes = number(kFileHeaderBytes, 4);
     const bool is_old = info_bytes == kOldInfoBytes;
     if (!is_old && info_bytes < kInfoBytes) {
@@ -46,12 +46,14 @@ class BmpReader {
     }
     if (bits_ <= 8) {
       read_palette(kFileHeaderBytes + info_bytes, is_old ? 3 : 4);
+      shape_.channels = as_labels ? 1 : palette_.channels();
     } else {
       read_masks();
     }
   }
 
   [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] bool can_be_labels() const { return bits_ <= 8 && palette_.can_be_labels(bits_); }
 
   // Before any memory is set aside for the pixels.
   void check_length() const {
@@ -73,8 +75,6 @@ class BmpReader {
   }
 
  private:
-  using Colour = std::array<std::uint8_t, 3>;
-
   [[nodiscard]] std::uint64_t number(std::size_t offset, std::size_t size) const {
     if (offset + size > bytes_.size()) refuse_truncated();
     return read_unsigned(bytes_, offset, size);
@@ -116,14 +116,10 @@ class BmpReader {
         bits_, compression_);
   }
 
-  // Colours past the end of a short palette stay black.
   void read_palette(std::size_t offset, std::size_t entry_bytes) {
-    for (Colour& colour : palette_) {
-      if (offset + entry_bytes > start_) break;
-      for (int channel = 0; channel < 3; ++channel) {
-        colour.at(channel) = static_cast<std::uint8_t>(number(offset + 2 - channel, 1));
-      }
-      offset += entry_bytes;
+    const auto byte = [&](std::size_t at) { return static_cast<std::uint8_t>(number(at, 1)); };
+    for (int i = 0; i < 1 << bits_ && offset + entry_bytes <= start_; ++i, offset += entry_bytes) {
+      palette_.add({byte(offset + 2), byte(offset + 1), byte(offset)});
     }
   }
 
@@ -137,8 +133,12 @@ class BmpReader {
     }
   }
 
-  void put(std::uint8_t* row, int x, std::uint64_t index) const {
-    std::memcpy(row + 3 * x, palette_.at(index).data(), 3);
+  void put(std::uint8_t* row, int x, std::uint8_t index) const {
+    if (as_labels_) {
+      row[x] = palette_.label(index);
+    } else {
+      std::ranges::copy(palette_.colour(index), row + shape_.channels * x);
+    }
   }
 
   void read_row(const char* from, std::uint8_t* row) const {
@@ -201,23 +201,28 @@ class BmpReader {
   }
 
   std::string_view bytes_;
+  bool as_labels_;
   Shape shape_;
   bool top_down_ = false;
   std::size_t start_ = 0;
   int bits_ = 0;
   std::uint64_t compression_ = kUncompressed;
-  std::array<Colour, 256> palette_{};
+  Palette palette_;
   std::array<std::uint32_t, 3> masks_{};
 };
 
 }  // namespace
 
 Source inspect_bmp(std::string_view bytes) {
-  return {Format::kBmp, BmpReader(bytes).shape(), 1, bytes};
+  const BmpReader reader(bytes, false);
+  return {.format = Format::kBmp,
+          .shape = reader.shape(),
+          .bytes = bytes,
+          .can_be_labels = reader.can_be_labels()};
 }
 
-Image decode_bmp(std::string_view bytes, std::pmr::memory_resource* memory) {
-  const BmpReader reader(bytes);
+Image decode_bmp(std::string_view bytes, bool as_labels, std::pmr::memory_resource* memory) {
+  const BmpReader reader(bytes, as_labels);
   reader.check_length();
   Image image(reader.shape(), memory);
   reader.read_pixels(image);

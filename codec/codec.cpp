@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "codec/bmp.h"
+#include "codec/foreign_samples.h"
 #include "codec/jpeg.h"
 #include "codec/png.h"
 #include "codec/raw.h"
@@ -28,15 +29,26 @@ Source inspect_header(std::string_view bytes, int page) {
   refuse("{} files cannot be read; convert the file to {}", kind.name, kind.substitute);
 }
 
-Image decode_as_stored(const Source& source, std::pmr::memory_resource* memory) {
+// Where labels are asked for, it gives the objects' numbers in whatever type holds them.
+Image decode_samples(const Source& source, std::pmr::memory_resource* memory) {
+  const bool as_labels = source.options.as_labels;
   switch (source.format) {
     case Format::kJpeg: return decode_jpeg(source.bytes, memory);
-    case Format::kPng: return decode_png(source.bytes, memory);
-    case Format::kTiff: return decode_tiff(source.bytes, source.page, memory);
-    case Format::kBmp: return decode_bmp(source.bytes, memory);
+    case Format::kPng: return decode_png(source.bytes, as_labels, memory);
+    case Format::kTiff: return decode_tiff(source.bytes, source.page, source.options, memory);
+    case Format::kBmp: return decode_bmp(source.bytes, as_labels, memory);
     case Format::kRaw: break;
   }
-  return decode_raw(source.bytes, source.shape, memory);
+  Image image = decode_raw(source.bytes, source.shape.with(source.raw_type), memory);
+  if (image.type() == Type::kF32) settle_floats(image, source.options);
+  return image;
+}
+
+Image decode_as_stored(const Source& source, std::pmr::memory_resource* memory) {
+  const bool comes_as_labels = source.format == Format::kTiff ||
+                               (source.format == Format::kRaw && source.raw_type == Type::kLabels);
+  if (!source.options.as_labels || comes_as_labels) return decode_samples(source, memory);
+  return to_labels(decode_samples(source, std::pmr::new_delete_resource()), source.options, memory);
 }
 
 }  // namespace
@@ -71,7 +83,11 @@ Source inspect_raw(std::string_view bytes, const Shape& shape, std::int64_t max_
     refuse("raw pixels of {} take {} bytes, but {} were sent", to_string(shape), raw_size(shape),
            bytes.size());
   }
-  return {.format = Format::kRaw, .shape = shape, .bytes = bytes};
+  return {.format = Format::kRaw,
+          .shape = shape,
+          .bytes = bytes,
+          .can_be_labels = shape.channels == 1 && shape.type != Type::kMask,
+          .raw_type = shape.type};
 }
 
 Image decode(const Source& source, std::pmr::memory_resource* memory) {

@@ -5,8 +5,9 @@
 #include "codec/geojson.h"
 #include "codec/libjpeg_errors.h"
 #include "codec/raw.h"
-#include "codec/tiff_file.h"
-#include "codec/tiff_samples.h"
+#include "codec/tiff_contents.h"
+#include "codec/tiff_page.h"
+#include "core/label_numbers.h"
 
 namespace cytomill {
 namespace {
@@ -54,37 +55,11 @@ std::uint64_t jpeg_scratch(std::string_view bytes) {
 }
 
 std::uint64_t tiff_scratch(const Source& source) {
-  // Past this, the decoder refuses the file before it allocates.
-  constexpr std::uint64_t kMostChunkBytes = std::uint64_t{1} << 31;
+  // What lists the file's pages holds this much for each directory, as its vectors grow.
+  constexpr std::uint64_t kDirectoryBytes = 400;
   TiffFile file(source.bytes);
-  const int parts = TiffSamples(file, 0).parts();
-  file.open_directory(source.page / parts);
-  TIFF* tiff = file.get();
-  const bool is_tiled = TIFFIsTiled(tiff) != 0;
-  const std::uint64_t size = is_tiled ? TIFFTileSize64(tiff) : TIFFStripSize64(tiff);
-  const std::uint64_t chunk = size <= kMostChunkBytes ? size : 0;
-  const std::uint64_t chunks = is_tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
-
-  // libtiff copies a chunk as it is stored, and the list of where they all lie.
-  std::uint64_t total =
-      chunk + source.bytes.size() + 32 * std::min<std::uint64_t>(chunks, source.bytes.size());
-  switch (file.tag<std::uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE)) {
-    case COMPRESSION_NONE:
-    case COMPRESSION_PACKBITS:
-    case COMPRESSION_LZW:
-    case COMPRESSION_DEFLATE:
-    case COMPRESSION_ADOBE_DEFLATE:
-      // The predictor for floats copies a row.
-      total += std::min(chunk, is_tiled ? TIFFTileRowSize64(tiff) : TIFFScanlineSize64(tiff));
-      break;
-    // The others may hold a chunk again, as coefficients or as a window, or runs along a row.
-    default: total += 4 * chunk + 32 * longer_side(source.shape);
-  }
-  if (TiffSamples(file, source.page % parts).needs_libtiff()) {
-    // As packed RGBA, from up to four planes.
-    total += 4 * source.shape.pixels() + 3 * chunk;
-  }
-  return total;
+  return TiffPage(file, TiffContents(file).page(source.page).plane).scratch_bytes() +
+         kDirectoryBytes * file.directories();
 }
 
 std::uint64_t stored_scratch(const Source& source) {
@@ -93,11 +68,10 @@ std::uint64_t stored_scratch(const Source& source) {
     // Two rows of 16-bit RGBA. Interlaced files are put together in the result.
     case Format::kPng: return kStateBytes + 16 * longer_side(source.shape);
     case Format::kTiff: return kStateBytes + tiff_scratch(source);
-    case Format::kBmp: return 0;
+    case Format::kBmp:
     case Format::kRaw: break;
   }
-  // A bit for each label, to find gaps.
-  return source.shape.type == Type::kLabels ? source.shape.pixels() / 8 + 64 : 0;
+  return 0;
 }
 
 // Bounds on what tracing will find.
@@ -130,10 +104,14 @@ Tally tally(const Image& objects) {
 }  // namespace
 
 std::uint64_t decoding_bytes(const Source& source) {
-  if (source.orientation == 1) return stored_scratch(source);
   Shape turned = source.shape;
   std::swap(turned.width, turned.height);
-  return stored_scratch(source) + std::max(source.shape.bytes(), turned.bytes());
+  // The image as it is stored may be held before it is turned, and before it becomes labels.
+  const int copies = (source.orientation != 1 ? 1 : 0) + (source.options.as_labels ? 1 : 0);
+  const std::uint64_t copy = source.orientation == 1
+                                 ? source.shape.bytes()
+                                 : std::max(source.shape.bytes(), turned.bytes());
+  return stored_scratch(source) + copies * copy;
 }
 
 EncodingBytes encoding_bytes(const Shape& shape, Format format) {
@@ -165,7 +143,7 @@ EncodingBytes encoding_bytes(const Shape& shape, Format format) {
 std::uint64_t geojson_bytes(const Image& objects, const Table* measurements) {
   constexpr std::uint64_t kBytesPerRing = 96;
   constexpr std::uint64_t kBytesPerPiece = 96;
-  constexpr std::uint64_t kTextPerFeature = 160;
+  constexpr std::uint64_t kTextPerFeature = 220;
   constexpr std::uint64_t kTextPerCell = 44;
   const Tally found = tally(objects);
   const bool is_mask = objects.type() == Type::kMask;
@@ -173,7 +151,8 @@ std::uint64_t geojson_bytes(const Image& objects, const Table* measurements) {
   const std::uint64_t corners = std::min<std::uint64_t>(4 * found.runs, kMaxGeoJsonCorners);
   const std::uint64_t rings = corners / 4;
   const std::uint64_t pieces = std::min(found.pieces, rings);
-  const std::uint64_t features = is_mask ? pieces : found.highest;
+  const std::uint64_t features =
+      is_mask ? pieces : std::min<std::uint64_t>(found.highest, found.pieces);
 
   const std::uint64_t text_per_corner = 4 + 2 * std::to_string(longer_side(objects.shape())).size();
   const std::uint64_t geometry = (corners + rings) * text_per_corner + 3 * (rings + pieces);
@@ -185,8 +164,10 @@ std::uint64_t geojson_bytes(const Image& objects, const Table* measurements) {
 
   const std::uint64_t outlines = kGrowth * sizeof(Point) * corners + kBytesPerRing * rings +
                                  kBytesPerPiece * (pieces + features);
-  const std::uint64_t labelled = (is_mask ? 2 : 1) * objects.shape().plane(Type::kLabels).bytes() +
-                                 objects.shape().plane(Type::kMask).bytes();
+  const std::uint64_t labelled =
+      (is_mask ? 2 : 1) * objects.shape().plane(Type::kLabels).bytes() +
+      objects.shape().plane(Type::kMask).bytes() + kNumberingBytes * found.runs +
+      std::min<std::uint64_t>(is_mask ? found.pieces : found.highest, objects.shape().pixels());
   const std::uint64_t unvisited = kGrowth * sizeof(Point) * found.pixels;
   return kStateBytes +
          std::max(labelled + std::max(unvisited, outlines), outlines + kGrowth * text);

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <iterator>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -30,8 +32,8 @@ void append(std::string& json, const std::vector<Part>& parts) {
   json += ']';
 }
 
-void append_measurements(std::string& json, const Table* table, std::size_t row) {
-  fmt::format_to(std::back_inserter(json), R"({{"label":{})", row + 1);
+void append_measurements(std::string& json, const Table* table, std::size_t row, Label label) {
+  fmt::format_to(std::back_inserter(json), R"({{"label":{})", label);
   for (std::size_t i = 0; table != nullptr && i < table->columns.size(); ++i) {
     const Column& column = table->columns[i];
     if (column.name == "label") continue;
@@ -44,9 +46,22 @@ void append_measurements(std::string& json, const Table* table, std::size_t row)
   json += '}';
 }
 
+void undo_orientation(Ring& ring, const OutlineFrame& frame) {
+  const int turn = frame.orientation;
+  const Point stored =
+      swaps_axes(turn) ? Point{frame.height, frame.width} : Point{frame.width, frame.height};
+  // An image has one more corner than pixels each way.
+  for (Point& corner : ring) corner = stored_position(corner, turn, stored.x + 1, stored.y + 1);
+  const bool is_mirrored = turn == 2 || turn == 4 || turn == 5 || turn == 7;
+  if (is_mirrored) std::ranges::reverse(ring);
+}
+
 }  // namespace
 
-std::string geojson_geometry(const Outline& outline) {
+std::string geojson_geometry(Outline outline, const OutlineFrame& frame) {
+  for (Polygon& polygon : outline) {
+    for (Ring& ring : polygon) undo_orientation(ring, frame);
+  }
   std::string json;
   if (outline.size() == 1) {
     json += R"({"type":"Polygon","coordinates":)";
@@ -55,31 +70,40 @@ std::string geojson_geometry(const Outline& outline) {
     json += R"({"type":"MultiPolygon","coordinates":)";
     append(json, outline);
   }
+  if (const auto [z, t] = frame.position; z != 0 || t != 0) {
+    // To QuPath, channel -1 means all of them.
+    fmt::format_to(std::back_inserter(json), R"(,"plane":{{"c":-1,"z":{},"t":{}}})", z, t);
+  }
   json += '}';
   return json;
 }
 
-void append_feature(std::string& json, std::size_t row, std::string_view geometry,
+void append_feature(std::string& json, std::size_t row, Label label, std::string_view geometry,
                     const Table* measurements) {
   json += row == 0 ? "\n" : ",\n";
   json += R"({"type":"Feature","geometry":)";
   json += geometry;
   json += R"(,"properties":{"objectType":"detection","measurements":)";
-  append_measurements(json, measurements, row);
+  append_measurements(json, measurements, row, label);
   json += "}}";
 }
 
-std::string encode_geojson(const Image& objects, const Table* measurements) {
-  const std::vector<Outline> outlines = trace_outlines(objects, kMaxGeoJsonCorners);
+std::string encode_geojson(const Image& objects, const Table* measurements,
+                           const OutlineFrame& frame) {
+  auto [labels, shapes] = trace_outlines(objects, kMaxGeoJsonCorners);
   std::string json(kGeoJsonStart);
-  for (std::size_t i = 0; i < outlines.size(); ++i) {
-    append_feature(json, i, geojson_geometry(outlines[i]), measurements);
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    append_feature(json, i, labels[i], geojson_geometry(std::move(shapes[i]), frame), measurements);
     if (json.size() > kMaxGeoJsonBytes) {
-      refuse("the {} objects take over {} MiB", outlines.size(), kMaxGeoJsonBytes >> 20);
+      refuse("the {} objects take over {} MiB", labels.size(), kMaxGeoJsonBytes >> 20);
     }
   }
   json += kGeoJsonEnd;
   return json;
+}
+
+std::string geojson_left_out(const Error& refusal) {
+  return fmt::format("geojson: it is left out, because {}", refusal.what());
 }
 
 }  // namespace cytomill

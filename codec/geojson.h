@@ -6,6 +6,7 @@
 
 #include "core/image.h"
 #include "core/outlines.h"
+#include "core/source.h"
 #include "core/table.h"
 
 namespace cytomill {
@@ -13,16 +14,34 @@ namespace cytomill {
 inline constexpr std::size_t kMaxGeoJsonCorners = 10'000'000;
 inline constexpr std::size_t kMaxGeoJsonBytes = std::size_t{256} << 20;
 
+// How outlines get from the pixels that a pipeline saw to those that QuPath shows, which applies no
+// EXIF or TIFF orientation.
+struct OutlineFrame {
+  // For an input that was processed whole, or for level 0 of a slide.
+  static OutlineFrame of(const Source& source) {
+    return {source.orientation, source.shape.width, source.shape.height, source.position};
+  }
+
+  int orientation = 1;
+  int width = 0;  // Of the image, with its orientation applied.
+  int height = 0;
+  StackPosition position{};
+};
+
 // The outlines of labels or of a mask's parts, as the detections that QuPath imports.
-// `measurements` is their table from `measure`, or null.
-std::string encode_geojson(const Image& objects, const Table* measurements);
+// `measurements` is their table from `measure`, or null. Refuses outlines past the limits.
+std::string encode_geojson(const Image& objects, const Table* measurements,
+                           const OutlineFrame& frame = {});
+
+// The warning that stands in for outlines which were refused.
+std::string geojson_left_out(const Error& refusal);
 
 // The same text in parts, for more objects than fit in memory: the start, a feature for each row
 // from 0, and the end.
 inline constexpr std::string_view kGeoJsonStart = R"({"type":"FeatureCollection","features":[)";
 inline constexpr std::string_view kGeoJsonEnd = "\n]}\n";
-std::string geojson_geometry(const Outline& outline);
-void append_feature(std::string& json, std::size_t row, std::string_view geometry,
+std::string geojson_geometry(Outline outline, const OutlineFrame& frame);
+void append_feature(std::string& json, std::size_t row, Label label, std::string_view geometry,
                     const Table* measurements);
 
 }  // namespace cytomill

@@ -36,6 +36,16 @@ struct PlainJpeg {
 // or is irregular in any way.
 std::optional<PlainJpeg> as_plain_jpeg(std::string_view bytes);
 
+// What a JPEG stream's own markers say of its three channels.
+struct JpegColours {
+  Subsampling subsampling;
+  bool is_marked_ycbcr;
+  bool is_marked_rgb;
+};
+
+// The stream may leave out its tables. Nothing if it has no sound header, or not three channels.
+std::optional<JpegColours> jpeg_colours(std::string_view bytes);
+
 struct JpegOptions {
   int quality = 90;
   Subsampling subsampling{};

@@ -89,6 +89,14 @@ class JpegReader {
         bytes_.substr(0, *end), stored, {info_.max_h_samp_factor, info_.max_v_samp_factor}};
   }
 
+  [[nodiscard]] std::optional<JpegColours> colours() const {
+    if (info_.num_components != 3) return std::nullopt;
+    const bool is_marked = info_.saw_JFIF_marker == TRUE || info_.saw_Adobe_marker == TRUE;
+    return JpegColours{{info_.comp_info[0].h_samp_factor, info_.comp_info[0].v_samp_factor},
+                       is_marked && info_.jpeg_color_space == JCS_YCbCr,
+                       is_marked && info_.jpeg_color_space == JCS_RGB};
+  }
+
  private:
   struct Info : jpeg_decompress_struct {
     std::string_view exif;
@@ -211,6 +219,16 @@ Source inspect_jpeg(std::string_view bytes) {
   } catch (const Error&) {
     if (bytes.size() <= kMaxHeaderBytes || !reader.ran_out()) throw;
     refuse("the JPEG file has more metadata than the limit of {} MiB", kMaxHeaderMiB);
+  }
+}
+
+std::optional<JpegColours> jpeg_colours(std::string_view bytes) {
+  try {
+    JpegReader reader(bytes.substr(0, kMaxHeaderBytes));
+    reader.read_header();
+    return reader.colours();
+  } catch (const Error&) {
+    return std::nullopt;
   }
 }
 

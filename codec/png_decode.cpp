@@ -4,10 +4,13 @@
 #include <cstring>
 #include <limits>
 #include <new>
+#include <optional>
+#include <span>
 
 #include "codec/bytes.h"
 #include "codec/exif.h"
 #include "codec/header_limit.h"
+#include "codec/palette.h"
 #include "codec/png.h"
 #include "core/refuse.h"
 
@@ -38,10 +41,19 @@ class PngReader {
       png_read_info(png_, info_);
     });
     allowance_ = kUnlimited;
+    const int kind = png_get_color_type(png_, info_);
+    if (kind == PNG_COLOR_TYPE_PALETTE) read_palette();
+    const int channels = (kind & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1;
     return {png_get_bit_depth(png_, info_) == 16 ? Type::kU16 : Type::kU8,
             static_cast<int>(png_get_image_width(png_, info_)),
             static_cast<int>(png_get_image_height(png_, info_)),
-            (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1};
+            palette_ ? palette_->channels() : channels};
+  }
+
+  [[nodiscard]] bool can_be_labels() const {
+    const int bits = png_get_bit_depth(png_, info_);
+    if (palette_) return palette_->can_be_labels(bits);
+    return bits > 1 && (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) == 0;
   }
 
   [[nodiscard]] int orientation() const {
@@ -51,10 +63,11 @@ class PngReader {
     return exif_orientation({reinterpret_cast<const char*>(exif), size});
   }
 
-  void read_pixels(Image& image) {
+  void read_pixels(Image& image, bool as_labels) {
     rows_left_ = stored_rows(image.shape());
+    const bool reads_indices = palette_ && image.channels() == 1;
     guard([&] {
-      png_set_expand(png_);
+      (as_labels || reads_indices ? png_set_packing : png_set_expand)(png_);
       png_set_strip_alpha(png_);
       png_set_swap(png_);
       png_set_read_user_transform_fn(png_, count_row);
@@ -70,10 +83,30 @@ class PngReader {
       allowance_ = kUnlimited;
       png_read_end(png_, nullptr);
     });
+    if (reads_indices) look_up(*palette_, as_labels, image);
   }
 
  private:
   static constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
+
+  void read_palette() {
+    png_colorp colours = nullptr;
+    int count = 0;
+    png_get_PLTE(png_, info_, &colours, &count);
+    Palette& palette = palette_.emplace();
+    for (const png_color& colour : std::span(colours, count))
+      palette.add({colour.red, colour.green, colour.blue});
+  }
+
+  static void look_up(const Palette& palette, bool as_labels, Image& indices) {
+    std::array<png_byte, Palette::kMostColours> values{};
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] = as_labels ? palette.label(i) : palette.colour(i)[0];
+    for (int y = 0; y < indices.height(); ++y) {
+      for (png_byte& pixel : std::span(indices.row<png_byte>(y), indices.width()))
+        pixel = values[pixel];
+    }
+  }
 
   [[nodiscard]] int stored_rows(const Shape& shape) const {
     if (png_get_interlace_type(png_, info_) == PNG_INTERLACE_NONE) return shape.height;
@@ -131,9 +164,17 @@ class PngReader {
     png_longjmp(png, 1);
   }
 
-  // libpng warns only of what leaves the pixels intact.
-  static void on_warning(png_structp /*png*/, png_const_charp /*message*/) {}
+  // libpng only warns where the checksum of the pixels or of their orientation fails. All else that
+  // it warns of leaves them intact.
+  static void on_warning(png_structp png, png_const_charp message) {
+    const std::string_view text = message;
+    if (text.ends_with("incorrect data check") || text.ends_with("ADLER32 checksum mismatch") ||
+        text == "eXIf: CRC error") {
+      png_error(png, message);
+    }
+  }
 
+  std::optional<Palette> palette_;
   std::string_view unread_;
   std::size_t allowance_ = kMaxHeaderBytes;  // How much more libpng may read.
   int rows_left_ = 0;
@@ -150,13 +191,18 @@ class PngReader {
 Source inspect_png(std::string_view bytes) {
   PngReader reader(bytes);
   const Shape shape = reader.read_header();
-  return {Format::kPng, shape, reader.orientation(), bytes};
+  return {.format = Format::kPng,
+          .shape = shape,
+          .orientation = reader.orientation(),
+          .bytes = bytes,
+          .can_be_labels = reader.can_be_labels()};
 }
 
-Image decode_png(std::string_view bytes, std::pmr::memory_resource* memory) {
+Image decode_png(std::string_view bytes, bool as_labels, std::pmr::memory_resource* memory) {
   PngReader reader(bytes);
-  Image image(reader.read_header(), memory);
-  reader.read_pixels(image);
+  const Shape shape = reader.read_header();
+  Image image(as_labels ? shape.plane(shape.type) : shape, memory);
+  reader.read_pixels(image, as_labels);
   return image;
 }
 

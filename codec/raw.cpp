@@ -2,19 +2,14 @@
 
 #include <libdeflate.h>
 
-#include <algorithm>
 #include <bit>
-#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <memory>
 #include <new>
-#include <vector>
 
 #include "codec/label_deflate.h"
 #include "codec/mask_deflate.h"
-#include "core/components.h"
-#include "core/pixel_math.h"
 #include "core/refuse.h"
 
 namespace cytomill {
@@ -47,31 +42,6 @@ Image decode_mask(std::string_view bytes, const Shape& shape, std::pmr::memory_r
   return mask;
 }
 
-Image unchecked_pixels(std::string_view bytes, const Shape& shape,
-                       std::pmr::memory_resource* memory) {
-  if (shape.type == Type::kMask) return decode_mask(bytes, shape, memory);
-  Image image(shape, memory);
-  const std::size_t row_bytes = shape.row_bytes();
-  for (int y = 0; y < shape.height; ++y) {
-    std::memcpy(image.row<char>(y), bytes.data() + y * row_bytes, row_bytes);
-  }
-  return image;
-}
-
-// Steps size their tables by the highest label, and expect every object to have a pixel.
-void check_labels(const Image& labels) {
-  const Label highest = highest_label(labels);
-  std::vector<bool> is_used(std::min<std::int64_t>(highest, labels.shape().pixels()) + 1);
-  const LabelView pixels = labels.labels();
-  for_each_point(labels.shape(), [&](Point p) {
-    if (pixels[p] < is_used.size()) is_used[pixels[p]] = true;
-  });
-  const auto gap = std::find(is_used.begin() + 1, is_used.end(), false);
-  if (gap == is_used.end()) return;
-  refuse("labels must run from 1 to N with no gaps, but there is a {} and no {}", highest,
-         gap - is_used.begin());
-}
-
 }  // namespace
 
 std::size_t raw_size(const Shape& shape) {
@@ -86,24 +56,13 @@ void copy_raw_row(const Image& image, int y, char* destination) {
   }
 }
 
-void settle_floats(Image& image, Point corner) {
-  for (int y = 0; y < image.height(); ++y) {
-    auto* row = image.row<float>(y);
-    for (int i = 0; i < image.width() * image.channels(); ++i) {
-      if (!std::isfinite(row[i])) {
-        refuse("the pixel at ({}, {}) is {}; f32 pixels must be finite",
-               corner.x + i / image.channels(), corner.y + y,
-               std::isnan(row[i]) ? "NaN" : "infinite");
-      }
-      row[i] = settle(row[i]);
-    }
-  }
-}
-
 Image decode_raw(std::string_view bytes, const Shape& shape, std::pmr::memory_resource* memory) {
-  Image image = unchecked_pixels(bytes, shape, memory);
-  if (shape.type == Type::kF32) settle_floats(image);
-  if (shape.type == Type::kLabels) check_labels(image);
+  if (shape.type == Type::kMask) return decode_mask(bytes, shape, memory);
+  Image image(shape, memory);
+  const std::size_t row_bytes = shape.row_bytes();
+  for (int y = 0; y < shape.height; ++y) {
+    std::memcpy(image.row<char>(y), bytes.data() + y * row_bytes, row_bytes);
+  }
   return image;
 }
 
@@ -146,7 +105,7 @@ Image inflate_raw(std::string_view bytes, const Shape& shape) {
   }
   const auto raw = std::make_unique_for_overwrite<char[]>(raw_size(shape));
   inflate(raw.get());
-  return unchecked_pixels({raw.get(), raw_size(shape)}, shape, std::pmr::new_delete_resource());
+  return decode_raw({raw.get(), raw_size(shape)}, shape, std::pmr::new_delete_resource());
 }
 
 }  // namespace cytomill

@@ -17,15 +17,12 @@ std::size_t raw_size(const Shape& shape);
 // Writes one row in the raw layout: `row_bytes()` bytes.
 void copy_raw_row(const Image& image, int y, char* destination);
 
-// Makes an f32 image from outside fit for use: refuses NaN and infinity, and turns -0 into +0.
-// `corner` is where it lies in its file.
-void settle_floats(Image& image, Point corner = {});
-
+// Floats are left as they are, NaN included.
 Image decode_raw(std::string_view bytes, const Shape& shape, std::pmr::memory_resource* memory);
 
 std::string encode_raw(const Image& image);
 
-// The raw layout, compressed in zlib's format. Labels may have gaps, as in a part of a slide.
+// The raw layout, compressed in zlib's format.
 std::string deflate_raw(const Image& image);
 Image inflate_raw(std::string_view bytes, const Shape& shape);
 

@@ -9,11 +9,11 @@
 
 namespace cytomill {
 
-// Pages are the file's top-level directories. If the first has further channels, each counts as a
-// page, as it does in ImageJ's and OME's files. The shape is the stored one, before orientation.
+// Pages are as docs/images.md defines them. The shape is the stored one, before orientation.
 Source inspect_tiff(std::string_view bytes, int page);
 
-Image decode_tiff(std::string_view bytes, int page, std::pmr::memory_resource* memory);
+Image decode_tiff(std::string_view bytes, int page, const ReadOptions& options,
+                  std::pmr::memory_resource* memory);
 
 // Refuses a page that a file does not have.
 void check_page(int page, int pages);

@@ -2,31 +2,11 @@
 
 #include "codec/header_limit.h"
 #include "codec/tiff.h"
-#include "codec/tiff_file.h"
-#include "codec/tiff_metadata.h"
+#include "codec/tiff_contents.h"
 #include "codec/tiff_page.h"
 #include "core/refuse.h"
 
 namespace cytomill {
-namespace {
-
-// For a file whose first directory is still open.
-void read_metadata(const TiffFile& file, int directory, Source& source) {
-  const TiffMetadata metadata{
-      file.tag<const char*>(TIFFTAG_IMAGEDESCRIPTION, ""), file.tag(TIFFTAG_XRESOLUTION, 0.0F),
-      file.tag(TIFFTAG_YRESOLUTION, 0.0F),
-      file.tag<std::uint16_t>(TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE) == RESUNIT_CENTIMETER};
-  const auto planes = std::max<std::int64_t>(imagej_planes(metadata),
-                                             file.tag<std::uint32_t>(TIFFTAG_IMAGEDEPTH, 1));
-  if (planes > source.pages) {
-    source.warnings.push_back(
-        fmt::format("the file has {} planes, but only {} can be read as pages; save it as OME-TIFF",
-                    planes, source.pages));
-  }
-  set_pixel_size(pixel_size_of(metadata, directory), source);
-}
-
-}  // namespace
 
 void check_page(int page, int pages) {
   if (page >= 0 && page < pages) return;
@@ -36,16 +16,18 @@ void check_page(int page, int pages) {
 
 Source inspect_tiff(std::string_view bytes, int page) {
   TiffFile file(bytes);
-  const TiffPlace place = locate_page(file, page);
-  Source source{
-      .format = Format::kTiff, .shape = {}, .bytes = bytes, .page = page, .pages = place.pages};
-  if (file.breaks_off()) {
-    source.warnings.push_back(fmt::format(
-        "the file's list of pages breaks off after page {}; it may be truncated", place.pages - 1));
-  }
-  read_metadata(file, place.directory, source);
-  file.open_directory(place.directory);
-  source.shape = TiffPage(file, place.part).shape();
+  const TiffContents contents(file);
+  const TiffContents::Page found = contents.page(page);
+  const TiffPage opened(file, found.plane);
+  Source source{.format = Format::kTiff,
+                .shape = opened.shape(),
+                .bytes = bytes,
+                .page = page,
+                .pages = contents.pages(),
+                .position = contents.position(found),
+                .can_be_labels = opened.can_be_labels(),
+                .warnings = contents.warnings()};
+  set_pixel_size(contents.metadata().pixel_size(found.directory), source);
   if (file.skipped_tags()) {
     source.warnings.push_back(fmt::format(
         "the file has more metadata than the limit of {} MiB, so some was ignored", kMaxHeaderMiB));
@@ -54,12 +36,11 @@ Source inspect_tiff(std::string_view bytes, int page) {
   return source;
 }
 
-Image decode_tiff(std::string_view bytes, int page, std::pmr::memory_resource* memory) {
+Image decode_tiff(std::string_view bytes, int page, const ReadOptions& options,
+                  std::pmr::memory_resource* memory) {
   TiffFile file(bytes);
-  const TiffPlace place = locate_page(file, page);
-  file.open_directory(place.directory);
-  TiffPage opened(file, place.part);
-  opened.check_chunks();
+  TiffPage opened(file, TiffContents(file).page(page).plane, options);
+  opened.chunks().check();
   return opened.read(Rect::of(opened.shape()), memory);
 }
 

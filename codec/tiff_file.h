@@ -10,9 +10,13 @@
 #include <string_view>
 #include <vector>
 
+#include "codec/tiff_tags.h"
 #include "core/shape.h"
 
 namespace cytomill {
+
+// Zeiss's CZ_LSMINFO, which an LSM file's first directory has.
+inline constexpr std::uint16_t kLsmInfoTag = 34412;
 
 // For a deflated page that is being written: all but how it is divided.
 void set_pixel_tags(TIFF* tiff, const Shape& shape);
@@ -21,8 +25,6 @@ void set_pixel_tags(TIFF* tiff, const Shape& shape);
 class TiffFile {
  public:
   static constexpr std::size_t kMaxDirectories = 65535;
-  // In a directory. libtiff's time grows with the square of their number.
-  static constexpr std::size_t kMaxTags = 512;
 
   // Opens the first directory.
   explicit TiffFile(std::string_view bytes);
@@ -41,8 +43,10 @@ class TiffFile {
   // Whether an opened directory's tags came to more than kMaxHeaderBytes, so that some were
   // skipped.
   [[nodiscard]] bool skipped_tags() const { return skipped_tags_; }
-  [[nodiscard]] std::string_view bytes() const { return bytes_; }
-  [[nodiscard]] std::size_t size() const { return bytes_.size(); }
+  [[nodiscard]] const TiffBytes& bytes() const { return bytes_; }
+  [[nodiscard]] std::size_t size() const { return bytes_.all().size(); }
+  // Those of the open directory as they are stored, whatever libtiff has been told since.
+  [[nodiscard]] TiffTags stored_tags() const { return {bytes_, TIFFCurrentDirOffset(get())}; }
 
   // A tag of one value, in the type that libtiff gives it.
   template <class Value>
@@ -61,20 +65,29 @@ class TiffFile {
     if (!succeeded || complaint_[0] != '\0') fail();
   }
 
+  [[noreturn]] static void refuse_as_truncated();
+
  private:
   static tmsize_t read(thandle_t file, void* buffer, tmsize_t size);
   static toff_t seek(thandle_t file, toff_t offset, int origin);
   static int on_error(TIFF*, void* file, const char* module, const char* format, va_list values);
   static int on_warning(TIFF*, void* file, const char* module, const char* format, va_list values);
 
-  [[nodiscard]] bool is_big() const;
-  [[nodiscard]] std::uint64_t number(std::uint64_t offset, std::size_t size) const;
   template <class Call>
   void read_directory(std::uint64_t offset, const Call& call);
+  void mend_lsm_bits(std::uint64_t directory);
   void list_directories();
   [[noreturn]] void fail() const;
 
-  std::string_view bytes_;
+  // Bytes that libtiff sees in place of those at an offset.
+  struct Patch {
+    std::uint64_t offset = 0;
+    std::string_view bytes{};
+  };
+
+  TiffBytes bytes_;
+  bool is_lsm_;
+  Patch patch_;
   std::uint64_t position_ = 0;
   bool ran_out_ = false;
   std::optional<std::size_t> tag_allowance_;  // While libtiff reads a directory.

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <utility>
 
 #include "codec/codec.h"
 #include "codec/signature.h"
 #include "codec/tiff.h"
-#include "codec/tiff_file.h"
+#include "codec/tiff_contents.h"
 #include "codec/tiff_page.h"
 #include "core/refuse.h"
 
@@ -33,18 +34,6 @@ void check_tiles_are_present(const TiffFile& file) {
   }
 }
 
-bool is_aperio(const TiffFile& file) {
-  return std::string_view(file.tag<const char*>(TIFFTAG_IMAGEDESCRIPTION, ""))
-      .starts_with("Aperio");
-}
-
-std::vector<std::uint64_t> subdirectories(const TiffFile& file) {
-  std::uint16_t count = 0;
-  const std::uint64_t* offsets = nullptr;
-  TIFFGetField(file.get(), TIFFTAG_SUBIFD, &count, &offsets);
-  return {offsets, offsets + std::min<std::size_t>(count, kMostLevels)};
-}
-
 // A label or a photograph of the glass has other proportions.
 bool is_smaller_copy(const Shape& copy, const Shape& of) {
   const double ratio = 1.0 * copy.width / of.width;
@@ -52,58 +41,51 @@ bool is_smaller_copy(const Shape& copy, const Shape& of) {
          std::abs(copy.height - ratio * of.height) <= 1 + 1.0 * of.height / of.width;
 }
 
-// Scanners write it per centimetre. Anything as coarse as a printer's is not a microscope's.
-double pixel_size_by_resolution(const TiffFile& file) {
-  constexpr double kCoarsestUm = 20;
-  const double per_centimetre = file.tag(TIFFTAG_XRESOLUTION, 0.0F);
-  if (file.tag<std::uint16_t>(TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE) != RESUNIT_CENTIMETER ||
-      per_centimetre != file.tag(TIFFTAG_YRESOLUTION, 0.0F) || per_centimetre < 1e4 / kCoarsestUm) {
-    return 0;
-  }
-  return is_pixel_size(1e4 / per_centimetre) ? 1e4 / per_centimetre : 0;
-}
-
 void add_smaller_copies(TiffFile& file, std::span<const std::uint64_t> directories,
                         std::vector<TiffLevel>& levels) {
-  const int part = levels.front().part;
-  for (const std::uint64_t directory : directories) {
+  for (const std::uint64_t directory :
+       directories.first(std::min(directories.size(), kMostLevels))) {
+    TiffLevel level = levels.front();
+    level.plane.directory = directory;
     file.open_directory_at(directory);
-    if (TIFFIsTiled(file.get()) == 0) continue;
-    const TiffPage page(file, part);
-    if (page.has_small_tiles() && is_smaller_copy(page.shape(), levels.back().shape)) {
-      levels.push_back({page.shape(), directory, part});
+    if (TIFFIsTiled(file.get()) == 0 && level.plane.maker != TiffMaker::kAkoya) continue;
+    const TiffPage page(file, level.plane, level.options);
+    level.shape = page.shape();
+    if (page.can_be_read_in_parts() && is_smaller_copy(level.shape, levels.back().shape)) {
+      levels.push_back(level);
     }
   }
 }
 
 }  // namespace
 
-TiffPyramid inspect_pyramid(std::string_view bytes, std::optional<int> page) {
+TiffPyramid inspect_pyramid(std::string_view bytes, std::optional<int> page,
+                            const ReadOptions& options) {
   TiffFile file(bytes);
   if (file.breaks_off()) refuse_as_truncated();
-  const bool is_from_scanner = is_aperio(file);
-  const TiffPlace place = locate_page(file, page.value_or(0));
+  const TiffContents contents(file);
+  const TiffContents::Page found = contents.page(page.value_or(0));
   TiffPyramid pyramid{inspect_tiff(bytes, page.value_or(0)), {}};
-  file.open_directory(place.directory);
-  if (pyramid.source.orientation != 1 || !TiffPage(file, place.part).has_small_tiles()) {
+  Source& source = pyramid.source;
+  source.read_with(options);
+  const TiffPage finest(file, found.plane);
+  if (source.orientation != 1 || !finest.chunks().are_tiles() || !finest.can_be_read_in_parts()) {
     return pyramid;
   }
-  const double by_resolution = pixel_size_by_resolution(file);
-  pyramid.levels.push_back(
-      {pyramid.source.shape, file.directory_offset(place.directory), place.part});
-  std::vector<std::uint64_t> others = subdirectories(file);
-  const bool pages_may_be_levels = others.empty() && place.directory == 0;
-  for (int i = 1; pages_may_be_levels && i < file.directories() && others.size() < kMostLevels;
-       ++i) {
-    others.push_back(file.directory_offset(i));
+  const TiffTags tags = file.stored_tags();
+  pyramid.levels.push_back({source.shape, found.plane, options});
+  std::vector<std::uint64_t> others = subdirectories(tags, kMostLevels);
+  const bool has_subdirectories = !others.empty();
+  if (!has_subdirectories) others = contents.smaller_directories(found);
+  if (found.plane.depth == 0) add_smaller_copies(file, others, pyramid.levels);
+  if (pyramid.levels.size() > 1 && contents.metadata().pixel_size(found.directory).x == 0) {
+    set_pixel_size(pixel_size_by_resolution(tags), source);
   }
-  add_smaller_copies(file, others, pyramid.levels);
-  if (pyramid.levels.size() > 1 && pyramid.source.pixel_size_um == 0) {
-    pyramid.source.pixel_size_um = by_resolution;
-  }
-  const bool pages_are_one_slide =
-      is_from_scanner || (pages_may_be_levels && pyramid.levels.size() > 1);
-  if (!page && !pages_are_one_slide) warn_of_other_pages(pyramid.source);
+  // Levels that their file does not mark as such count as pages, but are no further channels.
+  const bool pages_are_levels =
+      !has_subdirectories && std::cmp_less_equal(source.pages, pyramid.levels.size()) &&
+      source.pages > 1 && contents.page(1).plane.directory == pyramid.levels[1].plane.directory;
+  if (!page && !pages_are_levels) warn_of_other_pages(source);
   return pyramid;
 }
 
@@ -113,7 +95,9 @@ bool needs_jpeg_2000(std::string_view bytes) {
   constexpr std::uint32_t kLongestTileSide = 4096;
   TiffFile file(bytes);
   const int compression = file.tag<std::uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
-  if (!is_aperio(file) || (compression != kAsYCbCr && compression != kAsRgb)) return false;
+  if (TiffMetadata(file.bytes()).maker() != TiffMaker::kAperio ||
+      (compression != kAsYCbCr && compression != kAsRgb))
+    return false;
   if (file.breaks_off()) refuse_as_truncated();
   for (int i = 0; i < file.directories(); ++i) {
     file.open_directory(i);
@@ -129,14 +113,12 @@ bool needs_jpeg_2000(std::string_view bytes) {
 }
 
 bool is_slide(std::string_view bytes) {
-  constexpr ttag_t kHamamatsuFormatTag = 65420;
   const std::string_view kind = image_file_kind(bytes).name;
   if (kind != "TIFF") return kind == "DICOM";
   try {
     const TiffFile file(bytes);
-    if (is_aperio(file) || TIFFFindField(file.get(), kHamamatsuFormatTag, TIFF_ANY) != nullptr) {
-      return true;
-    }
+    const TiffMaker maker = TiffMetadata(file.bytes()).maker();
+    if (maker == TiffMaker::kAperio || maker == TiffMaker::kHamamatsu) return true;
     if (TIFFIsTiled(file.get()) == 0) return false;
     const TiffPyramid pyramid = inspect_pyramid(bytes, 0);
     return pyramid.levels.size() > 1 || pyramid.source.shape.pixels() > kDefaultMaxPixels;
@@ -147,12 +129,7 @@ bool is_slide(std::string_view bytes) {
 
 struct TiffLevelReader::State {
   State(std::string_view bytes, const TiffLevel& level)
-      : file(bytes), page(opened_at(level.directory), level.part) {}
-
-  TiffFile& opened_at(std::uint64_t directory) {
-    file.open_directory_at(directory);
-    return file;
-  }
+      : file(bytes), page(file, level.plane, level.options) {}
 
   TiffFile file;
   TiffPage page;
@@ -165,7 +142,7 @@ TiffLevelReader::~TiffLevelReader() = default;
 
 void TiffLevelReader::check() const {
   check_tiles_are_present(state_->file);
-  state_->page.check_chunks();
+  state_->page.chunks().check();
 }
 
 Image TiffLevelReader::read(const Rect& area, std::pmr::memory_resource* memory) {

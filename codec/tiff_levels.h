@@ -2,7 +2,6 @@
 
 // A TIFF file as a slide: its pyramid, and any area of a level.
 
-#include <cstdint>
 #include <memory>
 #include <memory_resource>
 #include <optional>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "codec/jpeg_mosaic.h"
+#include "codec/tiff_plane.h"
 #include "core/rect.h"
 #include "core/source.h"
 
@@ -17,21 +17,22 @@ namespace cytomill {
 
 struct TiffLevel {
   Shape shape;
-  std::uint64_t directory;  // Its offset in the file.
-  int part;
+  TiffPlane plane;
+  ReadOptions options;
 };
 
 struct TiffPyramid {
   Source source;  // Of the finest level.
-  // The page, and then its smaller copies: its SubIFDs, or else the later pages that are tiled.
+  // The page, and then its smaller copies: its SubIFDs, or else other images of the file.
   // Empty if the page can only be decoded whole.
   std::vector<TiffLevel> levels;
 };
 
 // Refuses a truncated file.
-TiffPyramid inspect_pyramid(std::string_view bytes, std::optional<int> page);
+TiffPyramid inspect_pyramid(std::string_view bytes, std::optional<int> page,
+                            const ReadOptions& options = {});
 
-// Whether it is Aperio's JPEG 2000, which libtiff lacks. Refuses tiles too large to decode, and a
+// Whether it is Aperio's JPEG 2000, which OpenSlide reads. Refuses tiles too large to decode, and a
 // truncated file.
 bool needs_jpeg_2000(std::string_view bytes);
 

@@ -8,15 +8,19 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <limits>
 #include <map>
 #include <mutex>
 #include <system_error>
 #include <vector>
 
 #include "codec/mask_deflate.h"
+#include "codec/ome_xml.h"
 #include "codec/preview.h"
 #include "codec/raw.h"
-#include "codec/tiff_file.h"
+#include "codec/tiff_contents.h"
+#include "core/components.h"
+#include "core/mapped_file.h"
 
 namespace cytomill {
 namespace {
@@ -72,7 +76,8 @@ class TiffPyramidWriter::State {
  public:
   State(const std::filesystem::path& file, const std::filesystem::path& scratch, Shape shape,
         double pixel_size_um)
-      : tiff_(create(file), TIFFClose),
+      : file_(file),
+        tiff_(create(file), TIFFClose),
         scratch_(scratch, std::ios::in | std::ios::out | std::ios::binary),
         pixel_size_um_(pixel_size_um),
         is_mask_(shape.type == Type::kMask) {
@@ -115,6 +120,10 @@ class TiffPyramidWriter::State {
       complete(0, area, begun_tile(0, area).pixels);
       levels_.front().begun.erase(index_of(0, area));
     });
+    // Each coarser level holds the highest label of the pixels that it covers.
+    is_signed_ = overview_.type() == Type::kLabels &&
+                 highest_label(overview_) <= std::numeric_limits<std::int32_t>::max();
+    write_description();
     require(TIFFWriteDirectory(tiff_.get()) == 1);
     for (std::size_t level = 1; level < levels_.size(); ++level) {
       write_tags(level);
@@ -127,6 +136,7 @@ class TiffPyramidWriter::State {
       require(TIFFWriteDirectory(tiff_.get()) == 1);
     }
     tiff_.reset();
+    amend_directories();
     return preview(overview_);
   }
 
@@ -200,21 +210,53 @@ class TiffPyramidWriter::State {
     };
     set(TIFFTAG_SUBFILETYPE, level == 0 ? 0 : FILETYPE_REDUCEDIMAGE);
     set_pixel_tags(tiff_.get(), shape);
-    if (shape.type == Type::kLabels) set(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_INT);
+    if (is_signed_) set(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_INT);
     set(TIFFTAG_TILEWIDTH, kSide);
     set(TIFFTAG_TILELENGTH, kSide);
-    // Bio-Formats, and so QuPath, take the pages for a pyramid if they find that name here.
-    set(TIFFTAG_SOFTWARE, "Cytomill (Faas pyramid)");
+    set(TIFFTAG_SOFTWARE, "Cytomill");
     if (pixel_size_um_ == 0) return;
     set(TIFFTAG_RESOLUTIONUNIT, RESUNIT_CENTIMETER);
     for (const ttag_t tag : {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION})
       set(tag, 1e4 / pixel_size_um_ / (1 << level));
   }
 
+  // libtiff takes the directories that follow this one for its SubIFDs, and fills in their offsets.
+  void write_description() {
+    const std::string xml = write_ome_xml(levels_.front().shape, is_signed_, pixel_size_um_);
+    require(TIFFSetField(tiff_.get(), TIFFTAG_IMAGEDESCRIPTION, xml.c_str()) == 1);
+    if (levels_.size() == 1) return;
+    const std::vector<std::uint64_t> offsets(levels_.size() - 1);
+    require(TIFFSetField(tiff_.get(), TIFFTAG_SUBIFD, static_cast<int>(offsets.size()),
+                         offsets.data()) == 1);
+  }
+
+  // Makes the two changes to the finished file that libtiff does not offer.
+  void amend_directories() const {
+    const MappedFile mapping(file_, true);
+    const TiffBytes bytes(mapping.bytes());
+    const auto put = [&](std::uint64_t offset, auto number) {
+      std::memcpy(mapping.data() + offset, &number, sizeof(number));
+    };
+    std::uint64_t directory = bytes.first_directory();
+    const TiffTags tags(bytes, directory);
+    // The first directory's tags were set before any label was known.
+    if (const auto format = tags.find(TIFFTAG_SAMPLEFORMAT); format && is_signed_) {
+      put(format->values, std::uint16_t{SAMPLEFORMAT_INT});
+    }
+    // OpenSlide reads 8-bit results, and no SubIFDs, so their levels also follow as reduced images.
+    if (overview_.type() != Type::kU8) return;
+    for (const std::uint64_t level : subdirectories(tags, levels_.size())) {
+      put(bytes.link_of(directory), level);
+      directory = level;
+    }
+  }
+
+  std::filesystem::path file_;
   std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_;
   std::fstream scratch_;
   double pixel_size_um_;
   bool is_mask_;
+  bool is_signed_ = false;
   std::mutex mutex_;
   std::vector<Level> levels_;
   std::size_t overview_level_ = 0;

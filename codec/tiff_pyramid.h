@@ -10,9 +10,10 @@ namespace cytomill {
 // What stands where a slide's result has no pixels: white for 8-bit colour, and else 0.
 Image blank_image(const Shape& shape);
 
-// Writes an image of any size as a tiled, deflated BigTIFF, with ever smaller copies as its further
-// pages. A mask becomes u8, of 0 and 255. Labels become signed, because QuPath reads no unsigned 32
-// bits. It holds only the tiles that are begun and not complete. Failures throw std::system_error.
+// Writes an image of any size as a tiled, deflated OME-TIFF, with ever smaller copies as its
+// SubIFDs. A mask becomes u8, of 0 and 255. Labels become signed if they all fit, because QuPath
+// reads no unsigned 32 bits. It holds only the tiles that are begun and not complete. Failures
+// throw std::system_error.
 class TiffPyramidWriter {
  public:
   static constexpr int kTileSide = 512;

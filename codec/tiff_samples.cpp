@@ -1,19 +1,19 @@
 #include "codec/tiff_samples.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <limits>
 #include <span>
 
 #include "codec/bytes.h"
+#include "codec/foreign_samples.h"
 #include "core/pixel_math.h"
 #include "core/refuse.h"
 
 namespace cytomill {
 namespace {
-
-constexpr int kMaxSamples = 256;
 
 double from_half(std::uint64_t bits) {
   const int exponent = static_cast<int>(bits >> 10 & 31);
@@ -24,20 +24,20 @@ double from_half(std::uint64_t bits) {
   return (bits >> 15) != 0 ? -size : size;
 }
 
-int count_alphas(const TiffFile& file) {
-  std::uint16_t count = 0;
-  const std::uint16_t* kinds = nullptr;
-  TIFFGetField(file.get(), TIFFTAG_EXTRASAMPLES, &count, &kinds);
-  return static_cast<int>(std::ranges::count_if(
-      std::span(kinds, count), [](std::uint16_t kind) { return kind != EXTRASAMPLE_UNSPECIFIED; }));
+// In microscopes' files, a palette or min-is-white only says how to display the stored values.
+bool has_display_tables(TiffMaker maker) {
+  return maker != TiffMaker::kOther && maker != TiffMaker::kAperio &&
+         maker != TiffMaker::kHamamatsu;
 }
 
 }  // namespace
 
-TiffSamples::TiffSamples(const TiffFile& file, int part)
-    : bits_(file.tag<std::uint16_t>(TIFFTAG_BITSPERSAMPLE, 1)),
+TiffSamples::TiffSamples(const TiffFile& file, const TiffPlane& plane, const ReadOptions& options)
+    : options_(options),
+      bits_(file.tag<std::uint16_t>(TIFFTAG_BITSPERSAMPLE, 1)),
       format_(file.tag<std::uint16_t>(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT)),
-      samples_(file.tag<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1)) {
+      samples_(file.tag<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1)),
+      first_(plane.sample) {
   if (format_ == SAMPLEFORMAT_VOID) format_ = SAMPLEFORMAT_UINT;
   const bool is_integer = (format_ == SAMPLEFORMAT_UINT || format_ == SAMPLEFORMAT_INT) &&
                           ((bits_ >= 1 && bits_ <= 32) || bits_ == 64);
@@ -47,14 +47,22 @@ TiffSamples::TiffSamples(const TiffFile& file, int part)
     refuse("TIFF samples of {} bits in format {} cannot be read; save them as integers or floats",
            bits_, format_);
   }
-  if (samples_ > kMaxSamples) {
-    refuse("the TIFF file has {} channels; the limit is {}", samples_, kMaxSamples);
+  if (samples_ > kMost) {
+    refuse("the TIFF file has {} channels; the limit is {}", samples_, kMost);
   }
-  choose_model(file, part);
-  if (part >= parts_) refuse("the TIFF file's pages differ in their number of channels");
+  choose_model(file, plane);
+  if (end() > samples_ || (first_ > 0 && model_ != Model::kGrey) ||
+      (options.as_labels && !can_be_labels())) {
+    refuse("the TIFF file is malformed: its tags disagree about its channels");
+  }
 }
 
-void TiffSamples::choose_model(const TiffFile& file, int part) {
+// An LSM file's channels are never the colours of a picture.
+bool TiffSamples::is_rgb(int photometric, int samples, TiffMaker maker) {
+  return photometric == PHOTOMETRIC_RGB && samples >= 3 && maker != TiffMaker::kZeissLsm;
+}
+
+void TiffSamples::choose_model(const TiffFile& file, const TiffPlane& plane) {
   const int photometric = file.tag<std::uint16_t>(
       TIFFTAG_PHOTOMETRIC, samples_ >= 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
   const bool is_unsigned = format_ == SAMPLEFORMAT_UINT && bits_ <= 16;
@@ -62,20 +70,17 @@ void TiffSamples::choose_model(const TiffFile& file, int part) {
       photometric == PHOTOMETRIC_YCBCR && samples_ == 3 &&
       file.tag<std::uint16_t>(TIFFTAG_COMPRESSION, 0) == COMPRESSION_JPEG &&
       file.tag<std::uint16_t>(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG) == PLANARCONFIG_CONTIG;
-  if (is_ycbcr_jpeg) TIFFSetField(file.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+  const bool applies_tables = first_ == 0 && !has_display_tables(plane.maker);
 
-  if (is_ycbcr_jpeg || (photometric == PHOTOMETRIC_RGB && samples_ >= 3)) {
-    parts_ = std::max(1, samples_ - 2 - count_alphas(file));
-    model_ = part == 0 ? Model::kRgb : Model::kGrey;
-    first_ = part == 0 ? 0 : part + 2;
-  } else if (photometric == PHOTOMETRIC_PALETTE && is_unsigned && bits_ <= 8) {
+  if (is_ycbcr_jpeg || (first_ == 0 && is_rgb(photometric, samples_, plane.maker))) {
+    model_ = Model::kRgb;
+  } else if (photometric == PHOTOMETRIC_PALETTE && is_unsigned && bits_ <= 8 && applies_tables) {
     model_ = Model::kPalette;
     read_palette(file);
   } else if (photometric <= PHOTOMETRIC_PALETTE) {
     // A deeper image's palette only tints it for display; the measurements are its indices.
-    is_inverted_ = photometric == PHOTOMETRIC_MINISWHITE;
-    parts_ = std::max(1, samples_ - count_alphas(file));
-    first_ = part;
+    is_inverted_ = photometric == PHOTOMETRIC_MINISWHITE && !has_display_tables(plane.maker);
+    if (is_unsigned && bits_ >= 8) calibration_ = plane.calibration;
   } else if (photometric == PHOTOMETRIC_SEPARATED && samples_ >= 4 && is_unsigned) {
     model_ = Model::kCmyk;
     is_inverted_ = true;
@@ -95,22 +100,33 @@ void TiffSamples::read_palette(const TiffFile& file) {
   if (TIFFGetField(file.get(), TIFFTAG_COLORMAP, &red, &green, &blue) == 0) {
     refuse("the TIFF file is malformed: its palette is missing");
   }
-  palette_.resize(std::size_t{1} << bits_);
+  const int colours = 1 << bits_;
   // Levels should have 16 bits, but some programs write 8.
   int shift = 0;
-  for (std::size_t i = 0; i < palette_.size(); ++i) {
+  for (int i = 0; i < colours; ++i) {
     if (std::max({red[i], green[i], blue[i]}) > 255) shift = 8;
   }
   const auto narrow = [shift](int wide) { return static_cast<std::uint8_t>(wide >> shift); };
-  for (std::size_t i = 0; i < palette_.size(); ++i) {
-    palette_[i] = {narrow(red[i]), narrow(green[i]), narrow(blue[i])};
-  }
+  for (int i = 0; i < colours; ++i)
+    palette_.add({narrow(red[i]), narrow(green[i]), narrow(blue[i])});
 }
 
 Type TiffSamples::type() const {
+  if (options_.as_labels) return Type::kLabels;
   if (model_ == Model::kPalette || model_ == Model::kOther) return Type::kU8;
-  if (format_ != SAMPLEFORMAT_UINT || bits_ > 16) return Type::kF32;
+  if (format_ != SAMPLEFORMAT_UINT || bits_ > 16 || !calibration_.coefficients.empty())
+    return Type::kF32;
   return bits_ > 8 ? Type::kU16 : Type::kU8;
+}
+
+int TiffSamples::channels() const {
+  if (model_ == Model::kGrey || options_.as_labels) return 1;
+  return model_ == Model::kPalette ? palette_.channels() : 3;
+}
+
+bool TiffSamples::can_be_labels() const {
+  if (model_ == Model::kPalette) return palette_.can_be_labels(bits_);
+  return model_ == Model::kGrey && bits_ > 1;
 }
 
 int TiffSamples::end() const {
@@ -132,6 +148,7 @@ double TiffSamples::stored(const char* row, std::size_t index) const {
 }
 
 double TiffSamples::level(double value) const {
+  if (!calibration_.coefficients.empty()) return calibration_.of(value);
   if (format_ == SAMPLEFORMAT_IEEEFP) return is_inverted_ ? 1 - value : value;
   if (format_ == SAMPLEFORMAT_INT) return is_inverted_ ? -1 - value : value;
   const double top = power_of_two(bits_) - 1;
@@ -146,7 +163,7 @@ void TiffSamples::place_sample(const Run& run, int sample, Sample* pixels) const
     const double value =
         stored(run.data, std::size_t{1} * (run.skipped + i) * run.samples + (sample - run.sample));
     if (model_ == Model::kPalette) {
-      std::ranges::copy(palette_[static_cast<std::size_t>(value)], pixels);
+      std::ranges::copy(palette_.colour(static_cast<std::uint8_t>(value)), pixels);
     } else if (model_ == Model::kCmyk && sample == 3) {
       for (Sample& ink : std::span(pixels, 3)) ink = to_sample<Sample>(ink * level(value) / white);
     } else {
@@ -157,7 +174,31 @@ void TiffSamples::place_sample(const Run& run, int sample, Sample* pixels) const
   }
 }
 
+void TiffSamples::place_labels(const Run& run, Label* labels) const {
+  const std::size_t size = bits_ / 8;
+  const bool is_f32 = format_ == SAMPLEFORMAT_IEEEFP && bits_ == 32;
+  for (int i = 0; i < run.pixels; ++i) {
+    const std::size_t index =
+        std::size_t{1} * (run.skipped + i) * run.samples + (first_ - run.sample);
+    // Most pixels repeat the one before, and need no conversion.
+    const char* sample = run.data + index * size;
+    if (i > 0 && bits_ % 8 == 0 && std::equal(sample, sample + size, sample - run.samples * size)) {
+      labels[i] = labels[i - 1];
+      continue;
+    }
+    double number = stored(run.data, index);
+    if (model_ == Model::kPalette) number = palette_.label(static_cast<std::uint8_t>(number));
+    if (!calibration_.coefficients.empty()) number = calibration_.of(number);
+    labels[i] =
+        to_label(number, is_f32, options_, {run.corner.x + run.x + i, run.corner.y + run.y});
+  }
+}
+
 void TiffSamples::place(const Run& run, Image& image) const {
+  if (options_.as_labels) {
+    place_labels(run, image.row<Label>(run.y) + run.x);
+    return;
+  }
   const bool is_as_stored = (model_ == Model::kGrey || model_ == Model::kRgb) && !is_inverted_ &&
                             run.samples == channels() && bits_ == bits_per_sample(type()) &&
                             (type() != Type::kF32 || format_ == SAMPLEFORMAT_IEEEFP);

@@ -1,25 +1,29 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <vector>
 
+#include "codec/palette.h"
 #include "codec/tiff_file.h"
+#include "codec/tiff_plane.h"
 #include "core/image.h"
+#include "core/source.h"
 
 namespace cytomill {
 
 // What the numbers in the open directory of a TIFF file mean, and how they become an image's.
 class TiffSamples {
  public:
-  // Refuses a kind of pixel that cannot be read. `part` is below parts().
-  TiffSamples(const TiffFile& file, int part);
+  static constexpr int kMost = 256;
+
+  // Refuses a kind of pixel that cannot be read.
+  TiffSamples(const TiffFile& file, const TiffPlane& plane, const ReadOptions& options);
+
+  // Whether the first three of that many samples are one colour image.
+  static bool is_rgb(int photometric, int samples, TiffMaker maker);
 
   [[nodiscard]] Type type() const;
-  [[nodiscard]] int channels() const { return model_ == Model::kGrey ? 1 : 3; }
-  // How many images the directory holds: the grey or colour one, and a grey one for each further
-  // channel that is not alpha.
-  [[nodiscard]] int parts() const { return parts_; }
+  [[nodiscard]] int channels() const;
+  [[nodiscard]] bool can_be_labels() const;
   // Whether it is in a colour space that libtiff must turn into RGB, so that place() does not
   // apply.
   [[nodiscard]] bool needs_libtiff() const { return model_ == Model::kOther; }
@@ -36,6 +40,7 @@ class TiffSamples {
     int x;
     int y;
     int pixels;
+    Point corner;  // Where the image lies in the page.
   };
 
   // Puts part of a row into the image. Where samples come in planes, these must come in order.
@@ -44,21 +49,23 @@ class TiffSamples {
  private:
   enum class Model : std::uint8_t { kGrey, kRgb, kPalette, kCmyk, kOther };
 
-  void choose_model(const TiffFile& file, int part);
+  void choose_model(const TiffFile& file, const TiffPlane& plane);
   void read_palette(const TiffFile& file);
   [[nodiscard]] double stored(const char* row, std::size_t index) const;
   [[nodiscard]] double level(double value) const;
   template <class Sample>
   void place_sample(const Run& run, int sample, Sample* pixels) const;
+  void place_labels(const Run& run, Label* labels) const;
 
+  ReadOptions options_;
   int bits_;
   int format_;
   int samples_;
+  int first_;
   Model model_ = Model::kGrey;
   bool is_inverted_ = false;
-  int parts_ = 1;
-  int first_ = 0;
-  std::vector<std::array<std::uint8_t, 3>> palette_;
+  Palette palette_;
+  Calibration calibration_;
 };
 
 }  // namespace cytomill

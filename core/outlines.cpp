@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/components.h"
+#include "core/label_numbers.h"
 #include "core/refuse.h"
 
 namespace cytomill {
@@ -16,16 +17,16 @@ class Tracer {
         top_is_traced_(Image::zeros(labels.shape().plane(Type::kMask))),
         corners_{max_corners} {}
 
-  std::vector<Outline> trace() && {
-    std::vector<Outline> outlines;
+  Outlines trace() && {
+    Outlines outlines{numbers_in(labels_), {}};
     std::vector<std::size_t> place_in_outline;  // By piece.
     for_each_point(labels_.shape(), [&](Point p) {
       const Label piece = piece_at_[p];
       if (piece == 0 || piece_at_[{p.x, p.y - 1}] == piece || top_is_traced_.is_set(p.x, p.y))
         return;
-      const Label label = labels_.labels()[p];
-      if (label > outlines.size()) outlines.resize(label);
-      Outline& outline = outlines[label - 1];
+      const Label rank = rank_of(labels_.labels()[p], outlines.labels);
+      if (rank > outlines.shapes.size()) outlines.shapes.resize(rank);
+      Outline& outline = outlines.shapes[rank - 1];
       // Pieces are numbered in raster order, and each is first met on its outside.
       if (piece > place_in_outline.size()) {
         place_in_outline.push_back(outline.size());
@@ -56,7 +57,7 @@ void CornerCount::add() {
   if (++count > most) refuse("the outlines have over {} corners", most);
 }
 
-std::vector<Outline> trace_outlines(const Image& objects, std::size_t max_corners) {
+Outlines trace_outlines(const Image& objects, std::size_t max_corners) {
   if (objects.type() != Type::kMask) return Tracer(objects, max_corners).trace();
   const Labelling parts = find_components(objects.labels(), 8);
   return Tracer(parts.labels, max_corners).trace();

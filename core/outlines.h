@@ -54,7 +54,13 @@ Ring follow_ring(Point start, CornerCount& corners, const IsInPiece& is_in_piece
   return ring;
 }
 
-// By label, from 1. A mask's objects are its 8-connected parts. Refuses more than `max_corners`.
-std::vector<Outline> trace_outlines(const Image& objects, std::size_t max_corners);
+// Both lists have an entry for each object, in the order of their labels.
+struct Outlines {
+  std::vector<Label> labels;
+  std::vector<Outline> shapes;
+};
+
+// A mask's objects are its 8-connected parts. Refuses more than `max_corners`.
+Outlines trace_outlines(const Image& objects, std::size_t max_corners);
 
 }  // namespace cytomill

@@ -15,7 +15,7 @@ enum class Type : std::uint8_t {
   kU16,
   kF32,     // Always finite, and never -0.
   kMask,    // Pixel x is bit x % 32 of the row's 32-bit word x / 32. Bits past the width are 0.
-  kLabels,  // uint32: 0 for the background, 1..N for objects.
+  kLabels,  // uint32: 0 for the background, and any other number for an object.
   kTable,
 };
 

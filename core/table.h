@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <variant>
@@ -16,6 +17,11 @@ struct Column {
 
 // Columns of equal length. A table with no rows still has its columns.
 struct Table {
+  [[nodiscard]] std::size_t rows() const {
+    if (columns.empty()) return 0;
+    return std::visit([](const auto& cells) { return cells.size(); }, columns.front().cells);
+  }
+
   std::vector<Column> columns;
 
   bool operator==(const Table&) const = default;

@@ -36,6 +36,7 @@ class Census {
         deepest_squares(call.workspace(), call.image(), runs_, Rect::of(call.image().shape()));
   }
 
+  // The highest label. Some below it may have no object.
   [[nodiscard]] Label count() const { return count_; }
   Runs& runs() { return runs_; }
 
@@ -45,6 +46,7 @@ class Census {
   void for_each(const Take& take) const {
     const RunsByLabel objects(call_.workspace(), runs_.all(), count_);
     objects.for_each([&](Label label) {
+      if (objects[label].empty()) return;
       std::array<Moments, 3> levels{};
       if (const Image* image = call_.other()) {
         add_levels(runs_.all(), objects[label], *image, levels.data());
@@ -85,7 +87,9 @@ Outcome measure(const Call& call) {
     columns.of(label, sums, levels,
                [&](int column, double value) { cells[column * rows + label - 1] = value; });
   });
-  return {object_table(columns, cells), {{"count", census.count()}}};
+  Table table = object_table(columns, cells);
+  const std::size_t count = table.rows();
+  return {std::move(table), {{"count", count}}};
 }
 
 Outcome filter(const Call& call) {
@@ -94,10 +98,15 @@ Outcome filter(const Call& call) {
   Census census(call, {limits_perimeter(call.step), wanted.needs_thickness});
   std::vector<Label> numbers(census.count() + 1);
   census.for_each([&](Label label, const ShapeSums& sums, const Moments* levels) {
-    numbers[label] = wanted.pass(columns, label, sums, levels) ? 1 : 0;
+    numbers[label] = wanted.pass(columns, label, sums, levels) ? label : 0;
   });
+  const bool renumbers = !call.step.keeps_numbers_of();
   Label kept = 0;
-  for (Label& number : numbers) number = number != 0 ? ++kept : 0;
+  for (Label& number : numbers) {
+    if (number == 0) continue;
+    ++kept;
+    if (renumbers) number = kept;
+  }
   for (Run& run : census.runs().all()) run.label = numbers[run.label];
   return {census.runs().draw(), {{"count", kept}}};
 }

@@ -183,7 +183,8 @@ Outcome merge_regions(const Call& call) {
                                                              borders_of(runs, call.image().shape()),
                                                              merge_rule(call.step.arguments));
   for (Run& run : runs.all()) run.label = groups[run.label];
-  return renumbered(runs);
+  if (!call.step.keeps_numbers_of()) return renumbered(runs);
+  return {runs.draw(), {{"count", runs.count_objects()}}};
 }
 
 }  // namespace cytomill::cpu

@@ -113,6 +113,12 @@ Label Runs::highest_label() const {
   return all().empty() ? 0 : std::ranges::max(all(), {}, &Run::label).label;
 }
 
+Label Runs::count_objects() const {
+  std::vector<std::uint8_t> is_used(std::size_t{highest_label()} + 1);
+  for (const Run& run : all()) is_used[run.label] = 1;
+  return std::ranges::count(is_used, 1);
+}
+
 Label Runs::label_components(int connectivity) {
   RunSets sets(*workspace_, *this, connectivity == 8 ? 1 : 0);
   const std::vector<Band> bands = workspace_->bands(shape_);

@@ -29,6 +29,8 @@ class Runs {
     return static_cast<std::uint32_t>(&run - runs_.data());
   }
   [[nodiscard]] Label highest_label() const;
+  // How many different labels there are.
+  [[nodiscard]] Label count_objects() const;
 
   // For a mask's runs: numbers its connected parts in raster order of their first pixels, and
   // returns their count. `connectivity` is 4 or 8.

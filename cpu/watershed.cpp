@@ -117,8 +117,8 @@ class Flood {
 Outcome watershed(const Call& call) {
   Image labels = call.workspace().zeros(call.step.shape);
   Flood(call).fill(labels.rows<Label>());
-  Runs runs(call.workspace(), labels);
-  return renumbered(runs);
+  const Label count = Runs(call.workspace(), labels).count_objects();
+  return {std::move(labels), {{"count", count}}};
 }
 
 }  // namespace cytomill::cpu

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/label_numbers.h"
 #include "cpu_reference/steps.h"
 #include "pipeline/steps/cutout.h"
 
@@ -86,6 +87,11 @@ Outcome renumbered(Image labels) {
     if (rows[p] != 0 && numbers[rows[p]] == 0) numbers[rows[p]] = ++count;
     rows[p] = numbers[rows[p]];
   });
+  return {std::move(labels), {{"count", count}}};
+}
+
+Outcome counted(Image labels) {
+  const Label count = count_objects(labels);
   return {std::move(labels), {{"count", count}}};
 }
 

@@ -141,7 +141,7 @@ Outcome watershed(const Call& call) {
       }
     }
   }
-  return renumbered(std::move(result));
+  return counted(std::move(result));
 }
 
 }  // namespace cytomill::reference

@@ -33,7 +33,9 @@ class Census {
     });
   }
 
+  // The highest label. Some below it may have no object.
   [[nodiscard]] Label count() const { return count_; }
+  [[nodiscard]] bool has(Label label) const { return shapes_[label].totals[ShapeSums::kArea] > 0; }
   [[nodiscard]] const ShapeSums& shape(Label label) const { return shapes_[label]; }
   // One for each channel.
   [[nodiscard]] const Moments* levels(Label label) const {
@@ -67,10 +69,13 @@ Outcome measure(const Call& call) {
   const std::size_t rows = census.count();
   std::vector<double> cells(rows * measurement_names(columns).size());
   for (Label label = 1; label <= rows; ++label) {
+    if (!census.has(label)) continue;
     columns.of(label, census.shape(label), census.levels(label),
                [&](int column, double value) { cells[column * rows + label - 1] = value; });
   }
-  return {object_table(columns, cells), {{"count", census.count()}}};
+  Table table = object_table(columns, cells);
+  const std::size_t count = table.rows();
+  return {std::move(table), {{"count", count}}};
 }
 
 Outcome filter(const Call& call) {
@@ -80,8 +85,10 @@ Outcome filter(const Call& call) {
   std::vector<Label> numbers(census.count() + 1);
   Label kept = 0;
   for (Label label = 1; label <= census.count(); ++label) {
-    if (wanted.pass(columns, label, census.shape(label), census.levels(label))) {
-      numbers[label] = ++kept;
+    if (census.has(label) &&
+        wanted.pass(columns, label, census.shape(label), census.levels(label))) {
+      ++kept;
+      numbers[label] = call.step.keeps_numbers_of() ? label : kept;
     }
   }
   Image result = call.input().clone();
@@ -99,7 +106,9 @@ Outcome paint(const Call& call) {
     std::vector<Sample> palette(channels);
     for (Label label = 1; label <= census.count(); ++label) {
       for (int i = 0; i < channels; ++i) {
-        palette.push_back(mean_sample<Sample>(census.shape(label), census.levels(label)[i]));
+        palette.push_back(census.has(label)
+                              ? mean_sample<Sample>(census.shape(label), census.levels(label)[i])
+                              : 0);
       }
     }
     for_each_point(result.shape(), [&](Point p) {

@@ -182,7 +182,7 @@ Outcome merge_regions(const Call& call) {
   Image result = call.input().clone();
   const Rows<Label> labels = result.rows<Label>();
   for_each_point(result.shape(), [&](Point p) { labels[p] = groups[labels[p]]; });
-  return renumbered(std::move(result));
+  return call.step.keeps_numbers_of() ? counted(std::move(result)) : renumbered(std::move(result));
 }
 
 }  // namespace cytomill::reference

@@ -104,6 +104,8 @@ Outcome fill_holes(const Call& call);
 Outcome cutout(const Call& call);
 // Numbers the objects in raster order of their first pixels, and counts them.
 Outcome renumbered(Image labels);
+// The labels as they are, with the value `count`.
+Outcome counted(Image labels);
 
 // distance.cpp
 Outcome distance(const Call& call);

@@ -27,6 +27,7 @@ dependencies:
   - libprotobuf=7.35.1
   - libtiff=4.7.2
   - nlohmann_json=3.12.0
+  - openjpeg=2.5.4
   - openslide=4.0.0
   - openssl=3.6.5
   - prometheus-cpp=1.3.0

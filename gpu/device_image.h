@@ -90,6 +90,8 @@ struct DeviceImage final : Resident {
   DeviceBuffer buffer;
   // The rest is for labels that a step made. This may wait for the stream.
   std::function<Label()> object_count;
+  // Set where the labels may have gaps, so that the highest can exceed that count. It may wait too.
+  std::function<Label()> highest_label;
   // No label is higher. It saves that wait, where spare room does no harm.
   std::optional<Label> most_objects;
   // If filter made them, each object's ShapeSums, up to most_objects. Dropping its neighbours

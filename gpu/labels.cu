@@ -64,7 +64,20 @@ void renumber(Stream& stream, DeviceImage& labels, Label highest) {
   });
 }
 
-Label count_objects(Stream& stream, const DeviceImage& labels) {
+void count_with_gaps(Stream& stream, DeviceImage& labels, Label highest) {
+  const Numbering used(stream, highest + 1);
+  const Numbers numbers = used.numbers();
+  // Most stretches find their object's bit set already, and so need no atomic update.
+  each_stretch(stream, labels.labels(), [numbers] __device__(Label label, Point, int) {
+    if ((numbers.bits[label / 32] >> label % 32 & 1U) == 0) atomic_set_bit(numbers.bits, label);
+  });
+  labels.object_count = used.count();
+  labels.highest_label = used.highest();
+  labels.most_objects = highest;
+}
+
+Label highest_label(Stream& stream, const DeviceImage& labels) {
+  if (labels.highest_label) return labels.highest_label();
   if (labels.object_count) return labels.object_count();
   const DeviceBuffer memory = stream.allocate_zeros(sizeof(Label));
   auto* highest = memory.as<Label>();
@@ -76,7 +89,7 @@ Label count_objects(Stream& stream, const DeviceImage& labels) {
 Label room_for_objects(Stream& stream, const DeviceImage& labels) {
   constexpr Label kSmall = 4096;
   return labels.most_objects.value_or(kSmall) < kSmall ? labels.most_objects.value_or(0)
-                                                       : count_objects(stream, labels);
+                                                       : highest_label(stream, labels);
 }
 
 StageResult counted(const Call& call, DeviceImagePtr labels) {

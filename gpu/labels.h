@@ -12,10 +12,13 @@ DeviceImagePtr label_components(Stream& stream, const DeviceImage& mask, int con
 // Numbers the objects anew, in raster order of their first pixels. No label is above `highest`.
 void renumber(Stream& stream, DeviceImage& labels, Label highest);
 
-// Waits for the stream.
-Label count_objects(Stream& stream, const DeviceImage& labels);
+// Counts objects that keep their numbers, which may leave gaps. No label is above `highest`.
+void count_with_gaps(Stream& stream, DeviceImage& labels, Label highest);
 
-// At least that count. It waits only if no small bound is known.
+// Waits for the stream.
+Label highest_label(Stream& stream, const DeviceImage& labels);
+
+// At least that label. It waits only if no small bound is known.
 Label room_for_objects(Stream& stream, const DeviceImage& labels);
 
 // The step's result, with its value `count`.

@@ -42,6 +42,19 @@ class Numbering {
     return stream_.read_back<Label>(all.total);
   }
 
+  // The last bit that is set, or else 0. Call count() first.
+  [[nodiscard]] std::function<Label()> highest() const {
+    const Numbers all = numbers();
+    const DeviceBuffer memory = stream_.allocate_zeros(sizeof(Label));
+    auto* last = memory.as<Label>();
+    each_index(stream_, words_ - 1, [all, last] __device__(std::uint32_t word) {
+      if (all.bits[word] != 0 && all.before[word + 1] == *all.total) {
+        *last = 32 * word + 31 - __clz(all.bits[word]);
+      }
+    });
+    return stream_.read_back<Label>(last);
+  }
+
  private:
   Stream& stream_;
   std::size_t words_;

@@ -2,11 +2,9 @@
 
 #include "pipeline/steps/objects.h"
 
-#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <utility>
-#include <vector>
 
 #include "gpu/distance.h"
 #include "gpu/labels.h"
@@ -17,7 +15,7 @@
 namespace cytomill::gpu {
 namespace {
 
-// The sums of each object, by label. The last few may be empty.
+// The sums of each object, by label. Those of a gap, and the last few, may be empty.
 struct Census {
   Label count;
   int channels;
@@ -146,19 +144,16 @@ StageResult measure(const Call& call) {
   const auto memory = std::make_shared<DeviceBuffer>(stream.allocate(bytes));
   auto* cells = memory->as<double>();
   each_index(stream, room, [=] __device__(std::uint32_t row) {
-    if (!census.has(row + 1)) return;
-    columns.of(row + 1, census.shapes[row + 1], census.levels(row + 1),
-               [&](int column, double value) { cells[column * room + row] = value; });
+    const auto put = [&](int column, double value) { cells[column * room + row] = value; };
+    if (census.has(row + 1)) {
+      columns.of(row + 1, census.shapes[row + 1], census.levels(row + 1), put);
+    } else {
+      for (int column = 0; column < static_cast<int>(width); ++column) put(column, 0);
+    }
   });
   stage.result = std::make_unique<PendingTable>([=, &stream] {
     const auto read = stream.read_back(memory->as<void>(), bytes);
-    const auto* all = static_cast<const double*>(read());
-    const std::size_t rows = count();
-    if (rows == room) return object_table(columns, {all, rows * width});
-    std::vector<double> used(rows * width);
-    for (std::size_t i = 0; i < width; ++i)
-      std::copy_n(all + i * room, rows, used.data() + i * rows);
-    return object_table(columns, used);
+    return object_table(columns, {static_cast<const double*>(read()), room * width});
   });
   return stage;
 }
@@ -180,13 +175,15 @@ StageResult filter(const Call& call) {
   DeviceImagePtr result = stream.allocate(call.step.shape);
   result->object_count = kept.count();
   result->most_objects = census.count;
+  const bool renumbers = !call.step.keeps_numbers_of();
   result->has_depths = wanted.needs_thickness || call.input.has_depths;
   auto* kept_shapes =
       result->shape_sums.emplace(stream.allocate((census.count + 1) * sizeof(ShapeSums)))
           .as<ShapeSums>();
   each_index(stream, census.count + 1, [=] __device__(Label label) {
-    if (const Label number = numbers.of(label)) kept_shapes[number] = census.shapes[label];
-    if (label == 0 || label > *numbers.total) kept_shapes[label] = {};
+    const Label number = numbers.of(label);
+    if (number != 0) kept_shapes[renumbers ? number : label] = census.shapes[label];
+    if (renumbers ? label == 0 || label > *numbers.total : number == 0) kept_shapes[label] = {};
   });
   const Rows<const Label> objects = call.input.rows<const Label>();
   const Rows<Label> labels = result->rows<Label>();
@@ -194,10 +191,12 @@ StageResult filter(const Call& call) {
     Pack<Label, 4> pack = load_pack<4>(objects[at.y], at.x);
     for (int i = 0; i < 4; ++i) {
       Label& label = pack.samples[i];
-      label = label != 0 && 4 * at.x + i < labels.width ? numbers.of(label) : 0;
+      const Label number = label != 0 && 4 * at.x + i < labels.width ? numbers.of(label) : 0;
+      if (renumbers || number == 0) label = number;
     }
     store_pack(labels[at.y], at.x, pack);
   });
+  if (!renumbers) result->highest_label = kept.highest();
   return counted(call, std::move(result));
 }
 

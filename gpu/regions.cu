@@ -191,7 +191,7 @@ StageResult regions(const Call& call) {
   DeviceImagePtr result =
       label_components(stream, *find_seeds(call, colors.rows, level.as<Triple>()), 4);
   const Rows<Label> labels = result->rows<Label>();
-  const Label count = count_objects(stream, *result);
+  const Label count = highest_label(stream, *result);
   if (count == 0) {
     each_pixel(stream, shape, [labels] __device__(Point p) { labels[p] = 1; });
     result->object_count = [] { return Label{1}; };
@@ -232,7 +232,11 @@ StageResult merge_regions(const Call& call) {
   const Rows<Label> labels = result->rows<Label>();
   each_pixel(stream, result->shape,
              [=] __device__(Point p) { labels[p] = merging.groups[merging.regions[p]]; });
-  renumber(stream, *result, count);
+  if (call.step.keeps_numbers_of()) {
+    count_with_gaps(stream, *result, count);
+  } else {
+    renumber(stream, *result, count);
+  }
   return counted(call, std::move(result));
 }
 

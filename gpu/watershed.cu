@@ -122,7 +122,7 @@ StageResult watershed(const Call& call) {
     const Node spring = streams.root(labels.index_of(p) + 1);
     labels[p] = spring == kGround ? 0 : markers[labels.point_of(spring - 1)];
   });
-  renumber(stream, *result, marker_count);
+  count_with_gaps(stream, *result, marker_count);
   return counted(call, std::move(result));
 }
 

@@ -16,6 +16,8 @@ add_library(cytomill_pipeline STATIC
   demands.cpp
   evaluate.cpp
   execute.cpp
+  given_numbers.cpp
+  label_inputs.cpp
   limits.cpp
   outline_source.cpp
   parameters.cpp

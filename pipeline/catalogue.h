@@ -3,6 +3,7 @@
 // Every step is described once, here. Validation, planning, Describe, docs/steps.md and the parity
 // tests all derive from these entries.
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -92,6 +93,9 @@ struct StepSpec {
   // For what depends on its other operands or the pixel size: refuses the planned step, or changes
   // its shape or pixel size.
   std::function<void(Step&)> fit{};
+  // For a planned step whose objects, or whose table's rows, keep the numbers that they have in one
+  // of its operands: that operand's index. Nothing if it numbers them anew.
+  std::optional<std::size_t> (*keeps_numbers_of)(const Step&) = nullptr;
   // How many pixels away an input pixel can affect the result; nothing if there is no bound.
   std::function<std::optional<int>(const Shape&, const Arguments&)> reach{};
   // With no bound: how far it reads in a slide's tile, once all that depends on the whole image or

@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/label_numbers.h"
 #include "core/refuse.h"
 #include "pipeline/cost.h"
 #include "pipeline/quality.h"
@@ -42,6 +43,19 @@ double scratch_bytes(const Step& step, Engine engine, int threads) {
   const auto bands = static_cast<double>(std::clamp<std::int64_t>(
       input.pixels() / kLeastBandPixels, 1, std::clamp(threads, 1, input.height)));
   return shared + bands * rows + std::min(bands * cost.threads.each, cost.threads.most);
+}
+
+// The inputs' lists of numbers, and the outputs that are copied to get those numbers back.
+double numbering_bytes(const Plan& plan, std::size_t input_count) {
+  double bytes = 0;
+  for (const Shape& input : std::span(plan.shapes).first(input_count)) {
+    if (input.type == Type::kLabels) bytes += static_cast<double>(kNumberingBytes * input.pixels());
+  }
+  for (const Output& output : plan.outputs) {
+    if (plan.numbered_by[output.slot])
+      bytes += static_cast<double>(plan.shapes[output.slot].bytes());
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -94,7 +108,7 @@ Plan plan_within(const Limits& limits, std::int64_t max_pixels, const Backend& b
 
 std::uint64_t execution_bytes(const Plan& plan, std::size_t input_count, int threads) {
   const auto bytes_in = [&](Slot slot) { return static_cast<double>(plan.shapes[slot].bytes()); };
-  double live = 0;
+  double live = numbering_bytes(plan, input_count);
   for (Slot slot = 0; slot < input_count; ++slot) live += bytes_in(slot);
   double peak = 0;
   for (const Stage& stage : plan.stages) {

@@ -7,6 +7,7 @@
 #include "core/refuse.h"
 #include "pipeline/demands.h"
 #include "pipeline/evaluate.h"
+#include "pipeline/given_numbers.h"
 
 namespace cytomill {
 namespace {
@@ -22,9 +23,7 @@ class Executor {
 
   Execution execute(std::vector<Decoded> inputs) && {
     try {
-      for (Slot slot = 0; slot < inputs.size(); ++slot) {
-        results_[slot] = lane_.load(std::move(inputs[slot]));
-      }
+      for (Slot slot = 0; slot < inputs.size(); ++slot) load(slot, std::move(inputs[slot]));
       for (const Stage& stage : plan_.stages) run(stage);
       supervisor_.before_stage();
       execution_.outputs.reserve(plan_.outputs.size());
@@ -40,6 +39,9 @@ class Executor {
       lane_.abandon();
       throw;
     }
+    for (std::size_t i = 0; i < plan_.outputs.size(); ++i) {
+      given_numbers_.restore(plan_.numbered_by[plan_.outputs[i].slot], execution_.outputs[i]);
+    }
     for (const auto& [key, read] : values_) execution_.values[key] = read();
     for (const Stage& stage : plan_.stages) {
       for (const Step& step : stage.steps) add_warning(step);
@@ -48,6 +50,14 @@ class Executor {
   }
 
  private:
+  void load(Slot slot, Decoded input) {
+    if (plan_.shapes[slot].type == Type::kLabels) {
+      const std::string doubt = given_numbers_.take_from(slot, std::get<Image>(input));
+      if (!doubt.empty()) execution_.warnings.push_back(plan_.inputs[slot] + ": " + doubt);
+    }
+    results_[slot] = lane_.load(std::move(input));
+  }
+
   void run(const Stage& stage) {
     supervisor_.before_stage();
     const Step& first = stage.steps.front();
@@ -57,6 +67,7 @@ class Executor {
       if (resolved.empty()) resolved = stage.steps;
       for (Step& step : resolved) {
         step.on_objects = [this, &step](std::size_t count) { make_room(step, count); };
+        given_numbers_.restate_range(step);
       }
     }
 
@@ -122,6 +133,7 @@ class Executor {
   Supervisor& supervisor_;
   std::vector<ResidentPtr> results_;
   std::map<std::string, LazyValue> values_;
+  GivenNumbers given_numbers_;
   Execution execution_;
   std::optional<std::uint64_t> work_;
   std::uint64_t table_bytes_ = 0;

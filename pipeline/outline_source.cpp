@@ -1,6 +1,7 @@
 #include "pipeline/outline_source.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/refuse.h"
 
@@ -26,6 +27,14 @@ OutlineSource unmeasured_objects(const Plan& plan) {
     }
   }
   refuse("geojson: one of the outputs must be labels, a mask or a table from 'measure'");
+}
+
+Slot input_behind(const Plan& plan, std::size_t output) {
+  Slot slot = plan.outputs[output].slot;
+  for (const Stage& stage : std::views::reverse(plan.stages)) {
+    if (stage.steps.back().slot == slot) slot = stage.steps.front().operands.front().slot;
+  }
+  return slot;
 }
 
 }  // namespace cytomill

@@ -23,4 +23,7 @@ std::optional<OutlineSource> measured_objects(Program& program);
 // The last output that is labels, or else a mask. Refuses a plan with neither.
 OutlineSource unmeasured_objects(const Plan& plan);
 
+// The input from which that output's pixels come, by way of each step's main input.
+Slot input_behind(const Plan& plan, std::size_t output);
+
 }  // namespace cytomill

@@ -16,8 +16,11 @@ Shape accepted_shape(const Shape& offered, const Accepts& accepts, const std::st
   const auto takes = [&](Type type) { return std::ranges::count(accepts.types, type) > 0; };
   if (accepts.types == std::vector{Type::kLabels} && offered.type != Type::kLabels &&
       offered.type != Type::kTable) {
-    refuse("{} must be labels, but it is {}; put {}'label' first", subject, to_string(offered),
-           offered.type == Type::kMask ? "" : "'threshold' and ");
+    refuse("{} must be labels, but it is {}; put {}", subject, to_string(offered),
+           offered.type == Type::kMask
+               ? "'label' first"
+               : "'threshold' and 'label' first, or give the step an input that is a label image, "
+                 "with one channel and not in JPEG");
   }
   if (accepts.one_channel && offered.channels != 1) {
     refuse("{} must have one channel, but it has {}; put 'gray' or 'channel' first", subject,
@@ -37,13 +40,12 @@ Shape accepted_shape(const Shape& offered, const Accepts& accepts, const std::st
   refuse("{} must be {}, but it is {}", subject, alternatives(types), to_string(offered));
 }
 
-void infer_shapes(Step& step, const std::vector<Shape>& shapes) {
+void infer_shapes(Step& step, const Plan& plan) {
   for (Operand& operand : step.operands) {
     const ParameterSpec* parameter = operand.parameter;
     const std::string subject = parameter != nullptr ? parameter->name : "its input";
-    operand.shape =
-        accepted_shape(shapes[operand.slot],
-                       parameter != nullptr ? parameter->accepts : step.spec->accepts, subject);
+    operand.shape = accepted_shape(plan.shapes[operand.slot], step.accepts(operand), subject);
+    operand.numbered_by = plan.numbered_by[operand.slot];
     const Shape& main = step.operands[0].shape;
     if (operand.shape.width != main.width || operand.shape.height != main.height) {
       refuse("{} is {}, but the step's input is {}; their sizes must match", subject,
@@ -138,14 +140,21 @@ Plan make_plan(Program program, std::span<const Shape> inputs, const FusionRule&
   Plan plan;
   pixel_sizes_um.resize(inputs.size());
   plan.shapes.assign(inputs.begin(), inputs.end());
+  for (Slot slot = 0; slot < inputs.size(); ++slot) {
+    plan.numbered_by.push_back(inputs[slot].type == Type::kLabels ? std::optional(slot)
+                                                                  : std::nullopt);
+  }
   for (Step& step : program.steps) {
     step.pixel_size_um = pixel_sizes_um[step.operands[0].slot];
-    in_context([&] { return step.label; }, [&] { infer_shapes(step, plan.shapes); });
+    in_context([&] { return step.label; }, [&] { infer_shapes(step, plan); });
     pixel_sizes_um.push_back(step.pixel_size_um);
     plan.shapes.push_back(step.shape);
+    const std::optional<std::size_t> kept = step.keeps_numbers_of();
+    plan.numbered_by.push_back(kept ? step.operands[*kept].numbered_by : std::nullopt);
   }
   const std::vector<int> uses = drop_unused_steps(program);
   plan.stages = form_stages(program.steps, uses, fuse);
+  plan.inputs = std::move(program.inputs);
   plan.outputs = std::move(program.outputs);
   schedule_frees(plan);
   plan.peak_bytes = peak_bytes(plan, inputs);

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,7 +31,10 @@ struct Stage {
 enum class Engine : std::uint8_t { kReference, kCpu, kDevice };
 
 struct Plan {
-  std::vector<Shape> shapes;  // By slot.
+  std::vector<std::string> inputs;  // Their names.
+  std::vector<Shape> shapes;        // By slot.
+  // By slot, for labels and their tables: the input whose numbers they still have, if there is one.
+  std::vector<std::optional<Slot>> numbered_by;
   std::vector<Stage> stages;
   std::vector<Output> outputs;
   std::size_t peak_bytes = 0;  // The most that inputs and results take up at one time.

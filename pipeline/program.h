@@ -26,6 +26,8 @@ struct Operand {
   Slot slot = 0;
   const ParameterSpec* parameter = nullptr;  // Null for the step's main input.
   Shape shape{};  // Set by the planner: as the step reads it, after any conversion.
+  // Likewise: the input whose numbers its objects still have, if there is one.
+  std::optional<Slot> numbered_by{};
 };
 
 // An argument that uses an earlier step's value. Its terms name that step as `Step::name` does.
@@ -52,6 +54,14 @@ struct Step {
   [[nodiscard]] const Shape& input_shape() const { return operands.front().shape; }
   // Where a parameter's result is among the operands. Nothing if it was not given.
   [[nodiscard]] std::optional<std::size_t> operand_index(std::string_view parameter) const;
+  // What one of its operands may be.
+  [[nodiscard]] const Accepts& accepts(const Operand& operand) const {
+    return operand.parameter != nullptr ? operand.parameter->accepts : spec->accepts;
+  }
+  // For a planned step: see StepSpec::keeps_numbers_of.
+  [[nodiscard]] std::optional<std::size_t> keeps_numbers_of() const {
+    return spec->keeps_numbers_of != nullptr ? spec->keeps_numbers_of(*this) : std::nullopt;
+  }
   // NAME.key, as replies and later steps name one of its values.
   [[nodiscard]] std::string value_name(const std::string& key) const { return name + "." + key; }
 };

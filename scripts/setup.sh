@@ -8,8 +8,9 @@ readonly DEPS=$PWD/build/deps
 readonly BUILD_PACKAGES=(
   ccache cmake g++ ninja-build pkg-config
   libcli11-dev libdeflate-dev libfmt-dev libgrpc++-dev libhwy-dev libjpeg-dev
-  libopenslide-dev libpng-dev libprotobuf-dev libpugixml-dev libspdlog-dev libssl-dev libtbb-dev
-  libtiff-dev nlohmann-json3-dev prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
+  libopenjp2-7-dev libopenslide-dev libpng-dev libprotobuf-dev libpugixml-dev libspdlog-dev
+  libssl-dev libtbb-dev libtiff-dev nlohmann-json3-dev prometheus-cpp-dev protobuf-compiler
+  protobuf-compiler-grpc
 )
 readonly TEST_PACKAGES=(libgmock-dev libgtest-dev openssl)
 
@@ -82,8 +83,8 @@ install_python_packages() {
   cp "$requirements" "$installed"
 }
 
-# Unpacks NVIDIA's own wheels into build/deps/FOLDER/nvidia/cu13.
-install_nvidia_wheels() {
+# install_wheels FOLDER WHEEL... unpacks them into build/deps/FOLDER, without what they depend on.
+install_wheels() {
   local folder=$1
   shift
   [[ -e $DEPS/$folder/complete ]] && return
@@ -108,7 +109,7 @@ find_nvcc() {
 
 # For a machine that has to compile the kernels, and has no CUDA Toolkit.
 install_nvcc() {
-  install_nvidia_wheels cuda nvidia-cuda-nvcc==13.0.88 nvidia-cuda-crt==13.0.88 nvidia-nvvm==13.0.88 \
+  install_wheels cuda nvidia-cuda-nvcc==13.0.88 nvidia-cuda-crt==13.0.88 nvidia-nvvm==13.0.88 \
     nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85 nvidia-nvtx==13.0.85
   # Links that a toolkit has, and that CMake looks for.
   ln -sfn lib "$DEPS/cuda/nvidia/cu13/lib64"
@@ -134,7 +135,7 @@ build() {
   install_packages "${BUILD_PACKAGES[@]}"
   if [[ -n $nvcc ]]; then
     cuda=(-DCYTOMILL_CUDA=ON "-DCMAKE_CUDA_COMPILER=$nvcc" "-DNVJPEG_ROOT=$DEPS/nvjpeg/nvidia/cu13")
-    [[ -e ${nvcc%/*}/../include/nvjpeg.h ]] || install_nvidia_wheels nvjpeg nvidia-nvjpeg==13.0.1.86
+    [[ -e ${nvcc%/*}/../include/nvjpeg.h ]] || install_wheels nvjpeg nvidia-nvjpeg==13.0.1.86
   fi
   say "Building into build/bin"
   cmake --preset "$preset" --log-level=WARNING --no-warn-unused-cli "${cuda[@]}" "$@" >/dev/null

@@ -1,11 +1,15 @@
 #include "server/describe.h"
 
 #include <cmath>
+#include <set>
+#include <vector>
 
 #include "core/text.h"
 #include "pipeline/catalogue.h"
+#include "pipeline/label_inputs.h"
 #include "pipeline/limits.h"
 #include "pipeline/parser.h"
+#include "pipeline/plan.h"
 #include "pipeline/recipes.h"
 #include "server/wire.h"
 
@@ -116,7 +120,49 @@ void describe(const Config& config, v1::Limits& limits) {
   limits.set_max_slide_objects(config.max_slide_objects);
 }
 
+// The type of each output, where the inputs are all of one kind. Empty if the program refuses
+// those.
+std::vector<Type> output_types(Program program, Type type, int channels) {
+  constexpr int kSide = 16384;
+  const Shape image{type, kSide, kSide, channels};
+  std::vector<Shape> shapes;
+  for (const InputReading& reading :
+       route_label_inputs(program, [](std::size_t) { return true; })) {
+    shapes.push_back(reading.as_labels ? image.plane(Type::kLabels) : image);
+  }
+  std::vector<Type> types;
+  try {
+    const Plan plan = make_plan(
+        std::move(program), shapes, [](auto) { return 1; }, std::vector(shapes.size(), 1.0));
+    for (const Output& output : plan.outputs) types.push_back(plan.shapes[output.slot].type);
+  } catch (const Error&) {
+    return {};
+  }
+  return types;
+}
+
 }  // namespace
+
+void describe_outputs(const Program& program, v1::DescribeResponse& response) {
+  std::vector<std::set<Type>> possible(program.outputs.size());
+  for (const Type type : {Type::kU8, Type::kU16, Type::kF32}) {
+    for (const int channels : {1, 3}) {
+      const std::vector<Type> types = output_types(program, type, channels);
+      for (std::size_t i = 0; i < types.size(); ++i) possible[i].insert(types[i]);
+    }
+  }
+  for (std::size_t i = 0; i < possible.size(); ++i) {
+    v1::OutputInfo& info = *response.add_outputs();
+    info.set_name(program.outputs[i].name);
+    for (const Type type : possible[i]) {
+      if (type == Type::kTable) {
+        info.set_is_table(true);
+      } else {
+        info.add_types(to_wire(type));
+      }
+    }
+  }
+}
 
 v1::DescribeResponse describe_server(const Backends& backends, const Config& config,
                                      const v1::Pipeline& checked) {

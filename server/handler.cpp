@@ -125,12 +125,15 @@ Reply Handler::describe(grpc::ByteBuffer& message, const CallState& call) {
   try {
     v1::DescribeRequest request;
     parse_message(message, request);
+    std::optional<Program> program;
     if (request.check().has_pipeline()) {
-      compile_request(request.check(), config_.limits);
+      program = compile_request(request.check(), config_.limits);
       static_cast<void>(backends_.find(request.check().backend()));
     }
-    const grpc::ByteBuffer response =
-        serialise(describe_server(backends_, config_, request.check().pipeline()));
+    v1::DescribeResponse description =
+        describe_server(backends_, config_, request.check().pipeline());
+    if (program) describe_outputs(*program, description);
+    const grpc::ByteBuffer response = serialise(description);
     return {conclude(arrival, "", std::nullopt), response};
   } catch (const std::exception&) {
     return {conclude(arrival, "", current_error())};

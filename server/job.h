@@ -35,6 +35,8 @@ struct JobInput {
 struct Job {
   Backend* backend = nullptr;
   std::vector<JobInput> inputs;  // Their bytes must stay valid until the job is done.
+  // How many of the last inputs only read an earlier one again, as labels. No reply lists those.
+  std::size_t second_readings = 0;
   Plan plan;
   // One for each output that is returned, which tables ignore. Any further outputs of the plan
   // serve `outlines` and `assesses_quality`.

@@ -7,7 +7,7 @@
 #include "codec/footprint.h"
 #include "codec/geojson.h"
 #include "codec/png.h"
-#include "core/components.h"
+#include "core/label_numbers.h"
 #include "core/refuse.h"
 #include "pipeline/execute.h"
 
@@ -42,6 +42,7 @@ Task::Task(Job job, Admission::Ticket ticket, const std::atomic<bool>& device_lo
   for (const auto& [name, source, read] : job_.inputs) {
     result_.inputs.push_back({name, source.shape, decoder_name(source.format), source.page,
                               source.pages, source.pixel_size_um});
+    if (result_.inputs.size() > job_.inputs.size() - job_.second_readings) continue;
     for (const std::string& warning : source.warnings) {
       result_.warnings.push_back(fmt::format("{}: {}", name, warning));
     }
@@ -128,16 +129,20 @@ void Task::encode_outlines(const OutlineSource& source) {
   const Image& objects = std::get<Image>(outputs_[source.objects]);
   const Table* table =
       source.measurements ? &std::get<Table>(outputs_[*source.measurements]) : nullptr;
-  result_.geojson = in_context([] { return std::string("geojson"); },
-                               [&] {
-                                 ticket_.grow_to(ticket_.bytes() + geojson_bytes(objects, table));
-                                 return encode_geojson(objects, table);
-                               });
-  const Shape& input = job_.plan.shapes[0];
-  if (objects.width() != input.width || objects.height() != input.height) {
+  in_context([] { return std::string("geojson"); },
+             [&] { ticket_.grow_to(ticket_.bytes() + geojson_bytes(objects, table)); });
+  const Source& input = job_.inputs[input_behind(job_.plan, source.objects)].source;
+  OutlineFrame frame = OutlineFrame::of(input);
+  if (objects.width() != input.shape.width || objects.height() != input.shape.height) {
+    frame.orientation = 1;
     result_.warnings.push_back(
         fmt::format("geojson: the outlines are in the {}x{} pixels of {}, not in the input's",
                     objects.width(), objects.height(), job_.plan.outputs[source.objects].name));
+  }
+  try {
+    result_.geojson = encode_geojson(objects, table, frame);
+  } catch (const Error& refusal) {
+    result_.warnings.push_back(geojson_left_out(refusal));
   }
 }
 
@@ -154,7 +159,7 @@ void Task::encode() {
       if (const auto* image = std::get_if<Image>(&outputs_[i])) {
         output.data = EncodedImage{image->shape(), job_.formats[i],
                                    cytomill::encode(*image, job_.formats[i], job_.jpeg_quality),
-                                   image->type() == Type::kLabels ? highest_label(*image) : 0};
+                                   image->type() == Type::kLabels ? count_objects(*image) : 0};
       } else if (const auto* mask = std::get_if<DeflatedMask>(&outputs_[i])) {
         output.data = EncodedImage{mask->shape, Format::kPng, encode_png(*mask)};
       } else {
@@ -186,6 +191,7 @@ void Task::leave_queue() {
 void Task::succeed(TaskPtr task) {
   const JobDone done = std::move(task->done_);
   JobResult result = std::move(task->result_);
+  result.inputs.resize(result.inputs.size() - task->job_.second_readings);
   result.ticket = std::move(task->ticket_);
   task.reset();
   done(std::move(result));

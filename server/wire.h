@@ -21,6 +21,9 @@ Job make_job(const v1::ProcessRequest& request, const Backends& backends, const 
 // Refuses a pixel size that is out of range. 0 is for none.
 void check_pixel_size(const v1::Input& input);
 
+// Refuses one that is not finite.
+std::optional<float> nan_value_of(const v1::Input& input);
+
 void fill_response(JobResult result, v1::ProcessResponse& response);
 void fill_table(const std::string& name, const Table& table, v1::Table& message);
 

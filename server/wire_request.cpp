@@ -1,12 +1,15 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <optional>
 #include <utility>
 
 #include "codec/codec.h"
+#include "core/pixel_math.h"
 #include "core/refuse.h"
 #include "core/text.h"
 #include "pipeline/demands.h"
+#include "pipeline/label_inputs.h"
 #include "pipeline/limits.h"
 #include "pipeline/parser.h"
 #include "pipeline/recipes.h"
@@ -98,8 +101,26 @@ Source inspect(const v1::Input& input, const std::vector<JobInput>& earlier,
                std::int64_t max_pixels) {
   check_pixel_size(input);
   Source source = inspect_pixels(input, earlier, max_pixels);
+  source.read_with({.nan_value = nan_value_of(input)});
   if (input.pixel_size_um() > 0) source.pixel_size_um = input.pixel_size_um();
   return source;
+}
+
+// It changes the program where an input is read both as an image and as labels.
+void add_inputs(const v1::ProcessRequest& request, std::int64_t max_pixels, Program& program,
+                Job& job) {
+  std::vector<JobInput> given;
+  for (const v1::Input& input : request.inputs()) {
+    const std::string& name = program.inputs[given.size()];
+    given.push_back({name, in_context([&] { return name; },
+                                      [&] { return inspect(input, given, max_pixels); })});
+  }
+  const auto can_be_labels = [&](std::size_t input) { return given[input].source.can_be_labels; };
+  for (const InputReading& reading : route_label_inputs(program, can_be_labels)) {
+    Source& source = job.inputs.emplace_back(given[reading.given]).source;
+    source.read_with({reading.as_labels, source.options.nan_value});
+  }
+  job.second_readings = job.inputs.size() - given.size();
 }
 
 Format format_from_wire(v1::Encoding encoding, Type type) {
@@ -150,6 +171,12 @@ void check_pixel_size(const v1::Input& input) {
   }
 }
 
+std::optional<float> nan_value_of(const v1::Input& input) {
+  if (!input.has_nan_value()) return std::nullopt;
+  if (!std::isfinite(input.nan_value())) refuse("nan_value must be a finite number");
+  return to_sample<float>(input.nan_value());
+}
+
 Program compile_request(const v1::ProcessRequest& request, const Limits& limits) {
   const v1::Pipeline& pipeline = request.pipeline();
   check_pipeline_bytes(pipeline.ByteSizeLong());
@@ -173,15 +200,12 @@ Job make_job(const v1::ProcessRequest& request, const Backends& backends, const 
 
   Job job;
   job.backend = &backends.find(request.backend());
+  add_inputs(request, config.max_pixels, program, job);
   std::vector<Shape> shapes;
   std::vector<double> pixel_sizes_um;
-  for (const v1::Input& input : request.inputs()) {
-    const std::string& name = program.inputs[job.inputs.size()];
-    const Source source = in_context([&] { return name; },
-                                     [&] { return inspect(input, job.inputs, config.max_pixels); });
-    job.inputs.push_back({name, source});
-    shapes.push_back(source.shape);
-    pixel_sizes_um.push_back(source.pixel_size_um);
+  for (const JobInput& input : job.inputs) {
+    shapes.push_back(input.source.shape);
+    pixel_sizes_um.push_back(input.source.pixel_size_um);
   }
   const std::size_t returned = program.outputs.size();
   if (request.geojson()) job.outlines = measured_objects(program);

@@ -38,7 +38,8 @@ slide::Request::Input input_from_wire(const v1::Input& input,
     refuse("file_of: no earlier input is called {}", quote(input.file_of()));
   }
   check_pixel_size(input);
-  return {input.has_page() ? std::optional(input.page()) : std::nullopt, input.pixel_size_um()};
+  return {input.has_page() ? std::optional(input.page()) : std::nullopt, input.pixel_size_um(),
+          nan_value_of(input)};
 }
 
 template <class Message>

@@ -164,11 +164,14 @@ class Measure final : public Census {
   }
 
   void record(Label object, const Sums& sums) override {
-    columns().of(object, sums.shape, sums.levels.data(), [&](int column, double value) {
-      std::visit([&]<class Cell>(
-                     std::vector<Cell>& cells) { cells[object - 1] = static_cast<Cell>(value); },
-                 table_.columns[column].cells);
-    });
+    columns().of(objects().label_of(object), sums.shape, sums.levels.data(),
+                 [&](int column, double value) {
+                   std::visit(
+                       [&]<class Cell>(std::vector<Cell>& cells) {
+                         cells[object - 1] = static_cast<Cell>(value);
+                       },
+                       table_.columns[column].cells);
+                 });
   }
 
   void conclude() override {
@@ -186,24 +189,24 @@ class Filter final : public Census {
  private:
   Wants prepare() override {
     criteria_ = criteria(step());
-    numbers_.resize(objects().count() + 1);
+    is_kept_.resize(objects().count() + 1);
     return {limits_perimeter(step()), criteria_.needs_thickness};
   }
 
   void record(Label object, const Sums& sums) override {
-    numbers_[object] = criteria_.pass(columns(), object, sums.shape, sums.levels.data()) ? 1 : 0;
+    const Label label = objects().label_of(object);
+    is_kept_[object] = criteria_.pass(columns(), label, sums.shape, sums.levels.data()) ? 1 : 0;
   }
 
   void conclude() override {
-    std::vector<Label> numbers = std::move(numbers_);
-    Label kept = 0;
-    for (Label& number : numbers) number = number != 0 ? ++kept : 0;
-    node().plane = objects().renumbered(numbers, kept);
-    report("count", kept);
+    const auto kept =
+        objects().filtered(std::exchange(is_kept_, {}), step().keeps_numbers_of().has_value());
+    node().plane = kept;
+    report("count", kept->count());
   }
 
   Criteria criteria_{};
-  std::vector<Label> numbers_;
+  std::vector<std::uint8_t> is_kept_;
 };
 
 struct Painting final : Plane {

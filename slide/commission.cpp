@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/refuse.h"
+#include "pipeline/label_inputs.h"
 #include "slide/graph.h"
 
 namespace cytomill::slide {
@@ -17,6 +18,7 @@ constexpr std::int64_t kSmallPixels = 4096 * 4096;
 
 Commission::Commission(Request asked, SpoolFolder& folder, const Bounds& server_bounds, Host& host)
     : request(std::move(asked)), bounds(server_bounds) {
+  const std::size_t given_inputs = request.inputs.size();
   open_pages(folder, host);
   const Rect whole = Rect::of(pages.front()->facts().source.shape);
   region = request.region.value_or(whole);
@@ -26,6 +28,7 @@ Commission::Commission(Request asked, SpoolFolder& folder, const Bounds& server_
   }
   const int level = choose_level();
   for (std::size_t i = 0; i < pages.size(); ++i) add_view(i, level);
+  summary.inputs.resize(given_inputs);
 
   Program& program = request.program;
   const std::size_t returned = program.outputs.size();
@@ -42,20 +45,29 @@ Commission::Commission(Request asked, SpoolFolder& folder, const Bounds& server_
 }
 
 void Commission::open_pages(SpoolFolder& folder, Host& host) {
-  for (std::size_t i = 0; i < request.inputs.size(); ++i) {
-    const std::string& name = request.program.inputs[i];
+  const std::vector<Request::Input> given = std::exchange(request.inputs, {});
+  const auto holds_labels = [&](std::size_t i) { return can_be_labels(folder, given[i].page); };
+  for (const InputReading& reading : route_label_inputs(request.program, holds_labels)) {
+    const std::string& name = request.program.inputs[reading.given];
+    const Request::Input& input = request.inputs.emplace_back(given[reading.given]);
+    const ReadOptions options{reading.as_labels, input.nan_value};
     pages.push_back(
         in_context([&] { return name; },
-                   [&] { return open_slide(folder, request.inputs[i].page, bounds, host); }));
+                   [&] { return open_slide(folder, input.page, options, bounds, host); }));
     pages.back()->add_levels_down_to(std::min(kSmallPixels, bounds.piece_pixels));
     const Source& source = pages.back()->facts().source;
     if (Rect::of(source.shape) != Rect::of(pages.front()->facts().source.shape)) {
       refuse("{} is {}, but the first input is {}; a slide's pages must have one size", name,
              to_string(source.shape), to_string(pages.front()->facts().source.shape));
     }
+    if (pages.size() > given.size()) continue;
     for (const std::string& warning : source.warnings)
       summary.warnings.push_back(fmt::format("{}: {}", name, warning));
   }
+}
+
+OutlineFrame Commission::frame_of(const OutlineSource& source) const {
+  return OutlineFrame::of(pages[input_behind(plan, source.objects)]->facts().source);
 }
 
 int Commission::choose_level() const {

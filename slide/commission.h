@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "codec/geojson.h"
 #include "pipeline/outline_source.h"
 #include "slide/process.h"
 #include "slide/view.h"
@@ -16,6 +17,8 @@ struct Commission {
   Commission(Request asked, SpoolFolder& folder, const Bounds& server_bounds, Host& host);
 
   [[nodiscard]] const View& view() const { return *views.front(); }
+  // For outlines in the pixels of level 0.
+  [[nodiscard]] OutlineFrame frame_of(const OutlineSource& source) const;
 
   Request request;
   const Bounds& bounds;

@@ -26,7 +26,7 @@ class Sender final : public Gatherer {
     const Objects& objects = context_.graph.objects(slot_);
     for_each_square(pixels.area, result_tile_side(Type::kLabels), [&](const Rect& part) {
       receiver_.tile(name_, part.corner(),
-                     objects.read_with_own_numbers(part, context_.workspace.memory()));
+                     objects.read_with_labels(part, context_.workspace.memory()));
     });
   }
 
@@ -48,8 +48,7 @@ void send_pixels(Receiver& receiver, const std::string& name, const Image& pixel
 
 void send_table(Receiver& receiver, const std::string& name, const Table& table) {
   constexpr std::size_t kRowsAtOnce = 8192;
-  const std::size_t rows =
-      std::visit([](const auto& cells) { return cells.size(); }, table.columns.front().cells);
+  const std::size_t rows = table.rows();
   // A table with no rows still has its columns.
   for (std::size_t first = 0; first < std::max<std::size_t>(rows, 1); first += kRowsAtOnce) {
     Table part;
@@ -67,12 +66,13 @@ void send_table(Receiver& receiver, const std::string& name, const Table& table)
 }
 
 void send_geojson(Receiver& receiver, std::size_t rows,
-                  const std::function<std::string(std::size_t)>& geometry_of,
+                  const std::function<Feature(std::size_t)>& feature_of,
                   const Table* measurements) {
   constexpr std::size_t kBytesAtOnce = 1 << 20;
   std::string text(kGeoJsonStart);
   for (std::size_t row = 0; row < rows; ++row) {
-    append_feature(text, row, geometry_of(row), measurements);
+    const Feature feature = feature_of(row);
+    append_feature(text, row, feature.label, feature.geometry, measurements);
     std::size_t sent = 0;
     for (; text.size() - sent >= kBytesAtOnce; sent += kBytesAtOnce) {
       receiver.geojson(std::string_view(text).substr(sent, kBytesAtOnce));

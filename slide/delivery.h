@@ -17,10 +17,15 @@ void send_pixels(Receiver& receiver, const std::string& name, const Image& pixel
 
 void send_table(Receiver& receiver, const std::string& name, const Table& table);
 
-// `geometry_of` takes a row, from 0. `measurements` may be null.
+// An object's outline, as GeoJSON's geometry.
+struct Feature {
+  Label label;
+  std::string geometry;
+};
+
+// `feature_of` takes a row, from 0. `measurements` may be null.
 void send_geojson(Receiver& receiver, std::size_t rows,
-                  const std::function<std::string(std::size_t)>& geometry_of,
-                  const Table* measurements);
+                  const std::function<Feature(std::size_t)>& feature_of, const Table* measurements);
 
 // Sends a node's pixels as each tile has them.
 GathererPtr gather_for_sending(Context& context, Slot slot, Receiver& receiver, std::string name);

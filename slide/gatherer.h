@@ -97,6 +97,8 @@ GathererPtr gather_fill_holes(Context& context, Slot slot);
 // labels.cpp
 GathererPtr gather_label(Context& context, Slot slot);
 GathererPtr gather_watershed(Context& context, Slot slot);
+// For a node that stands for an input's objects, and whose operand is that input's pixels.
+GathererPtr gather_given_labels(Context& context, Slot slot);
 // census.cpp
 GathererPtr gather_measure(Context& context, Slot slot);
 GathererPtr gather_filter(Context& context, Slot slot);

@@ -1,6 +1,7 @@
 #pragma once
 
 // A whole slide's labels: runs in the spool, and in memory, which object each piece belongs to.
+// Objects count from 1 with no gaps. Each also has a label, which is the number that results show.
 
 #include <cstdint>
 #include <memory>
@@ -21,16 +22,26 @@ class Objects final : public Plane {
   // By tile, and then by piece less 1. A piece of no object has 0.
   using Numbers = std::vector<std::vector<Label>>;
 
-  Objects(const Grid& grid, std::shared_ptr<const RunStore> runs, Numbers numbers, Label count);
+  // `labels` is by object less 1, and ascends. If it is empty, each object is its own label.
+  Objects(const Grid& grid, std::shared_ptr<const RunStore> runs, Numbers numbers, Label count,
+          std::vector<Label> labels = {});
+  // From each piece's label. The pieces that share one are an object.
+  static std::shared_ptr<Objects> from_labels(const Grid& grid,
+                                              std::shared_ptr<const RunStore> runs, Numbers labels);
 
   [[nodiscard]] Label count() const { return count_; }
+  [[nodiscard]] Label label_of(Label object) const {
+    return labels_.empty() ? object : labels_[object - 1];
+  }
+  // Empty unless the objects were made from labels, or have kept theirs through a filter.
+  [[nodiscard]] std::span<const Label> labels() const { return labels_; }
   [[nodiscard]] bool has_any_in(int tile) const;
   // How many tiles an object lies in.
   [[nodiscard]] std::uint32_t tiles_of(Label object) const { return tiles_of_[object]; }
 
-  // `numbers` is by object, and has 0 for those to drop.
-  [[nodiscard]] std::shared_ptr<Objects> renumbered(std::span<const Label> numbers,
-                                                    Label count) const;
+  // `is_kept` is by object. Unless they keep their labels, the objects that are left get new ones.
+  [[nodiscard]] std::shared_ptr<Objects> filtered(std::span<const std::uint8_t> is_kept,
+                                                  bool keeps_labels) const;
 
   // With their objects' numbers. They are cut at seams, and each tile's are in raster order.
   [[nodiscard]] std::vector<Run> runs_in(const Rect& area) const;
@@ -48,14 +59,14 @@ class Objects final : public Plane {
     return excerpt(area).draw(memory);
   }
   [[nodiscard]] Image read_as_mask(const Rect& area, std::pmr::memory_resource* memory) const;
-  [[nodiscard]] Image read_with_own_numbers(const Rect& area,
-                                            std::pmr::memory_resource* memory) const;
+  [[nodiscard]] Image read_with_labels(const Rect& area, std::pmr::memory_resource* memory) const;
 
  private:
   const Grid& grid_;
   std::shared_ptr<const RunStore> runs_;
   Numbers numbers_;
   Label count_;
+  std::vector<Label> labels_;
   std::vector<std::uint32_t> tiles_of_;
 };
 

@@ -6,7 +6,7 @@
 
 #include "codec/footprint.h"
 #include "codec/geojson.h"
-#include "core/components.h"
+#include "core/label_numbers.h"
 #include "core/refuse.h"
 #include "slide/commission.h"
 #include "slide/delivery.h"
@@ -37,15 +37,23 @@ void send_outlines(Commission& commission, const OutlineSource& source,
                    const std::vector<Data>& outputs, Host& host, Receiver& receiver) {
   const auto& objects = std::get<Image>(outputs[source.objects]);
   const Placement placement = placement_of(commission, "geojson", objects.shape());
-  std::vector<Outline> outlines = in_context([] { return std::string("geojson"); },
-                                             [&] {
-                                               host.reserve(geojson_bytes(objects, nullptr));
-                                               return trace_outlines(objects, kMaxGeoJsonCorners);
-                                             });
-  for (Outline& outline : outlines) placement.apply(outline);
-  send_geojson(
-      receiver, outlines.size(), [&](std::size_t row) { return geojson_geometry(outlines[row]); },
-      source.measurements ? &std::get<Table>(outputs[*source.measurements]) : nullptr);
+  OutlineFrame frame = commission.frame_of(source);
+  if (Rect::of(objects.shape()) != Rect::of(commission.shapes.front())) frame.orientation = 1;
+  in_context([] { return std::string("geojson"); },
+             [&] { host.reserve(geojson_bytes(objects, nullptr)); });
+  Outlines outlines;
+  try {
+    outlines = trace_outlines(objects, kMaxGeoJsonCorners);
+  } catch (const Error& refusal) {
+    commission.summary.warnings.push_back(geojson_left_out(refusal));
+    return;
+  }
+  const auto feature_of = [&](std::size_t row) {
+    placement.apply(outlines.shapes[row]);
+    return Feature{outlines.labels[row], geojson_geometry(std::move(outlines.shapes[row]), frame)};
+  };
+  send_geojson(receiver, outlines.labels.size(), feature_of,
+               source.measurements ? &std::get<Table>(outputs[*source.measurements]) : nullptr);
 }
 
 Execution run_whole(Commission& commission, Crew& crew, Host& host) {
@@ -88,7 +96,7 @@ void run_in_one_piece(Commission& commission, Host& host, Receiver& receiver) {
       continue;
     }
     const auto& image = std::get<Image>(execution.outputs[i]);
-    if (image.type() == Type::kLabels) summary.results[i].object_count = highest_label(image);
+    if (image.type() == Type::kLabels) summary.results[i].object_count = count_objects(image);
     for_each_square(Rect::of(image.shape()), result_tile_side(image.type()),
                     [&](const Rect& part) { squares.emplace_back(i, part); });
   }

@@ -123,10 +123,12 @@ class UnpackedImage final : public Slide {
   Image pixels_;
 };
 
-std::unique_ptr<Slide> unpack(std::string_view bytes, std::optional<int> page, SpoolFolder& folder,
-                              const Bounds& bounds, Host& host) {
+std::unique_ptr<Slide> unpack(std::string_view bytes, std::optional<int> page,
+                              const ReadOptions& options, SpoolFolder& folder, const Bounds& bounds,
+                              Host& host) {
   constexpr std::int64_t kMostPixels = 1'000'000'000;
   Source source = inspect_file(bytes, std::numeric_limits<std::int64_t>::max(), page);
+  source.read_with(options);
   check_pixels(source.shape, bounds);
   if (source.shape.pixels() > kMostPixels) {
     refuse("the image is {}x{}; the limit for one that is not a tiled TIFF is {} pixels",
@@ -156,11 +158,11 @@ std::optional<std::string> openslide_format(std::string_view bytes, std::string_
 }  // namespace
 
 std::unique_ptr<Slide> open_slide(SpoolFolder& folder, std::optional<int> page,
-                                  const Bounds& bounds, Host& host) {
+                                  const ReadOptions& options, const Bounds& bounds, Host& host) {
   auto file = std::make_unique<MappedFile>(folder.upload());
   const std::string_view bytes = file->bytes();
   const std::string_view kind = image_file_kind(bytes).name;
-  if (kind != "TIFF" && kind != "DICOM") return unpack(bytes, page, folder, bounds, host);
+  if (kind != "TIFF" && kind != "DICOM") return unpack(bytes, page, options, folder, bounds, host);
   const std::string vendor = vendor_of(folder.upload());
   if (const auto format = openslide_format(bytes, kind, vendor)) {
     check_page(page.value_or(0), 1);
@@ -168,11 +170,21 @@ std::unique_ptr<Slide> open_slide(SpoolFolder& folder, std::optional<int> page,
     check_pixels(slide->facts().source.shape, bounds);
     return slide;
   }
-  TiffPyramid pyramid = inspect_pyramid(bytes, page);
-  if (pyramid.levels.empty()) return unpack(bytes, page, folder, bounds, host);
+  TiffPyramid pyramid = inspect_pyramid(bytes, page, options);
+  if (pyramid.levels.empty()) return unpack(bytes, page, options, folder, bounds, host);
   check_pixels(pyramid.source.shape, bounds);
   return std::make_unique<TiledTiff>(std::move(file), std::move(pyramid),
                                      vendor == "aperio" ? vendor : "tiff");
+}
+
+bool can_be_labels(const SpoolFolder& folder, std::optional<int> page) {
+  try {
+    return inspect_file(MappedFile(folder.upload()).bytes(),
+                        std::numeric_limits<std::int64_t>::max(), page)
+        .can_be_labels;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 }  // namespace cytomill::slide

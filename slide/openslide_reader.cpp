@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "codec/tiff_metadata.h"
+#include "codec/pixel_size.h"
 #include "core/refuse.h"
 
 namespace cytomill::slide {

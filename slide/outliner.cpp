@@ -99,8 +99,7 @@ class RunTracer {
 
 void join(const std::vector<Run>& part, std::vector<Run>& whole) {
   if (whole.size() + part.size() > kMaxGeoJsonCorners) {
-    refuse("geojson: an object has over {} runs of pixels; try a coarser --level",
-           kMaxGeoJsonCorners);
+    refuse("an object has over {} runs of pixels; try a coarser --level", kMaxGeoJsonCorners);
   }
   whole.insert(whole.end(), part.begin(), part.end());
 }
@@ -114,18 +113,33 @@ Gatherer::Needs Outliner::begin_pass(int) {
   return {};
 }
 
+std::optional<Outline> Outliner::add_part(Label object, std::vector<Run> runs) {
+  try {
+    std::optional<std::vector<Run>> whole =
+        assembly_.add(context_.graph.objects(slot_), object, std::move(runs), join);
+    if (whole) return RunTracer(std::move(*whole)).trace();
+  } catch (const Error& refusal) {
+    if (!is_past_limit_.exchange(true)) warning_ = geojson_left_out(refusal);
+  }
+  return std::nullopt;
+}
+
+void Outliner::end_pass(int) {
+  if (is_past_limit_) context_.warnings.push_back(warning_);
+}
+
 void Outliner::take(const TilePixels& pixels) {
+  if (is_past_limit_) return;
   const Objects& objects = context_.graph.objects(slot_);
   std::map<Label, std::vector<Run>> parts;
   for (const Run& run : objects.runs_in(pixels.area)) parts[run.label].push_back(run);
   std::string text;
   std::vector<Place*> written;
   for (auto& [object, runs] : parts) {
-    std::optional<std::vector<Run>> whole = assembly_.add(objects, object, std::move(runs), join);
-    if (!whole) continue;
-    Outline outline = RunTracer(std::move(*whole)).trace();
-    placement_.apply(outline);
-    const std::string geometry = geojson_geometry(outline);
+    std::optional<Outline> outline = add_part(object, std::move(runs));
+    if (!outline) continue;
+    placement_.apply(*outline);
+    const std::string geometry = geojson_geometry(std::move(*outline), frame_);
     *written.emplace_back(&places_[object - 1]) = {text.size(), geometry.size()};
     text += geometry;
   }
@@ -133,10 +147,10 @@ void Outliner::take(const TilePixels& pixels) {
   for (Place* place : written) place->offset += start;
 }
 
-std::string Outliner::geometry(std::size_t row) const {
+Feature Outliner::feature(std::size_t row) const {
   std::string text(places_[row].size, '\0');
   file_.read(places_[row].offset, std::as_writable_bytes(std::span(text)));
-  return text;
+  return {context_.graph.objects(slot_).label_of(row + 1), std::move(text)};
 }
 
 }  // namespace cytomill::slide

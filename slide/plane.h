@@ -13,7 +13,7 @@ class Plane {
  public:
   virtual ~Plane() = default;
 
-  // Labels are numbered from 1 for this area alone, because steps size their tables by the highest.
+  // The objects of a result are numbered from 1 for this area alone. An input's keep their numbers.
   [[nodiscard]] virtual Image read(const Rect& area, std::pmr::memory_resource* memory) const = 0;
   // The same pixels, still coded, if a batch decoder could make them.
   [[nodiscard]] virtual std::optional<Mosaic> read_mosaic(const Rect& /*area*/, int /*strips*/,

@@ -24,6 +24,7 @@ struct Request {
   struct Input {
     std::optional<int> page{};
     double pixel_size_um = 0;
+    std::optional<float> nan_value{};
   };
 
   Program program;

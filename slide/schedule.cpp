@@ -61,9 +61,24 @@ Schedule::Schedule(Context& context, const Plan& plan,
     nodes_[slot] = context.graph.add(std::move(input));
     times_.push_back({.gets_plane = true});
   }
+  for (Slot slot = 0; slot < inputs.size(); ++slot) {
+    if (plan.shapes[slot].type == Type::kLabels)
+      nodes_[slot] = add_objects(slot, plan.inputs[slot]);
+  }
   for (const Stage& stage : plan.stages)
     nodes_[stage.steps.front().slot] = add_step(stage.steps.front());
   store_masks_that_wait();
+}
+
+// Steps read labels as objects, so the first pass gathers those of an input.
+Slot Schedule::add_objects(Slot input, const std::string& name) {
+  Node objects;
+  objects.step.label = name;
+  objects.step.shape = context_.graph.shape(input);
+  objects.step.operands = {{input}};
+  const Slot slot = context_.graph.add(std::move(objects));
+  times_.push_back({.ready = add(gather_given_labels(context_, slot), 0), .gets_plane = true});
+  return slot;
 }
 
 Slot Schedule::add_step(Step step) {

@@ -52,6 +52,7 @@ class Schedule {
     int ready;
   };
 
+  Slot add_objects(Slot input, const std::string& name);
   Slot add_step(Step step);
   Slot time(Slot slot, int not_before = 0);
   int add(GathererPtr gatherer, int first_pass);

@@ -64,6 +64,9 @@ class Slide {
 // formats that keep a slide in one file get to OpenSlide, because the others name files for it to
 // open.
 std::unique_ptr<Slide> open_slide(SpoolFolder& folder, std::optional<int> page,
-                                  const Bounds& bounds, Host& host);
+                                  const ReadOptions& options, const Bounds& bounds, Host& host);
+
+// As Source::can_be_labels, for a page of that upload. False if it cannot be read.
+bool can_be_labels(const SpoolFolder& folder, std::optional<int> page);
 
 }  // namespace cytomill::slide

@@ -27,7 +27,7 @@ class TiledRun {
       schedule_.add_reader(gather_for_sending(context_, output(i), receiver, results()[i].name),
                            output(i));
     }
-    if (commission.outlines) add_outliner(output(commission.outlines->objects));
+    if (commission.outlines) add_outliner(*commission.outlines);
     if (is_worth_storing_input()) schedule_.store(schedule_.node_of(0));
   }
 
@@ -52,11 +52,13 @@ class TiledRun {
     return schedule_.node_of(commission_.plan.outputs[i].slot);
   }
 
-  void add_outliner(Slot objects) {
+  void add_outliner(const OutlineSource& source) {
+    const Slot objects = output(source.objects);
     const Slot labels = context_.graph.shape(objects).type == Type::kMask
                             ? schedule_.derive("label", objects)
                             : objects;
-    auto outliner = std::make_unique<Outliner>(context_, labels, commission_.view().placement());
+    auto outliner = std::make_unique<Outliner>(context_, labels, commission_.view().placement(),
+                                               commission_.frame_of(source));
     outliner_ = outliner.get();
     schedule_.add_reader(std::move(outliner), labels);
   }
@@ -67,7 +69,8 @@ class TiledRun {
     const Slide::Facts& facts = commission_.pages.front()->facts();
     const bool is_slow =
         facts.decoder == "openslide" || !facts.levels[commission_.view().level()].is_stored;
-    return is_slow && schedule_.passes() > 2 && !commission_.request.tissue_only &&
+    return is_slow && commission_.shapes.front().type != Type::kLabels && schedule_.passes() > 2 &&
+           !commission_.request.tissue_only &&
            commission_.shapes.front().bytes() < context_.folder.spool().free_bytes() / 4;
   }
 
@@ -109,10 +112,10 @@ class TiledRun {
       if (placed.insert(output(i)).second) commission_.view().placement().apply(table);
       send_table(receiver_, result.name, table);
     }
-    if (!commission_.outlines) return;
+    if (!commission_.outlines || outliner_->is_past_limit()) return;
     const std::optional<std::size_t>& table = commission_.outlines->measurements;
     send_geojson(
-        receiver_, outliner_->count(), [&](std::size_t row) { return outliner_->geometry(row); },
+        receiver_, outliner_->count(), [&](std::size_t row) { return outliner_->feature(row); },
         table ? &context_.graph[output(*table)].table : nullptr);
   }
 

@@ -39,9 +39,10 @@ These rules hold for all of them:
   too, so they are never NaN or infinite.
 - A step that takes only images reads a mask as u8, with 0 and 255. One that takes only a mask reads
   any one-channel image as one, with non-zero pixels set.
-- Labels run from 1 to N with no gaps, in raster order of each object's first pixel. 0 is the
-  background. A step that takes only a mask reads labels as one, but no other step reads them as an
-  image.
+- In labels, 0 is the background. A step that makes objects numbers them from 1 with no gaps, in
+  raster order of their first pixels, unless it says otherwise. Labels from an
+  [input](images.md#label-images) keep their numbers, which may have gaps. A step that takes only a
+  mask reads labels as one, but no other step reads them as an image.
 - Changing the type never rescales, so an f32 image has no fixed range. Tone steps take its white to
   be 1, and colour steps 255, unless `white=` says otherwise.
 - (x, y) counts from the top left. A reflected border is `dcb|abcd|cba`, and a replicated one is

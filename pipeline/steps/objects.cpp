@@ -89,6 +89,7 @@ StepSpec measure() {
       .parameters = {intensity_parameter()},
       .values = {count_value()},
       .result = [](const Shape&, const Arguments&) { return Shape{Type::kTable}; },
+      .keeps_numbers_of = [](const Step&) -> std::optional<std::size_t> { return 0; },
       .reach = unbounded_reach,
       .cost = measure_cost,
       .examples = {"", "intensity=other", "intensity=color"},
@@ -102,7 +103,12 @@ std::vector<ParameterSpec> filter_parameters() {
        .kind = ParameterKind::kFlag,
        .help = "false drops the objects on the image's border, and true the others.",
        .default_value = "auto",
-       .allows_auto = true}};
+       .allows_auto = true},
+      {.name = "renumber",
+       .kind = ParameterKind::kFlag,
+       .help = "false lets the objects keep their numbers, which leaves gaps.",
+       .default_value = "true",
+       .sets_shape = true}};
   for (const Measurements& columns : {kGreyColumns, kColorColumns}) {
     for (const std::string& name : measurement_names(columns)) {
       if (std::ranges::count(parameters, name, &ParameterSpec::name) > 0) continue;
@@ -145,15 +151,21 @@ StepSpec filter() {
       .help = "Keeps the objects whose measurements lie in every range that is given.",
       .details =
           "Each column of `measure` is a parameter, as in `filter area=20..500 "
-          "elongation=3..`. The objects keep their order, and are numbered anew.",
+          "elongation=3..`. The objects keep their order, and are numbered anew from 1, unless "
+          "`renumber=false`.",
       .accepts = Accepts::labels(),
       .parameters = filter_parameters(),
       .values = {count_value()},
       .result = same_shape,
       .fit = check_columns,
+      .keeps_numbers_of = [](const Step& step) -> std::optional<std::size_t> {
+        if (step.arguments.flag("renumber")) return std::nullopt;
+        return 0;
+      },
       .reach = unbounded_reach,
       .cost = [](const Step& step) { return census_cost(step, limits_thickness(step.arguments)); },
       .examples = {"", "area=2..40 touches_border=false", "touches_border=true label=2..",
+                   "renumber=false area=3..40", "renumber=false label=4..900 thickness=1.1..",
                    "x=3.. y=..20 left=1.. top=..30 width=2.. height=..9",
                    "perimeter=3.. major_axis=..30 minor_axis=1.. eccentricity=..0.95",
                    "elongation=1.2.. orientation=-45..60", "thickness=2.1..", "slenderness=..0.9",
@@ -235,15 +247,27 @@ std::vector<std::string> measurement_names(const Measurements& columns) {
 }
 
 Table object_table(const Measurements& columns, std::span<const double> cells) {
+  constexpr std::size_t kAreaColumn = 1;
   const std::vector<std::string> names = measurement_names(columns);
   const std::size_t rows = cells.size() / names.size();
+  const std::span<const double> areas = cells.subspan(kAreaColumn * rows, rows);
+  const std::size_t objects = rows - std::ranges::count(areas, 0.0);
+  const auto column_of = [&]<class Cell>(std::size_t column, Cell) {
+    const std::span<const double> own = cells.subspan(column * rows, rows);
+    if (objects == rows) return std::vector<Cell>(own.begin(), own.end());
+    std::vector<Cell> kept;
+    kept.reserve(objects);
+    for (std::size_t row = 0; row < rows; ++row) {
+      if (areas[row] != 0) kept.push_back(static_cast<Cell>(own[row]));
+    }
+    return kept;
+  };
   Table table;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    const std::span<const double> own = cells.subspan(i * rows, rows);
     if (i < kOfShape.size() && kOfShape[i].is_whole) {
-      table.columns.push_back({names[i], std::vector<std::int64_t>(own.begin(), own.end())});
+      table.columns.push_back({names[i], column_of(i, std::int64_t{})});
     } else {
-      table.columns.push_back({names[i], std::vector<double>(own.begin(), own.end())});
+      table.columns.push_back({names[i], column_of(i, double{})});
     }
   }
   return table;

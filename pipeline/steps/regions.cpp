@@ -59,6 +59,13 @@ StepSpec regions() {
   };
 }
 
+std::optional<std::size_t> numbers_kept_by_merging(const Step& step) {
+  const bool renumbers = step.arguments.is_auto("renumber") ? !step.operands.front().numbered_by
+                                                            : step.arguments.flag("renumber");
+  if (renumbers) return std::nullopt;
+  return 0;
+}
+
 StepSpec merge_regions() {
   return {
       .name = "merge_regions",
@@ -81,14 +88,23 @@ StepSpec merge_regions() {
                       .help = "In pixels.",
                       .default_value = "0",
                       .limits = {0, 2e9}},
+                     {.name = "renumber",
+                      .kind = ParameterKind::kFlag,
+                      .help = "true numbers the regions anew, and false gives each the lowest "
+                              "number among its parts. auto keeps the numbers that an input came "
+                              "with, and no others.",
+                      .default_value = "auto",
+                      .allows_auto = true,
+                      .sets_shape = true},
                      rgb_white_parameter()},
       .values = {count_value()},
       .result = same_shape,
+      .keeps_numbers_of = numbers_kept_by_merging,
       .reach = unbounded_reach,
       .needs_one_piece = true,
       .cost = merge_regions_cost,
-      .examples = {"image=color", "image=other distance=0.2 min_area=30 white=300",
-                   "image=color distance=0 min_area=500"},
+      .examples = {"image=color", "image=other distance=0.2 min_area=30 white=300 renumber=true",
+                   "image=color distance=0 min_area=500 renumber=false"},
   };
 }
 

@@ -166,7 +166,8 @@ StepSpec watershed() {
       .accepts = Accepts::gray_image(),
       .parameters = {{.name = "markers",
                       .kind = ParameterKind::kResult,
-                      .help = "Labels to flood from. Each gives one object, with a new number.",
+                      .help =
+                          "Labels to flood from. Each gives one object, which takes its number.",
                       .required = true,
                       .accepts = Accepts::labels()},
                      mask_parameter("Where the flood may go. Markers outside it are ignored."),
@@ -176,6 +177,7 @@ StepSpec watershed() {
                       .default_value = "false"}},
       .values = {count_value()},
       .result = plane_of<Type::kLabels>,
+      .keeps_numbers_of = [](const Step& step) { return step.operand_index("markers"); },
       .reach = unbounded_reach,
       .reach_in_tile = fixed_pixels<0>,
       .cost = watershed_cost,

@@ -31,6 +31,7 @@ void check_source(const Source& source) {
   require(shape.channels == 1 || shape.channels == 3, "there are 1 or 3 channels");
   require(source.orientation >= 1 && source.orientation <= 8, "the orientation is 1 to 8");
   require(source.page >= 0 && source.page < source.pages, "the page exists");
+  require(source.position.z >= 0 && source.position.t >= 0, "the plane is in the stack");
   require(source.pixel_size_um == 0 || is_pixel_size(source.pixel_size_um),
           "the pixel size is unknown or in range");
   for (const std::string& warning : source.warnings) check_message(warning);
@@ -95,6 +96,11 @@ std::optional<Image> checked_decode(const Source& source) {
   if (!image) return image;
   require(image->shape() == source.shape, "the image has the shape that was inspected");
   check_samples(*image);
+  if (source.can_be_labels && !source.options.as_labels) {
+    Source labels = source;
+    labels.read_with({.as_labels = true, .nan_value = 0});
+    checked_decode(labels);
+  }
   return image;
 }
 

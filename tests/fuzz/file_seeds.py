@@ -1,6 +1,6 @@
 """Writes a small file of each kind that the decoders read, for the fuzzers to start from.
 
-Usage: file_seeds.py FOLDER
+Usage: PYTHONPATH=tests/service file_seeds.py FOLDER
 """
 
 import io
@@ -15,6 +15,8 @@ import numpy as np
 import tifffile
 from PIL import Image
 
+import tiffs
+
 PIXELS = np.random.default_rng(1).integers(0, 256, (9, 19, 3), np.uint8)
 PICTURE = Image.fromarray(PIXELS)
 GREY = PIXELS[..., 0]
@@ -22,9 +24,11 @@ GREY = PIXELS[..., 0]
 OME = """<?xml version="1.0"?><ome:OME UUID="a">
 <Image><Pixels PhysicalSizeX="0.5" PhysicalSizeY="500" PhysicalSizeYUnit="nm">
 <TiffData IFD="0" PlaneCount="2"><UUID>a</UUID></TiffData></Pixels></Image>
-<ome:Image><ome:Pixels PhysicalSizeX="2" PhysicalSizeXUnit="µm"><TiffData IFD="2"/>
+<ome:Image Name="label image">
+<ome:Pixels DimensionOrder="XYZCT" SizeZ="2" SizeC="3" SizeT="2"
+PhysicalSizeX="2" PhysicalSizeXUnit="µm"><TiffData IFD="2" FirstZ="1"/>
 </ome:Pixels></ome:Image></ome:OME>"""
-IMAGEJ = "ImageJ=1.54\nimages=3\nunit=microns\nyunit=\\u00B5m\n"
+IMAGEJ = "ImageJ=1.54\nimages=3\nslices=3\nunit=microns\nyunit=\\u00B5m\ncf=0\nc0=-5\nc1=2\n"
 APERIO = "Aperio Image Library\n19x9|AppMag = 20|MPP = 0.499|Left = 1"
 
 
@@ -111,6 +115,32 @@ def jpeg_tiled_seeds() -> Iterator[bytes]:
             yield file.replace(deflate, jpeg)
 
 
+def microscope_seeds() -> Iterator[bytes]:
+    stack = np.moveaxis(PIXELS[:4, :6], 2, 0).copy()
+    for compressed in (False, True):
+        yield tiffs.lsm(np.stack([stack[:2]] * 2)[None], compressed)
+    yield tiffs.stk(stack)
+    yield tiffs.qptiff(np.zeros((2, 16, 16), np.uint8), 16)
+    for layout in ({"imagej": True, "truncate": True}, {"truncate": True}, {"volumetric": True}):
+        yield tiffs.tiff(stack, photometric="minisblack", **layout)
+    yield tiff(stack, photometric="minisblack", volumetric=True, tile=(16, 16), compression="zlib")
+    yield tiffs.tiff(np.dstack([stack[0]] * 4).astype("u2"), photometric="rgb")
+    yield tiffs.of_images((stack[0, :2], {"subfiletype": 1, "subifds": 1}), (stack[0], {}))
+    yield tiffs.of_images((stack[0, :2], {"description": "Label"}), (stack[0], {}))
+    square = np.asarray(PICTURE.resize((16, 16)))
+    for planar in (False, True):
+        file = tiffs.with_coded_tiles(square, 16, tiffs.coder("JPEG", quality=10), 7, planar)
+        yield tiffs.with_tags(file, PhotometricInterpretation=6 if planar else 2)
+    for pixels in (square, square[..., 0].astype("u2")):
+        for options in (
+            {"no_jp2": True},
+            {"irreversible": True, "mct": 1, "precinct_size": (32, 32)},
+        ):
+            code = tiffs.coder("JPEG2000", num_resolutions=3, **options)
+            yield code(pixels)
+            yield tiffs.with_coded_tiles(pixels, 16, code, 34712)
+
+
 def tiff_seeds() -> Iterator[bytes]:
     small = GREY[:3, :5]
     for sample in ("?", "u1", "u2", "u4", "u8", "i1", "i2", "i8", "f2", "f4", "f8"):
@@ -122,7 +152,7 @@ def tiff_seeds() -> Iterator[bytes]:
     yield tiff(planes, photometric="minisblack", planarconfig="separate", tile=(16, 16))
     yield tiff(np.dstack([small] * 5), photometric="rgb", extrasamples=[0, 2])
     yield tiff(small, extratags=[(274, "H", 1, 6)])
-    for description in (OME, IMAGEJ, APERIO):
+    for description in (OME, IMAGEJ, APERIO, tiffs.metaseries("0,5", "um")):
         yield description.encode()
         yield tiff(
             np.stack([small] * 3),
@@ -140,6 +170,7 @@ def tiff_seeds() -> Iterator[bytes]:
     for mode in ("L", "RGB", "YCbCr"):
         yield saved(mode, "TIFF", compression="jpeg")
     yield from jpeg_tiled_seeds()
+    yield from microscope_seeds()
 
 
 def bmp(header: bytes, table: bytes, pixels: bytes) -> bytes:

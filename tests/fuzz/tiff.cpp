@@ -1,4 +1,8 @@
+#include <string>
+#include <vector>
+
 #include "codec/codec.h"
+#include "codec/jpeg_2000.h"
 #include "codec/signature.h"
 #include "codec/tiff_levels.h"
 #include "codec/tiff_metadata.h"
@@ -12,6 +16,7 @@ void check_file(std::string_view file) {
   if (!is_accepted([&] { first = inspect_file(file, kMaxPixels); })) return;
   checked_decode(first);
   if (first.pages > 1) checked_decode(file, first.pages - 1);
+  if (first.pages > 2) checked_decode(file, 1);
 }
 
 // The GPU sizes its buffers by this, and indexes them.
@@ -32,6 +37,7 @@ void check_mosaic(const Mosaic& mosaic) {
 void check_as_slide(std::string_view file) {
   is_slide(file);
   is_accepted([&] { needs_jpeg_2000(file); });
+  is_accepted([&] { inspect_pyramid(file, 1); });
   is_accepted([&] {
     for (const TiffLevel& level : inspect_pyramid(file, std::nullopt).levels) {
       if (level.shape.pixels() > kMaxPixels) return;
@@ -50,10 +56,29 @@ void check_as_slide(std::string_view file) {
 
 // Inside a file, a description cannot change its length without moving what follows it.
 void check_description(std::string_view description) {
-  const TiffMetadata metadata{description, 2, 4, description.size() % 2 == 0};
-  require(imagej_planes(metadata) == 0 || description.starts_with("ImageJ="),
-          "only ImageJ's files list planes");
-  for (const int directory : {0, 2}) pixel_size_of(metadata, directory);
+  using namespace std::string_view_literals;
+  // One directory, whose only tag is a text that follows it.
+  std::string file("II*\0\x08\0\0\0\x01\0\x0E\x01\x02\0\xFF\xFF\0\0\x1A\0\0\0\0\0\0\0"sv);
+  file += description;
+  const TiffMetadata metadata{TiffBytes(file)};
+  require(metadata.listed_planes() >= 0, "no file lists fewer planes than none");
+  require(metadata.associated_images(3).size() == 3, "each directory gets an answer");
+  require(metadata.calibration().coefficients.size() <= 5, "a calibration has a low degree");
+  for (const int directory : {0, 2}) {
+    static_cast<void>(metadata.pixel_size(directory));
+    const StackPosition position = metadata.position(directory, directory, 3);
+    require(position.z >= 0 && position.t >= 0, "the plane is in the stack");
+  }
+}
+
+// The same holds for a tile.
+void check_jpeg_2000(std::string_view stream) {
+  constexpr int kSide = 64;
+  for (const int channels : {1, 3}) {
+    std::vector<char> rows(std::size_t{2} * kSide * kSide * channels);
+    is_accepted(
+        [&] { decode_jpeg_2000(stream, {{kSide, kSide}, {5, 5}, channels, 2, true}, rows); });
+  }
 }
 
 }  // namespace
@@ -61,7 +86,10 @@ void check_description(std::string_view description) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string_view bytes = cytomill::fuzz::as_text(data, size);
-  if (cytomill::image_file_kind(bytes).name == "TIFF") {
+  const std::string_view kind = cytomill::image_file_kind(bytes).name;
+  if (kind == "JPEG 2000") {
+    cytomill::fuzz::check_jpeg_2000(bytes);
+  } else if (kind == "TIFF") {
     cytomill::fuzz::check_file(bytes);
     cytomill::fuzz::check_as_slide(bytes);
   } else {

@@ -28,7 +28,9 @@ def test_kinds_that_pillow_writes(server, patch, mode):
     for width in (1, 33, 34, 35):
         file = saved(Image.fromarray(patch[:9, :width]).convert(mode), "BMP")
         expected = np.asarray(Image.open(io.BytesIO(file)).convert("RGB"))
-        assert_same(server.result(file, "output input"), expected)
+        assert_same(
+            server.result(file, "output input"), expected[..., 0] if mode in "1L" else expected
+        )
 
 
 def test_row_order_and_the_oldest_header(server):

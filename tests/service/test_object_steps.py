@@ -86,7 +86,7 @@ def test_watershed_equals_scikit_images_where_no_heights_are_equal(server, inver
     text = f"watershed markers=m mask=inside invert={invert}"
     found = result(server, text, heights, m=markers, inside=u8(mask))
     assert found.max() > 50
-    assert_same(found, in_raster_order(segmentation.watershed(depths, markers, mask=mask)))
+    assert_same(found, segmentation.watershed(depths, markers, mask=mask).astype(np.uint32))
 
 
 def flood_by_definition(heights, markers):
@@ -117,7 +117,7 @@ def flood_by_definition(heights, markers):
 def test_watershed_settles_ties_as_defined(server, levels):
     heights = (noise((60, 83), np.uint16) % levels).astype(np.uint8)
     markers = scattered_markers(heights.shape, 12)
-    expected = in_raster_order(flood_by_definition(heights, markers))
+    expected = flood_by_definition(heights, markers).astype(np.uint32)
     assert_same(result(server, "watershed markers=m", heights, m=markers), expected)
 
 
@@ -233,8 +233,3 @@ def test_a_cutout_from_outside_the_image_is_refused(server):
     assert "y must be" in server.refusal(image, "cutout x=0 y=-1")
     assert "outside the 20x9 image" in server.refusal(image, "cutout x=20 y=0")
     assert server.health() == "SERVING"
-
-
-def test_labels_with_gaps_are_refused(server):
-    labels = np.uint32([[1, 0, 4_000_000_000]])
-    assert "there is a 4000000000 and no 2" in server.refusal(labels, "measure")

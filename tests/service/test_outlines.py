@@ -5,9 +5,13 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import ndimage
 
+import slides
 from harness import as_array, as_table
+from images import saved
+from tiffs import tiff
 
 
 def polygons_of(feature):
@@ -87,6 +91,52 @@ def test_outlines_need_objects_and_say_when_they_do_not_fit_the_input(server):
     assert "5x8" in warning
 
 
-def test_outlines_past_the_limit_are_refused(server):
+def test_outlines_past_the_limit_are_left_out_and_the_rest_comes_back(server):
     checkerboard = (np.indices((2300, 2300)).sum(axis=0) % 2).astype(np.uint8)
-    assert "10000000 corners" in server.refusal(checkerboard, "label", geojson=True)
+    reply = server.process(checkerboard, "label", geojson=True)
+    assert (reply.geojson, reply.images[0].object_count) == ("", 1)
+    assert reply.warnings == [
+        "geojson: it is left out, because the outlines have over 10000000 corners"
+    ]
+
+
+def outlines(server, file, page=0, tile=None):
+    if tile is None:
+        inputs = [{"encoded": file, "page": page}]
+        return json.loads(server.process(file, "label", inputs=inputs, geojson=True).geojson)
+    request = {"inputs": [{"page": page}], "geojson": True}
+    return json.loads(slides.process(server, file, "label", request, tile=tile).geojson)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("tile", [None, 0, 16])
+def test_outlines_lie_on_the_stored_pixels_whatever_the_orientation(server, orientation, tile):
+    stored = (np.random.default_rng(1).random((37, 45)) < 0.4).astype(np.uint8)
+    exif = Image.Exif()
+    exif[274] = orientation
+    file = saved(Image.fromarray(stored), "PNG", exif=exif)
+    np.testing.assert_array_equal(draw(outlines(server, file, tile=tile), stored.shape) > 0, stored)
+
+
+@pytest.mark.parametrize(
+    ("axes", "options"),
+    [
+        ("TZC", {"imagej": True}),
+        ("TZC", {"imagej": True, "truncate": True}),
+        ("TZC", {"ome": True}),
+        ("CZT", {"ome": True}),
+        ("ZCT", {"ome": True}),
+    ],
+    ids=str,
+)
+def test_outlines_of_a_later_plane_name_it(server, axes, options):
+    shape = (2, 3, 4)
+    file = tiff(np.ones((*shape, 5, 6), np.uint8), metadata={"axes": axes + "YX"}, **options)
+    for page, place in enumerate(np.ndindex(shape)):
+        z, t = (place[axes.index(axis)] for axis in "ZT")
+        expected = {"c": -1, "z": z, "t": t} if z or t else None
+        for tile in (None, 16):
+            assert (
+                outlines(server, file, page, tile)["features"][0]["geometry"].get("plane")
+                == expected
+            )

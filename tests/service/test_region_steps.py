@@ -97,5 +97,8 @@ def test_merge_regions(server, name, distance, min_area):
     expected = merge(image, labels, distance, min_area)
     assert 1 < expected.max() < labels.max()
     text = f"merge_regions image=picture distance={distance} min_area={min_area}"
-    reply = server.process(labels, text, inputs=[as_input(labels), as_input(image, "picture")])
+    inputs = [as_input(labels), as_input(image, "picture")]
+    reply = server.process(labels, text + " renumber=true", inputs=inputs)
     assert_same(as_array(reply.images[0]), expected)
+    lowest = ndimage.minimum(labels, expected, range(expected.max() + 1)).astype(np.uint32)
+    assert_same(as_array(server.process(labels, text, inputs=inputs).images[0]), lowest[expected])

@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import subprocess
+import zlib
 
 import numpy as np
 import pytest
@@ -124,8 +125,12 @@ def test_large_results_become_pyramids(tmp_path):
     np.testing.assert_array_equal(mask.read(590, 1020, 10, 10, level=1), expected[::2, ::2])
 
     with tifffile.TiffFile(tmp_path / "large.labels.tif") as file:
-        assert file.pages[1].get_resolution() == (10000, 10000)
-        labels = file.asarray(key=1)
+        pixels = tifffile.xml2dict(file.ome_metadata)["OME"]["Image"]["Pixels"]
+        assert (pixels["PhysicalSizeX"], pixels["Type"], len(file.pages)) == (0.5, "int32", 1)
+        levels = file.series[0].levels
+        assert [level.shape for level in levels] == mask.sizes
+        assert {level.keyframe.dtype for level in levels} == {np.dtype("i4")}
+        labels = levels[1].asarray()
     assert (labels[517, 302], labels[-1, -1], np.count_nonzero(labels)) == (1, 2, 50)
     overview = np.asarray(Image.open(tmp_path / "large.labels.overview.png"))
     assert overview.shape == (1425, 1425, 3)
@@ -134,6 +139,22 @@ def test_large_results_become_pyramids(tmp_path):
 
     run(tmp_path, tmp_path, "--pipeline=stats", "--region=0,0,9,9")
     assert len((tmp_path / "summary.csv").read_text().splitlines()) == 2
+
+
+def test_a_pyramid_of_labels_reads_back_and_is_unsigned_where_they_need_that(tmp_path):
+    def tiles():
+        yield zlib.compress(np.pad(np.uint32([[5, 0, 4_000_000_000]]), ((0, 511), (0, 509))))
+        yield from [b""] * 528
+
+    path = tmp_path / "cells.tif"
+    path.write_bytes(slides.tiled(tiles(), tile=(512, 512), shape=(11400, 11400), dtype=np.uint32))
+    run(tmp_path, path, "--pipeline=filter renumber=false")
+    with tifffile.TiffFile(tmp_path / "cells.result.tif") as file:
+        assert 'Type="uint32"' in file.ome_metadata
+        assert file.series[0].levels[-1].asarray().max() == 4_000_000_000
+    run(tmp_path / "again", tmp_path / "cells.result.tif", "--pipeline=measure")
+    with (tmp_path / "again/cells.result.result.csv").open() as file:
+        assert [row["label"] for row in csv.DictReader(file)] == ["5", "4000000000"]
 
 
 def test_skipped_glass_is_white_in_a_pyramid(tmp_path):

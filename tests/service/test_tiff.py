@@ -9,32 +9,12 @@ import pytest
 import tifffile
 from PIL import Image
 
+import tiffs
 from harness import as_array, as_input
 from images import TYPES, as_shown, assert_same, noise, saved
+from tiffs import pixels_of, read, tiff, with_tags
 
 STACK = noise((4, 20, 30), np.uint16)
-
-
-def tiff(pixels, **options):
-    file = io.BytesIO()
-    tifffile.imwrite(file, pixels, **options)
-    return file.getvalue()
-
-
-def with_tags(file, **values):
-    changed = io.BytesIO(file)
-    with tifffile.TiffFile(changed) as opened:
-        for name, value in values.items():
-            opened.pages[0].tags[name].overwrite(value)
-    return changed.getvalue()
-
-
-def read(server, file, **fields):
-    return server.process(file, "output input", inputs=[as_input(file) | fields])
-
-
-def pixels_of(server, file, **fields):
-    return as_array(read(server, file, **fields).images[0])
 
 
 @pytest.mark.parametrize("dtype", TYPES)
@@ -117,10 +97,9 @@ def test_channels_beyond_rgb_are_pages(server):
 
 
 def test_planes_that_have_no_page_get_a_warning(server):
-    for options in ({"imagej": True, "truncate": True}, {"volumetric": True, "tile": (16, 16)}):
-        reply = read(server, tiff(STACK, photometric="minisblack", **options))
-        assert_same(as_array(reply.images[0]), STACK[0])
-        assert "has 4 planes, but only 1 can be read" in reply.warnings[0]
+    reply = read(server, tiff(STACK, photometric="minisblack", volumetric=True, compression="zlib"))
+    assert_same(as_array(reply.images[0]), STACK[0])
+    assert "has 4 planes, but only 1 can be read" in reply.warnings[0]
 
 
 def test_tiles_that_were_left_out_are_white_in_colour_and_else_black(server):
@@ -202,6 +181,15 @@ def ome(**sizes):
         (ome(PhysicalSizeX=108, PhysicalSizeXUnit="nm"), 0.108),
         (ome(), 0),
         (tiff(STACK[0], description="Aperio Image Library\r\n30x20|AppMag = 20|MPP = 0.5"), 0.5),
+        (tiff(STACK[0], description="Aperio Image Library\r\n30x20|MPP = 1,2500|Left = 2"), 1.25),
+        (
+            tiff(STACK[0], description='<OME><Image><Pixels PhysicalSizeX="0,65"/></Image></OME>'),
+            0.65,
+        ),
+        (tiff(STACK[0], description=tiffs.metaseries("0.5", "um")), 0.5),
+        (tiff(STACK[0], description=tiffs.metaseries("0,325", "microns")), 0.325),
+        (tiff(STACK[0], description=tiffs.metaseries("1", "pixel")), 0),
+        (tiff(STACK[0], description=tiffs.metaseries("1", "um", state="off")), 0),
         (tiff(STACK[0], resolution=(72, 72), resolutionunit="inch"), 0),
     ],
     ids=lambda value: "" if isinstance(value, bytes) else str(value),
@@ -249,7 +237,8 @@ def test_bad_files_name_their_fault(server, patch):
         (jpeg[:500] + b"\xff\xd9" + jpeg[502:], "malformed"),
         (with_tags(plain, ImageWidth=46400, ImageLength=46400), "the limit is 128000000"),
         (with_tags(tiled, TileWidth=32768, TileLength=32768), "far larger than its image"),
-        (with_tags(packed, Compression=33003), "compression, number 33003, cannot be read"),
+        (with_tags(packed, Compression=50002), "compression, number 50002, cannot be read"),
+        (with_tags(packed, Compression=33003), "JPEG 2000 data has no codestream"),
         (tiff(np.zeros((2, 2), np.complex64)), "cannot be read"),
         (tiff(np.array([[0, np.nan]], np.float32)), "(1, 0) is NaN"),
         (tiff(np.array([[np.inf, 0]], np.float64)), "(0, 0) is infinite"),

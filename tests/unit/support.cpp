@@ -26,11 +26,12 @@ Image draw_labels(const Shape& shape, const std::function<int(int, int)>& number
   });
 }
 
+// Their numbers have gaps.
 Image scattered_seeds(const Shape& shape) {
   std::mt19937 random(7);
-  return draw_labels(shape, [&](int x, int y) {
+  return draw(shape, [&](int x, int y, int) {
     const auto chance = static_cast<int>(random() % 4000);
-    return x + y == 1 || chance < 40 ? 1 + chance : 0;
+    return x + y == 1 || chance < 40 ? 1 + 3 * chance : 0;
   });
 }
 

@@ -73,11 +73,9 @@ export class ObjectList {
   // The object at a point, given in fractions of the picture's sides.
   chooseAt({ x, y }) {
     const { labels } = this;
-    if (labels)
-      this.choose(
-        samplesAt(labels, Math.floor(x * labels.width), Math.floor(y * labels.height))[0] - 1,
-        false,
-      );
+    if (!labels) return;
+    const [label] = samplesAt(labels, Math.floor(x * labels.width), Math.floor(y * labels.height));
+    this.choose(this.table.cells.get("label").indexOf(label), false);
   }
 
   // A row of -1 chooses none.
@@ -172,6 +170,7 @@ export class ObjectList {
     const sorted = this.sortedBy === "label" ? undefined : this.table.cells.get(this.sortedBy);
     const crop = (row) => {
       const box = this.boxOf(row);
+      const label = this.table.cells.get("label")[row];
       const side = 1.3 * Math.max(box.width * picture.width, box.height * picture.height) + 12;
       const [x, y] = [
         (box.x + box.width / 2) * picture.width,
@@ -183,9 +182,9 @@ export class ObjectList {
         .drawImage(picture, x - side / 2, y - side / 2, side, side, 0, 0, CROP_SIDE, CROP_SIDE);
       return make(
         "button",
-        { ...item(row), "aria-label": `Object ${row + 1}` },
+        { ...item(row), "aria-label": `Object ${label}` },
         canvas,
-        `${row + 1}${sorted ? ": " + short(sorted[row]) : ""}`,
+        `${label}${sorted ? ": " + short(sorted[row]) : ""}`,
       );
     };
     return make("div", { className: "gallery" }, ...rows.map(crop));

@@ -75,7 +75,7 @@ export class Source {
     Object.assign(byId("file-name"), { textContent: name, title: name });
     byId("file-facts").textContent = factsOf(this.current);
     Object.assign(byId("page"), { max: input.pages - 1, value: input.page });
-    byId("page-field").hidden = input.pages === 1 || (slide !== null && slide.format === "aperio");
+    byId("page-field").hidden = input.pages === 1;
     byId("closer").hidden = !slide || slide.level === 0;
     byId("whole").hidden = !question.region;
     byId("welcome").hidden = true;

@@ -1,0 +1,25 @@
+#pragma once
+
+// Samples from a file or a client, made fit for use. Positions are for the messages that refuse
+// them.
+
+#include <memory_resource>
+
+#include "core/image.h"
+#include "core/source.h"
+
+namespace cytomill {
+
+// Gives NaN and infinity their `nan_value` or else refuses them, and turns -0 into +0. `corner` is
+// where the f32 image lies in its file.
+void settle_floats(Image& image, const ReadOptions& options, Point corner = {});
+
+// Refuses a number that cannot be an object's. `is_f32` says that it was stored as one, in which
+// large whole numbers may have been rounded together.
+Label to_label(double number, bool is_f32, const ReadOptions& options, Point position);
+
+// For one channel of u8, u16 or f32.
+Image to_labels(const Image& numbers, const ReadOptions& options,
+                std::pmr::memory_resource* memory);
+
+}  // namespace cytomill
