@@ -46,7 +46,11 @@ def results_of(command: list[str], backend: str) -> tuple[dict[str, str], list[s
             raise SystemExit(done.stderr.strip())
         with summary.open(encoding="utf-8-sig", newline="") as file:
             rows = list(csv.DictReader(file))
-        digests = {file.name: digest(file) for file in Path(out).iterdir() if file != summary}
+        digests = {
+            str(file.relative_to(out)): digest(file)
+            for file in Path(out).rglob("*")
+            if file.is_file() and file != summary
+        }
     digests |= {row["file"]: row["message"] for row in rows}
     return digests, [row["file"] for row in rows if row["status"] == "ok"]
 

@@ -13,21 +13,27 @@ add_library(cytomill_cli STATIC
   cli/csv.cpp
   cli/files.cpp
   cli/inputs.cpp
+  cli/origin.cpp
+  cli/report.cpp
   cli/request_options.cpp
-  cli/resume.cpp
+  cli/result_set.cpp
   cli/results.cpp
   cli/server_choice.cpp
   cli/server_options.cpp
   cli/stage_totals.cpp
   cli/summary.cpp)
 target_link_libraries(cytomill_cli
-  PUBLIC cytomill_client cytomill_core
-  PRIVATE Iconv::Iconv cytomill_codec nlohmann_json::nlohmann_json)
+  PUBLIC cytomill_client cytomill_core nlohmann_json::nlohmann_json
+  PRIVATE Iconv::Iconv cytomill_codec)
 
 add_executable(cytomill
+  cli/folder_index.cpp
+  cli/folder_lock.cpp
+  cli/folder_summary.cpp
+  cli/interruption.cpp
   cli/main.cpp
-  cli/out_folder.cpp
   cli/progress.cpp
+  cli/results_folder.cpp
   cli/run.cpp
   cli/show.cpp
   cli/slide_files.cpp

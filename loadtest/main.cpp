@@ -64,11 +64,8 @@ int measure(const Options& options) {
   if ((options.load.concurrency > 0) == (options.load.rate > 0)) {
     throw cli::UsageError("give either --concurrency N or --rate R");
   }
-  const v1::ProcessRequest prototype = cli::make_request(options.request);
-  std::vector<PackedRequest> requests;
-  for (const cli::InputFile& input : cli::find_inputs(options.paths)) {
-    requests.emplace_back(prototype, share(cli::read_file(input.path)));
-  }
+  v1::ProcessRequest prototype = cli::make_request(options.request);
+  const std::vector<cli::InputFile> inputs = cli::find_inputs(options.paths).inputs;
   const int connections = options.load.rate > 0
                               ? options.connections
                               : std::min(options.connections, options.load.concurrency);
@@ -77,7 +74,13 @@ int measure(const Options& options) {
   ClientOptions calls =
       cli::with_credentials(options.server, {.timeout = std::chrono::seconds(10)});
   Client checker(address, calls);
+  cli::resolve_recipe(checker, address, prototype);
   cli::check_request(checker, address, prototype);
+  std::vector<PackedRequest> requests;
+  requests.reserve(inputs.size());
+  for (const cli::InputFile& input : inputs) {
+    requests.emplace_back(prototype, share(cli::read_file(input.path)));
+  }
   calls.connections = connections;
   calls.timeout = cli::in_milliseconds(options.timeout_seconds);
   calls.retry_while_busy = options.retries;

@@ -20,6 +20,7 @@ struct RunOptions {
   ServerOptions server;
   double reconnect_seconds = 120;
   bool skip_existing = false;
+  bool overwrite = false;
   bool timings = false;
   bool geojson = false;
   bool no_quality = false;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace cytomill::cli {
 namespace {
@@ -15,18 +16,52 @@ bool starts_like_formula(std::string_view text) {
   return std::ranges::any_of(kSigns, [&](const char* sign) { return text.starts_with(sign); });
 }
 
+// A spreadsheet that expects another separator starts a cell after that, whatever the quotes say.
+bool may_start_cell(std::string_view text, std::size_t at) {
+  return at == 0 || std::string_view(";\t\r\n").find(text[at - 1]) != std::string_view::npos;
+}
+
+std::string without_apostrophes(std::string_view cell) {
+  std::string text;
+  for (std::size_t i = 0; i < cell.size(); ++i) {
+    if (cell[i] != '\'' || !may_start_cell(cell, i) || !starts_like_formula(cell.substr(i + 1)))
+      text += cell[i];
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string csv_text(std::string_view text) {
-  // Where a spreadsheet that expects another separator would start a cell, whatever the quotes say.
-  constexpr std::string_view kBreaks = ";\t\r\n";
   std::string cell;
   for (std::size_t i = 0; i < text.size(); ++i) {
-    const bool starts_cell = i == 0 || kBreaks.find(text[i - 1]) != std::string_view::npos;
-    if (starts_cell && starts_like_formula(text.substr(i))) cell += '\'';
+    if (may_start_cell(text, i) && starts_like_formula(text.substr(i))) cell += '\'';
     cell.append(text[i] == '"' ? 2 : 1, text[i]);
   }
   return text.find_first_of(",;\t\"\r\n") == std::string_view::npos ? cell : '"' + cell + '"';
+}
+
+std::vector<std::vector<std::string>> read_csv(std::string_view csv) {
+  if (csv.starts_with("\uFEFF")) csv.remove_prefix(3);
+  std::vector<std::vector<std::string>> rows;
+  std::vector<std::string> row;
+  std::string cell;
+  bool is_quoted = false;
+  for (std::size_t i = 0; i <= csv.size(); ++i) {
+    const bool is_past_end = i == csv.size();
+    const char next = is_past_end ? '\n' : csv[i];
+    if (next == '"') {
+      // Inside quotes, two of them stand for one.
+      if (!is_quoted && i > 0 && csv[i - 1] == '"') cell += '"';
+      is_quoted = !is_quoted;
+    } else if ((is_quoted && !is_past_end) || (next != ',' && next != '\n' && next != '\r')) {
+      cell += next;
+    } else if (next == ',' || !row.empty() || !cell.empty()) {
+      row.push_back(without_apostrophes(std::exchange(cell, {})));
+      if (next != ',') rows.push_back(std::exchange(row, {}));
+    }
+  }
+  return rows;
 }
 
 int row_count(const v1::Table& table) {

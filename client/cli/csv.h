@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "cytomill/v1/image_processor.pb.h"
 
@@ -9,6 +10,9 @@ namespace cytomill::cli {
 
 // A spreadsheet would run a cell that starts like a formula, unless an apostrophe comes first.
 std::string csv_text(std::string_view text);
+
+// The rows of a file whose text was written by csv_text(), with that text as it was before.
+std::vector<std::vector<std::string>> read_csv(std::string_view csv);
 
 int row_count(const v1::Table& table);
 

@@ -13,6 +13,8 @@
 #include <system_error>
 #include <utility>
 
+#include "core/mapped_file.h"
+
 namespace cytomill::cli {
 namespace {
 
@@ -54,6 +56,15 @@ void write_file(const std::filesystem::path& path, std::string_view contents) {
   file.commit();
 }
 
+bool have_same_bytes(const std::filesystem::path& one, const std::filesystem::path& other) {
+  try {
+    return std::filesystem::is_regular_file(other) &&
+           MappedFile(one).bytes() == MappedFile(other).bytes();
+  } catch (const std::system_error&) {
+    return false;
+  }
+}
+
 PartialFile::PartialFile(std::filesystem::path destination)
     : destination_(std::move(destination)),
       path_(destination_.parent_path() / partial_name()),
@@ -71,24 +82,23 @@ void PartialFile::append(std::string_view contents) {
     throw failure("write", destination_);
 }
 
-void PartialFile::commit() {
-  if (std::fclose(std::exchange(file_, nullptr)) != 0 ||
-      std::rename(path_.c_str(), destination_.c_str()) != 0) {
+void PartialFile::close() {
+  if (file_ != nullptr && std::fclose(std::exchange(file_, nullptr)) != 0)
     throw failure("write", destination_);
-  }
+}
+
+void PartialFile::commit() {
+  close();
+  if (std::rename(path_.c_str(), destination_.c_str()) != 0) throw failure("write", destination_);
   path_.clear();
 }
 
-void remove_abandoned_writes(const std::filesystem::path& folder) {
+bool is_abandoned_write(const std::string& name) {
   static const std::regex partial(R"(\.cytomill-(\d{1,9})-\d+\.partial)");
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    const std::string name = entry.path().filename();
-    std::smatch parts;
-    if (std::regex_match(name, parts, partial) && kill(std::stoi(parts[1]), 0) != 0 &&
-        errno == ESRCH) {
-      std::remove(entry.path().c_str());
-    }
-  }
+  std::smatch parts;
+  if (!name.starts_with('.') || !std::regex_match(name, parts, partial)) return false;
+  const pid_t writer = std::stoi(parts[1]);
+  return writer == getpid() || (kill(writer, 0) != 0 && errno == ESRCH);
 }
 
 }  // namespace cytomill::cli

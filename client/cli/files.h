@@ -12,6 +12,9 @@ std::string read_file(const std::filesystem::path& path);
 // The file appears whole or not at all.
 void write_file(const std::filesystem::path& path, std::string_view contents);
 
+// False also if either cannot be read.
+bool have_same_bytes(const std::filesystem::path& one, const std::filesystem::path& other);
+
 // A hidden file that takes its real name only once it is whole, and is otherwise removed.
 class PartialFile {
  public:
@@ -24,6 +27,8 @@ class PartialFile {
   // For a library that writes it by name.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   void append(std::string_view contents);
+  // Frees its descriptor, if there is nothing more to append.
+  void close();
   void commit();
 
  private:
@@ -32,7 +37,7 @@ class PartialFile {
   std::FILE* file_;
 };
 
-// Removes the partial files that were left in the folder when their process was killed.
-void remove_abandoned_writes(const std::filesystem::path& folder);
+// Whether it is the name of a partial file of this process, or of one that has ended.
+bool is_abandoned_write(const std::string& name);
 
 }  // namespace cytomill::cli

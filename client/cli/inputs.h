@@ -5,20 +5,29 @@
 #include <string>
 #include <vector>
 
+#include "client/cli/origin.h"
+
 namespace cytomill::cli {
 
 struct InputFile {
   std::filesystem::path path;
-  std::string
-      stem;  // Starts the names of its results. No two inputs share one, in any letter case.
+  // Starts the names of its results. It includes the sub-folders between the file and the folder
+  // that was searched. A results folder may give the input another.
+  std::string stem;
   std::uintmax_t size = 0;  // 0 if it is not known, as for a pipe.
+  Origin origin{};
+  std::string fingerprint{};  // Set by the run.
 };
 
-// Files are taken as they are. Folders are searched, with their subfolders and in order of name,
-// for files that have an image's content or extension. That leaves out hidden files, and the
-// results of earlier runs into `out`. Throws UsageError for a path that does not exist, or if
-// nothing is found.
-std::vector<InputFile> find_inputs(const std::vector<std::string>& paths,
-                                   const std::filesystem::path& out = {});
+struct Search {
+  std::vector<InputFile> inputs;
+  std::vector<std::string> warnings;  // Of the folders that could not be read.
+  std::string skipped;                // Counts what else was left out. Empty if nothing was.
+};
+
+// Folders are searched, with their sub-folders and in order of name, for files that have an image's
+// content or extension. docs/command-line.md says what is left out. Throws UsageError for a path
+// that does not exist, or if nothing is found.
+Search find_inputs(const std::vector<std::string>& paths);
 
 }  // namespace cytomill::cli

@@ -56,6 +56,8 @@ int dispatch(int argc, char** argv) {
   add_slide_flags(*run_command, options.slides);
   run_command->add_flag("--skip-existing", options.skip_existing,
                         "Skip the files for which this command has already written results");
+  run_command->add_flag("--overwrite", options.overwrite,
+                        "Replace the results that another input has under the same name");
   run_command
       ->add_option("--reconnect-seconds", options.reconnect_seconds,
                    "How long to wait for a server that goes away")

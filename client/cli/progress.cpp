@@ -14,11 +14,6 @@ namespace {
 
 constexpr double kRedrawMs = 100;
 
-std::string harmless(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
-  return text;
-}
-
 // A line that wrapped could not be erased. It loses its start, which is a file's name.
 std::string fitted(const std::string& text, std::size_t used) {
   winsize size{};
@@ -28,6 +23,11 @@ std::string fitted(const std::string& text, std::size_t used) {
 }
 
 }  // namespace
+
+std::string harmless(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
+  return text;
+}
 
 Progress::Progress(std::size_t total)
     : on_terminal_(isatty(STDERR_FILENO) == 1), total_(total), start_ms_(now_ms()) {

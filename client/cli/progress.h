@@ -6,6 +6,9 @@
 
 namespace cytomill::cli {
 
+// A text for the terminal, with a question mark for each control character.
+std::string harmless(std::string text);
+
 // A progress bar on standard error, drawn only if that is a terminal. Thread-safe.
 class Progress {
  public:

@@ -11,6 +11,11 @@ inline void add_request_flags(CLI::App& app, RequestOptions& options) {
   const auto add_list = [&](const char* flag, std::vector<std::string>& list, const char* help) {
     return app.add_option(flag, list, help)->allow_extra_args(false);
   };
+  const auto has_no_comma = [](const std::string& text) {
+    return text.find(',') == std::string::npos
+               ? ""
+               : "a decimal comma is not understood; write numbers with a point, as in 0.5";
+  };
   app.add_option("--pipeline", options.pipeline, "Such as 'gray | gaussian size=5 | canny'");
   app.add_option("--recipe", options.recipe, "A built-in recipe, or a file of pipeline text")
       ->type_name("NAME|FILE");
@@ -27,13 +32,12 @@ inline void add_request_flags(CLI::App& app, RequestOptions& options) {
   add_list("--input", options.other_inputs, "Names a further page of each file, as an input")
       ->type_name("NAME=page:N");
   app.add_option("--pixel-size", options.pixel_size_um, "In place of what the files say")
-      ->check([](const std::string& text) {
-        return text.find(',') == std::string::npos
-                   ? ""
-                   : "a decimal comma is not understood; write numbers with a point, as in 0.5";
-      })
+      ->check(has_no_comma)
       ->check(CLI::Range(kLeastPixelSizeUm, kMostPixelSizeUm).description(""))
       ->type_name("MICRONS");
+  app.add_option("--nan-value", options.nan_value, "What NaN and infinite pixels become")
+      ->check(has_no_comma)
+      ->type_name("NUMBER");
   add_list("--encoding", options.encodings, "png, tiff, jpeg or raw, for all result images or one")
       ->delimiter(',')
       ->type_name("[NAME=]FORMAT");

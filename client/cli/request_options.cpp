@@ -4,6 +4,8 @@
 #include <grpcpp/support/status_code_enum.h>
 #include <iconv.h>
 
+#include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <filesystem>
 #include <map>
@@ -32,10 +34,12 @@ std::string checked_text(std::string text, const std::string& source) {
   return text;
 }
 
-// A recipe's name has no dot or slash. A file of that name in this folder takes its place.
-bool names_a_file(const std::string& recipe) {
-  return recipe.find_first_of("./") != std::string::npos ||
-         std::filesystem::is_regular_file(recipe);
+void read_recipe_file(const std::string& path, v1::Pipeline& pipeline) {
+  try {
+    pipeline.set_text(checked_text(read_file(path), path));
+  } catch (const std::system_error& error) {
+    throw UsageError(error.what());
+  }
 }
 
 void set_source(const RequestOptions& options, v1::Pipeline& pipeline) {
@@ -44,14 +48,10 @@ void set_source(const RequestOptions& options, v1::Pipeline& pipeline) {
   }
   if (!options.pipeline.empty()) {
     pipeline.set_text(checked_text(options.pipeline, "--pipeline"));
-  } else if (!names_a_file(options.recipe)) {
+  } else if (options.recipe.find_first_of("./") == std::string::npos) {
     pipeline.set_recipe(checked_text(options.recipe, "--recipe"));
   } else {
-    try {
-      pipeline.set_text(checked_text(read_file(options.recipe), options.recipe));
-    } catch (const std::system_error& error) {
-      throw UsageError(error.what());
-    }
+    read_recipe_file(options.recipe, pipeline);
   }
 }
 
@@ -64,7 +64,6 @@ std::string trimmed(const std::string& text) {
 void add_inputs(const RequestOptions& options, v1::ProcessRequest& request) {
   v1::Input& first = *request.add_inputs();
   if (options.page >= 0) first.set_page(options.page);
-  first.set_pixel_size_um(options.pixel_size_um);
   for (const std::string& text : options.other_inputs) {
     constexpr std::string_view kSeparator = "=page:";
     const std::size_t split = lowercase(checked_text(text, "--input")).find(kSeparator);
@@ -78,7 +77,12 @@ void add_inputs(const RequestOptions& options, v1::ProcessRequest& request) {
     input.set_name(trimmed(text.substr(0, split)));
     input.set_file_of("input");
     input.set_page(std::stoi(digits));
+  }
+  if (options.nan_value && !std::isfinite(*options.nan_value))
+    throw UsageError("--nan-value must be a finite number");
+  for (v1::Input& input : *request.mutable_inputs()) {
     input.set_pixel_size_um(options.pixel_size_um);
+    if (options.nan_value) input.set_nan_value(*options.nan_value);
   }
 }
 
@@ -144,6 +148,15 @@ v1::DescribeResponse check_request(Client& client, const std::string& address,
       throw std::runtime_error(fmt::format("{} (see --token-file)", error.what()));
     }
     throw no_answer(address, error);
+  }
+}
+
+void resolve_recipe(Client& client, const std::string& address, v1::ProcessRequest& request) {
+  const std::string name = request.pipeline().recipe();
+  if (std::error_code missing; !std::filesystem::is_regular_file(name, missing)) return;
+  const v1::DescribeResponse offer = check_request(client, address, {});
+  if (std::ranges::count(offer.recipes(), lowercase(name), &v1::RecipeInfo::name) == 0) {
+    read_recipe_file(name, *request.mutable_pipeline());
   }
 }
 

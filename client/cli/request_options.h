@@ -3,19 +3,14 @@
 // The flags that `cytomill run` and the load test share.
 
 #include <functional>
-#include <stdexcept>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "client/cli/usage_error.h"
 #include "cytomill/client.h"
 
 namespace cytomill::cli {
-
-// The command itself is wrong, whatever the images: exit status 2.
-class UsageError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 struct RequestOptions {
   std::string pipeline;
@@ -27,6 +22,7 @@ struct RequestOptions {
   int page = -1;                          // -1 if none was chosen.
   std::vector<std::string> other_inputs;  // NAME=page:N
   double pixel_size_um = 0;
+  std::optional<double> nan_value;
   std::vector<std::string> encodings;  // FORMAT, or NAME=FORMAT
   int jpeg_quality = 0;
 };
@@ -38,6 +34,10 @@ v1::ProcessRequest make_request(const RequestOptions& options);
 // it.
 v1::DescribeResponse check_request(Client& client, const std::string& address,
                                    const v1::ProcessRequest& request);
+
+// If the server has no recipe of the name that a request gives, and the working folder has a file
+// of that name, changes the request to use the file.
+void resolve_recipe(Client& client, const std::string& address, v1::ProcessRequest& request);
 
 // Throws, with advice, if the server cannot be reached.
 bool is_serving(Client& client, const std::string& address);

@@ -2,85 +2,79 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-#include <map>
-#include <nlohmann/json.hpp>
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+#include <string_view>
 #include <utility>
 
 #include "client/cli/csv.h"
-#include "client/cli/summary.h"
+#include "codec/codec.h"
 #include "core/text.h"
 
 namespace cytomill::cli {
-namespace {
 
-using Json = nlohmann::ordered_json;
-
-template <class Message>
-Json shape_json(const Message& image) {
-  return {{"width", image.width()},
-          {"height", image.height()},
-          {"channels", image.channels()},
-          {"type", type_name(image.type())}};
-}
-
-Json quality_json(const v1::Quality& quality) {
-  return {{"blank", quality.blank()},
-          {"blur_px", quality.blank() ? Json() : Json(quality.blur_px())}};
-}
-
-Json slide_json(const v1::SlideInfo& info) {
-  Json levels = Json::array();
-  for (const v1::SlideLevel& level : info.levels()) {
-    levels.push_back({{"width", level.width()},
-                      {"height", level.height()},
-                      {"downsample", level.downsample()},
-                      {"stored", level.stored()}});
+std::vector<ResultFile> result_files(v1::ProcessResponse& response) {
+  std::vector<ResultFile> files;
+  for (v1::Image& image : *response.mutable_images()) {
+    files.push_back({result_ending(image.name(), extension_of(image.encoding())),
+                     std::move(*image.mutable_data())});
   }
-  const v1::Region& region = info.region();
-  return {{"format", info.format()},
-          {"levels", levels},
-          {"level", info.level()},
-          {"region",
-           {{"x", region.x()},
-            {"y", region.y()},
-            {"width", region.width()},
-            {"height", region.height()}}},
-          {"tile", info.tile()},
-          {"overlap", info.overlap()}};
+  for (const v1::Table& table : response.tables()) {
+    files.push_back({result_ending(table.name(), "csv"), table_csv(table)});
+  }
+  if (!response.geojson().empty())
+    files.push_back({kOutlinesEnding, std::move(*response.mutable_geojson())});
+  return files;
 }
 
-}  // namespace
+std::string result_ending(const std::string& result, const char* extension) {
+  std::string ending = fmt::format(".{}.{}", result, extension);
+  if (!is_result_ending(ending))
+    throw std::runtime_error("the server named a result " + quote(result));
+  return ending;
+}
 
-std::string report_json(const v1::ProcessResponse& response, const FileSizes& files,
-                        const std::string& fingerprint, const v1::SlideInfo* slide) {
-  const v1::InputInfo& input = response.inputs().at(0);
-  Json stages = Json::array();
-  for (const v1::Stage& stage : response.stages()) {
-    stages.push_back({{"name", stage.name()}, {"ms", std::round(stage.ms() * 1e4) / 1e4}});
+bool is_result_ending(const std::string& ending) {
+  constexpr std::array<std::string_view, 6> kExtensions = {"csv", "jpg", "png",
+                                                           "raw", "tif", kOverviewExtension};
+  if (ending == kOutlinesEnding) return true;
+  const std::size_t dot = ending.find_first_of(std::string_view("./\0", 3), 1);
+  return ending.starts_with('.') && dot != std::string::npos && dot > 1 && ending[dot] == '.' &&
+         std::ranges::count(kExtensions, std::string_view(ending).substr(dot + 1)) > 0;
+}
+
+std::string result_of_ending(const std::string& ending) {
+  const std::size_t dot = ending.find('.', 1);
+  return dot == std::string::npos ? ending : lowercase(ending.substr(1, dot - 1));
+}
+
+ExpectedEndings::ExpectedEndings(const v1::ProcessRequest& request,
+                                 const v1::DescribeResponse& offer) {
+  if (request.geojson()) of_any_input.insert(kOutlinesEnding);
+  for (const v1::OutputInfo& output : offer.outputs()) {
+    const auto add = [&](std::set<std::string>& endings, const char* extension) {
+      endings.insert(result_ending(output.name(), extension));
+    };
+    if (output.is_table()) add(of_any_input, "csv");
+    for (const int type : output.types()) {
+      add(of_any_input,
+          extension_of(encoding_of(output.name(), static_cast<v1::PixelType>(type), request)));
+      add(of_slides, "tif");
+      add(of_slides, kOverviewExtension);
+    }
   }
-  Json results = Json::object();
-  for (const v1::Image& image : response.images()) results[image.name()] = shape_json(image);
-  const std::optional<std::int64_t> objects = count_objects(response);
-  const Json report = {
-      {"image", shape_json(input)},
-      {"page", input.page()},
-      {"pages", input.pages()},
-      {"pixel_size_um", input.pixel_size_um() > 0 ? Json(input.pixel_size_um()) : Json()},
-      {"slide", slide != nullptr ? slide_json(*slide) : Json()},
-      {"decoder", input.decoder()},
-      {"backend", response.backend()},
-      {"results", results},
-      {"objects", objects ? Json(*objects) : Json()},
-      {"values", std::map<std::string, double>(response.values().begin(), response.values().end())},
-      {"quality", response.has_quality() ? quality_json(response.quality()) : Json()},
-      {"stages", stages},
-      {"warnings",
-       std::vector<std::string>(response.warnings().begin(), response.warnings().end())},
-      {"files", files},
-      {"fingerprint", fingerprint},
-  };
-  return report.dump(2) + '\n';
+}
+
+v1::Encoding encoding_of(const std::string& result, v1::PixelType type,
+                         const v1::ProcessRequest& request) {
+  v1::Encoding chosen = request.encoding();
+  for (const auto& [output, encoding] : request.encodings()) {
+    if (lowercase(output) == lowercase(result)) chosen = encoding;
+  }
+  if (chosen != v1::ENCODING_UNSPECIFIED) return chosen;
+  return default_format(type_from_wire(type)) == Format::kPng ? v1::ENCODING_PNG
+                                                              : v1::ENCODING_TIFF;
 }
 
 const char* extension_of(v1::Encoding encoding) {
@@ -92,31 +86,11 @@ const char* extension_of(v1::Encoding encoding) {
   }
 }
 
-std::string result_file_name(const std::string& stem, const std::string& result,
-                             const char* extension) {
-  if (result.find('/') != std::string::npos) {
-    throw std::runtime_error("the server named a result " + quote(result));
+Type type_from_wire(v1::PixelType type) {
+  for (const Type known : {Type::kU8, Type::kU16, Type::kF32, Type::kMask, Type::kLabels}) {
+    if (cytomill::type_name(known) == type_name(type)) return known;
   }
-  return fmt::format("{}.{}.{}", stem, result, extension);
-}
-
-std::vector<ResultFile> result_files(const std::string& stem, v1::ProcessResponse& response,
-                                     const std::string& fingerprint) {
-  std::vector<ResultFile> files;
-  for (v1::Image& image : *response.mutable_images()) {
-    files.push_back({result_file_name(stem, image.name(), extension_of(image.encoding())),
-                     std::move(*image.mutable_data())});
-  }
-  for (const v1::Table& table : response.tables()) {
-    files.push_back({result_file_name(stem, table.name(), "csv"), table_csv(table)});
-  }
-  if (!response.geojson().empty()) {
-    files.push_back({stem + ".geojson", std::move(*response.mutable_geojson())});
-  }
-  FileSizes sizes;
-  for (const ResultFile& file : files) sizes[file.name.substr(stem.size())] = file.contents.size();
-  files.push_back({stem + ".json", report_json(response, sizes, fingerprint)});
-  return files;
+  throw std::runtime_error("the server sent a result of a type that is not known");
 }
 
 std::string type_name(v1::PixelType type) {

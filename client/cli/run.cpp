@@ -1,9 +1,11 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <grpcpp/support/status_code_enum.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <filesystem>
+#include <deque>
 #include <fstream>
 #include <mutex>
 #include <sstream>
@@ -13,10 +15,10 @@
 #include "client/cli/commands.h"
 #include "client/cli/files.h"
 #include "client/cli/inputs.h"
-#include "client/cli/out_folder.h"
+#include "client/cli/interruption.h"
 #include "client/cli/progress.h"
 #include "client/cli/results.h"
-#include "client/cli/resume.h"
+#include "client/cli/results_folder.h"
 #include "client/cli/server_choice.h"
 #include "client/cli/slides.h"
 #include "client/cli/stage_totals.h"
@@ -26,8 +28,6 @@
 
 namespace cytomill::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr int kConnections = 16;
 
@@ -45,93 +45,85 @@ std::size_t files_in_flight(const std::vector<InputFile>& inputs, const v1::Limi
                                                                limits.max_queue(), inputs.size()}));
 }
 
+// Whether the fault is the input's. One of the server, the network or the disk may pass.
+bool is_refusal(const std::exception& error) {
+  const auto* answer = dynamic_cast<const RpcError*>(&error);
+  return answer != nullptr && answer->code() == grpc::INVALID_ARGUMENT;
+}
+
+void print_findings(const std::vector<SummaryRow>& rows) {
+  std::optional<std::int64_t> objects;
+  for (const SummaryRow& row : rows) {
+    if (row.objects) objects = objects.value_or(0) + *row.objects;
+  }
+  if (objects) fmt::print("{} object{} in all\n", *objects, *objects == 1 ? "" : "s");
+  for (const char* flag : {"blank", "blurred"}) {
+    const auto fields = std::ranges::count(rows, flag, &SummaryRow::flag);
+    if (fields > 0) fmt::print("{} flagged as {} in summary.csv\n", fields, flag);
+  }
+}
+
 class FolderRun {
  public:
-  FolderRun(std::vector<InputFile> inputs, const RunOptions& options, v1::ProcessRequest request,
+  FolderRun(ResultsFolder& folder, const RunOptions& options, const v1::SlideJob& job,
             v1::Limits limits, Client& client)
-      : inputs_(std::move(inputs)),
-        out_(options.out, inputs_),
-        request_(std::move(request)),
+      : folder_(folder),
+        request_(job.request()),
         limits_(std::move(limits)),
         client_(client),
-        slides_(options.slides, request_, client, out_),
-        skips_existing_(options.skip_existing),
-        fingerprint_(fingerprint_of(request_) + slides_.options_as_bytes()),
-        rows_(inputs_.size()) {}
+        slides_(job, options.slides.at_once, client, folder),
+        skips_existing_(options.skip_existing) {}
 
-  void process_all() {
-    Progress progress(inputs_.size());
+  void process_all(const std::vector<std::string>& warnings) {
+    const std::vector<InputFile>& inputs = folder_.inputs();
+    Progress progress(inputs.size());
+    for (const std::string& warning : warnings) progress.note(warning);
     std::atomic<std::size_t> next = 0;
-    std::vector<std::jthread> workers(files_in_flight(inputs_, limits_));
+    std::vector<std::jthread> workers(files_in_flight(inputs, limits_));
     for (std::jthread& worker : workers) {
       worker = std::jthread([&] {
-        for (std::size_t i = next++; i < inputs_.size(); i = next++) {
-          rows_[i] = process(inputs_[i], progress);
-          if (!rows_[i].message.empty()) progress.note(rows_[i].file + ": " + rows_[i].message);
+        for (std::size_t i = next++; i < inputs.size(); i = next++) {
+          const std::string message = process(inputs[i], progress);
+          if (!message.empty()) progress.note(inputs[i].path.string() + ": " + message);
           progress.advance();
         }
       });
     }
   }
 
-  void write_summary(std::optional<double> max_blur_px) {
-    flag_blurred(rows_, max_blur_px);
-    write_all({{"summary.csv", summary_csv(rows_)}});
-  }
-
-  void print_findings() const {
-    if (skipped_ > 0) fmt::print("{} skipped, as done by an earlier run\n", skipped_.load());
-    std::optional<std::int64_t> objects;
-    for (const SummaryRow& row : rows_) {
-      if (row.objects) objects = objects.value_or(0) + *row.objects;
-    }
-    if (objects) fmt::print("{} object{} in all\n", *objects, *objects == 1 ? "" : "s");
-    for (const char* flag : {"blank", "blurred"}) {
-      const auto fields = std::ranges::count(rows_, flag, &SummaryRow::flag);
-      if (fields > 0) fmt::print("{} flagged as {} in summary.csv\n", fields, flag);
-    }
-  }
-
-  [[nodiscard]] std::size_t total() const { return rows_.size(); }
-  [[nodiscard]] std::size_t failures() const {
-    return std::ranges::count(rows_, "error", &SummaryRow::status);
-  }
+  [[nodiscard]] std::size_t skipped() const { return skipped_; }
   [[nodiscard]] const std::string& backend() const { return backend_; }
   [[nodiscard]] const StageTotals& stages() const { return stages_; }
 
  private:
-  SummaryRow process(const InputFile& input, Progress& progress) {
+  // Returns the input's error or its warnings.
+  std::string process(const InputFile& input, Progress& progress) {
     const double start_ms = now_ms();
-    SummaryRow row{input.path.string(), input.stem, "ok"};
     try {
-      const std::string fingerprint = fingerprint_of(input, fingerprint_);
-      if (auto earlier =
-              skips_existing_ ? earlier_row(input, out_.path(), fingerprint) : std::nullopt) {
+      if (const SummaryRow* earlier = skips_existing_ ? folder_.keep_finished(input) : nullptr) {
         ++skipped_;
-        return *earlier;
+        return earlier->message;
       }
-      const v1::ProcessResponse response = send(input, fingerprint, progress);
-      summarise(response, row);
+      const v1::ProcessResponse response = send(input, start_ms, progress);
       const std::scoped_lock lock(mutex_);
       stages_.add(response);
       backend_ = response.backend();
+      return fmt::format("{}", fmt::join(response.warnings(), "; "));
     } catch (const std::exception& error) {
-      row = {.file = row.file, .stem = row.stem, .status = "error", .message = error.what()};
+      folder_.fail(input, error.what(), is_refusal(error), start_ms);
+      return error.what();
     }
-    row.ms = now_ms() - start_ms;
-    return row;
   }
 
   // Writes the input's results, and returns the rest of its reply.
-  v1::ProcessResponse send(const InputFile& input, const std::string& fingerprint,
-                           Progress& progress) {
+  v1::ProcessResponse send(const InputFile& input, double start_ms, Progress& progress) {
     constexpr std::uintmax_t kWorthMappingBytes = 16 << 20;
     const bool is_too_long = input.size > limits_.max_message_bytes();
     if ((is_too_long && slides_.takes_past("max-message-bytes")) ||
         ((is_too_long || input.size > kWorthMappingBytes) &&
          slides_.takes(MappedFile(input.path).bytes()))) {
       std::ifstream file(input.path, std::ios::binary);
-      return slides_.send(input, file, fingerprint, progress);
+      return slides_.send(input, file, start_ms, progress);
     }
     if (is_too_long) {
       throw std::runtime_error(
@@ -140,37 +132,33 @@ class FolderRun {
     }
     const SharedBytes bytes = share(read_file(input.path));
     try {
-      if (!slides_.takes(bytes.bytes)) return send_field(input, bytes, fingerprint);
+      if (!slides_.takes(bytes.bytes)) return send_field(input, bytes, start_ms);
     } catch (const RpcError& error) {
       if (!slides_.takes_past(error.limit())) throw;
     }
     std::istringstream file{std::string(bytes.bytes)};
-    return slides_.send(input, file, fingerprint, progress);
+    return slides_.send(input, file, start_ms, progress);
   }
 
   v1::ProcessResponse send_field(const InputFile& input, const SharedBytes& bytes,
-                                 const std::string& fingerprint) {
+                                 double start_ms) {
     v1::ProcessResponse response = client_.process({request_, bytes});
-    write_all(result_files(input.stem, response, fingerprint));
+    std::deque<PartialFile> files;
+    for (const ResultFile& result : result_files(response)) {
+      PartialFile& file = folder_.stage(input, result.ending, files);
+      file.append(result.contents);
+      file.close();
+    }
+    folder_.commit(input, files, response, nullptr, start_ms);
     return response;
   }
 
-  void write_all(const std::vector<ResultFile>& files) const {
-    std::vector<fs::path> places;
-    places.reserve(files.size());
-    for (const ResultFile& file : files) places.push_back(out_.place_for(file.name));
-    for (std::size_t i = 0; i < files.size(); ++i) write_file(places[i], files[i].contents);
-  }
-
-  std::vector<InputFile> inputs_;
-  OutFolder out_;
+  ResultsFolder& folder_;
   v1::ProcessRequest request_;
   v1::Limits limits_;
   Client& client_;
   SlideSender slides_;
   bool skips_existing_;
-  std::string fingerprint_;
-  std::vector<SummaryRow> rows_;
   std::mutex mutex_;
   StageTotals stages_;
   std::string backend_;
@@ -187,31 +175,40 @@ int run(const RunOptions& options) {
   v1::ProcessRequest request = make_request(options.request);
   request.set_geojson(options.geojson);
   request.set_assess_quality(!options.no_quality);
-  std::vector<InputFile> inputs = find_inputs(options.paths, options.out);
+  Search search = find_inputs(options.paths);
   ClientOptions calls = with_credentials(options.server, {.connections = kConnections});
   // Nothing restarts a private server.
   if (!options.server.address.empty())
     calls.reconnect_time = in_milliseconds(options.reconnect_seconds);
   ServerChoice server(options.server.address, options.request.backend);
   Client client(server.address(), calls);
+  resolve_recipe(client, server.address(), request);
   const v1::DescribeResponse offer = check_request(client, server.address(), request);
-  if (std::error_code error; !fs::create_directories(options.out, error) && error) {
-    throw UsageError(fmt::format("cannot make the folder {}: {}", options.out, error.message()));
-  }
-  if (options.skip_existing) remove_abandoned_writes(options.out);
 
   const double start_ms = now_ms();
-  FolderRun folder(std::move(inputs), options, std::move(request), offer.limits(), client);
-  folder.process_all();
-  if (folder.failures() > 0) server.stop_gently();
-  folder.write_summary(options.max_blur_px);
-  const std::size_t succeeded = folder.total() - folder.failures();
-  fmt::print("{} of {} done in {:.2f} s{}; the results are in {}\n", succeeded, folder.total(),
-             (now_ms() - start_ms) / 1000,
-             folder.backend().empty() ? "" : " on " + folder.backend(), options.out);
-  folder.print_findings();
-  if (options.timings) fmt::print("{}", folder.stages().table());
-  return folder.failures() == 0 ? 0 : 1;
+  v1::SlideJob job = make_slide_job(options.slides);
+  const std::string fingerprint = fingerprint_of(request) + job.SerializeAsString();
+  for (InputFile& input : search.inputs)
+    input.fingerprint = fingerprint_of(input.path, fingerprint);
+  *job.mutable_request() = request;
+  ResultsFolder folder(options.out, std::move(search.inputs),
+                       {options.paths, ExpectedEndings(request, offer), Method(job, offer),
+                        options.overwrite, options.skip_existing, options.max_blur_px});
+  const Interruption interruption([&] { folder.abandon(); });
+  FolderRun work(folder, options, job, offer.limits(), client);
+  work.process_all(search.warnings);
+  const std::vector<SummaryRow> rows = folder.finish();
+
+  const auto failures = std::ranges::count(rows, "error", &SummaryRow::status);
+  if (failures > 0) server.stop_gently();
+  fmt::print("{} of {} done in {:.2f} s{}; the results are in {}\n", std::ssize(rows) - failures,
+             rows.size(), (now_ms() - start_ms) / 1000,
+             work.backend().empty() ? "" : " on " + work.backend(), options.out);
+  if (!search.skipped.empty()) fmt::print("Skipped in the search: {}\n", search.skipped);
+  if (work.skipped() > 0) fmt::print("{} skipped, as done by an earlier run\n", work.skipped());
+  print_findings(rows);
+  if (options.timings) fmt::print("{}", work.stages().table());
+  return failures == 0 ? 0 : 1;
 }
 
 }  // namespace cytomill::cli

@@ -8,18 +8,19 @@
 
 namespace cytomill::cli {
 
-SlideFiles::SlideFiles(v1::SlideInfo info, const v1::ProcessRequest& request, const OutFolder& out,
-                       std::string stem)
-    : info_(std::move(info)), out_(out), stem_(std::move(stem)) {
+SlideFiles::SlideFiles(v1::SlideInfo info, const v1::ProcessRequest& request, ResultsFolder& folder,
+                       const InputFile& input)
+    : info_(std::move(info)), folder_(folder), input_(input) {
   for (const v1::Image& image : info_.images()) {
-    images_.try_emplace(image.name(), image, request, info_.pixel_size_um(), out_, stem_, files_);
+    images_.try_emplace(image.name(), image, request, info_.pixel_size_um(),
+                        std::bind_front(&SlideFiles::start_file, this));
   }
 }
 
 void SlideFiles::add(v1::SlideResponse response) {
   if (response.has_rows()) add_rows(std::move(*response.mutable_rows()));
   if (response.has_geojson()) {
-    if (geojson_ == nullptr) geojson_ = &files_.emplace_back(out_.place_for(stem_ + ".geojson"));
+    if (geojson_ == nullptr) geojson_ = &start_file(kOutlinesEnding);
     geojson_->append(response.geojson());
   }
   if (response.has_tile()) {
@@ -34,8 +35,7 @@ void SlideFiles::add(v1::SlideResponse response) {
 void SlideFiles::add_rows(v1::Table rows) {
   Csv& csv = tables_[rows.name()];
   const bool is_first = csv.file == nullptr;
-  if (is_first)
-    csv.file = &files_.emplace_back(out_.place_for(result_file_name(stem_, rows.name(), "csv")));
+  if (is_first) csv.file = &start_file(result_ending(rows.name(), "csv"));
   if (!rows.columns().empty() && rows.columns(0).name() == "label")
     csv.labels.MergeFrom(rows.columns(0));
   start(csv.file, [is_first, rows = std::move(rows)] { return table_csv(rows, is_first); });
@@ -54,19 +54,12 @@ void SlideFiles::await_chores(std::size_t leaving) {
   }
 }
 
-void SlideFiles::finish(v1::ProcessResponse& summary, const std::string& fingerprint) {
+void SlideFiles::finish(v1::ProcessResponse& summary, double start_ms) {
   await_chores(0);
   for (auto& [name, image] : images_) image.finish();
   for (v1::Table& table : *summary.mutable_tables())
     *table.add_columns() = std::move(tables_[table.name()].labels);
-  const std::filesystem::path report = out_.place_for(stem_ + ".json");
-  FileSizes sizes;
-  for (PartialFile& file : files_) {
-    file.commit();
-    sizes[file.destination().filename().string().substr(stem_.size())] =
-        std::filesystem::file_size(file.destination());
-  }
-  write_file(report, report_json(summary, sizes, fingerprint, &info_));
+  folder_.commit(input_, files_, summary, &info_, start_ms);
 }
 
 }  // namespace cytomill::cli

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "client/cli/files.h"
-#include "client/cli/out_folder.h"
+#include "client/cli/results_folder.h"
 #include "client/cli/slide_image.h"
 #include "cytomill/v1/image_processor.pb.h"
 
@@ -16,13 +16,13 @@ namespace cytomill::cli {
 // The files of one slide, written as its replies come. None has its name until finish().
 class SlideFiles {
  public:
-  SlideFiles(v1::SlideInfo info, const v1::ProcessRequest& request, const OutFolder& out,
-             std::string stem);
+  SlideFiles(v1::SlideInfo info, const v1::ProcessRequest& request, ResultsFolder& folder,
+             const InputFile& input);
 
   // A tile, rows or GeoJSON.
   void add(v1::SlideResponse response);
   // It gives the summary's tables their `label` columns, so that its objects can be counted.
-  void finish(v1::ProcessResponse& summary, const std::string& fingerprint);
+  void finish(v1::ProcessResponse& summary, double start_ms);
 
  private:
   struct Csv {
@@ -36,13 +36,16 @@ class SlideFiles {
     PartialFile* file;  // That the text goes to, in turn. Null if there is none.
   };
 
+  PartialFile& start_file(const std::string& ending) {
+    return folder_.stage(input_, ending, files_);
+  }
   void add_rows(v1::Table rows);
   void start(PartialFile* file, std::function<std::string()> work);
   void await_chores(std::size_t leaving);
 
   v1::SlideInfo info_;
-  const OutFolder& out_;
-  std::string stem_;
+  ResultsFolder& folder_;
+  const InputFile& input_;
   std::deque<PartialFile> files_;
   std::map<std::string, SlideImage> images_;
   std::map<std::string, Csv> tables_;

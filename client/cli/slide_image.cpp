@@ -7,27 +7,9 @@
 #include "codec/codec.h"
 #include "codec/raw.h"
 #include "core/refuse.h"
-#include "core/text.h"
 
 namespace cytomill::cli {
 namespace {
-
-Shape shape_of(const v1::Image& header) {
-  for (const Type type : {Type::kU8, Type::kU16, Type::kF32, Type::kMask, Type::kLabels}) {
-    if (cytomill::type_name(type) == type_name(header.type()))
-      return {type, header.width(), header.height(), header.channels()};
-  }
-  throw std::runtime_error("the server sent a result of a type that is not known");
-}
-
-v1::Encoding encoding_of(const std::string& name, Type type, const v1::ProcessRequest& request) {
-  v1::Encoding chosen = request.encoding();
-  for (const auto& [output, encoding] : request.encodings()) {
-    if (lowercase(output) == lowercase(name)) chosen = encoding;
-  }
-  if (chosen != v1::ENCODING_UNSPECIFIED) return chosen;
-  return default_format(type) == Format::kPng ? v1::ENCODING_PNG : v1::ENCODING_TIFF;
-}
 
 Format format_of(v1::Encoding encoding) {
   static const std::map<v1::Encoding, Format> formats = {{v1::ENCODING_PNG, Format::kPng},
@@ -40,13 +22,12 @@ Format format_of(v1::Encoding encoding) {
 }  // namespace
 
 SlideImage::SlideImage(const v1::Image& header, const v1::ProcessRequest& request,
-                       double pixel_size_um, const OutFolder& out, const std::string& stem,
-                       std::deque<PartialFile>& files)
-    : shape_(shape_of(header)),
-      encoding_(encoding_of(header.name(), shape_.type, request)),
+                       double pixel_size_um, const StartFile& start_file)
+    : shape_{type_from_wire(header.type()), header.width(), header.height(), header.channels()},
+      encoding_(encoding_of(header.name(), header.type(), request)),
       jpeg_quality_(request.jpeg_quality() > 0 ? request.jpeg_quality() : kDefaultJpegQuality) {
   const auto add_file = [&](const char* extension) {
-    return &files.emplace_back(out.place_for(result_file_name(stem, header.name(), extension)));
+    return &start_file(result_ending(header.name(), extension));
   };
   if (shape_.pixels() <= kDefaultMaxPixels) {
     in_context([&] { return "output " + header.name(); },
@@ -60,7 +41,7 @@ SlideImage::SlideImage(const v1::Image& header, const v1::ProcessRequest& reques
   const PartialFile scratch(tiff->destination());
   pyramid_ =
       std::make_unique<TiffPyramidWriter>(tiff->path(), scratch.path(), shape_, pixel_size_um);
-  picture_ = add_file("overview.png");
+  picture_ = add_file(kOverviewExtension);
 }
 
 void SlideImage::add(const v1::ResultTile& tile) {

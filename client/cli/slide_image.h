@@ -1,24 +1,26 @@
 #pragma once
 
-#include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
 
 #include "client/cli/files.h"
-#include "client/cli/out_folder.h"
 #include "codec/tiff_pyramid.h"
 #include "cytomill/v1/image_processor.pb.h"
 
 namespace cytomill::cli {
 
+// Starts the file that has an ending.
+using StartFile = std::function<PartialFile&(const std::string& ending)>;
+
 // One of a slide's result images, put together from its tiles. It becomes the file that a field's
 // would or, if it is larger than a field may be, a pyramidal TIFF and an overview.
 class SlideImage {
  public:
-  // It adds its files to `files`. `request` says how to encode it.
+  // `request` says how to encode it.
   SlideImage(const v1::Image& header, const v1::ProcessRequest& request, double pixel_size_um,
-             const OutFolder& out, const std::string& stem, std::deque<PartialFile>& files);
+             const StartFile& start_file);
 
   // Thread-safe.
   void add(const v1::ResultTile& tile);

@@ -46,25 +46,28 @@ class SlideSender::Turn {
   SlideSender& sender_;
 };
 
-SlideSender::SlideSender(const SlideOptions& options, const v1::ProcessRequest& request,
-                         Client& client, const OutFolder& out)
-    : client_(client),
-      out_(out),
-      free_turns_(options.at_once > 0 ? options.at_once : client.servers()) {
-  if (options.tile) job_.set_tile(*options.tile);
-  if (options.overlap) job_.set_overlap(*options.overlap);
-  if (options.level) job_.set_level(*options.level);
+v1::SlideJob make_slide_job(const SlideOptions& options) {
+  v1::SlideJob job;
+  if (options.tile) job.set_tile(*options.tile);
+  if (options.overlap) job.set_overlap(*options.overlap);
+  if (options.level) job.set_level(*options.level);
   if (!options.region.empty()) {
-    v1::Region& region = *job_.mutable_region();
+    v1::Region& region = *job.mutable_region();
     region.set_x(options.region.at(0));
     region.set_y(options.region.at(1));
     region.set_width(options.region.at(2));
     region.set_height(options.region.at(3));
   }
-  job_.set_tissue_only(options.tissue_only);
-  options_as_bytes_ = job_.SerializeAsString();
-  *job_.mutable_request() = request;
+  job.set_tissue_only(options.tissue_only);
+  return job;
 }
+
+SlideSender::SlideSender(v1::SlideJob job, std::size_t at_once, Client& client,
+                         ResultsFolder& folder)
+    : job_(std::move(job)),
+      client_(client),
+      folder_(folder),
+      free_turns_(at_once > 0 ? at_once : client.servers()) {}
 
 bool SlideSender::takes(std::string_view file) const {
   return job_.tile() > 0 || job_.level() > 0 || job_.has_region() || job_.tissue_only() ||
@@ -77,30 +80,30 @@ bool SlideSender::takes_past(const std::string& limit) const {
   return !job_.has_tile() && eased_by_tiles.contains(limit);
 }
 
-v1::ProcessResponse SlideSender::send(const InputFile& input, std::istream& file,
-                                      const std::string& fingerprint, Progress& progress) {
+v1::ProcessResponse SlideSender::send(const InputFile& input, std::istream& file, double start_ms,
+                                      Progress& progress) {
   const Turn turn(*this);
   const std::unique_ptr<Progress, void (*)(Progress*)> shown(
       &progress, [](Progress* bar) { bar->show_part("", 0); });
   const std::string name = input.path.filename();
   std::unique_ptr<SlideFiles> files;
-  double start_ms = now_ms();
+  double phase_ms = now_ms();
   const auto on_upload = [&](std::uint64_t sent, std::uint64_t total) {
     const double fraction = static_cast<double>(sent) / static_cast<double>(total);
     progress.show_part(fmt::format("{}: uploading, {:.0f}%{}", name, 100 * fraction,
-                                   time_left(start_ms, fraction)),
+                                   time_left(phase_ms, fraction)),
                        0);
   };
   const auto on_reply = [&](v1::SlideResponse response) {
     if (response.has_info()) {
       files.reset();
-      files = std::make_unique<SlideFiles>(response.info(), job_.request(), out_, input.stem);
-      start_ms = now_ms();
+      files = std::make_unique<SlideFiles>(response.info(), job_.request(), folder_, input);
+      phase_ms = now_ms();
     } else if (response.has_progress()) {
       const v1::SlideProgress& now = response.progress();
       progress.show_part(
           fmt::format("{}: pass {} of {}, {:.0f}%{}", name, now.pass_number(), now.pass_count(),
-                      100 * now.fraction(), time_left(start_ms, now.fraction())),
+                      100 * now.fraction(), time_left(phase_ms, now.fraction())),
           now.fraction());
     } else if (files) {
       files->add(std::move(response));
@@ -108,7 +111,7 @@ v1::ProcessResponse SlideSender::send(const InputFile& input, std::istream& file
   };
   v1::ProcessResponse summary = client_.process_slide(job_, file, {on_reply, on_upload});
   if (!files) throw std::runtime_error("the server sent no results");
-  files->finish(summary, fingerprint);
+  files->finish(summary, start_ms);
   return summary;
 }
 

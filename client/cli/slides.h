@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "client/cli/inputs.h"
-#include "client/cli/out_folder.h"
 #include "client/cli/progress.h"
+#include "client/cli/results_folder.h"
 #include "cytomill/client.h"
 
 namespace cytomill::cli {
@@ -27,30 +27,30 @@ struct SlideOptions {
   std::size_t at_once = 0;  // 0 for as many as there are servers.
 };
 
+// A job with those options, and as yet no request.
+v1::SlideJob make_slide_job(const SlideOptions& options);
+
 // Thread-safe.
 class SlideSender {
  public:
-  SlideSender(const SlideOptions& options, const v1::ProcessRequest& request, Client& client,
-              const OutFolder& out);
+  // `at_once` is as in SlideOptions.
+  SlideSender(v1::SlideJob job, std::size_t at_once, Client& client, ResultsFolder& folder);
 
-  // Empty if no option is set.
-  [[nodiscard]] const std::string& options_as_bytes() const { return options_as_bytes_; }
   // Whether a file goes this way because of the options or its kind, whatever its size.
   [[nodiscard]] bool takes(std::string_view file) const;
   // Whether it goes this way for being past a limit of Process, named as in RpcError::limit.
   [[nodiscard]] bool takes_past(const std::string& limit) const;
 
   // Writes its files and returns its summary. Slides take turns, because one keeps a server busy.
-  v1::ProcessResponse send(const InputFile& input, std::istream& file,
-                           const std::string& fingerprint, Progress& progress);
+  v1::ProcessResponse send(const InputFile& input, std::istream& file, double start_ms,
+                           Progress& progress);
 
  private:
   class Turn;
 
   v1::SlideJob job_;
-  std::string options_as_bytes_;
   Client& client_;
-  const OutFolder& out_;
+  ResultsFolder& folder_;
   std::mutex mutex_;
   std::condition_variable turn_ended_;
   std::size_t free_turns_;

@@ -3,15 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
+#include <fstream>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "client/cli/csv.h"
-#include "client/cli/results.h"
+#include "client/cli/files.h"
 
 namespace cytomill::cli {
 namespace {
 
+constexpr const char* kHeader = "file,stem,status,objects,ms,message,flag,blur_px\n";
 constexpr double kNeverBlurredPx = 3;
 constexpr double kAlwaysBlurredPx = 7;
 constexpr double kBlurredOverTypical = 1.7;
@@ -45,16 +49,6 @@ std::optional<std::int64_t> count_objects(const v1::ProcessResponse& response) {
   return count;
 }
 
-void summarise(const v1::ProcessResponse& response, SummaryRow& row) {
-  row.objects = count_objects(response);
-  for (const std::string& warning : response.warnings()) row.add_warning(warning);
-  if (!response.has_quality()) return;
-  const v1::Quality& quality = response.quality();
-  const v1::InputInfo& input = response.inputs().at(0);
-  row.set_quality(quality.blank() ? std::nullopt : std::optional(quality.blur_px()),
-                  {input.width(), input.height(), input.channels(), type_name(input.type())});
-}
-
 void flag_blurred(std::vector<SummaryRow>& rows, std::optional<double> max_blur_px) {
   std::map<KindOfImage, std::vector<double>> blurs;
   for (const SummaryRow& row : rows) {
@@ -73,7 +67,7 @@ void flag_blurred(std::vector<SummaryRow>& rows, std::optional<double> max_blur_
 }
 
 std::string summary_csv(const std::vector<SummaryRow>& rows) {
-  std::string csv = "file,stem,status,objects,ms,message,flag,blur_px\n";
+  std::string csv = kHeader;
   for (const SummaryRow& row : rows) {
     csv += fmt::format("{},{},{},{},{:.3f},{},{},{}\n", csv_text(row.file), csv_text(row.stem),
                        row.status, row.objects ? std::to_string(*row.objects) : "", row.ms,
@@ -81,6 +75,29 @@ std::string summary_csv(const std::vector<SummaryRow>& rows) {
                        row.blur_px ? fmt::format("{:.2f}", *row.blur_px) : "");
   }
   return csv;
+}
+
+bool has_summary(const std::filesystem::path& folder) {
+  std::error_code missing;
+  if (!std::filesystem::is_regular_file(folder / kSummaryName, missing)) return false;
+  std::string start(128, '\0');
+  std::ifstream file(folder / kSummaryName, std::ios::binary);
+  start.resize(file.read(start.data(), std::ssize(start)).gcount());
+  const auto rows = read_csv(start);
+  return !rows.empty() && rows.front() == read_csv(kHeader).front();
+}
+
+std::vector<SummaryRow> read_summary(const std::filesystem::path& folder) {
+  std::vector<SummaryRow> rows;
+  if (!has_summary(folder)) return rows;
+  const auto lines = read_csv(read_file(folder / kSummaryName));
+  for (const std::vector<std::string>& cells : lines | std::views::drop(1)) {
+    if (cells.size() != lines.front().size()) continue;
+    SummaryRow& row = rows.emplace_back(
+        SummaryRow{.file = cells[0], .stem = cells[1], .status = cells[2], .message = cells[5]});
+    std::from_chars(cells[4].data(), cells[4].data() + cells[4].size(), row.ms);
+  }
+  return rows;
 }
 
 }  // namespace cytomill::cli

@@ -3,6 +3,7 @@
 // summary.csv, which has a row for each input. docs/command-line.md gives its columns.
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,8 @@
 #include "cytomill/v1/image_processor.pb.h"
 
 namespace cytomill::cli {
+
+inline constexpr const char* kSummaryName = "summary.csv";
 
 // Only fields of one kind are compared for blur.
 struct KindOfImage {
@@ -39,13 +42,15 @@ struct SummaryRow {
 
 std::optional<std::int64_t> count_objects(const v1::ProcessResponse& response);
 
-// Fills in all that one reply can tell.
-void summarise(const v1::ProcessResponse& response, SummaryRow& row);
-
 // Flags the fields above `max_blur_px` or, without it, those that are very blurred or much more so
 // than their fellows.
 void flag_blurred(std::vector<SummaryRow>& rows, std::optional<double> max_blur_px);
 
 std::string summary_csv(const std::vector<SummaryRow>& rows);
+
+// Whether the folder has a summary.csv with our columns, and so is a results folder.
+bool has_summary(const std::filesystem::path& folder);
+// Each row's first six cells, of which `objects` is left out. Empty if the folder has no summary.
+std::vector<SummaryRow> read_summary(const std::filesystem::path& folder);
 
 }  // namespace cytomill::cli

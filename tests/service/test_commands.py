@@ -82,9 +82,11 @@ def test_run_carries_on_past_a_bad_file_and_keeps_stems_apart(run, tmp_path, pat
         result.stderr
         == "in/cut.jpg: input: the JPEG file is truncated: it stops before its end marker\n"
     )
-    stems = ["=cmd", "A-4", "Prøve 1.2", "a", "a-2", "a-3", "bare", os.fsdecode(b"\xe9")]
+    stems = ["=cmd", "Prøve 1.2", "a", "a-2", "a-3", "bare", os.fsdecode(b"\xe9")]
     expected = [stem + ending for stem in stems for ending in (".edges.png", ".json")]
-    assert names_in(tmp_path / "out") == sorted([*expected, "summary.csv"])
+    assert names_in(tmp_path / "out") == sorted([*expected, "sub", "summary.csv"])
+    assert names_in(tmp_path / "out/sub") == ["A.edges.png", "A.json"]
+    assert "Skipped in the search: 1 file that is no image, 1 hidden file" in result.stdout
     rows = {row["file"]: row for row in summary(tmp_path / "out")}
     assert (rows["in/a.png"]["stem"], rows["in/=cmd.jpg"]["stem"]) == ("a-3", "'=cmd")
     assert [name for name, row in rows.items() if row["status"] != "ok"] == ["in/cut.jpg"]
@@ -126,8 +128,8 @@ def test_run_can_write_beside_its_inputs(run, field, tmp_path):
 def test_run_never_replaces_an_input(run, field, tmp_path, patch_jpeg):
     (tmp_path / "field.edges.png").write_bytes(patch_jpeg)
     result = run(".", "--recipe", "edges", "--out", ".")
-    assert result.returncode == 1
-    assert "would replace the input field.edges.png" in result.stderr
+    assert result.returncode == 2
+    assert "would replace the input ./field.edges.png" in result.stderr
     assert (tmp_path / "field.edges.png").read_bytes() == patch_jpeg
 
 
@@ -161,6 +163,7 @@ def test_a_recipe_file_as_windows_saves_it(server, run, field, tmp_path):
         (["field.jpg", "--recipe=edges", "--input=gfp"], "--input takes NAME=page:N"),
         (["field.jpg", "--recipe=edges", "--encoding=gif"], "png, tiff, jpeg or raw"),
         (["field.jpg", "--recipe=edges", "--pixel-size=0,5"], "decimal comma"),
+        (["field.jpg", "--recipe=edges", "--nan-value=nan"], "must be a finite number"),
         (["field.jpg"], "either --pipeline"),
         (["field.jpg", "--recipe", "edges", "--pipeline", "gray"], "either --pipeline"),
         (["field.jpg", "--pipeline", "gray | cany"], "did you mean 'canny'?"),

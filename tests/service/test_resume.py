@@ -76,8 +76,8 @@ def test_only_results_of_the_same_file_and_request_are_skipped(start_server, fie
     assert summary_rows(out) == first
     (out / "0.labels.tif").unlink()
     (out / "1.result.csv").write_text("")
-    (out / "2.json").write_text("{")
-    (out / "3.json").write_text("[]")
+    for file in out.glob("[23].*"):
+        file.unlink()
     os.utime(fields / "4.jpg", (1, 1))
     assert skipped(JOB) == FIELDS - 5
     assert_complete(out, FIELDS)

@@ -10,7 +10,6 @@ namespace cytomill::cli {
 namespace {
 
 using ::testing::ElementsAre;
-using ::testing::Field;
 using ::testing::FieldsAre;
 
 v1::ProcessResponse with_objects(const std::vector<double>& areas) {
@@ -30,21 +29,17 @@ v1::ProcessResponse with_objects(const std::vector<double>& areas) {
 
 TEST(Results, WritesTablesAsCsvThatReadsBackExactly) {
   v1::ProcessResponse response = with_objects({0.1 + 0.2, -3});
-  SummaryRow row;
-  summarise(response, row);
-  EXPECT_EQ(row.objects, 2);
-  EXPECT_THAT(
-      result_files("field", response),
-      ElementsAre(FieldsAre("field.objects.csv", "label,area\n1,0.30000000000000004\n2,-3\n"),
-                  Field(&ResultFile::name, "field.json")));
+  EXPECT_EQ(count_objects(response), 2);
+  EXPECT_THAT(result_files(response),
+              ElementsAre(FieldsAre(".objects.csv", "label,area\n1,0.30000000000000004\n2,-3\n")));
   response = with_objects({});
-  EXPECT_EQ(result_files("field", response)[0].contents, "label,area\n");
+  EXPECT_EQ(result_files(response)[0].contents, "label,area\n");
 }
 
 TEST(Results, StayInTheirFolder) {
   v1::ProcessResponse response = with_objects({});
   response.add_images()->set_name("/../../elsewhere");
-  EXPECT_THROW(result_files("field", response), std::runtime_error);
+  EXPECT_THROW(result_files(response), std::runtime_error);
 }
 
 TEST(Results, KeepUsersTextAsTextInTheSummary) {
@@ -60,6 +55,14 @@ TEST(Results, HaveNoFormulaWhicheverSeparatorASpreadsheetExpects) {
   EXPECT_EQ(csv_text("\uFF1D1"), "'\uFF1D1");
   EXPECT_EQ(csv_text("a;=1\t@b\n-c"), "\"a;'=1\t'@b\n'-c\"");
   EXPECT_EQ(csv_text("day-1 a=b.jpg"), "day-1 a=b.jpg");
+}
+
+TEST(Results, TextReadsBackFromCsvAsItWas) {
+  const std::vector<std::string> cells = {"=1", "a;=1\t@b\n-c", "", "\"x\", y\r\n", "'tis"};
+  std::string line;
+  for (const std::string& cell : cells) line += csv_text(cell) + ',';
+  line.pop_back();
+  EXPECT_THAT(read_csv("\uFEFF" + line + "\r\n\r\n" + line), ElementsAre(cells, cells));
 }
 
 std::vector<std::string> flags_for(const std::vector<std::pair<std::string, double>>& fields,

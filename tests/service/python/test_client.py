@@ -180,6 +180,23 @@ def test_describe_lists_the_catalogue_and_takes_a_pipeline_apart(client):
         client.describe(pipeline="gaussian sigam=2")
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", ">i4"])
+@pytest.mark.parametrize("tile", [None, 16])
+def test_labels_of_any_integer_type_keep_their_numbers(client, dtype, tile):
+    highest = min(np.iinfo(dtype).max, 2**32 - 1)
+    labels = np.array([[0, 5, highest, highest - 1]] * 3, dtype)
+    result = client.run(labels, pipeline="measure as objects", keep="input", tile=tile)
+    assert list(result["objects"]["label"]) == [5, highest - 1, highest]
+    assert_same(result["input"], labels.astype(np.uint32))
+
+
+def test_nan_can_be_given_a_value(client):
+    image = np.array([[np.nan, 2]])
+    with pytest.raises(cytomill.InvalidRequest, match="nan_value"):
+        echo(client, image)
+    assert echo(client, image, nan_value=-1).tolist() == [[-1, 2]]
+
+
 def test_saved_files_hold_what_the_commands_do(client, cpu_server, smear_path, tmp_path):
     paths = client.run(smear_path, pipeline=OBJECTS, geojson=True).save(tmp_path / "ours")
     program(

@@ -15,6 +15,7 @@ from cytomill._api import Message, api, as_dict
 from cytomill._connection import Cancellation, Connection, FilePath, Tls, first_token
 from cytomill._errors import Error, InvalidRequest
 from cytomill._inputs import Image, fill_input, is_slide, size_of, source_of
+from cytomill._origin import Provenance, origin_of
 from cytomill._pixels import type_of
 from cytomill._requests import Options, check_keywords, make_job, make_request
 from cytomill._result import Result, result_of_field
@@ -179,31 +180,34 @@ class Client:
             asks_for_slide = (
                 job.tile or job.level or job.fit_pixels or job.tissue_only or job.HasField("region")
             )
-            if not asks_for_slide and not is_slide(image):
+            is_field = not asks_for_slide and not is_slide(image)
+            provenance = Provenance(origin_of(image), job, self._offer)
+            if is_field:
                 try:
-                    return self._run_field(image, request, cancel)
+                    reply = self._run_field(image, request, cancel)
+                    return result_of_field(reply, source_of(image), provenance)
                 except InvalidRequest as error:
                     if error.limit not in EASED_BY_TILES or not _can_be_tiled(image, job):
                         raise
             with self._slide_turn:
-                return run_slide(self._connection, image, job, cancel, progress)
+                return run_slide(self._connection, image, provenance, cancel, progress)
         except Error as error:
             error.source = source_of(image)
             raise error from None
 
-    def _run_field(self, image: Image, request: Message, cancel: Cancellation) -> Result:
-        if (size := size_of(image) + request.ByteSize()) > self._max_message_bytes:
-            limit = f"the server's limit is {self._max_message_bytes} (--max-message-bytes)"
+    def _run_field(self, image: Image, request: Message, cancel: Cancellation) -> Message:
+        most_bytes = self._offer.limits.max_message_bytes
+        if (size := size_of(image) + request.ByteSize()) > most_bytes:
+            limit = f"the server's limit is {most_bytes} (--max-message-bytes)"
             message = f"the request has {size} bytes; {limit}"
             raise InvalidRequest(message, "INVALID_ARGUMENT", limit="max-message-bytes")
         own = copy.deepcopy(request)
         fill_input(own.inputs[0], image)
-        reply = api.ProcessResponse.FromString(self._connection.call("Process", own, cancel))
-        return result_of_field(reply, source_of(image))
+        return api.ProcessResponse.FromString(self._connection.call("Process", own, cancel))
 
     @functools.cached_property
-    def _max_message_bytes(self) -> int:
-        return int(self._describe(None).limits.max_message_bytes)
+    def _offer(self) -> Message:
+        return self._describe(None)
 
     def _describe(self, check: Message | None) -> Message:
         question = api.DescribeRequest(check=check)
@@ -213,6 +217,6 @@ class Client:
 
 
 def _can_be_tiled(image: Image, job: Message) -> bool:
-    is_picture = not isinstance(image, np.ndarray) or type_of(image) not in ("mask", "labels")
+    is_mask = isinstance(image, np.ndarray) and type_of(image) == "mask"
     has_one_file = all(each.HasField("file_of") for each in job.request.inputs[1:])
-    return is_picture and has_one_file and not job.HasField("tile")
+    return not is_mask and has_one_file and not job.HasField("tile")

@@ -28,6 +28,12 @@ def source_of(image: Image) -> str:
     return os.fspath(image) if isinstance(image, str | os.PathLike) else ""
 
 
+def _is_too_fine_for_f32(array: Array) -> bool:
+    """Whether it may be labels that f32 would round together. A TIFF file keeps them exact."""
+    is_wide = type_of(array) == "f32" and array.dtype.char in "ilqLQd"
+    return is_wide and array.ndim == 2 and array.size > 0 and bool(array.max() > 2**24)
+
+
 def open_file(image: Image) -> BinaryIO:
     """An array becomes a tiled TIFF."""
     if isinstance(image, str | os.PathLike):
@@ -36,9 +42,10 @@ def open_file(image: Image) -> BinaryIO:
         return io.BytesIO(image)
     if not isinstance(image, np.ndarray):
         raise TypeError(f"an image is a path, bytes or a NumPy array, not {type(image).__name__}")
-    pixels, file = as_image(image), io.BytesIO()
-    if pixels.dtype in (bool, np.uint32):
-        raise ValueError("a mask or labels cannot be processed in tiles; convert them to uint8")
+    pixels = image if _is_too_fine_for_f32(image) else as_image(image)
+    if pixels.dtype == bool:
+        raise ValueError("a mask cannot be processed in tiles; convert it to uint8")
+    file = io.BytesIO()
     colours = "rgb" if pixels.ndim == 3 else "minisblack"
     tifffile.imwrite(file, pixels, photometric=colours, tile=(256, 256), bigtiff=True)
     file.seek(0)
@@ -46,7 +53,7 @@ def open_file(image: Image) -> BinaryIO:
 
 
 def size_of(image: Image) -> int:
-    if isinstance(image, np.ndarray):
+    if isinstance(image, np.ndarray) and not _is_too_fine_for_f32(image):
         return image.size * DTYPES[type_of(image)].itemsize // (8 if image.dtype == bool else 1)
     with open_file(image) as file:
         return file.seek(0, os.SEEK_END)
@@ -75,7 +82,7 @@ def is_slide(image: Image) -> bool:
 def fill_input(message: Message, image: Image | Page) -> None:
     if isinstance(image, Page):
         message.file_of, message.page = "input", image.number
-    elif isinstance(image, np.ndarray):
+    elif isinstance(image, np.ndarray) and not _is_too_fine_for_f32(image):
         message.raw.CopyFrom(to_raw(image))
     else:
         with open_file(image) as file:

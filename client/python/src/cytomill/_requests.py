@@ -34,6 +34,8 @@ class Options(TypedDict, total=False):
     page: int | None
     pixel_size: float | None
     """In micrometres, in place of what the file says."""
+    nan_value: float | None
+    """What NaN and infinite pixels become. Without it, they are refused."""
     backend: str | None
     geojson: bool
     quality: bool
@@ -104,10 +106,10 @@ def make_request(options: Options) -> Message:
         geojson=options.get("geojson"),
         assess_quality=options.get("quality"),
     )
-    pixel_size = options.get("pixel_size")
-    request.inputs.add(page=options.get("page"), pixel_size_um=pixel_size)
+    reading = {"pixel_size_um": options.get("pixel_size"), "nan_value": options.get("nan_value")}
+    request.inputs.add(page=options.get("page"), **reading)
     for name, image in options.get("inputs", {}).items():
-        fill_input(request.inputs.add(name=name, pixel_size_um=pixel_size), image)
+        fill_input(request.inputs.add(name=name, **reading), image)
     return request
 
 

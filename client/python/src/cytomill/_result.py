@@ -1,16 +1,15 @@
 import dataclasses
 import functools
 import html
-import json
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cytomill import _pictures
+from cytomill import _folder, _pictures
 from cytomill._api import Message, as_dict
 from cytomill._connection import FilePath
+from cytomill._origin import Provenance
 from cytomill._pixels import TYPES, Array, Pixels, Region
 from cytomill._table import Table, table_of
 
@@ -43,11 +42,16 @@ class Result:
         reply: Message,
         outputs: dict[str, Pixels | Table],
         geojson: str,
-        source: str = "",
+        source: str,
+        provenance: Provenance,
         slide: Message | None = None,
     ) -> None:
         first = reply.inputs[0]
         self._outputs = outputs
+        self._provenance = provenance
+        self._label_counts = [
+            each.object_count for each in reply.images if TYPES[each.type - 1] == "labels"
+        ]
         self._arrays: dict[str, Array] = {}
         self.source = source
         """The image's path. Empty for bytes or an array."""
@@ -110,45 +114,62 @@ class Result:
             raise TypeError(f"{name!r} is an image")
         return table
 
-    def save(self, folder: FilePath, stem: str | None = None) -> list[Path]:
+    def save(
+        self, folder: FilePath, stem: str | None = None, *, overwrite: bool = False
+    ) -> list[Path]:
         """Writes STEM.NAME.png, .tif or .csv for each output, any STEM.geojson, and STEM.json.
 
-        Each appears whole or not at all. The stem is by default the image's own.
+        The stem is by default the image's own. It raises FileExistsError, and replaces nothing, if
+        a file that is not ours is in the way, or if the stem has the results of another input and
+        `overwrite` is false.
         """
         writers: dict[str, Callable[[Path], object]] = {}
         for name, output in self._outputs.items():
             if isinstance(output, Table):
-                writers[f"{name}.csv"] = output.to_csv
+                writers[f".{name}.csv"] = output.to_csv
             else:
-                writers[f"{name}.{_pictures.extension_for(output)}"] = functools.partial(
+                writers[f".{name}.{_pictures.extension_for(output)}"] = functools.partial(
                     _pictures.write, output
                 )
         if outlines := self.geojson:
-            writers["geojson"] = lambda path: path.write_text(outlines, "utf-8")
-        writers["json"] = lambda path: path.write_text(
-            json.dumps(self._report(), indent=2), "utf-8"
-        )
-        stem = stem or Path(self.source).stem or "image"
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        paths = [Path(folder, f"{stem}.{ending}") for ending in writers]
-        with tempfile.TemporaryDirectory(prefix=".cytomill-", dir=folder) as scratch:
-            partial = Path(scratch, "partial")
-            for path, write in zip(paths, writers.values(), strict=True):
-                write(partial)
-                partial.replace(path)
-        return paths
+            writers[".geojson"] = lambda path: path.write_text(outlines, "utf-8")
+        own_stem = Path(self.source).stem or "image"
+        stem = stem or own_stem
+        if Path(stem).is_absolute() or ".." in Path(stem).parts:
+            raise ValueError(f"the stem {stem!r} leads out of the folder")
+        report = self._report()
+        if stem != own_stem:
+            report["source"]["chosen_stem"] = True
+        return _folder.save(Path(folder), stem, writers, report, overwrite)
+
+    def _count_objects(self) -> int | None:
+        """As the command's summary counts them."""
+        tables = {
+            name: len(output)
+            for name, output in self._outputs.items()
+            if isinstance(output, Table) and output.columns[:1] == ["label"]
+        }
+        counts = [self.values.get("labels.count"), *self._label_counts, *tables.values()]
+        count = tables.get("objects", counts[-1])
+        return None if count is None else int(count)
 
     def _report(self) -> dict[str, Any]:
         about = dataclasses.asdict(self.input)
+        source = dataclasses.asdict(self._provenance.origin)
         return {
             "image": {key: about.pop(key) for key in ("width", "height", "channels", "type")},
             **about,
             "slide": self.slide,
             "backend": self.backend,
+            "objects": self._count_objects(),
             "values": self.values,
             "quality": self.quality,
             "stages": [dataclasses.asdict(stage) for stage in self.stages],
             "warnings": self.warnings,
+            "format": _folder.FORMAT,
+            "input": source.pop("path"),
+            "source": source,
+            **self._provenance.method(),
         }
 
     def _find(self, name: str) -> Pixels | Table:
@@ -185,7 +206,7 @@ class Result:
         return "".join(parts)
 
 
-def result_of_field(reply: Message, source: str) -> Result:
+def result_of_field(reply: Message, source: str, provenance: Provenance) -> Result:
     images: dict[str, Pixels | Table] = {image.name: Pixels(image) for image in reply.images}
     tables = {table.name: table_of([table]) for table in reply.tables}
-    return Result(reply, images | tables, reply.geojson, source)
+    return Result(reply, images | tables, reply.geojson, source, provenance)

@@ -1,6 +1,7 @@
 """ProcessSlide."""
 
 import collections
+import copy
 import os
 import threading
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from tqdm.auto import tqdm
 from cytomill._api import Message, api
 from cytomill._connection import Cancellation, Connection
 from cytomill._inputs import Image, open_file, source_of
+from cytomill._origin import Provenance
 from cytomill._pixels import Part, Pixels
 from cytomill._result import Result
 from cytomill._table import Table, table_of
@@ -21,9 +23,13 @@ BAR_DELAY_SECONDS = 1
 
 
 def run_slide(
-    connection: Connection, image: Image, job: Message, cancel: Cancellation, progress: bool
+    connection: Connection,
+    image: Image,
+    provenance: Provenance,
+    cancel: Cancellation,
+    progress: bool,
 ) -> Result:
-    source = source_of(image)
+    source, job = source_of(image), copy.deepcopy(provenance.job)
     with open_file(image) as file:
         job.file_bytes = file.seek(0, os.SEEK_END)
         # gRPC reads on a thread of its own, which may outlive its attempt.
@@ -55,7 +61,7 @@ def run_slide(
                 delay=BAR_DELAY_SECONDS,
                 disable=not progress,
             ) as bar:
-                return _collect(map(api.SlideResponse.FromString, replies), source, bar)
+                return _collect(map(api.SlideResponse.FromString, replies), source, provenance, bar)
 
         try:
             return connection.stream("ProcessSlide", requests, read, cancel)
@@ -66,7 +72,9 @@ def run_slide(
                 raise failures[0]
 
 
-def _collect(replies: Iterator[Message], source: str, bar: "tqdm[Any]") -> Result:
+def _collect(
+    replies: Iterator[Message], source: str, provenance: Provenance, bar: "tqdm[Any]"
+) -> Result:
     info = next(replies).info
     images = {header.name: Pixels(header) for header in info.images}
     rows: dict[str, list[Message]] = collections.defaultdict(list)
@@ -92,4 +100,4 @@ def _collect(replies: Iterator[Message], source: str, bar: "tqdm[Any]") -> Resul
         **images,
         **{name: table_of(parts) for name, parts in rows.items()},
     }
-    return Result(summary, outputs, "".join(outlines), source, info)
+    return Result(summary, outputs, "".join(outlines), source, provenance, info)
