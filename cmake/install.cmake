@@ -29,7 +29,7 @@ if(CYTOMILL_TESTS)
   install_programs(tests EXCLUDE_FROM_ALL TARGETS
     cytomill-faulty-server cytomill-memory-tests cytomill-scheduler-tests cytomill-tests cytomill-timer)
 endif()
-install(FILES LICENSE README.md DESTINATION share/doc/cytomill COMPONENT programs)
+install(FILES CHANGELOG.md LICENSE README.md DESTINATION share/doc/cytomill COMPONENT programs)
 install(DIRECTORY docs DESTINATION share/doc/cytomill COMPONENT programs PATTERN generate EXCLUDE)
 
 # So that a shared library can link them too.

@@ -1,4 +1,7 @@
 # From the project's root: docker build -f deploy/Dockerfile -t cytomill .
+#
+# Compose falls back to the classic builder where buildx is missing, so this uses nothing that only
+# BuildKit has.
 
 # Any Linux with bash, and glibc 2.34 or newer.
 ARG BASE_IMAGE=debian:13-slim
@@ -25,14 +28,14 @@ ENV LANG=C.UTF-8 LC_ALL=C.UTF-8 \
     CCACHE_DIR=/var/cache/ccache CCACHE_BASEDIR=/src CCACHE_COMPILERCHECK=content
 WORKDIR /src
 COPY . .
-RUN --mount=type=cache,target=/var/cache/ccache micromamba run --prefix /opt/conda sh -ec ' \
+RUN micromamba run --prefix /opt/conda sh -ec ' \
       cmake --preset conda -DCYTOMILL_TESTS=OFF; \
       cmake --build build/conda --parallel "$(nproc)"; \
       cmake --install build/conda --strip --component programs --prefix /opt/cytomill'
 
 # The same programs, with the test programs beside them. Only --target tests builds this.
 FROM build AS tests
-RUN --mount=type=cache,target=/var/cache/ccache micromamba run --prefix /opt/conda sh -ec ' \
+RUN micromamba run --prefix /opt/conda sh -ec ' \
       cmake --preset conda; \
       cmake --build build/conda --parallel "$(nproc)"; \
       cmake --install build/conda --strip --component tests --prefix /opt/cytomill'
@@ -45,8 +48,10 @@ COPY --from=build /opt/cytomill /opt/cytomill
 RUN echo 'cytomill:x:10001:10001::/nonexistent:/usr/sbin/nologin' >>/etc/passwd && \
     echo 'cytomill:x:10001:' >>/etc/group && \
     install -d -o 10001 -g 10001 -m 700 /var/spool/cytomill
-# `video` brings the driver's libnvcuvid, without which the JPEG engines cannot be used.
+# `video` brings the driver's libnvcuvid, without which the JPEG engines cannot be used. GKE mounts
+# the driver under /usr/local/nvidia, and does not tell the loader.
 ENV PATH=/opt/cytomill/bin:/usr/local/bin:/usr/bin:/bin \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib64 \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility,video \
     CYTOMILL_LISTEN=0.0.0.0:50051 \
     CYTOMILL_METRICS_LISTEN=0.0.0.0:9464 \

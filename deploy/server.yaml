@@ -11,7 +11,7 @@ services:
     read_only: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
-    env_file: [settings.env]
+    env_file: [secrets/client.env, settings.env]
     environment:
       CYTOMILL_TOKEN_FILE: /run/secrets/token
       CYTOMILL_CLIENT_TOKEN_FILE: /run/secrets/token

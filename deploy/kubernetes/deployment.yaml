@@ -44,14 +44,21 @@ spec:
           env:
             - {name: CYTOMILL_BACKEND, value: gpu}
             - {name: CYTOMILL_TOKEN_FILE, value: /etc/cytomill/token}
+            - {name: CYTOMILL_TLS_CERT, value: /etc/cytomill/node.pem}
+            - {name: CYTOMILL_TLS_KEY, value: /etc/cytomill/node.key}
+            # For the probes. Kubernetes's own gRPC probes cannot use TLS.
+            - {name: CYTOMILL_CLIENT_TLS_CA, value: /etc/cytomill/ca.pem}
             # Clients look the Service up again when they reconnect, and so find new pods.
             - {name: CYTOMILL_CONNECTION_SECONDS, value: "60"}
             - {name: CYTOMILL_SHUTDOWN_SECONDS, value: "120"}
             - {name: CYTOMILL_SPOOL_BYTES, value: 60GiB}
-            # The server would otherwise count all of the node's cores.
+            # The server would otherwise count all of the node's cores, as the pod has no limit on them.
             - name: CYTOMILL_WORKERS
               valueFrom:
                 resourceFieldRef: {resource: requests.cpu}
+          # It has the name in the certificate, for the probes.
+          envFrom:
+            - configMapRef: {name: cytomill}
           ports:
             - {name: grpc, containerPort: 50051}
             - {name: metrics, containerPort: 9464}
@@ -59,15 +66,19 @@ spec:
             requests: {cpu: 8, memory: 16Gi, ephemeral-storage: 64Gi}
             limits: {memory: 16Gi, nvidia.com/gpu: 1}
           startupProbe:
-            grpc: {port: 50051}
+            exec:
+              command: [cytomill, status, --health]
             periodSeconds: 2
+            timeoutSeconds: 3
             failureThreshold: 90
           readinessProbe:
-            grpc: {port: 50051}
+            exec:
+              command: [cytomill, status, --health]
             periodSeconds: 5
             timeoutSeconds: 3
           livenessProbe:
-            grpc: {port: 50051}
+            exec:
+              command: [cytomill, status, --health]
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
@@ -83,9 +94,9 @@ spec:
               drop: [ALL]
           volumeMounts:
             - {name: spool, mountPath: /var/spool/cytomill}
-            - {name: token, mountPath: /etc/cytomill, readOnly: true}
+            - {name: secrets, mountPath: /etc/cytomill, readOnly: true}
       volumes:
         - name: spool
           emptyDir: {sizeLimit: 64Gi}
-        - name: token
+        - name: secrets
           secret: {secretName: cytomill, defaultMode: 0440}

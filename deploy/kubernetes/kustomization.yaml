@@ -1,5 +1,4 @@
-# kubectl create secret generic cytomill --from-file=token=FILE
-# kubectl apply -k deploy/kubernetes
+# docs/deployment.md says how to make the secret and the config map. Then: kubectl apply -k deploy/kubernetes
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

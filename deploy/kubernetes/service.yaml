@@ -9,5 +9,5 @@ spec:
   selector:
     app.kubernetes.io/name: cytomill
   ports:
-    - {name: grpc, port: 50051, appProtocol: kubernetes.io/h2c}
+    - {name: grpc, port: 50051}
     - {name: metrics, port: 9464}

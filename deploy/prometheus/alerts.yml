@@ -1,8 +1,14 @@
 groups:
   - name: cytomill
     rules:
+      # A job that finds pods by their annotations has another name, so servers are also known by
+      # having had one of our metrics.
       - alert: CytomillDown
-        expr: up{job="cytomill"} == 0 or absent(up{job="cytomill"})
+        expr: |
+          up{job="cytomill"} == 0
+            or (up == 0 and on (job, instance) last_over_time(cytomill_queue_limit[1d]))
+            or (absent(cytomill_queue_limit) unless on () (
+              up{job="cytomill"} or (up and on (job, instance) last_over_time(cytomill_queue_limit[1d]))))
         for: 1m
         labels: {severity: critical}
         annotations:

@@ -22,6 +22,20 @@ tests:
         exp_samples:
           - {labels: '{}', value: 1}
 
+  # Pods, in a job of any name. The other program's being down is not our alert.
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="pods",instance="bad"}', values: 1 0x9}
+      - {series: 'cytomill_queue_limit{job="pods",instance="bad"}', values: 1 stale}
+      - {series: 'up{job="pods",instance="good"}', values: 1x10}
+      - {series: 'cytomill_queue_limit{job="pods",instance="good"}', values: 1x10}
+      - {series: 'up{job="pods",instance="other"}', values: 0x10}
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="CytomillDown",alertstate="firing"})
+        eval_time: 9m
+        exp_samples:
+          - {labels: '{instance="bad"}', value: 1}
+
   # The server's errors, and not the clients'.
   - interval: 1m
     input_series:

@@ -1,6 +1,7 @@
 """The project's deploy/ folder, and the programs that read it."""
 
 import contextlib
+import shutil
 import subprocess
 import urllib.error
 import urllib.request
@@ -20,6 +21,11 @@ def output_of(*command, **options):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def copy_of_deploy(parent):
+    """With no secrets yet."""
+    return shutil.copytree(DEPLOY, parent / "deploy", ignore=shutil.ignore_patterns("secrets"))
 
 
 @contextlib.contextmanager

@@ -2,9 +2,11 @@
 
 import contextlib
 import csv
+import json
 import types
 from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import numpy as np
 import pytest
 import tifffile
@@ -12,19 +14,20 @@ import tifffile
 import cytomill
 from harness import TIMEOUT, program, wait_until
 from replicas import answered, assert_complete, free_port, start_run, write_fields
-from services import DEPLOY, page_at, running
+from services import DEPLOY, copy_of_deploy, output_of, page_at, running
 
 FIELDS = 80
 
 
 @contextlib.contextmanager
-def balancer_of(first, second):
+def balancer_of(first, second, **more):
     address, stats = (f"127.0.0.1:{free_port()}" for _ in range(2))
     variables = {
         "CYTOMILL_BALANCER": address,
         "CYTOMILL_BALANCER_STATS": stats,
         "CYTOMILL_NODE_1": first.address,
         "CYTOMILL_NODE_2": second.address,
+        **more,
     }
 
     def checks():
@@ -51,6 +54,31 @@ def test_both_get_work_and_losing_one_loses_no_image(
         assert run.poll() is None
         assert run.wait(TIMEOUT) == 0
     assert_complete(tmp_path / "out", FIELDS)
+
+
+def test_with_the_deployments_certificates_both_sides_use_tls(start_server, patch_jpeg, tmp_path):
+    deploy = copy_of_deploy(tmp_path)
+    output_of(deploy / "make-secrets")
+    tls, token = deploy / "secrets/tls", f"--token-file={deploy}/secrets/token"
+    flags = f"--tls-cert={tls}/node.pem", f"--tls-key={tls}/node.key", token, "--max-queue=16"
+    trusted = grpc.ssl_channel_credentials((tls / "ca.pem").read_bytes())
+    going, staying = (start_server(*flags, "--streams=1", credentials=trusted) for _ in range(2))
+    fields = write_fields(tmp_path / "in", patch_jpeg, FIELDS)
+    with balancer_of(going, staying, CYTOMILL_TLS=str(tls)) as balancer:
+        assert program("cytomill", "status", "--server", balancer.address, token).returncode == 1
+        run = start_run(balancer.address, fields, token, f"--tls-ca={tls}/ca.pem")
+        wait_until(lambda: min(answered(going), answered(staying)) >= 3)
+        going.child.kill()
+        assert run.wait(TIMEOUT) == 0
+    assert_complete(tmp_path / "out", FIELDS)
+
+
+def test_a_busy_server_is_heard_through_it(start_server, smear_path):
+    servers = [start_server("--max-queue=1") for _ in range(2)]
+    load = "--pipeline=gaussian size=9", "--concurrency=8", "--seconds=1", "--warmup=0", "--json"
+    with balancer_of(*servers) as balancer:
+        done = program("cytomill-loadtest", smear_path, "--server", balancer.address, *load)
+    assert json.loads(done.stdout)["errors"].keys() == {"RESOURCE_EXHAUSTED"}
 
 
 def test_one_connection_is_balanced_by_request(start_server, smear_path):
