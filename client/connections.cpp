@@ -13,8 +13,8 @@
 namespace cytomill::client {
 namespace {
 
-std::shared_ptr<grpc::Channel> connect(const std::string& address,
-                                       const std::optional<TlsOptions>& tls) {
+std::shared_ptr<grpc::Channel> connect(const std::string& address, const ClientOptions& options) {
+  const std::optional<TlsOptions>& tls = options.tls;
   constexpr int kLongestReconnectPauseMs = 2000;
   constexpr int kKeepaliveMs = 60'000;
   grpc::ChannelArguments arguments;
@@ -29,7 +29,11 @@ std::shared_ptr<grpc::Channel> connect(const std::string& address,
   // A server that loses power closes no connection.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveMs);
+  arguments.SetInt("grpc.http2.ping_timeout_ms", kKeepaliveMs);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  // gRPC would otherwise send images through a proxy that is meant for the web, even to loopback.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, options.proxy.empty() ? 0 : 1);
+  if (!options.proxy.empty()) arguments.SetString(GRPC_ARG_HTTP_PROXY, options.proxy);
   if (!tls)
     return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
   if (!tls->server_name.empty()) arguments.SetSslTargetNameOverride(tls->server_name);
@@ -41,10 +45,13 @@ bool has_failed(grpc::Channel& channel) {
   return channel.GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE;
 }
 
-// gRPC would end the process for either mistake.
+// gRPC would end the process for these mistakes, or ignore the proxy.
 void check(const ClientOptions& options) {
   if (!std::ranges::all_of(options.token, [](char c) { return c > ' ' && c <= '~'; })) {
     throw std::invalid_argument("a token is ASCII, with no spaces or line ends");
+  }
+  if (!options.proxy.empty() && !options.proxy.starts_with("http://")) {
+    throw std::invalid_argument("a proxy is given as http://HOST:PORT");
   }
   if (options.tls && options.tls->key.empty() != options.tls->certificates.empty()) {
     throw std::invalid_argument("a client's certificate and its key must be given together");
@@ -59,7 +66,7 @@ Connections::Connections(const std::string& addresses, ClientOptions options)
   const std::vector<std::string> list = split_addresses(addresses);
   servers_ = list.size();
   channels_.resize(servers_ * std::max(1, options_.connections));
-  for (std::size_t i = 0; i < size(); ++i) channels_[i] = connect(list[i % servers_], options_.tls);
+  for (std::size_t i = 0; i < size(); ++i) channels_[i] = connect(list[i % servers_], options_);
 }
 
 std::size_t Connections::next_turn() {

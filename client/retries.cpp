@@ -34,7 +34,7 @@ void Outage::end() {
 }
 
 Retries::Retries(const ClientOptions& options, Outage& outage, Clock::time_point now)
-    : options_(options), outage_(outage), deadline_(deadline_of(options, now)) {}
+    : options_(options), outage_(outage), start_(now), deadline_(deadline_of(options, now)) {}
 
 std::optional<Clock::time_point> Retries::next_attempt(const v1::Error& status,
                                                        Clock::time_point now) {
@@ -47,7 +47,11 @@ std::optional<Clock::time_point> Retries::next_attempt(const v1::Error& status,
   }
   if (first_pause_ms <= 0) return std::nullopt;
   const Clock::time_point next = now + pause(first_pause_ms, pauses_++);
-  return next < deadline_ ? std::optional(next) : std::nullopt;
+  if (next >= deadline_) return std::nullopt;
+  if (status.code() != grpc::UNAVAILABLE && options_.on_busy) {
+    options_.on_busy(status.message(), std::chrono::floor<std::chrono::milliseconds>(now - start_));
+  }
+  return next;
 }
 
 // A request has its own limit too, or one that brings the server down would do so for ever.

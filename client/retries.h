@@ -41,6 +41,7 @@ class Retries {
 
   const ClientOptions& options_;
   Outage& outage_;
+  Clock::time_point start_;
   Clock::time_point deadline_;
   std::optional<Clock::time_point> first_unavailable_;
   int pauses_ = 0;

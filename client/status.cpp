@@ -19,7 +19,7 @@ bool was_dropped(const v1::Error& error) {
 v1::Error to_error(const grpc::Status& status, const grpc::ClientContext& context,
                    bool cancelled_here) {
   v1::Error error;
-  // A proxy may cancel a slide that the server has refused. The refusal is then in the details.
+  // A proxy may cancel a call that the server has refused. The refusal is then in the details.
   if (status.error_code() != grpc::CANCELLED || status.error_details().empty() ||
       !error.ParseFromString(status.error_details())) {
     error.set_code(status.error_code());
@@ -39,7 +39,8 @@ v1::Error to_error(const grpc::Status& status, const grpc::ClientContext& contex
   }
   if (!cancelled_here && was_dropped(error)) {
     error.set_code(grpc::UNAVAILABLE);
-    error.set_message("the server dropped the call");
+    // The server gives its reason if it drops an upload.
+    if (status.error_details().empty()) error.set_message("the server dropped the call");
   }
   return error;
 }

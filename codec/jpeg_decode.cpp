@@ -7,6 +7,7 @@
 #include "codec/header_limit.h"
 #include "codec/jpeg.h"
 #include "codec/libjpeg_errors.h"
+#include "core/cancellation.h"
 #include "core/refuse.h"
 
 namespace cytomill {
@@ -67,6 +68,7 @@ class JpegReader {
     start();
     errors_.guard([&] {
       for (int y = 0; y < image.height(); ++y) {
+        cancellation_point(image.width());
         JSAMPROW row = is_cmyk ? inks.data() : image.row<JSAMPLE>(y);
         jpeg_read_scanlines(&info_, &row, 1);
         if (is_cmyk) inks_to_rgb(inks, image.row<JSAMPLE>(y));

@@ -12,6 +12,7 @@
 #include "codec/header_limit.h"
 #include "codec/palette.h"
 #include "codec/png.h"
+#include "core/cancellation.h"
 #include "core/refuse.h"
 
 namespace cytomill {
@@ -77,8 +78,10 @@ class PngReader {
         png_error(png_, "unexpected row size");
       }
       for (int pass = 0; pass < passes; ++pass) {
-        for (int y = 0; y < image.height(); ++y)
+        for (int y = 0; y < image.height(); ++y) {
+          cancellation_point(image.width());
           png_read_row(png_, image.row<png_byte>(y), nullptr);
+        }
       }
       allowance_ = kUnlimited;
       png_read_end(png_, nullptr);

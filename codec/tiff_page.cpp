@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "codec/foreign_samples.h"
+#include "core/cancellation.h"
 
 namespace cytomill {
 
@@ -108,6 +109,7 @@ void TiffPage::read_chunks(const Rect& area, Image& image) {
   for (int plane = in_planes ? samples_.first() : 0; plane < end; ++plane) {
     for (int top = area.top - area.top % height; top < area.bottom; top += height) {
       for (int left = area.left - area.left % width; left < area.right; left += width) {
+        check_cancellation();
         const Point used = {std::min(width, shape_.width - left),
                             std::min(height, shape_.height - top)};
         const std::uint32_t index = chunks_.index_at({left, top}, plane);

@@ -7,6 +7,9 @@ namespace cytomill {
 // Milliseconds on a steady clock that all threads share, from an arbitrary start.
 double now_ms();
 
+// The processor time that this thread has used.
+double thread_cpu_ms();
+
 struct StageTime {
   std::string name;
   double start_ms = 0;  // On the clock of now_ms().

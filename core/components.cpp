@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/cancellation.h"
+
 namespace cytomill {
 
 Labelling find_components(const LabelView& pixels, int connectivity) {
@@ -19,6 +21,7 @@ Labelling find_components(const LabelView& pixels, int connectivity) {
     ++found.count;
     claim(first);
     while (!unvisited.empty()) {
+      cancellation_point();
       const Point p = unvisited.back();
       unvisited.pop_back();
       for (int side = 0; side < connectivity; ++side) {

@@ -3,7 +3,8 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <thread>
+
+#include "core/machine.h"
 
 namespace cytomill {
 
@@ -14,7 +15,7 @@ void keep_freed_memory() {
 }
 
 void share_few_heaps() {
-  mallopt(M_ARENA_MAX, std::max(8, static_cast<int>(std::thread::hardware_concurrency() / 2)));
+  mallopt(M_ARENA_MAX, std::max(8, usable_cores() / 2));
 }
 
 void give_back_freed_memory() {

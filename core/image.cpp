@@ -17,7 +17,10 @@ Image::Image(const Shape& shape, std::pmr::memory_resource* memory)
 
 Image Image::zeros(const Shape& shape, std::pmr::memory_resource* memory) {
   Image image(shape, memory);
-  std::memset(image.data(), 0, shape.bytes());
+  for (int y = 0; y < shape.height; ++y) {
+    cancellation_point(shape.width);
+    std::memset(image.row<char>(y), 0, shape.stride());
+  }
   return image;
 }
 

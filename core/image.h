@@ -5,6 +5,7 @@
 #include <memory>
 #include <memory_resource>
 
+#include "core/cancellation.h"
 #include "core/rows.h"
 #include "core/shape.h"
 
@@ -72,6 +73,7 @@ class Image {
 template <class Visit>
 void for_each_point(const Shape& shape, const Visit& visit) {
   for (int y = 0; y < shape.height; ++y) {
+    cancellation_point(shape.width);
     for (int x = 0; x < shape.width; ++x) visit(Point{x, y});
   }
 }

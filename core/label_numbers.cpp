@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/cancellation.h"
 #include "core/components.h"
 
 namespace cytomill {
@@ -11,6 +12,7 @@ template <class Visit>
 void for_each_run(const Image& labels, const Visit& visit) {
   const int width = labels.width();
   for (int y = 0; y < labels.height(); ++y) {
+    cancellation_point(width);
     const auto* row = labels.row<Label>(y);
     Label before = 0;
     for (int x = 0; x < width; ++x) {
@@ -28,6 +30,7 @@ void change_labels(const Image& from, Image& to, const Change& change) {
   Label old_label = 0;
   Label new_label = 0;
   for (int y = 0; y < from.height(); ++y) {
+    cancellation_point(width);
     const auto* source = from.row<Label>(y);
     auto* result = to.row<Label>(y);
     for (int x = 0; x < width; ++x) {
@@ -48,7 +51,7 @@ std::vector<Label> numbers_in(const Image& labels) {
   if (highest > labels.shape().pixels()) {
     numbers.reserve(count_runs(labels));
     for_each_run(labels, [&](Label number) { numbers.push_back(number); });
-    std::ranges::sort(numbers);
+    cancellable_sort(numbers, std::less());
     numbers.erase(std::ranges::unique(numbers).begin(), numbers.end());
     numbers.shrink_to_fit();
     return numbers;

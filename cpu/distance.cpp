@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/cancellation.h"
 #include "core/distance_math.h"
 #include "cpu/simd/objects.h"
 #include "cpu/simd/points.h"
@@ -25,8 +26,12 @@ void sweep_columns(Workspace& workspace, const Shape& shape, const MakeSweep& ma
   workspace.for_each(strips, [&](Band strip) {
     auto sweep_row =
         make_sweep(strip.first * kWordBits, std::min(strip.end * kWordBits, shape.width));
-    for (int y = 0; y < shape.height; ++y) sweep_row(y, y - 1);
-    for (int y = shape.height - 2; y >= 0; --y) sweep_row(y, y + 1);
+    const auto sweep = [&](int y, int before) {
+      cancellation_point(shape.width);
+      sweep_row(y, before);
+    };
+    for (int y = 0; y < shape.height; ++y) sweep(y, y - 1);
+    for (int y = shape.height - 2; y >= 0; --y) sweep(y, y + 1);
   });
 }
 
@@ -54,6 +59,7 @@ class RowSearch {
   // Finds nearest() from `start` to `end`, which border on other objects or on the image's sides.
   // Returns the highest. Where it is kNearSquared or more, only look_far() knows the answer.
   int look_near(const int* depths, int start, int end) {
+    cancellation_point(end - start);
     std::int16_t* squares = &squares_[simd::kNear];
     simd::objects().square_depths(depths + start, end - start, squares + start);
     if (start > 0) squares[start - 1] = 0;

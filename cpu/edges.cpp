@@ -4,6 +4,7 @@
 #include <cstring>
 #include <vector>
 
+#include "core/cancellation.h"
 #include "cpu/masks.h"
 #include "cpu/row_ring.h"
 #include "cpu/simd/stencils.h"
@@ -62,6 +63,7 @@ double largest_strength(const LazyImage& input, bool l1) {
     SlopeRows slopes(input, l1);
     double own = 0;
     for (int y = band.first; y < band.end; ++y) {
+      cancellation_point(input.shape.width);
       slopes.find(y);
       own = std::max(own, simd::stencils().largest_strength(input.shape, slopes.strengths(y)));
     }
@@ -86,6 +88,7 @@ Outcome canny(const Call& call) {
     slopes.find(band.first - 1);
     slopes.find(band.first);
     for (int y = band.first; y < band.end; ++y) {
+      cancellation_point(input.shape.width);
       slopes.find(y + 1);
       simd::stencils().find_ridges(
           input.shape, {slopes.strengths(y - 1), slopes.strengths(y), slopes.strengths(y + 1)},

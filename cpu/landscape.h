@@ -34,6 +34,7 @@ class Landscape {
   // Calls visit(cell, point) for each pixel of a run.
   template <class Visit>
   void for_each_cell(Run run, const Visit& visit) const {
+    cancellation_point(run.length());
     Cell cell = cell_of({run.start, run.y});
     for (int x = run.start; x < run.end; ++x) visit(cell++, Point{x, run.y});
   }

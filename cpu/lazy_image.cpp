@@ -65,6 +65,7 @@ LazyImage in_memory(Workspace& workspace, const std::shared_ptr<const Image>& im
 }  // namespace
 
 void RowStream::write_row(int y, void* room, const Shape& shape) {
+  cancellation_point(shape.width);
   const void* found = row(y, room);
   if (found != room) std::memcpy(room, found, used_bytes(shape));
 }

@@ -69,14 +69,18 @@ LazyImage map_rows(const LazyImage& input, const LazyImage& other, const Shape& 
 class RowReader {
  public:
   explicit RowReader(const LazyImage& input)
-      : stream_(input.open()), room_(*input.workspace, input.image ? 1 : input.shape.stride()) {}
+      : width_(input.shape.width),
+        stream_(input.open()),
+        room_(*input.workspace, input.image ? 1 : input.shape.stride()) {}
 
   template <class Sample = void>
   const Sample* row(int y) {
+    cancellation_point(width_);
     return static_cast<const Sample*>(stream_->row(y, room_.data()));
   }
 
  private:
+  int width_;
   std::unique_ptr<RowStream> stream_;
   Buffer<std::byte> room_;
 };

@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "core/cancellation.h"
+
 namespace cytomill::cpu {
 namespace {
 
@@ -63,6 +65,7 @@ class Spreader {
   }
 
   void visit(Point at, int last_row) {
+    cancellation_point();
     const Word wanted = missing(at);
     const Word seeds = wanted & touched(at);
     if (seeds == 0) return;

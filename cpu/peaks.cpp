@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/cancellation.h"
 #include "cpu/landscape.h"
 #include "cpu_reference/disjoint_sets.h"
 
@@ -95,7 +96,7 @@ std::vector<Pass> passes_between(const Landscape& land, const Hills& hills) {
     });
   }
   passes.erase(passes.begin());
-  std::ranges::sort(passes, std::greater(), &Pass::level);
+  cancellable_sort(passes, [](const Pass& a, const Pass& b) { return a.level > b.level; });
   return passes;
 }
 
@@ -106,6 +107,7 @@ std::vector<bool> hills_that_stand_out(const Landscape& land, const Hills& hills
   reference::DisjointSets equal_tops(tops.size());
   std::vector<bool> is_peak(tops.size(), true);
   for (const Pass& pass : passes_between(land, hills)) {
+    cancellation_point();
     std::uint32_t higher = islands.root(pass.a);
     std::uint32_t lower = islands.root(pass.b);
     if (tops[higher] < tops[lower]) std::swap(higher, lower);

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/cancellation.h"
 #include "cpu/runs.h"
 #include "cpu/simd/points.h"
 #include "cpu/simd/regions.h"
@@ -42,6 +43,7 @@ class ColorImage {
 std::vector<ColorSums> sums_of(const Colors& colors, const Runs& runs) {
   std::vector<ColorSums> sums(std::size_t{runs.highest_label()} + 1);
   for (const Run& run : runs.all()) {
+    cancellation_point(run.length());
     ColorSums own = sums[run.label];
     for (int x = run.start; x < run.end; ++x) own.add(colors[run.y][x]);
     sums[run.label] = own;
@@ -68,6 +70,7 @@ Runs find_seeds(Workspace& workspace, const Colors& colors, const Image& alike, 
   workspace.for_each(workspace.bands(seeds.shape()), [&](Band band) {
     std::vector<std::uint8_t> flags(colors.width);
     for (int y = band.first; y < band.end; ++y) {
+      cancellation_point(colors.width);
       simd::regions().find_seeds(colors, y, alike.row<float>(y), level, distance, flags.data());
       simd::points().pack(Type::kU8, flags.data(), colors.width, seeds.row<std::uint32_t>(y));
     }
@@ -102,6 +105,7 @@ Image grow(Workspace& workspace, const Colors& colors, const Runs& seeds) {
     invited.push_back(p);
   };
   for (const Run& run : seeds.all()) {
+    cancellation_point(run.length());
     invite({run.start - 1, run.y});
     invite({run.end, run.y});
     for (const int y : {run.y - 1, run.y + 1}) {
@@ -117,11 +121,13 @@ Image grow(Workspace& workspace, const Colors& colors, const Runs& seeds) {
     const auto count = static_cast<int>(joining.size());
     workspace.for_each(workspace.bands(count, kPixelsPerChoice * count), [&](Band band) {
       for (int i = band.first; i < band.end; ++i) {
+        cancellation_point();
         prefetch_after(i, joining, colors, labels);
         choices[i] = nearest_region(colors, labels, sums.data(), joining[i]);
       }
     });
     for (int i = 0; i < count; ++i) {
+      cancellation_point();
       prefetch_after(i, joining, colors, labels);
       labels[joining[i]] = choices[i];
       sums[choices[i]].add(colors[joining[i]]);
@@ -144,13 +150,14 @@ reference::Borders borders_of(const Runs& runs, const Shape& shape) {
     if (a.label != b.label && seen != border) borders.push_back(seen = border);
   };
   for (int y = 0; y < shape.height; ++y) {
+    cancellation_point(shape.width);
     const std::span<const Run> row = runs.row(y);
     for (std::size_t i = 1; i < row.size(); ++i) {
       if (row[i - 1].end == row[i].start) add(row[i - 1], row[i]);
     }
     if (y > 0) for_each_touching(runs.row(y - 1), row, 0, add);
   }
-  std::ranges::sort(borders);
+  cancellable_sort(borders, std::less());
   borders.erase(std::ranges::unique(borders).begin(), borders.end());
   return borders;
 }

@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "core/cancellation.h"
 #include "cpu/simd/objects.h"
 #include "cpu/words.h"
 
@@ -56,6 +57,7 @@ class RunSets {
 
   // It touches only the sets of those two rows, so bands that are not yet joined can run at once.
   void join_row_to_the_one_above(int y) {
+    cancellation_point(std::ssize(runs_.row(y)));
     for_each_touching(runs_.row(y - 1), runs_.row(y), slack_, [&](const Run& a, const Run& b) {
       const std::uint32_t upper = parents_[runs_.index_of(a)];
       const std::uint32_t lower = parents_[runs_.index_of(b)];

@@ -63,7 +63,10 @@ class RunsByLabel {
   void for_each(const Work& work) const {
     const auto count = static_cast<int>(ends_.size() - 1);
     workspace_.for_each(workspace_.bands(count, kPixelsPerRun * order_.size()), [&](Band band) {
-      for (int i = band.first; i < band.end; ++i) work(static_cast<Label>(i + 1));
+      for (int i = band.first; i < band.end; ++i) {
+        cancellation_point(kPixelsPerRun);
+        work(static_cast<Label>(i + 1));
+      }
     });
   }
 

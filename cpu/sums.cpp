@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/cancellation.h"
 #include "cpu/simd/objects.h"
 
 namespace cytomill::cpu {
@@ -27,6 +28,7 @@ void add_channel(std::span<const Run> runs, std::span<const std::uint32_t> chose
       __builtin_prefetch(image.row<Sample>(run.y) + x * channels);
   }
   for (const std::uint32_t index : chosen) {
+    cancellation_point(runs[index].length());
     const Run run = runs[index];
     if (run.length() == 0) continue;
     const Sample* row = image.row<Sample>(run.y) + channel;

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/cancellation.h"
 #include "cpu/landscape.h"
 
 namespace cytomill::cpu {
@@ -81,6 +82,7 @@ class Flood {
       if (markers_[p] != 0) frontier.add_higher({arrivals_[cell], cell});
     });
     while (!frontier.empty()) {
+      cancellation_point();
       const auto [when, cell] = frontier.take();
       if (labels_[cell] == 0) labels_[cell] = labels_[earliest_neighbor_of(cell)];
       for (const Cell step : steps_) {

@@ -36,15 +36,21 @@ std::vector<Band> Workspace::bands(int length, std::int64_t pixels, int reach) c
 }
 
 void Workspace::for_each(std::span<const Band> bands, const BandWork& work) {
+  check_cancellation();
   if (bands.size() == 1) {
     work(bands.front());
     return;
   }
+  const CancellationCheck* check = CancellationScope::current();
   threads_->arena.execute([&] {
     // Isolated, so that a lane that waits for its own bands takes up no other request's.
     tbb::this_task_arena::isolate([&] {
       tbb::parallel_for(
-          std::size_t{0}, bands.size(), [&](std::size_t i) { work(bands[i]); },
+          std::size_t{0}, bands.size(),
+          [&](std::size_t i) {
+            const CancellationScope of_the_lane(check);
+            work(bands[i]);
+          },
           tbb::simple_partitioner());
     });
   });

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "core/cancellation.h"
 #include "core/image.h"
 #include "cpu/block_pool.h"
 #include "cpu/cpu_backend.h"
@@ -55,13 +56,17 @@ class Workspace {
     return bands(shape.height, shape.pixels(), reach);
   }
 
-  // Returns when all are done, and passes on an exception.
+  // Returns when all are done, and passes on an exception. The helping threads share this one's
+  // check for cancellation.
   void for_each(std::span<const Band> bands, const BandWork& work);
 
   template <class Work>
   void for_each_row(const Shape& shape, const Work& work) {
     for_each(bands(shape), [&](Band band) {
-      for (int y = band.first; y < band.end; ++y) work(y);
+      for (int y = band.first; y < band.end; ++y) {
+        cancellation_point(shape.width);
+        work(y);
+      }
     });
   }
 

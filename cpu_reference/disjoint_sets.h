@@ -2,16 +2,21 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <vector>
+
+#include "core/cancellation.h"
 
 namespace cytomill::reference {
 
 // Union-find over the numbers below a count, each of which starts as a set of its own.
 class DisjointSets {
  public:
-  explicit DisjointSets(std::size_t count) : parents_(count) {
-    std::iota(parents_.begin(), parents_.end(), 0);
+  explicit DisjointSets(std::size_t count) {
+    parents_.reserve(count);
+    for (std::uint32_t member = 0; member < count; ++member) {
+      cancellation_point();
+      parents_.push_back(member);
+    }
   }
 
   std::uint32_t root(std::uint32_t member) {

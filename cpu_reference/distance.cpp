@@ -2,6 +2,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/cancellation.h"
 #include "core/distance_math.h"
 #include "cpu_reference/steps.h"
 
@@ -12,6 +13,7 @@ void find_distances(const Image& image, const std::function<void(Point, std::int
   const int width = image.width();
   Image along_rows(image.shape().plane(kTypeOf<int>));
   for (int y = 0; y < image.height(); ++y) {
+    cancellation_point(width);
     for (int start = 0, end = 0; start < width; start = end) {
       while (end < width && objects[{end, y}] == objects[{start, y}]) ++end;
       for (int x = start; x < end; ++x) {
@@ -23,6 +25,7 @@ void find_distances(const Image& image, const std::function<void(Point, std::int
   // Columns take turns, so their stacks may overlap.
   std::vector<int> stack(image.height() + width);
   for (int x = 0; x < width; ++x) {
+    cancellation_point(image.height());
     ColumnDistances{objects, along_rows.rows<const int>(), {stack.data(), 1, width, 0}, x}.find(
         take);
   }

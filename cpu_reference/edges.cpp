@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/cancellation.h"
 #include "core/canny_math.h"
 #include "core/orientation.h"
 #include "core/pixel_math.h"
@@ -18,6 +19,7 @@ class Slopes {
   Slopes(const Image& image, bool l1) : width_(image.width()), height_(image.height()) {
     slopes_.reserve(image.shape().pixels());
     for (int y = 0; y < height_; ++y) {
+      cancellation_point(width_);
       for (int x = 0; x < width_; ++x) {
         const auto row = [&](int offset) {
           const auto* samples = image.row<Sample>(replicate(y + offset, height_));
@@ -59,6 +61,7 @@ Image hysteresis(const Image& candidates, std::vector<Point> pending) {
   Image edges = Image::zeros(candidates.shape());
   for (const Point strong : pending) edges.set(strong.x, strong.y);
   while (!pending.empty()) {
+    cancellation_point();
     const Point from = pending.back();
     pending.pop_back();
     for (int y = std::max(from.y - 1, 0); y <= std::min(from.y + 1, edges.height() - 1); ++y) {
@@ -82,6 +85,7 @@ Outcome canny_of(const Image& image, const CannySettings& settings) {
   Image candidates = Image::zeros(image.shape().plane(Type::kMask));
   std::vector<Point> strong;
   for (int y = 0; y < image.height(); ++y) {
+    cancellation_point(image.width());
     for (int x = 0; x < image.width(); ++x) {
       if (slopes.strength(x, y) <= low || !slopes.is_ridge_at(x, y)) continue;
       candidates.set(x, y);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/cancellation.h"
 #include "core/exact_sum.h"
 #include "cpu_reference/rows.h"
 #include "cpu_reference/steps.h"
@@ -21,6 +22,7 @@ Image smooth(const Image& input, const std::vector<typename Math::Tap>& taps) {
   const std::size_t samples = static_cast<std::size_t>(input.width()) * channels;
   std::vector<Sum> sums(samples);
   const auto add_term = [&](typename Math::Tap tap, const auto* row) {
+    cancellation_point(std::ssize(sums));
     for (std::size_t i = 0; i < samples; ++i) sums[i] += Sum{tap} * row[i];
   };
 
@@ -52,6 +54,7 @@ Image box_mean_of(const Image& input, int radius, Border border) {
   const auto row_at = [&](int y) { return input.row<Sample>(fold(y, input.height(), border)); };
   std::vector<RunningSum<Sample>> columns(samples);
   for (int y = -radius; y < radius; ++y) {
+    cancellation_point(samples);
     const Sample* entering = row_at(y);
     for (int i = 0; i < samples; ++i) columns[i].enter(entering[i]);
   }
@@ -59,6 +62,7 @@ Image box_mean_of(const Image& input, int radius, Border border) {
   Image result(input.shape());
   std::vector<Partial> partials(samples);
   for (int y = 0; y < input.height(); ++y) {
+    cancellation_point(samples);
     const Sample* entering = row_at(y + radius);
     const Sample* leaving = row_at(y - radius);
     for (int i = 0; i < samples; ++i) {
@@ -115,6 +119,7 @@ Image convolved(const Image& input, const Convolution& kernel, const Shape& shap
           padded_row<Sample>(input, y + j - kernel.rows / 2, kernel.columns / 2, Border::kReflect);
       const std::vector<double> row(padded.begin(), padded.end());
       for (int k = 0; k < kernel.columns; ++k) {
+        cancellation_point(shape.width);
         const double weight = kernel.weights[j * kernel.columns + k];
         const double* shifted = &row[k * shape.channels];
         for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += weight * shifted[i];

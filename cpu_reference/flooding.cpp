@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/cancellation.h"
 #include "core/flood_math.h"
 #include "cpu_reference/disjoint_sets.h"
 #include "cpu_reference/steps.h"
@@ -40,7 +41,7 @@ Image tops_that_stand_out(const Shape& shape, const Heights& heights, const Labe
   for_each_point(shape, [&](Point p) {
     if (mask[p] != 0) order.emplace_back(heights[p], heights.index_of(p));
   });
-  std::ranges::sort(order, std::greater());
+  cancellable_sort(order, std::greater());
 
   const auto top_of = [&](std::uint32_t index) { return heights[heights.point_of(index)]; };
   DisjointSets islands(shape.pixels());
@@ -48,6 +49,7 @@ Image tops_that_stand_out(const Shape& shape, const Heights& heights, const Labe
   std::vector<bool> is_dry(shape.pixels());
   std::vector<bool> is_peak(shape.pixels(), true);
   for (const auto& [level, index] : order) {
+    cancellation_point();
     is_dry[index] = true;
     for (int side = 0; side < 8; ++side) {
       const Point q = beside(heights.point_of(index), side);
@@ -118,7 +120,9 @@ Outcome watershed(const Call& call) {
 
   using Visit = std::pair<Arrival, std::uint32_t>;
   std::priority_queue<Visit, std::vector<Visit>, std::greater<>> waiting;
-  std::vector<Arrival> arrivals(result.shape().pixels(), kNever);
+  std::vector<Arrival> arrivals;
+  arrivals.reserve(result.shape().pixels());
+  for_each_point(result.shape(), [&](Point) { arrivals.push_back(kNever); });
   const auto arrival_at = [&](Point p) {
     return labels.contains(p) ? arrivals[labels.index_of(p)] : kNever;
   };
@@ -130,6 +134,7 @@ Outcome watershed(const Call& call) {
     if (markers[p] != 0 && mask[p] != 0) reach(p, arrival(heights[p], 0));
   });
   while (!waiting.empty()) {
+    cancellation_point();
     const auto [when, index] = waiting.top();
     waiting.pop();
     const Point p = labels.point_of(index);

@@ -1,6 +1,7 @@
 #include <cstring>
-#include <vector>
+#include <memory>
 
+#include "core/cancellation.h"
 #include "core/resize_math.h"
 #include "cpu_reference/steps.h"
 
@@ -11,8 +12,8 @@ template <class Sample>
 Image resized(const Image& input, const Shape& shape) {
   const Resize resize(input.shape(), shape);
   Image result(shape);
-  std::vector<double> between(static_cast<std::size_t>(resize.between_width) *
-                              resize.between_height);
+  const auto between = std::make_unique_for_overwrite<double[]>(
+      static_cast<std::size_t>(resize.between_width) * resize.between_height);
   const auto between_at = [&](int x, int y) -> double& {
     return between[static_cast<std::size_t>(y) * resize.between_width + x];
   };
@@ -21,11 +22,13 @@ Image resized(const Image& input, const Shape& shape) {
       return input.row<Sample>(y)[x * shape.channels + channel];
     };
     for (int y = 0; y < resize.between_height; ++y) {
+      check_cancellation();
       for (int x = 0; x < resize.between_width; ++x) {
         between_at(x, y) = resize.pass(true, x, y, input_at);
       }
     }
     for (int y = 0; y < shape.height; ++y) {
+      check_cancellation();
       for (int x = 0; x < shape.width; ++x) {
         result.row<Sample>(y)[x * shape.channels + channel] =
             resize.result<Sample>(resize.pass(false, x, y, between_at));

@@ -2,6 +2,7 @@
 #include <limits>
 #include <vector>
 
+#include "core/cancellation.h"
 #include "core/level_math.h"
 #include "cpu_reference/rows.h"
 #include "cpu_reference/steps.h"
@@ -16,6 +17,7 @@ std::vector<Sample> all_samples(const Image& image) {
   std::vector<Sample> samples;
   samples.reserve(image.shape().samples());
   for (int y = 0; y < image.height(); ++y) {
+    cancellation_point(image.width());
     const auto row = samples_of<Sample>(image, y);
     samples.insert(samples.end(), row.begin(), row.end());
   }

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <vector>
 
+#include "core/cancellation.h"
 #include "cpu_reference/rows.h"
 #include "cpu_reference/steps.h"
 
@@ -27,6 +28,7 @@ void slide(const Sample* line, Sample* result, int length, std::size_t pitch, st
   const auto item = [&](int index) { return line + replicate(index, length) * pitch; };
   std::vector<Sample> running(size);
   for (int first = 0; first < length; first += window) {
+    cancellation_point(static_cast<std::int64_t>(size) * window);
     const int end = std::min(first + window, length);
     std::copy_n(item(first + radius), size, running.data());
     for (int i = first + window - 1; i >= first; --i) {
@@ -69,6 +71,7 @@ Image under_shape(const Image& input, const std::vector<int>& half_widths, const
     std::vector<Sample> widened(row, row + samples);
     int half_width = 0;
     for (int distance = radius; distance >= 0; --distance) {
+      cancellation_point(input.width());
       while (half_width < half_widths[distance]) {
         ++half_width;
         combine(widened.data(), row - half_width * channels, widened.data(), samples, pick);

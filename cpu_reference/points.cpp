@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "core/cancellation.h"
 #include "cpu_reference/steps.h"
 
 namespace cytomill::reference {
@@ -55,6 +56,7 @@ Image map_pixels(const Image& input, const PointOp& op, const Image* other) {
   Image result = Image::zeros({op.type, input.width(), input.height(), op.channels});
   Batch::Pixels others = {};
   for (int y = 0; y < input.height(); ++y) {
+    cancellation_point(input.width());
     for (int x = 0; x < input.width(); x += kBatch) {
       const int count = std::min(kBatch, input.width() - x);
       Batch::Pixels pixels = {};

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/cancellation.h"
 #include "cpu_reference/disjoint_sets.h"
 #include "cpu_reference/steps.h"
 #include "pipeline/steps/color.h"
@@ -73,10 +74,12 @@ void grow(const Colors& colors, Image& regions) {
   while (!joining.empty()) {
     choices.clear();
     for (const Point p : joining) {
+      cancellation_point();
       choices.emplace_back(p, nearest_region(colors, labels, sums.data(), p));
     }
     joining.clear();
     for (const auto& [p, label] : choices) {
+      cancellation_point();
       labels[p] = label;
       sums[label].add(colors[p]);
       invite_neighbors(p);
@@ -108,13 +111,18 @@ class Merger {
   bool run_round(bool by_size) {
     std::vector<Offer> best(sums_.size(), kNoOffer);
     for (const auto& [a, b] : borders_) {
+      cancellation_point();
       best[a] = std::min(best[a], rule_.offer(sums_.data(), a, b, by_size));
       best[b] = std::min(best[b], rule_.offer(sums_.data(), b, a, by_size));
     }
     for (Label own = 1; own < best.size(); ++own) {
+      cancellation_point();
       if (best[own] != kNoOffer) join(group_of(own), group_of(static_cast<Label>(best[own])));
     }
-    for (auto& [a, b] : borders_) std::tie(a, b) = std::pair{group_of(a), group_of(b)};
+    for (auto& [a, b] : borders_) {
+      cancellation_point();
+      std::tie(a, b) = std::pair{group_of(a), group_of(b)};
+    }
     return std::erase_if(borders_, [](auto border) { return border.first == border.second; }) > 0;
   }
 

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "core/cancellation.h"
 #include "core/image.h"
 #include "core/pixel_math.h"
 
@@ -16,6 +17,7 @@ std::span<const Sample> samples_of(const Image& image, int y) {
 // Row y, which may lie outside the image, with `margin` more pixels at each end.
 template <class Sample>
 std::vector<Sample> padded_row(const Image& image, int y, int margin, Border border) {
+  cancellation_point(image.width());
   const std::span<const Sample> row = samples_of<Sample>(image, fold(y, image.height(), border));
   std::vector<Sample> padded;
   padded.reserve(row.size() + 2 * margin * image.channels());

@@ -1,5 +1,6 @@
 #include "pipeline/steps/statistics.h"
 
+#include "core/cancellation.h"
 #include "cpu_reference/rows.h"
 #include "cpu_reference/steps.h"
 
@@ -9,6 +10,7 @@ namespace {
 void add_samples(const Image& image, Moments& moments) {
   with_sample_type(image.type(), [&]<class Sample>(Sample) {
     for (int y = 0; y < image.height(); ++y) {
+      cancellation_point(image.width());
       for (const Sample sample : samples_of<Sample>(image, y)) moments.add(sample);
       moments.carry();
     }

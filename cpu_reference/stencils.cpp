@@ -1,5 +1,6 @@
 #include <type_traits>
 
+#include "core/cancellation.h"
 #include "cpu_reference/rows.h"
 #include "cpu_reference/steps.h"
 #include "pipeline/steps/edges.h"
@@ -15,6 +16,7 @@ void apply_formula(const Image& input, Border border, const Formula& formula, Im
   const int channels = input.channels();
   const int samples = input.width() * channels;
   for (int y = 0; y < input.height(); ++y) {
+    cancellation_point(input.width());
     const std::vector<Sample> above = padded_row<Sample>(input, y - 1, 1, border);
     const std::vector<Sample> level = padded_row<Sample>(input, y, 1, border);
     const std::vector<Sample> below = padded_row<Sample>(input, y + 1, 1, border);

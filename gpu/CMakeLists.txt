@@ -45,6 +45,7 @@ add_library(cytomill_gpu STATIC
   stages.cpp
   statistics.cu
   stencils.cu
+  stop_signal.cpp
   stream.cpp
   tile_layout.cpp
   watershed.cu)

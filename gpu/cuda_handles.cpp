@@ -46,6 +46,16 @@ void check(cudaError_t status, const char* action) {
               fmt::format("CUDA failed while {}: {}", action, cudaGetErrorString(status)));
 }
 
+void require_memory_pools(const cudaDeviceProp& properties) {
+  if (properties.memoryPoolsSupported != 0) return;
+  throw Error(
+      ErrorCode::kNotOffered,
+      fmt::format(
+          "{} has no CUDA memory pools, which a time-sliced vGPU may lack; use a whole GPU, a MIG "
+          "instance, or --backend cpu",
+          static_cast<const char*>(properties.name)));
+}
+
 OwnedStream make_stream() {
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "making a stream");

@@ -12,6 +12,9 @@ namespace cytomill::gpu {
 // Throws an Error that says what was being done.
 void check(cudaError_t status, const char* action);
 
+// Refuses a GPU that lacks CUDA's memory pools, and says what to do about it.
+void require_memory_pools(const cudaDeviceProp& properties);
+
 template <class Handle, auto kDestroy>
 struct Destroy {
   void operator()(Handle handle) const { kDestroy(handle); }

@@ -10,6 +10,7 @@ cudaDeviceProp open_device(int index) {
   check(cudaSetDevice(index), "opening the GPU");
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, index), "opening the GPU");
+  require_memory_pools(properties);
   return properties;
 }
 

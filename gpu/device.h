@@ -8,6 +8,7 @@
 #include "gpu/event_clock.h"
 #include "gpu/gpu_backend.h"
 #include "gpu/memory_pool.h"
+#include "gpu/stop_signal.h"
 
 namespace cytomill::gpu {
 
@@ -25,6 +26,7 @@ class Device {
   MemoryPool& pool() { return pool_; }
   std::pmr::memory_resource* pinned_memory() { return &pinned_arena_; }
   EventClock& clock() { return clock_; }
+  StopWatcher& stop_watcher() { return stop_watcher_; }
   // How many streams are in a run.
   std::atomic<int>& busy_streams() { return busy_streams_; }
   [[nodiscard]] int multiprocessors() const { return properties_.multiProcessorCount; }
@@ -39,6 +41,7 @@ class Device {
   Arena pinned_arena_;
   EventClock clock_;
   std::atomic<int> busy_streams_ = 0;
+  StopWatcher stop_watcher_;
 };
 
 }  // namespace cytomill::gpu

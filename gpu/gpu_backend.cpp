@@ -16,6 +16,7 @@
 #include "gpu/self_test.h"
 #include "gpu/stages.h"
 #include "gpu/stream.h"
+#include "pipeline/cost.h"
 
 namespace cytomill {
 namespace gpu {
@@ -39,6 +40,7 @@ class GpuLane final : public Lane {
   }
 
   StageResult run(std::span<const Step> steps, std::span<const Resident* const> operands) override {
+    for (const Step& step : steps) stream_.pace(cost_of(step).work);
     return run_stage(stream_, steps, operands);
   }
 

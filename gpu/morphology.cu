@@ -4,6 +4,7 @@
 #include "gpu/band_filters.h"
 #include "gpu/steps.h"
 #include "gpu/tiles.cuh"
+#include "pipeline/cost.h"
 
 namespace cytomill::gpu {
 namespace {
@@ -100,9 +101,11 @@ StageResult morphology_filter(const Call& call) {
                            static_cast<std::uint8_t>(shape.channels)};
   const PointRun after =
       plan.is_tophat ? call.after.following(difference, &call.input) : call.after;
+  const double work_of_a_pass = cost_of(call.step).work / static_cast<double>(plan.passes.size());
   const PointRun nothing;
   DeviceImagePtr result;
   for (std::size_t i = 0; i < plan.passes.size(); ++i) {
+    if (i > 0) call.stream.pace(work_of_a_pass);
     const bool is_last = i + 1 == plan.passes.size();
     result = one_pass(
         call.stream,

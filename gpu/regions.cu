@@ -101,19 +101,22 @@ struct Growth {
       const Label label = *static_cast<volatile Label*>(&labels[p]);
       if (label != 0 && label != kJoining) invite_neighbors(p, frontier);
     });
-    frontier.run(team, [&](std::uint32_t begin, std::uint32_t end, const Frontier& next) {
-      team.share(begin, end, [&](std::uint32_t i) {
-        choices[i] = nearest_region(colors, labels, sums, labels.point_of(next.items[i]));
-      });
-      team.share(begin, end, [&](std::uint32_t i) {
-        const Point p = labels.point_of(next.items[i]);
-        labels[p] = choices[i];
-        ColorSums part{};
-        part.add(colors[p]);
-        add_sums(sums[choices[i]], part);
-        invite_neighbors(p, next);
-      });
-    });
+    frontier.run(
+        team,
+        [&](std::uint32_t begin, std::uint32_t end, const Frontier& next) {
+          team.share(begin, end, [&](std::uint32_t i) {
+            choices[i] = nearest_region(colors, labels, sums, labels.point_of(next.items[i]));
+          });
+          team.share(begin, end, [&](std::uint32_t i) {
+            const Point p = labels.point_of(next.items[i]);
+            labels[p] = choices[i];
+            ColorSums part{};
+            part.add(colors[p]);
+            add_sums(sums[choices[i]], part);
+            invite_neighbors(p, next);
+          });
+        },
+        [&](std::uint32_t index) { labels[labels.point_of(index)] = 0; });
   }
 
   __device__ void invite_neighbors(Point p, const Frontier& next) const {

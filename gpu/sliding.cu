@@ -8,6 +8,7 @@
 #include "gpu/band_filters.h"
 #include "gpu/steps.h"
 #include "gpu/tiles.cuh"
+#include "pipeline/cost.h"
 
 namespace cytomill::gpu {
 namespace {
@@ -188,6 +189,8 @@ StageResult mean(const Call& call) {
   const PointRun nothing;
   DeviceImagePtr result;
   for (int left = call.step.arguments.integer("iterations"); left > 0; --left) {
+    if (result)
+      call.stream.pace(box_mean_cost(call.step.shape, call.step.arguments.integer("radius")).work);
     result = box_mean(
         call.stream, {result ? *result : call.input, nothing, call.step.arguments.integer("radius"),
                       Border::kReflect, call.step.shape, left == 1 ? call.after : nothing});

@@ -13,6 +13,7 @@ Stream::Stream(Device& device) : device_(device) {
   device.make_current();
   stream_ = make_stream();
   waited_for_ = make_event();
+  stop_ = std::make_unique<StopFlag>();
 }
 
 int Stream::multiprocessors() const {
@@ -88,6 +89,21 @@ std::function<const void*()> Stream::read_back(const void* on_device, std::size_
   };
 }
 
+void Stream::pace(double work) {
+  if (queued_work_ > 0 && queued_work_ + work > kMostQueuedWork) {
+    wait();
+    check_cancellation();
+  }
+  queued_work_ += work;
+}
+
+const std::uint32_t* Stream::stop_flag() {
+  const CancellationCheck* check = CancellationScope::current();
+  if (check != nullptr && !std::exchange(is_watched_, true))
+    device_.stop_watcher().watch(*stop_, *check);
+  return stop_->address();
+}
+
 void Stream::begin_stage(const std::string& name) {
   if (stage_names_.empty()) {
     device_.make_current();
@@ -119,6 +135,7 @@ std::vector<StageTime> Stream::finish() {
 }
 
 void Stream::abandon() noexcept {
+  stop_->set(true);
   cudaStreamSynchronize(get());
   cudaGetLastError();
   end_run();
@@ -146,6 +163,8 @@ void Stream::wait() {
   if (status == cudaErrorNotReady) status = cudaEventSynchronize(waited_for_.get());
   check(status, "running the pipeline");
   ++waits_;
+  queued_work_ = 0;
+  if (stop_->is_raised()) check_cancellation();
 }
 
 void Stream::end_run() noexcept {
@@ -153,6 +172,9 @@ void Stream::end_run() noexcept {
     nvtxRangePop();
     --device_.busy_streams();
   }
+  if (std::exchange(is_watched_, false)) device_.stop_watcher().forget(*stop_);
+  stop_->set(false);
+  queued_work_ = 0;
   stage_names_.clear();
   in_transit_.clear();
   device_.pool().settle(get());

@@ -14,6 +14,7 @@
 #include "gpu/cuda_handles.h"
 #include "gpu/device_image.h"
 #include "gpu/event_clock.h"
+#include "gpu/stop_signal.h"
 
 namespace cytomill::gpu {
 
@@ -21,9 +22,13 @@ class Device;
 
 // A CUDA stream with its memory, copies and stage timing: what a step borrows. For one thread at a
 // time. Work comes in runs, each ended by finish() or abandon(); nothing else here waits, except
-// for the function that read_back returns.
+// for pace() and the function that read_back returns.
 class Stream {
  public:
+  // The most work that is queued without a wait, in the units of Cost::work. It takes an H100 a few
+  // milliseconds.
+  static constexpr double kMostQueuedWork = 2e10;
+
   explicit Stream(Device& device);
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
@@ -55,6 +60,14 @@ class Stream {
   // The same for any number of bytes, which last as long as the function.
   std::function<const void*()> read_back(const void* on_device, std::size_t bytes);
 
+  // Announces work that is about to be queued. Nothing can take queued work back, so if there is
+  // much of it already, this waits, and then throws if the request has been cancelled.
+  void pace(double work);
+  // For a kernel that may run for long: a word that turns from 0 once the request is cancelled. The
+  // kernel may then end early, but must leave data that later kernels can safely read. The next
+  // wait throws.
+  const std::uint32_t* stop_flag();
+
   // Ends the stage before, unless it has the same name. Each stage is also an NVTX range.
   void begin_stage(const std::string& name);
   std::vector<StageTime> finish();
@@ -74,6 +87,9 @@ class Stream {
   std::shared_ptr<const EventClock::Anchor> anchor_;
   std::vector<std::shared_ptr<void>> in_transit_;  // Host memory that queued copies use.
   std::uint64_t waits_ = 0;
+  double queued_work_ = 0;
+  std::unique_ptr<StopFlag> stop_;
+  bool is_watched_ = false;
 };
 
 }  // namespace cytomill::gpu

@@ -50,9 +50,13 @@ void run_team(const Stream& stream, std::size_t items, Work work) {
 struct Frontier {
   // One wave's size is being read, the next one's counted, and a third cleared.
   static constexpr int kSizes = 3;
+  // Reading the flag takes as long as a small wave does.
+  static constexpr std::uint32_t kWavesBetweenPolls = 64;
 
   std::uint32_t* items;
-  std::uint32_t* sizes;  // They start as zeros.
+  // They start as zeros. One more word follows them, in which the team agrees to stop.
+  std::uint32_t* sizes;
+  const std::uint32_t* stop_flag;  // As Stream::stop_flag.
   // The wave that is being pushed, counting from 0, and where in `items` it starts.
   std::uint32_t wave = 0;
   std::uint32_t start = 0;
@@ -62,14 +66,25 @@ struct Frontier {
   }
 
   // Calls round(begin, end, next) for each wave's part of `items`, until one is empty. A round must
-  // end with Team::share.
-  template <class Round>
-  __device__ void run(const Team& team, const Round& round) const {
+  // end with Team::share. If the request is cancelled, it calls drop(item) for the next wave
+  // instead, and returns.
+  template <class Round, class Drop>
+  __device__ void run(const Team& team, const Round& round, const Drop& drop) const {
     for (Frontier next = *this;;) {
       const std::uint32_t begin = next.start;
       next.start += sizes[next.wave++ % kSizes];
       if (next.start == begin) return;
-      if (team.rank == 0) sizes[(next.wave + 1) % kSizes] = 0;
+      // That word is written in one wave and read in the next, so that every thread sees one value.
+      const std::uint32_t phase = next.wave % kWavesBetweenPolls;
+      if (phase == 0 && sizes[kSizes] != 0) {
+        team.share(begin, next.start, [&](std::uint32_t i) { drop(items[i]); });
+        return;
+      }
+      if (team.rank == 0) {
+        sizes[(next.wave + 1) % kSizes] = 0;
+        if (phase == kWavesBetweenPolls - 1)
+          sizes[kSizes] = *static_cast<const volatile std::uint32_t*>(stop_flag);
+      }
       round(begin, next.start, next);
     }
   }
@@ -79,15 +94,17 @@ class FrontierMemory {
  public:
   FrontierMemory(Stream& stream, std::size_t pixels)
       : items_(stream.allocate(pixels * sizeof(std::uint32_t))),
-        sizes_(stream.allocate_zeros(Frontier::kSizes * sizeof(std::uint32_t))) {}
+        sizes_(stream.allocate_zeros((Frontier::kSizes + 1) * sizeof(std::uint32_t))),
+        stop_flag_(stream.stop_flag()) {}
 
   [[nodiscard]] Frontier first_wave() const {
-    return {items_.as<std::uint32_t>(), sizes_.as<std::uint32_t>()};
+    return {items_.as<std::uint32_t>(), sizes_.as<std::uint32_t>(), stop_flag_};
   }
 
  private:
   DeviceBuffer items_;
   DeviceBuffer sizes_;
+  const std::uint32_t* stop_flag_;
 };
 
 }  // namespace cytomill::gpu

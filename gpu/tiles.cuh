@@ -46,12 +46,15 @@ struct TileJob {
   int result_pixel_bytes;
   PointRun before;
   PointRun after;
+  unsigned first_tile = 0;  // Of this launch.
 };
 
 class Tile {
  public:
   __device__ Tile(const TileJob& job, std::byte* shared)
-      : job_(job), shared_(shared), region_(tile_of_block(job.output, job.layout.rows)) {}
+      : job_(job),
+        shared_(shared),
+        region_(tile_of_block(job.output, job.layout.rows, job.first_tile)) {}
 
   template <class Sample>
   __device__ void load() const {
@@ -187,6 +190,14 @@ __global__ void __launch_bounds__(kTileThreads, 4)
   tile.store();
 }
 
+// A launch has enough tiles to fill the GPU a few times over, so that its last ones cost little.
+inline std::size_t tiles_at_once(const Stream& stream, std::size_t tiles, double tile_work) {
+  constexpr double kLeastPerMultiprocessor = 8;
+  if (tile_work * static_cast<double>(tiles) <= Stream::kMostQueuedWork) return tiles;
+  return static_cast<std::size_t>(std::max(Stream::kMostQueuedWork / tile_work,
+                                           kLeastPerMultiprocessor * stream.multiprocessors()));
+}
+
 template <class Filter>
 DeviceImagePtr run_filter(Stream& stream, const TilePass& pass, const Filter& filter) {
   const Shape read = as_samples(pass.before.result_for(pass.input.shape));
@@ -198,19 +209,28 @@ DeviceImagePtr run_filter(Stream& stream, const TilePass& pass, const Filter& fi
                                       ? map_pixels(stream, pass.input, {}, Type::kU8)
                                       : nullptr;
   DeviceImagePtr result = stream.allocate(pass.after.result_for(pass.result));
-  const TileJob job{layout,
-                    (unpacked ? *unpacked : pass.input).raster(),
-                    result->raster(),
-                    read.type,
-                    computed.type,
-                    static_cast<std::uint8_t>(computed.channels),
-                    pass.border,
-                    pass.radius,
-                    layout.result_pitch / kTileWidth,
-                    pass.before,
-                    pass.after};
-  launch_with_shared(stream, filter_tiles<Filter>, count_tiles(computed, layout.rows), kTileThreads,
-                     layout.shared_bytes(), job, filter);
+  TileJob job{layout,
+              (unpacked ? *unpacked : pass.input).raster(),
+              result->raster(),
+              read.type,
+              computed.type,
+              static_cast<std::uint8_t>(computed.channels),
+              pass.border,
+              pass.radius,
+              layout.result_pitch / kTileWidth,
+              pass.before,
+              pass.after};
+  // A filter that is too wide to stage may take seconds, so its tiles go in several launches.
+  const std::size_t tiles = count_tiles(computed, layout.rows);
+  const double side = 2.0 * pass.radius + 1;
+  const double tile_work = staged ? 0 : side * side * kTileWidth * layout.rows * computed.channels;
+  const std::size_t at_once = tiles_at_once(stream, tiles, tile_work);
+  for (; job.first_tile < tiles; job.first_tile += at_once) {
+    const std::size_t count = std::min(at_once, tiles - job.first_tile);
+    if (!staged) stream.pace(tile_work * static_cast<double>(count));
+    launch_with_shared(stream, filter_tiles<Filter>, count, kTileThreads, layout.shared_bytes(),
+                       job, filter);
+  }
   return result;
 }
 

@@ -57,10 +57,13 @@ struct Plateaus {
       distances[p] = first_distance(p);
       if (distances[p] == 1) frontier.push(index);
     });
-    frontier.run(team, [&](std::uint32_t begin, std::uint32_t end, const Frontier& next) {
-      team.share(begin, end,
-                 [&](std::uint32_t i) { spread(levels.point_of(next.items[i]), next); });
-    });
+    frontier.run(
+        team,
+        [&](std::uint32_t begin, std::uint32_t end, const Frontier& next) {
+          team.share(begin, end,
+                     [&](std::uint32_t i) { spread(levels.point_of(next.items[i]), next); });
+        },
+        [](std::uint32_t) {});
   }
 
   [[nodiscard]] __device__ std::uint32_t first_distance(Point p) const {
@@ -91,7 +94,8 @@ struct Plateaus {
 
   // The node of the pixel whose label this one takes. The ground if it gets none.
   [[nodiscard]] __device__ Node source_of(Point p) const {
-    if (levels[p] == kUnknown) return kGround;
+    // No flood reaches it, or the flood was cancelled first.
+    if (distances[p] == kUnknown) return kGround;
     if (markers[p] != 0) return levels.index_of(p) + 1;
     return levels.index_of(earliest_neighbor(p, [&](Point q) { return arrival_at(q); })) + 1;
   }

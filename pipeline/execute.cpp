@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/cancellation.h"
 #include "core/refuse.h"
 #include "pipeline/demands.h"
 #include "pipeline/evaluate.h"
@@ -22,10 +23,12 @@ class Executor {
       : plan_(plan), lane_(lane), supervisor_(supervisor), results_(plan.shapes.size()) {}
 
   Execution execute(std::vector<Decoded> inputs) && {
+    const CancellationCheck check = [this] { supervisor_.check_wanted(); };
+    const CancellationScope scope(&check);
     try {
       for (Slot slot = 0; slot < inputs.size(); ++slot) load(slot, std::move(inputs[slot]));
       for (const Stage& stage : plan_.stages) run(stage);
-      supervisor_.before_stage();
+      supervisor_.check_wanted();
       execution_.outputs.reserve(plan_.outputs.size());
       for (const Output& output : plan_.outputs) {
         const Resident& result = *results_[output.slot];
@@ -59,7 +62,7 @@ class Executor {
   }
 
   void run(const Stage& stage) {
-    supervisor_.before_stage();
+    supervisor_.check_wanted();
     const Step& first = stage.steps.front();
     std::vector<Step> resolved;
     if (!first.late_arguments.empty()) resolved.push_back(with_late_arguments(first));

@@ -9,7 +9,8 @@ class Supervisor {
  public:
   virtual ~Supervisor() = default;
 
-  virtual void before_stage() {}
+  // Called before each stage, and as a CancellationCheck within it.
+  virtual void check_wanted() {}
   // Announces host memory that the plan could not foresee, because it depends on the pixels. The
   // request holds the largest such amount until it ends.
   virtual void reserve(std::uint64_t /*bytes*/) {}

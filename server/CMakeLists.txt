@@ -28,11 +28,15 @@ add_library(cytomill_serving STATIC
   serve.cpp
   service.cpp
   slide_desk.cpp
-  slide_host.cpp)
+  slide_host.cpp
+  sockets.cpp
+  tls_credentials.cpp
+  uploads.cpp)
 target_link_libraries(cytomill_serving
   PUBLIC cytomill_wire
   PRIVATE
     CLI11::CLI11
+    gRPC::grpc
     gRPC::grpc++_reflection
     nlohmann_json::nlohmann_json
     OpenSSL::Crypto

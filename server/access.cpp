@@ -8,6 +8,8 @@
 
 #include <algorithm>
 #include <memory>
+#include <mutex>
+#include <utility>
 
 #include "core/refuse.h"
 #include "core/secrets.h"
@@ -26,6 +28,15 @@ auto first_in(const std::string& pem, Object* (*read)(BIO*, Object**, pem_passwo
                                                     destroy);
 }
 
+// A file that is read while it is being replaced may stop after its first certificate.
+void check_whole(const std::string& pem, const char* flag, const std::string& path) {
+  constexpr std::string_view kStart = "-----BEGIN CERTIFICATE";
+  for (std::size_t at = pem.find(kStart); at != std::string::npos; at = pem.find(kStart, at + 1)) {
+    if (!first_in(pem.substr(at), PEM_read_bio_X509, X509_free))
+      refuse("{}: {} holds a damaged certificate", flag, path);
+  }
+}
+
 // gRPC would only say that it cannot listen.
 Access::Tls read_tls(const AccessOptions& options) {
   Access::Tls tls{read_pem(options.tls_cert), read_pem(options.tls_key), ""};
@@ -37,11 +48,13 @@ Access::Tls read_tls(const AccessOptions& options) {
     refuse("--tls-key: {} is not the key of the first certificate in {}", options.tls_key,
            options.tls_cert);
   }
+  check_whole(tls.certificates, "--tls-cert", options.tls_cert);
   if (options.tls_client_ca.empty()) return tls;
   tls.client_authorities = read_pem(options.tls_client_ca);
   if (!first_in(tls.client_authorities, PEM_read_bio_X509, X509_free)) {
     refuse("--tls-client-ca: {} holds no certificate", options.tls_client_ca);
   }
+  check_whole(tls.client_authorities, "--tls-client-ca", options.tls_client_ca);
   return tls;
 }
 
@@ -54,7 +67,7 @@ bool is_local(const std::string& listen) {
          (inet_pton(AF_INET, host.c_str(), &address) == 1 && host.starts_with("127."));
 }
 
-Access::Access(const AccessOptions& options, const std::string& listen) {
+Access::Access(const AccessOptions& options, const std::string& listen) : options_(options) {
   if (options.tls_cert.empty() != options.tls_key.empty()) {
     refuse("--tls-cert and --tls-key must be given together");
   }
@@ -68,22 +81,36 @@ Access::Access(const AccessOptions& options, const std::string& listen) {
         "--tls-client-ca, or else --insecure",
         listen);
   }
-  if (!options.tls_cert.empty()) tls_ = read_tls(options);
-  if (options.token_file.empty()) return;
-  for (const std::string& token : read_tokens(options.token_file)) {
-    tokens_.push_back(digest_of(token));
+  reload();
+}
+
+void Access::reload() {
+  auto tls = std::make_shared<const Tls>(options_.tls_cert.empty() ? Tls() : read_tls(options_));
+  std::vector<Digest> tokens;
+  if (wants_token()) {
+    for (const std::string& token : read_tokens(options_.token_file))
+      tokens.push_back(digest_of(token));
   }
+  const std::scoped_lock lock(mutex_);
+  tls_ = std::move(tls);
+  tokens_ = std::move(tokens);
+}
+
+std::shared_ptr<const Access::Tls> Access::tls() const {
+  const std::shared_lock lock(mutex_);
+  return tls_;
 }
 
 // Digests are compared, because they all have one length.
 void Access::check(std::string_view authorization) const {
   constexpr std::string_view kScheme = "bearer ";
-  if (tokens_.empty()) return;
+  if (!wants_token()) return;
   if (lowercase(authorization.substr(0, kScheme.size())) != kScheme) {
     throw Error(ErrorCode::kUnauthenticated,
                 "this server needs a token, in the header 'authorization: Bearer TOKEN'");
   }
   const Digest offered = digest_of(authorization.substr(kScheme.size()));
+  const std::shared_lock lock(mutex_);
   const auto matches = std::ranges::count_if(tokens_, [&](const Digest& token) {
     return CRYPTO_memcmp(token.data(), offered.data(), token.size()) == 0;
   });

@@ -3,6 +3,8 @@
 // Who may call the server, and over what.
 
 #include <array>
+#include <memory>
+#include <shared_mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,8 +36,12 @@ class Access {
   // Reads and checks the files. Refuses to open `listen` to strangers unless that was asked for.
   Access(const AccessOptions& options, const std::string& listen);
 
-  [[nodiscard]] const Tls& tls() const { return tls_; }
-  [[nodiscard]] bool wants_token() const { return !tokens_.empty(); }
+  // Reads the files again. If any is wrong, it throws, and keeps all that it had.
+  void reload();
+
+  // A new object after each reload.
+  [[nodiscard]] std::shared_ptr<const Tls> tls() const;
+  [[nodiscard]] bool wants_token() const { return !options_.token_file.empty(); }
 
   // Throws kUnauthenticated. `authorization` is that header's value, or empty. The time that this
   // takes does not depend on the server's tokens.
@@ -46,7 +52,9 @@ class Access {
 
   static Digest digest_of(std::string_view token);
 
-  Tls tls_;
+  AccessOptions options_;
+  mutable std::shared_mutex mutex_;
+  std::shared_ptr<const Tls> tls_;
   std::vector<Digest> tokens_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/clock.h"
 #include "core/refuse.h"
 
 namespace cytomill {
@@ -16,6 +17,12 @@ void Admission::Ticket::grow_to(std::uint64_t bytes) {
   if (bytes <= held_.bytes) return;
   const std::scoped_lock lock(admission_->mutex_);
   admission_->check_room(*this, {held_.requests, bytes});
+  admission_->change(*this, {held_.requests, bytes});
+}
+
+void Admission::Ticket::shrink_to(std::uint64_t bytes) {
+  if (bytes >= held_.bytes) return;
+  const std::scoped_lock lock(admission_->mutex_);
   admission_->change(*this, {held_.requests, bytes});
 }
 
@@ -35,13 +42,30 @@ Admission::Ticket Admission::open_account(ClientId client) {
 Admission::Ticket Admission::admit(ClientId client, std::uint64_t bytes) {
   Ticket ticket = open_account(client);
   const std::scoped_lock lock(mutex_);
-  check_room(ticket, {1, bytes});
+  try {
+    check_room(ticket, {1, bytes});
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kOverloaded) refused_bytes_[client] = bytes;
+    throw;
+  }
   if (const auto own = by_client_.find(client);
       own != by_client_.end() && own->second.unsent_bytes > most_.bytes / 4) {
     throw Error(ErrorCode::kOverloaded, "this client has yet to read its earlier replies");
   }
   change(ticket, {1, bytes});
   return ticket;
+}
+
+void Admission::check_newcomer(ClientId client) {
+  // The client's next request may be smaller, so one is soon looked at again.
+  constexpr double kMemoryMs = 250;
+  const std::scoped_lock lock(mutex_);
+  if (const double now = now_ms(); now > refusals_since_ms_ + kMemoryMs) {
+    refused_bytes_.clear();
+    refusals_since_ms_ = now;
+  }
+  const auto refused = refused_bytes_.find(client);
+  check_room(Ticket(), {1, refused != refused_bytes_.end() ? refused->second : 0});
 }
 
 bool Admission::is_within_share(ClientId client) const {
@@ -66,6 +90,7 @@ void Admission::check_room(const Ticket& ticket, Amount wanted) const {
         ErrorCode::kOverloaded,
         fmt::format("the server is busy: its queue of {} is full (--max-queue)", most_.requests));
   }
+  if (wanted.bytes == 0) return;
   const bool leaves_room = ticket.held_.requests == 0 && total_.bytes > 0;
   const std::uint64_t room = leaves_room ? bytes_for_newcomers() : most_.bytes;
   if (total_.bytes - ticket.held_.bytes + wanted.bytes > room) {

@@ -34,6 +34,7 @@ class Admission {
     [[nodiscard]] std::uint64_t bytes() const { return held_.bytes; }
     // Throws as admit() does.
     void grow_to(std::uint64_t bytes);
+    void shrink_to(std::uint64_t bytes);
     // Gives up the place in the queue, and keeps the bytes of a reply that is yet to be sent. That
     // exists already, so it is counted even if it does not fit.
     void settle(std::uint64_t bytes) noexcept;
@@ -53,6 +54,10 @@ class Admission {
   // Never waits: it throws kOverloaded if there is no room now, and kInvalidArgument if there never
   // could be.
   Ticket admit(ClientId client, std::uint64_t bytes);
+
+  // Throws kOverloaded if a request from that client is not worth receiving: the queue is full, or
+  // the client's last request was refused a moment ago and there would still be no room for it.
+  void check_newcomer(ClientId client);
 
   // For memory that belongs to no one request, and so takes no place in the queue. It starts empty.
   Ticket open_account(ClientId client);
@@ -76,6 +81,9 @@ class Admission {
   mutable std::mutex mutex_;
   Amount total_;
   std::unordered_map<ClientId, Amount> by_client_;  // Only those that hold something.
+  // What each client last asked for in vain, since that time.
+  std::unordered_map<ClientId, std::uint64_t> refused_bytes_;
+  double refusals_since_ms_ = 0;
 };
 
 }  // namespace cytomill

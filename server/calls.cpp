@@ -10,6 +10,8 @@
 #include <string>
 #include <utility>
 
+#include "server/wire.h"
+
 namespace cytomill {
 namespace {
 
@@ -19,7 +21,8 @@ using Event = std::function<void(bool ok)>;
 // A call lives for as long as an event or a job refers to it.
 class Call : public OpenCall, public std::enable_shared_from_this<Call> {
  public:
-  Call(std::shared_ptr<const Site> site, Rpc rpc) : site_(std::move(site)), state_{rpc} {}
+  Call(std::shared_ptr<const Site> site, Rpc rpc)
+      : site_(std::move(site)), state_{rpc}, upload_{rpc} {}
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call() override { site_->calls.remove(this); }
@@ -33,14 +36,57 @@ class Call : public OpenCall, public std::enable_shared_from_this<Call> {
  protected:
   static constexpr double kNever = std::numeric_limits<double>::infinity();
 
-  virtual void request(Event* arrived) = 0;
   virtual void begin() = 0;
-  virtual void refuse(const grpc::Status& status) = 0;
   virtual void on_cancel() {}
 
   template <class Reaction>
   Event* then(const Reaction& react) {
     return new Event([alive = shared_from_this(), react](bool ok) { react(ok); });
+  }
+
+  // Calls react(ok, refusal) once a message has come, or will not. The refusal is that of
+  // cut_off().
+  template <class Reaction>
+  void receive(grpc::ByteBuffer& message, const Reaction& react) {
+    site_->uploads.begin(upload_);
+    stream_.Read(&message, then([this, &message, react](bool ok) {
+      react(ok, site_->uploads.end(upload_, ok ? message.Length() : 0));
+    }));
+  }
+
+  // Whether the caller is the first to ask, and so must finish the call.
+  bool may_finish() { return !is_finished_.exchange(true); }
+
+  // HAProxy cancels a call that is refused before its request has ended. gRPC then replaces the
+  // status, but keeps its details. With these two fields, an Error is a google.rpc.Status.
+  void finish_with(const v1::Error& error) {
+    v1::Error details;
+    details.set_code(error.code());
+    details.set_message(error.message());
+    const grpc::Status status = to_status(error);
+    sending_since_ms_ = now_ms();
+    stream_.Finish({status.error_code(), status.error_message(), details.SerializeAsString()},
+                   then([](bool) {}));
+  }
+
+  void finish_with(const Reply& reply) {
+    if (reply.status.code() != grpc::OK) {
+      finish_with(reply.status);
+      return;
+    }
+    sending_since_ms_ = now_ms();
+    stream_.WriteAndFinish(reply.message, {}, grpc::Status::OK, then([](bool) {}));
+  }
+
+  // Counts, logs and finishes a call that no handler has.
+  void turn_away(const Error& error) {
+    if (may_finish()) finish_with(site_->handler.turn_away(state_, error));
+  }
+
+  [[nodiscard]] std::string_view header(const char* name) const {
+    const auto found = context_.client_metadata().find(name);
+    if (found == context_.client_metadata().end()) return {};
+    return {found->second.data(), found->second.size()};
   }
 
   grpc::Status to_status(const v1::Error& error) {
@@ -57,13 +103,17 @@ class Call : public OpenCall, public std::enable_shared_from_this<Call> {
 
   std::shared_ptr<const Site> site_;
   grpc::ServerContext context_;
+  RawService::Stream stream_{&context_};
   CallState state_;
+  Upload upload_;
   std::atomic<double> sending_since_ms_ = kNever;
 
  private:
   void arrive() {
     await(site_, state_.rpc);
     state_.peer = context_.peer();
+    upload_.peer = peer_key(state_.peer);
+    upload_.call = weak_from_this();
     // A proxy may carry many users' streams on one connection.
     const bool is_stream = state_.rpc == Rpc::kProcessStream || state_.rpc == Rpc::kProcessSlide;
     state_.client = is_stream ? std::hash<Call*>()(this) : std::hash<std::string>()(state_.peer);
@@ -76,57 +126,50 @@ class Call : public OpenCall, public std::enable_shared_from_this<Call> {
       site_->access.check(header("authorization"));
       site_->calls.add(shared_from_this());
     } catch (const Error& error) {
-      refuse(to_status(site_->handler.turn_away(state_, error)));
+      turn_away(error);
       return;
     }
     begin();
   }
 
-  [[nodiscard]] std::string_view header(const char* name) const {
-    const auto found = context_.client_metadata().find(name);
-    if (found == context_.client_metadata().end()) return {};
-    return {found->second.data(), found->second.size()};
-  }
+  std::atomic<bool> is_finished_ = false;
 };
 
 class UnaryCall final : public Call {
  public:
   using Call::Call;
 
- private:
-  void request(Event* arrived) override {
-    grpc::ServerCompletionQueue* queue = &site_->queue;
-    if (state_.rpc == Rpc::kProcess) {
-      site_->service.RequestProcess(&context_, &message_, &writer_, queue, queue, arrived);
-    } else {
-      site_->service.RequestDescribe(&context_, &message_, &writer_, queue, queue, arrived);
-    }
-  }
+  void cut_off(const Error& reason) override { turn_away(reason); }
 
+ private:
   void begin() override {
-    if (state_.rpc == Rpc::kDescribe) {
-      send(site_->handler.describe(message_, state_));
+    try {
+      // A proxy may lose a refusal that comes while the request is on its way.
+      if (state_.rpc == Rpc::kProcess && header("x-forwarded-for").empty())
+        site_->handler.check_newcomer(state_);
+    } catch (const Error& error) {
+      site_->uploads.discard(upload_);
+      turn_away(error);
       return;
     }
-    site_->handler.process(message_, state_, [this, alive = shared_from_this()](Reply reply) {
-      send(std::move(reply));
+    receive(message_, [this](bool ok, const std::optional<Error>& refusal) {
+      if (refusal || !ok) {
+        turn_away(refusal.value_or(
+            Error(ErrorCode::kCancelled,
+                  "the request did not arrive whole, or is over --max-message-bytes")));
+      } else if (state_.rpc == Rpc::kDescribe) {
+        finish_with(site_->handler.describe(message_, state_));
+      } else {
+        site_->handler.process(message_, state_, [this, alive = shared_from_this()](Reply reply) {
+          ticket_ = std::move(reply.ticket);
+          finish_with(reply);
+        });
+      }
     });
-  }
-
-  void send(Reply reply) {
-    ticket_ = std::move(reply.ticket);
-    sending_since_ms_ = now_ms();
-    writer_.Finish(reply.message, to_status(reply.status), then([](bool) {}));
-  }
-
-  void refuse(const grpc::Status& status) override {
-    message_.Clear();
-    writer_.FinishWithError(status, then([](bool) {}));
   }
 
   grpc::ByteBuffer message_;
   Admission::Ticket ticket_;
-  grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> writer_{&context_};
 };
 
 // Reads ahead while it is within its share of the server, and writes each reply when it is ready.
@@ -138,20 +181,24 @@ class StreamCall final : public Call {
     update([&] { winding_down_ = true; });
   }
 
+  // Waiting for the replies that are owed would let the message go on arriving.
+  void cut_off(const Error& reason) override {
+    const v1::Error status = site_->handler.turn_away(state_, reason);
+    update([&] {
+      if (unanswered_ > 0) {
+        context_.TryCancel();
+      } else if (!std::exchange(finished_, true)) {
+        finish_with(status);
+      }
+    });
+  }
+
  private:
   // Enough to fill the decoders' batches.
   static constexpr int kMostUnanswered = 64;
 
-  void request(Event* arrived) override {
-    site_->service.RequestProcessStream(&context_, &stream_, &site_->queue, &site_->queue, arrived);
-  }
-
   void begin() override {
     update([&] { begun_ = true; });
-  }
-
-  void refuse(const grpc::Status& status) override {
-    stream_.Finish(status, then([](bool) {}));
   }
 
   void on_cancel() override {
@@ -202,7 +249,9 @@ class StreamCall final : public Call {
     if (wants_more && !reading_ && unanswered_ < kMostUnanswered &&
         site_->handler.is_within_share(state_)) {
       reading_ = true;
-      stream_.Read(&message_, then([this](bool ok) { on_read(ok); }));
+      receive(message_, [this](bool ok, const std::optional<Error>& refusal) {
+        if (!refusal) on_read(ok);
+      });
     }
     if (!wants_more && unanswered_ == 0) {
       finished_ = true;
@@ -216,7 +265,6 @@ class StreamCall final : public Call {
     return {grpc::UNAVAILABLE, "the server is shutting down"};
   }
 
-  grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{&context_};
   grpc::ByteBuffer message_;
   std::mutex mutex_;
   std::optional<Reply> writing_;
@@ -234,48 +282,39 @@ class SlideCall final : public Call, private SlideLink {
  public:
   using Call::Call;
 
+  // This ends the wait in read(), which then throws, so the slide's thread counts and logs it.
+  void cut_off(const Error& reason) override {
+    if (may_finish()) finish_with(to_wire(reason));
+  }
+
  private:
-  void request(Event* arrived) override {
-    site_->service.RequestProcessSlide(&context_, &stream_, &site_->queue, &site_->queue, arrived);
-  }
-
   void begin() override {
-    site_->handler.process_slide(
-        *this, state_, [this, alive = shared_from_this()](const Reply& reply) {
-          if (reply.status.code() != grpc::OK) {
-            refuse(to_status(reply.status));
-            return;
-          }
-          sending_since_ms_ = now_ms();
-          stream_.WriteAndFinish(reply.message, {}, grpc::Status::OK, then([](bool) {}));
-        });
-  }
-
-  // HAProxy cancels a call that is refused before its request has ended. gRPC then replaces the
-  // status, but keeps its details. With these two fields, an Error is a google.rpc.Status.
-  void refuse(const grpc::Status& status) override {
-    v1::Error details;
-    details.set_code(status.error_code());
-    details.set_message(status.error_message());
-    stream_.Finish({status.error_code(), status.error_message(), details.SerializeAsString()},
-                   then([](bool) {}));
+    site_->handler.process_slide(*this, state_,
+                                 [this, alive = shared_from_this()](const Reply& reply) {
+                                   if (may_finish()) finish_with(reply);
+                                 });
   }
 
   void invite_upload() override {
-    wait_for([&](Event* ended) { stream_.SendInitialMetadata(ended); });
+    send([&](Event* ended) { stream_.SendInitialMetadata(ended); });
   }
 
   bool read(grpc::ByteBuffer& message) override {
-    return wait_for([&](Event* ended) { stream_.Read(&message, ended); });
+    const auto outcome = std::make_shared<std::promise<std::pair<bool, std::optional<Error>>>>();
+    receive(message, [outcome](bool ok, const std::optional<Error>& refusal) {
+      outcome->set_value({ok, refusal});
+    });
+    const auto [ok, refusal] = outcome->get_future().get();
+    if (refusal) throw Error(*refusal);
+    return ok;
   }
 
   bool write(const grpc::ByteBuffer& message) override {
-    return wait_for([&](Event* ended) { stream_.Write(message, ended); });
+    return send([&](Event* ended) { stream_.Write(message, ended); });
   }
 
-  // An upload that stalls is cancelled as a reply that is left unread is.
   template <class Start>
-  bool wait_for(const Start& start) {
+  bool send(const Start& start) {
     const std::scoped_lock lock(mutex_);
     const auto outcome = std::make_shared<std::promise<bool>>();
     sending_since_ms_ = now_ms();
@@ -285,7 +324,6 @@ class SlideCall final : public Call, private SlideLink {
     return ok;
   }
 
-  grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{&context_};
   std::mutex mutex_;
 };
 
@@ -305,16 +343,30 @@ void Call::await(const std::shared_ptr<const Site>& site, Rpc rpc) {
     call->on_cancel();
   });
   call->context_.AsyncNotifyWhenDone(ended);
-  call->request(call->then([call, ended](bool ok) {
-    if (ok) {
-      call->arrive();
-    } else {
-      delete ended;  // gRPC reports the end only of a call that began.
-    }
-  }));
+  site->service.request(rpc, call->context_, call->stream_, site->queue,
+                        call->then([call, ended](bool ok) {
+                          if (ok) {
+                            call->arrive();
+                          } else {
+                            delete ended;  // gRPC reports the end only of a call that began.
+                          }
+                        }));
 }
 
 }  // namespace
+
+// Rpc lists the methods in the order of the proto file, which is how gRPC numbers them.
+RawService::RawService() {
+  for (int method = 0; method < std::ssize(kRpcNames); ++method) {
+    MarkMethodStreamed(method, nullptr);
+    MarkMethodRaw(method);
+  }
+}
+
+void RawService::request(Rpc rpc, grpc::ServerContext& context, Stream& stream,
+                         grpc::ServerCompletionQueue& queue, void* tag) {
+  RequestAsyncBidiStreaming(static_cast<int>(rpc), &context, &stream, &queue, &queue, tag);
+}
 
 void await_calls(const std::shared_ptr<const Site>& site) {
   for (const Rpc rpc : {Rpc::kProcess, Rpc::kProcessStream, Rpc::kProcessSlide, Rpc::kDescribe})

@@ -10,13 +10,22 @@
 #include "server/access.h"
 #include "server/handler.h"
 #include "server/open_calls.h"
+#include "server/uploads.h"
 
 namespace cytomill {
 
-// Messages arrive as bytes, so that a call's token and size are checked before it is parsed.
-using RawService = v1::ImageProcessor::WithRawMethod_Process<
-    v1::ImageProcessor::WithRawMethod_ProcessStream<v1::ImageProcessor::WithRawMethod_ProcessSlide<
-        v1::ImageProcessor::WithRawMethod_Describe<v1::ImageProcessor::Service>>>>;
+// ImageProcessor, with each method as a stream of bytes. A unary call is the same on the wire, but
+// gRPC would announce it only once its whole message had arrived.
+class RawService final : public v1::ImageProcessor::Service {
+ public:
+  using Stream = grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
+
+  RawService();
+
+  // `tag` comes out of the queue when such a call begins.
+  void request(Rpc rpc, grpc::ServerContext& context, Stream& stream,
+               grpc::ServerCompletionQueue& queue, void* tag);
+};
 
 // Where calls arrive, and what answers them.
 struct Site {
@@ -25,6 +34,7 @@ struct Site {
   const Access& access;
   Handler& handler;
   OpenCalls& calls;
+  Uploads& uploads;
 };
 
 // Awaits one call of each RPC. Each that arrives awaits the next, until the server shuts down.

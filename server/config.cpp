@@ -1,20 +1,17 @@
 #include "server/config.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <cstdlib>
-#include <fstream>
 #include <limits>
 #include <optional>
 #include <set>
 #include <sstream>
-#include <thread>
 #include <vector>
 
 #include "core/command_line.h"
+#include "core/machine.h"
 
 namespace cytomill {
 namespace {
@@ -96,14 +93,6 @@ class Flags {
   std::vector<std::string> from_environment_;
 };
 
-// The machine's, or its container's if that is less.
-std::uint64_t memory_bytes() {
-  const auto physical = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  std::uint64_t allowed = 0;
-  std::ifstream("/sys/fs/cgroup/memory.max") >> allowed;
-  return allowed > 0 ? std::min(physical, allowed) : physical;
-}
-
 std::vector<int> parse_devices(const std::string& text) {
   if (text == "all") return {};
   std::set<int> devices;
@@ -144,7 +133,7 @@ void add_limit_flags(Flags& flags, Config& config) {
       ->check(CLI::Range(1, 1'000'000));
   flags
       .add_bytes("max-queue-bytes", config.max_queue_bytes, "The memory that those may need",
-                 "half of the machine's")
+                 "half of what the process may have")
       ->check(up_to(std::uint64_t{1} << 50));
   flags.add_bytes("max-message-bytes", config.max_message_bytes, "The largest request", "512MiB")
       ->check(up_to(std::numeric_limits<int>::max()));
@@ -160,10 +149,16 @@ void add_limit_flags(Flags& flags, Config& config) {
   flags.add("max-outputs", limits.outputs, "Results in a reply")->check(CLI::Range(1, 1024));
   flags.add("max-objects", limits.objects, "Objects that measure, filter and paint take")
       ->check(CLI::Range(1, 100'000'000));
-  flags
-      .add("reply-seconds", config.reply_seconds,
-           "How long a client may leave a reply unread, or an upload stalled")
+  flags.add("reply-seconds", config.reply_seconds, "How long a client may leave a reply unread")
       ->check(CLI::Range(1, kSecondsInDay));
+  flags
+      .add("upload-seconds", config.upload_seconds,
+           "How long an upload may stall, or fall behind its least rate")
+      ->check(CLI::Range(1, kSecondsInDay));
+  flags
+      .add_bytes("min-upload-rate", config.min_upload_rate,
+                 "The least that a slide's upload must bring each second", "128KiB")
+      ->check(up_to(std::uint64_t{1} << 40));
 }
 
 void add_slide_flags(Flags& flags, Config& config) {
@@ -187,9 +182,8 @@ void add_slide_flags(Flags& flags, Config& config) {
 
 std::variant<Config, int> parse_config(int argc, char** argv) {
   Config config;
-  config.workers =
-      std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, kMostThreads);
-  config.max_queue_bytes = memory_bytes() / 2;
+  config.workers = std::min(usable_cores(), kMostThreads);
+  config.max_queue_bytes = usable_memory_bytes() / 2;
   std::string jpeg_decoder = "auto";
   std::string devices = "all";
 
@@ -233,6 +227,8 @@ std::variant<Config, int> parse_config(int argc, char** argv) {
       ->check(CLI::IsMember({"debug", "info", "warning", "error"}));
 
   if (const auto status = flags.parse(argc, argv)) return *status;
+  if (app.count("--upload-seconds") == 0)
+    config.upload_seconds = std::min(config.upload_seconds, config.reply_seconds);
   config.gpu.hardware_jpeg = jpeg_decoder == "auto";
   return config;
 }

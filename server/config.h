@@ -36,6 +36,8 @@ struct Config {
   std::vector<int> devices;  // Empty for all.
   AccessOptions access;
   int reply_seconds = 120;
+  int upload_seconds = 20;  // Unless its flag is given, it is at most `reply_seconds`.
+  std::uint64_t min_upload_rate = 128 << 10;
   int shutdown_seconds = 30;
   int connection_seconds = 0;  // 0 for no limit.
   std::string log_level = "info";

@@ -5,7 +5,6 @@
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
-#include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 #include <sys/resource.h>
@@ -15,14 +14,16 @@
 
 #include "server/open_calls.h"
 #include "server/service.h"
+#include "server/tls_credentials.h"
+#include "server/uploads.h"
 
 namespace cytomill {
 namespace {
 
 void harden(grpc::ServerBuilder& builder, const Config& config) {
   builder.SetMaxReceiveMessageSize(static_cast<int>(config.max_message_bytes));
-  // gRPC tests that limit only once a message is whole and inflated. The quota bounds the first,
-  // and images gain nothing from the second.
+  // Older gRPC tests that limit only once a message is whole and inflated. Uploads bounds the
+  // first, with this quota behind it for what it cannot count. Images gain nothing from the second.
   constexpr std::uint64_t kLeastQuota = std::uint64_t{256} << 20;
   builder.SetResourceQuota(
       grpc::ResourceQuota("cytomill")
@@ -35,20 +36,12 @@ void harden(grpc::ServerBuilder& builder, const Config& config) {
   const int patience_ms = 1000 * config.reply_seconds;
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, patience_ms / 2);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, patience_ms);
+  // After 1.51, gRPC also ends an unanswered ping by this setting, which is otherwise a minute.
+  builder.AddChannelArgument("grpc.http2.ping_timeout_ms", patience_ms);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   // Clients may check on the server too.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5000);
-}
-
-std::shared_ptr<grpc::ServerCredentials> credentials_for(const Access::Tls& tls) {
-  if (tls.key.empty()) return grpc::InsecureServerCredentials();
-  grpc::SslServerCredentialsOptions options(
-      tls.client_authorities.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
-                                     : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-  options.pem_root_certs = tls.client_authorities;
-  options.pem_key_cert_pairs.push_back({tls.key, tls.certificates});
-  return grpc::SslServerCredentials(options);
 }
 
 // In gRPC 1.51, running out of descriptors once stops the listener for good.
@@ -70,16 +63,18 @@ void silence_libraries() {
 }  // namespace
 
 struct GrpcServer::State {
-  double reply_ms = 0;
-  std::string address;
-  OpenCalls calls;
-  std::unique_ptr<Service> service;
-  std::unique_ptr<grpc::Server> server;
+  double reply_ms;
+  std::string address{};
+  OpenCalls calls{};
+  std::shared_ptr<grpc::ServerCredentials> credentials{};
+  std::unique_ptr<Service> service{};
+  std::unique_ptr<grpc::Server> server{};
+  Uploads uploads;  // Last, because its thread may hold a call.
 };
 
-GrpcServer::GrpcServer(const Config& config, const Access& access, Handler& handler)
-    : state_(std::make_unique<State>()) {
-  state_->reply_ms = 1000.0 * config.reply_seconds;
+GrpcServer::GrpcServer(const Config& config, const Access& access, Handler& handler,
+                       Admission& admission)
+    : state_(new State{.reply_ms = 1000.0 * config.reply_seconds, .uploads{config, admission}}) {
   silence_libraries();
   allow_many_connections();
   grpc::EnableDefaultHealthCheckService(true);
@@ -90,14 +85,17 @@ GrpcServer::GrpcServer(const Config& config, const Access& access, Handler& hand
   if (config.connection_seconds > 0)
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, 1000 * config.connection_seconds);
   int port = 0;
-  builder.AddListeningPort(config.listen, credentials_for(access.tls()), &port);
-  state_->service = std::make_unique<Service>(builder, access, handler, state_->calls);
+  state_->credentials = credentials_for(access);
+  builder.AddListeningPort(config.listen, state_->credentials, &port);
+  state_->service =
+      std::make_unique<Service>(builder, access, handler, state_->calls, state_->uploads);
   state_->server = builder.BuildAndStart();
   if (!state_->server || port == 0) {
     throw Error(ErrorCode::kInvalidArgument,
                 fmt::format("cannot listen on {}: it is in use, or the address is wrong (--listen)",
                             config.listen));
   }
+  state_->uploads.watch(config.listen.starts_with("unix:") ? 0 : port);
   state_->service->accept_calls();
   state_->server->GetHealthCheckService()->SetServingStatus("cytomill.v1.ImageProcessor", true);
   state_->address = config.listen;

@@ -141,7 +141,7 @@ Reply Handler::describe(grpc::ByteBuffer& message, const CallState& call) {
 }
 
 v1::Error Handler::turn_away(const CallState& call, const Error& error) {
-  return conclude(arrive(call), "", error);
+  return conclude(arrive(call), "", with_cause(error, call));
 }
 
 Handler::Arrival Handler::arrive(const CallState& call) {

@@ -45,6 +45,9 @@ class Handler {
   // Counts and logs a call that is refused unread, and gives its status.
   v1::Error turn_away(const CallState& call, const Error& error);
 
+  // Throws kOverloaded if a call's request would be refused anyway, and need not be received.
+  void check_newcomer(const CallState& call) { scheduler_.admission().check_newcomer(call.client); }
+
   // Whether a stream may send another request without crowding out other clients.
   [[nodiscard]] bool is_within_share(const CallState& call) const {
     return scheduler_.admission().is_within_share(call.client);

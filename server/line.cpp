@@ -48,7 +48,7 @@ void Line::run(Task& task, Lane& lane, const std::string& name) {
   } catch (const std::exception&) {
     if (current_error().code() != ErrorCode::kOutOfMemory) throw;
   }
-  task.before_stage();
+  task.check_wanted();
   task.decode_on_cpu();
   const std::scoped_lock door(memory_door_);
   const std::scoped_lock alone(memory_);

@@ -153,7 +153,8 @@ struct Metrics::Series {
                               .Add({}, Histogram::BucketBoundaries{1, 2, 4, 8, 16, 32, 64});
   Gauge& queue_depth = gauge("queue_depth", "Requests waiting for a stage.").Add({});
   Gauge& queue_bytes =
-      gauge("queue_bytes", "The memory that accepted requests and unsent replies may need.")
+      gauge("queue_bytes",
+            "The memory that uploads, accepted requests and unsent replies may need.")
           .Add({});
   Gauge& heap_bytes = gauge("heap_bytes", "Host memory that is allocated and not freed.").Add({});
   Gauge& slides = gauge("slides", "Slides in progress.").Add({});
@@ -169,7 +170,10 @@ class Metrics::Exposition final : public Metrics::Endpoint {
  public:
   Exposition(const std::string& address, Series& series, const Scheduler& scheduler,
              const slide::Spool& spool)
-      : scrape_(std::make_shared<Scrape>(series, scheduler, spool)), exposer_(address) {
+      : scrape_(std::make_shared<Scrape>(series, scheduler, spool)),
+        // Each connection takes a thread until it has sent its request, or that time has passed.
+        exposer_(std::vector<std::string>{"listening_ports", address, "num_threads", "64",
+                                          "request_timeout_ms", "1000"}) {
     exposer_.RegisterCollectable(scrape_);
   }
 

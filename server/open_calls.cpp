@@ -1,7 +1,5 @@
 #include "server/open_calls.h"
 
-#include "core/error.h"
-
 namespace cytomill {
 
 void OpenCalls::add(const std::shared_ptr<OpenCall>& call) {

@@ -7,6 +7,8 @@
 #include <memory>
 #include <mutex>
 
+#include "core/error.h"
+
 namespace cytomill {
 
 class OpenCall {
@@ -15,6 +17,8 @@ class OpenCall {
 
   // Asks the call to end once the requests that it has accepted are answered.
   virtual void wind_down() {}
+  // Ends the call while it is waiting for a message.
+  virtual void cut_off(const Error& reason) = 0;
   // Cancels the call if a reply has been waiting for its client since before this time.
   virtual void cancel_if_unread_since(double time_ms) = 0;
 };

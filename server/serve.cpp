@@ -24,17 +24,18 @@ constexpr int kWrongFlags = 2;
 constexpr int kDeviceLost = 3;
 
 // Blocked before any thread starts, so that they all inherit it and only sigtimedwait sees them.
-sigset_t block_stop_signals() {
+sigset_t block_signals() {
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGTERM);
   sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGHUP);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return signals;
 }
 
-// A stage cannot be interrupted, and standard error may be a full pipe. Either could otherwise keep
-// the process for ever.
+// A library's call cannot be interrupted, and standard error may be a full pipe. Either could
+// otherwise keep the process for ever.
 void exit_regardless_after(int seconds) {
   std::signal(SIGALRM, [](int) { std::_Exit(EXIT_FAILURE); });
   alarm(seconds);
@@ -57,14 +58,23 @@ void log_start(const Config& config, const Access& access, const Backends& backe
     const std::string host = config.metrics_listen.substr(0, config.metrics_listen.rfind(':'));
     log(LogLevel::kInfo, fmt::format("metrics at http://{}:{}/metrics", host, metrics->port()));
   }
-  if (!is_local(config.listen) && access.wants_token() && access.tls().key.empty()) {
+  if (!is_local(config.listen) && access.wants_token() && access.tls()->key.empty()) {
     log(LogLevel::kWarning, "tokens and images cross the network unencrypted (see --tls-cert)");
   }
   log(LogLevel::kInfo, "listening on " + address, {{"address", address}});
 }
 
-void serve(const Config& config, const Access& access, const StartGpus& start_gpus,
-           const sigset_t& stop_signals) {
+void reload(Access& access) {
+  try {
+    access.reload();
+    log(LogLevel::kInfo, "reloaded the tokens and certificates");
+  } catch (const std::exception& error) {
+    log(LogLevel::kError, fmt::format("kept the old tokens and certificates: {}", error.what()));
+  }
+}
+
+void serve(const Config& config, Access& access, const StartGpus& start_gpus,
+           const sigset_t& signals) {
   constexpr int kSecondsToStop = 5;
   constexpr std::chrono::seconds kTimeToReportLoss(2);
   constexpr timespec kTick{.tv_sec = 1, .tv_nsec = 0};
@@ -85,10 +95,13 @@ void serve(const Config& config, const Access& access, const StartGpus& start_gp
   Handler handler(config, backends, scheduler, slides, metrics, [&] {
     if (!device_lost.exchange(true)) kill(getpid(), SIGTERM);
   });
-  GrpcServer server(config, access, handler);
+  GrpcServer server(config, access, handler, scheduler.admission());
   log_start(config, access, backends, endpoint.get(), server.address());
 
-  for (std::uint64_t tick = 1; sigtimedwait(&stop_signals, nullptr, &kTick) < 0; ++tick) {
+  for (std::uint64_t tick = 1;; ++tick) {
+    const int signal = sigtimedwait(&signals, nullptr, &kTick);
+    if (signal == SIGTERM || signal == SIGINT) break;
+    if (signal == SIGHUP) reload(access);
     server.drop_slow_readers();
     if (tick % kTicksToKeepMemory == 0) give_back_freed_memory();
   }
@@ -117,12 +130,12 @@ int run_server(int argc, char** argv, const StartGpus& start_gpus) {
     const auto parsed = parse_config(argc, argv);
     if (const int* status = std::get_if<int>(&parsed)) return *status;
     const auto& config = std::get<Config>(parsed);
-    const Access access(config.access, config.listen);
+    Access access(config.access, config.listen);
     status_on_failure = EXIT_FAILURE;
-    const sigset_t stop_signals = block_stop_signals();
+    const sigset_t signals = block_signals();
     std::signal(SIGPIPE, SIG_IGN);
     start_logging(config.log_level);
-    serve(config, access, start_gpus, stop_signals);
+    serve(config, access, start_gpus, signals);
     stop_logging();
     return EXIT_SUCCESS;
   } catch (const std::exception& error) {

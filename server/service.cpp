@@ -7,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "core/machine.h"
 #include "server/calls.h"
 
 namespace cytomill {
@@ -15,14 +16,15 @@ struct Service::State {
   const Access& access;
   Handler& handler;
   OpenCalls& calls;
+  Uploads& uploads;
   std::unique_ptr<grpc::ServerCompletionQueue> queue;
   RawService service{};
   std::vector<std::jthread> threads{};
 };
 
 Service::Service(grpc::ServerBuilder& builder, const Access& access, Handler& handler,
-                 OpenCalls& calls)
-    : state_(new State{access, handler, calls, builder.AddCompletionQueue()}) {
+                 OpenCalls& calls, Uploads& uploads)
+    : state_(new State{access, handler, calls, uploads, builder.AddCompletionQueue()}) {
   builder.RegisterService(&state_->service);
 }
 
@@ -30,14 +32,14 @@ Service::~Service() = default;
 
 void Service::accept_calls() {
   // Only calls queue events, and each holds the site. So the queue is done with the last of them.
-  const std::shared_ptr<const Site> site(
-      new Site{state_->service, *state_->queue, state_->access, state_->handler, state_->calls},
-      [](const Site* unused) {
-        unused->queue.Shutdown();
-        delete unused;
-      });
-  const unsigned threads = std::clamp(std::thread::hardware_concurrency() / 4, 2U, 16U);
-  for (unsigned i = 0; i < threads; ++i) {
+  const std::shared_ptr<const Site> site(new Site{state_->service, *state_->queue, state_->access,
+                                                  state_->handler, state_->calls, state_->uploads},
+                                         [](const Site* unused) {
+                                           unused->queue.Shutdown();
+                                           delete unused;
+                                         });
+  const int threads = std::clamp(usable_cores() / 4, 2, 16);
+  for (int i = 0; i < threads; ++i) {
     await_calls(site);
     state_->threads.emplace_back(run_events, std::ref(*state_->queue));
   }

@@ -5,6 +5,7 @@
 #include "server/access.h"
 #include "server/handler.h"
 #include "server/open_calls.h"
+#include "server/uploads.h"
 
 namespace grpc {
 class ServerBuilder;
@@ -17,7 +18,8 @@ namespace cytomill {
 class Service {
  public:
   // Registers with `builder`. The other arguments must outlive the service.
-  Service(grpc::ServerBuilder& builder, const Access& access, Handler& handler, OpenCalls& calls);
+  Service(grpc::ServerBuilder& builder, const Access& access, Handler& handler, OpenCalls& calls,
+          Uploads& uploads);
   ~Service();
 
   // Call it once the server has started.

@@ -82,7 +82,7 @@ void SlideDesk::serve(SlideLink& link, const CallState& call, v1::ProcessRespons
   slide::Request request = make_slide_request(job, config_.limits);
   Backend& backend = backends_.find(job.request().backend());
   SlideHost host(config_, scheduler_, backend, lanes_.at(backend.name()), call);
-  slide::SpoolFolder folder(spool_, job.file_bytes());
+  slide::SpoolFolder folder(spool_, job.file_bytes(), [&host] { host.check(); });
 
   link.invite_upload();
   StageTime receiving{"receive", now_ms()};

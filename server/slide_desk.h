@@ -30,7 +30,8 @@ class SlideLink {
 
   // Sends the reply's headers, which tell the client that its job is accepted.
   virtual void invite_upload() = 0;
-  // False once the client has closed its side, or has gone.
+  // False once the client has closed its side, or has gone. Throws if the upload is too slow, or a
+  // message too large.
   virtual bool read(grpc::ByteBuffer& message) = 0;
   // Thread-safe. False if the client has gone.
   virtual bool write(const grpc::ByteBuffer& message) = 0;

@@ -7,6 +7,7 @@
 #include "codec/footprint.h"
 #include "codec/geojson.h"
 #include "codec/png.h"
+#include "core/cancellation.h"
 #include "core/label_numbers.h"
 #include "core/refuse.h"
 #include "pipeline/execute.h"
@@ -84,6 +85,8 @@ void Task::accept_batch(std::span<ResidentPtr> images, std::string_view decoder,
 template <class Work>
 void Task::timed(const char* stage, const Work& work) {
   const ProfilerRange range(*job_.backend, stage);
+  const CancellationCheck check = [this] { check_wanted(); };
+  const CancellationScope scope(&check);
   const double start_ms = now_ms();
   work();
   result_.stages.push_back({stage, start_ms, now_ms() - start_ms});
@@ -142,6 +145,7 @@ void Task::encode_outlines(const OutlineSource& source) {
   try {
     result_.geojson = encode_geojson(objects, table, frame);
   } catch (const Error& refusal) {
+    if (refusal.code() != ErrorCode::kInvalidArgument) throw;
     result_.warnings.push_back(geojson_left_out(refusal));
   }
 }
@@ -169,7 +173,7 @@ void Task::encode() {
   });
 }
 
-void Task::before_stage() {
+void Task::check_wanted() {
   if (device_lost_) throw device_lost_error();
   if (now_ms() >= job_.deadline_ms) throw expired_error();
   if (job_.cancelled != nullptr && *job_.cancelled) throw cancelled_error();
@@ -185,7 +189,7 @@ void Task::enter_queue() {
 
 void Task::leave_queue() {
   result_.stages.front().ms += now_ms() - queued_at_ms_;
-  before_stage();
+  check_wanted();
 }
 
 void Task::succeed(TaskPtr task) {

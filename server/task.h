@@ -29,10 +29,10 @@ class Task final : public Supervisor {
   void encode();
 
   // Throws if the result is no longer wanted.
-  void before_stage() override;
+  void check_wanted() override;
   void reserve(std::uint64_t bytes) override;
 
-  // Bracket each stay in a queue. Leaving throws as before_stage() does.
+  // Bracket each stay in a queue. Leaving throws as check_wanted() does.
   void enter_queue();
   void leave_queue();
 

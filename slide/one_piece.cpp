@@ -45,6 +45,7 @@ void send_outlines(Commission& commission, const OutlineSource& source,
   try {
     outlines = trace_outlines(objects, kMaxGeoJsonCorners);
   } catch (const Error& refusal) {
+    if (refusal.code() != ErrorCode::kInvalidArgument) throw;
     commission.summary.warnings.push_back(geojson_left_out(refusal));
     return;
   }

@@ -146,6 +146,7 @@ std::optional<std::string> openslide_format(std::string_view bytes, std::string_
       refuse("DICOM slides need a server built with OpenSlide 4, and this one has OpenSlide 3");
     }
     if (vendor != "dicom") refuse("the DICOM file is not a whole slide, or is damaged");
+    check_dicom_coding(bytes);
     return vendor;
   }
   if (vendor == "hamamatsu" || (vendor == "aperio" && needs_jpeg_2000(bytes))) return vendor;

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "codec/header_limit.h"
 #include "codec/pixel_size.h"
 #include "core/refuse.h"
 
@@ -142,6 +143,25 @@ std::string vendor_of(const std::filesystem::path& file) {
 
 bool reads_dicom() {
   return std::strtol(openslide_get_version(), nullptr, 10) >= 4;
+}
+
+void check_dicom_coding(std::string_view file) {
+  using namespace std::string_view_literals;
+  if (openslide_get_version() != "4.0.0"sv) return;
+  // Both come early, in DICOM's explicit form: a tag, a type, a length of two bytes, and the text.
+  const std::string_view header = file.substr(0, kMaxHeaderBytes);
+  const auto text_of = [&](std::string_view tag_and_type) {
+    const std::size_t at = header.find(tag_and_type);
+    return at == std::string_view::npos ? "" : header.substr(std::min(at + 8, header.size()));
+  };
+  const bool is_jpeg = text_of("\x02\0\x10\0UI"sv).starts_with("1.2.840.10008.1.2.4.50");
+  const std::string_view colours = text_of("\x28\0\x04\0CS"sv);
+  if ((is_jpeg && colours.starts_with("RGB")) || colours.starts_with("YBR_ICT")) {
+    refuse(
+        "DICOM slides coded as {} need a server built with OpenSlide 4.0.1, because this one's "
+        "4.0.0 gives wrong colours for them; convert the file to a pyramidal TIFF",
+        is_jpeg ? "RGB JPEG" : "YBR_ICT JPEG 2000");
+  }
 }
 
 std::unique_ptr<Slide> open_with_openslide(const std::filesystem::path& file,

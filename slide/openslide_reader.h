@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "slide/slide.h"
 
@@ -13,6 +14,8 @@ std::string vendor_of(const std::filesystem::path& file);
 
 // Whether this OpenSlide, being 4 or later, reads DICOM.
 bool reads_dicom();
+// Refuses a DICOM file whose colours this OpenSlide gets wrong.
+void check_dicom_coding(std::string_view file);
 
 std::unique_ptr<Slide> open_with_openslide(const std::filesystem::path& file,
                                            const std::string& vendor);

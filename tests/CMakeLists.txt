@@ -19,6 +19,7 @@ add_executable(cytomill-tests
   unit/gpu_test.cpp
   unit/language_test.cpp
   unit/loadtest_test.cpp
+  unit/machine_test.cpp
   unit/math_test.cpp
   unit/mosaic_test.cpp
   unit/parity_test.cpp

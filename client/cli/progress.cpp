@@ -51,6 +51,12 @@ void Progress::show_part(const std::string& text, double fraction) {
   draw();
 }
 
+void Progress::interject(const std::string& line) {
+  std::fputs(
+      fmt::format("{}{}\n", isatty(STDERR_FILENO) == 1 ? "\r\x1B[K" : "", harmless(line)).c_str(),
+      stderr);
+}
+
 void Progress::note(const std::string& line) {
   const std::scoped_lock lock(mutex_);
   erase();

@@ -167,15 +167,20 @@ void ResultsFolder::list_obstacles(const InputFile& input, const std::set<std::s
   }
 }
 
-// Which of the stem's earlier requests give way to this one, whose files include `files`.
-ResultSet::Test ResultsFolder::outdated_by(const InputFile& input, const FileSizes& files) const {
+// Whether the stem's results are of this input as it is now.
+bool ResultsFolder::is_unchanged(const InputFile& input) const {
   const Report* holder = holder_of(input);
   std::error_code missing;
-  const bool is_same_image =
-      holder != nullptr && holder->origin.is(input.origin) &&
-      (holder->is_format_1 ? fs::last_write_time(input.path, missing) <=
-                                 fs::last_write_time(set_of(input).path_of(kReportEnding), missing)
-                           : holder->origin.stamp == input.origin.stamp);
+  return holder != nullptr && holder->origin.is(input.origin) &&
+         (holder->is_format_1
+              ? fs::last_write_time(input.path, missing) <=
+                    fs::last_write_time(set_of(input).path_of(kReportEnding), missing)
+              : holder->origin.stamp == input.origin.stamp);
+}
+
+// Which of the stem's earlier requests give way to this one, whose files include `files`.
+ResultSet::Test ResultsFolder::outdated_by(const InputFile& input, const FileSizes& files) const {
+  const bool is_same_image = is_unchanged(input);
   std::set<std::string> results;
   for (const std::string& ending : intent_.endings.of_any_input)
     results.insert(result_of_ending(ending));
@@ -256,8 +261,8 @@ void ResultsFolder::fail(const InputFile& input, const std::string& message, boo
   const bool is_of_another = holder != nullptr && !holder->origin.is(input.origin);
   try {
     const ResultSet set = set_of(input);
-    std::optional<Report> report =
-        is_refused && holder != nullptr && !is_of_another ? set.report() : std::nullopt;
+    const bool is_stale = is_refused && holder != nullptr && !is_of_another && !is_unchanged(input);
+    std::optional<Report> report = is_stale ? set.report() : std::nullopt;
     if (report) set.drop(*std::move(report), outdated_by(input, {}));
   } catch (const std::system_error& error) {
     row.add_warning(error.what());

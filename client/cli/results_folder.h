@@ -42,8 +42,8 @@ class ResultsFolder {
   // `files` came from stage(). `slide` is null for a field.
   void commit(const InputFile& input, std::deque<PartialFile>& files,
               const v1::ProcessResponse& response, const v1::SlideInfo* slide, double start_ms);
-  // With `is_refused`, the input itself is at fault, so the results that this request would have
-  // replaced are removed.
+  // `is_refused` says that the server blamed the request. If the input has changed since its
+  // results were written, they are then removed.
   void fail(const InputFile& input, const std::string& message, bool is_refused, double start_ms);
 
   // Starts one of an input's files, under a hidden name.
@@ -67,6 +67,7 @@ class ResultsFolder {
   void refuse_obstacles() const;
   void list_obstacles(const InputFile& input, const std::set<std::string>& input_paths,
                       std::vector<std::string>& obstacles) const;
+  [[nodiscard]] bool is_unchanged(const InputFile& input) const;
   [[nodiscard]] ResultSet::Test outdated_by(const InputFile& input, const FileSizes& files) const;
   std::shared_lock<std::shared_mutex> enter();
 

@@ -51,6 +51,18 @@ bool is_refusal(const std::exception& error) {
   return answer != nullptr && answer->code() == grpc::INVALID_ARGUMENT;
 }
 
+// A full queue refuses some requests for a moment all the time, which is not worth a line.
+void say_when_waiting(const std::string& message, std::chrono::milliseconds waited) {
+  constexpr std::chrono::seconds kLeastWait(1);
+  constexpr double kMsBetweenLines = 10'000;
+  static std::atomic<double> quiet_until_ms = 0;
+  double seen = quiet_until_ms;
+  if (waited < kLeastWait || now_ms() < seen ||
+      !quiet_until_ms.compare_exchange_strong(seen, now_ms() + kMsBetweenLines))
+    return;
+  Progress::interject("waiting, because " + message);
+}
+
 void print_findings(const std::vector<SummaryRow>& rows) {
   std::optional<std::int64_t> objects;
   for (const SummaryRow& row : rows) {
@@ -177,6 +189,7 @@ int run(const RunOptions& options) {
   request.set_assess_quality(!options.no_quality);
   Search search = find_inputs(options.paths);
   ClientOptions calls = with_credentials(options.server, {.connections = kConnections});
+  calls.on_busy = say_when_waiting;
   // Nothing restarts a private server.
   if (!options.server.address.empty())
     calls.reconnect_time = in_milliseconds(options.reconnect_seconds);
@@ -191,13 +204,23 @@ int run(const RunOptions& options) {
   for (InputFile& input : search.inputs)
     input.fingerprint = fingerprint_of(input.path, fingerprint);
   *job.mutable_request() = request;
-  ResultsFolder folder(options.out, std::move(search.inputs),
-                       {options.paths, ExpectedEndings(request, offer), Method(job, offer),
-                        options.overwrite, options.skip_existing, options.max_blur_px});
-  const Interruption interruption([&] { folder.abandon(); });
-  FolderRun work(folder, options, job, offer.limits(), client);
+  std::optional<ResultsFolder> folder;
+  // Opening the folder already writes into it, so a signal waits for that to end.
+  std::mutex opening;
+  const Interruption interruption([&] {
+    opening.lock();
+    if (folder) folder->abandon();
+  });
+  {
+    const std::scoped_lock lock(opening);
+    folder.emplace(
+        options.out, std::move(search.inputs),
+        ResultsFolder::Intent{options.paths, ExpectedEndings(request, offer), Method(job, offer),
+                              options.overwrite, options.skip_existing, options.max_blur_px});
+  }
+  FolderRun work(*folder, options, job, offer.limits(), client);
   work.process_all(search.warnings);
-  const std::vector<SummaryRow> rows = folder.finish();
+  const std::vector<SummaryRow> rows = folder->finish();
 
   const auto failures = std::ranges::count(rows, "error", &SummaryRow::status);
   if (failures > 0) server.stop_gently();

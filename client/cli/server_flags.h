@@ -37,6 +37,9 @@ inline CLI::Option* add_server_flags(CLI::App& app, ServerOptions& options,
                  "The name in the server's certificate, if not that of --server")
       ->type_name("NAME")
       ->envname("CYTOMILL_CLIENT_TLS_SERVER_NAME");
+  app.add_option("--proxy", options.proxy, "Connect through this proxy; http_proxy is ignored")
+      ->type_name("http://HOST:PORT")
+      ->envname("CYTOMILL_CLIENT_PROXY");
   return address;
 }
 

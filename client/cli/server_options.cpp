@@ -23,6 +23,7 @@ ClientOptions with_credentials(const ServerOptions& server, ClientOptions option
   if (server.tls_cert.empty() != server.tls_key.empty()) {
     throw UsageError("--tls-cert and --tls-key must be given together");
   }
+  options.proxy = server.proxy;
   try {
     if (!server.token_file.empty()) options.token = read_tokens(server.token_file).front();
     if (server.tls || !(server.tls_ca + server.tls_cert + server.tls_server_name).empty()) {

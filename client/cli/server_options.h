@@ -13,6 +13,7 @@ struct ServerOptions {
   std::string address;  // Or several. Empty for a private server, to which the rest do not apply.
   bool tls = false;
   std::string tls_server_name;
+  std::string proxy;
   // Paths, which are empty where a flag was not given.
   std::string tls_ca;
   std::string tls_cert;

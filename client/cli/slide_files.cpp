@@ -1,10 +1,10 @@
 #include "client/cli/slide_files.h"
 
-#include <thread>
 #include <utility>
 
 #include "client/cli/csv.h"
 #include "client/cli/results.h"
+#include "core/machine.h"
 
 namespace cytomill::cli {
 
@@ -42,7 +42,7 @@ void SlideFiles::add_rows(v1::Table rows) {
 }
 
 void SlideFiles::start(PartialFile* file, std::function<std::string()> work) {
-  static const std::size_t threads = std::thread::hardware_concurrency();
+  static const std::size_t threads = usable_cores();
   await_chores(threads);
   chores_.push_back({std::async(std::launch::async, std::move(work)), file});
 }

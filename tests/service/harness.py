@@ -111,7 +111,9 @@ class StartError(Exception):
 class Server:
     """A cytomill-server on free loopback ports."""
 
-    def __init__(self, folder, *flags, env=None, name="cytomill-server", credentials=None):
+    def __init__(
+        self, folder, *flags, env=None, name="cytomill-server", credentials=None, tls_name=None
+    ):
         self.log_path = Path(folder) / f"server-{time.monotonic_ns()}.log"
         ports = ["--listen=127.0.0.1:0", "--metrics-listen=127.0.0.1:0"]
         with self.log_path.open("w") as log:
@@ -124,6 +126,7 @@ class Server:
         self.address = self._logged("listening on")
         self.metrics_url = self._logged("metrics at")
         options = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0)]
+        options += [("grpc.ssl_target_name_override", tls_name)] if tls_name else []
         self.channel = (
             grpc.secure_channel(self.address, credentials, options)
             if credentials

@@ -2,7 +2,9 @@
 
 import contextlib
 import csv
+import select
 import socket
+import socketserver
 import struct
 import subprocess
 import threading
@@ -47,6 +49,32 @@ def assert_complete(out, count):
     for ending in (".labels.tif", ".result.csv"):
         assert len({(out / f"{n}{ending}").read_bytes() for n in range(count)}) == 1
     assert len({row["objects"] for row in summary_rows(out)}) == 1
+
+
+@contextlib.contextmanager
+def proxy(address):
+    """An HTTP proxy that reaches only that address. Yields its URL, and the targets asked of it."""
+    asked = []
+
+    class Tunnel(socketserver.BaseRequestHandler):
+        def handle(self):
+            asked.append(self.request.recv(4096).split()[1].decode())
+            with (
+                socket.create_connection(tuple(address.split(":"))) as far,
+                contextlib.suppress(OSError),
+            ):
+                self.request.sendall(b"HTTP/1.0 200 OK\r\n\r\n")
+                other = {far: self.request, self.request: far}
+                while data := (ready := select.select(other, [], [])[0][0]).recv(1 << 16):
+                    other[ready].sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_address[1]}", asked
+        finally:
+            server.shutdown()
 
 
 @contextlib.contextmanager

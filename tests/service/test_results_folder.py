@@ -175,6 +175,14 @@ def test_a_file_that_now_fails_loses_its_results_and_keeps_its_row(run, tmp_path
     assert counts(out) == {"good": 2}
 
 
+def test_a_wrong_request_costs_an_unchanged_file_nothing(run, tmp_path, out):
+    field = write_field(tmp_path / "a.tif", 2)
+    run(field, "--geojson")
+    before = {file.name: file.read_bytes() for file in out.glob("a.*")}
+    run(field, "--page=7", status=1)
+    assert {file.name: file.read_bytes() for file in out.glob("a.*")} == before != {}
+
+
 def test_the_summary_describes_the_folder_when_one_file_is_run_again(run, tmp_path, out):
     for number in (1, 2, 3):
         write_field(tmp_path / f"in/{number}.tif", number)

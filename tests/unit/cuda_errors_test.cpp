@@ -1,3 +1,4 @@
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "core/error.h"
@@ -21,6 +22,14 @@ TEST(CudaErrors, OnlyThoseThatPoisonTheContextLoseTheDevice) {
   }
   EXPECT_EQ(code_for(cudaErrorMemoryAllocation), ErrorCode::kOutOfMemory);
   EXPECT_EQ(code_for(cudaErrorLaunchOutOfResources), ErrorCode::kInternal);
+}
+
+TEST(CudaErrors, AGpuWithNoMemoryPoolsIsRefusedWithAdvice) {
+  cudaDeviceProp properties{};
+  EXPECT_THAT([&] { require_memory_pools(properties); },
+              ::testing::ThrowsMessage<Error>(::testing::HasSubstr("time-sliced vGPU")));
+  properties.memoryPoolsSupported = 1;
+  EXPECT_NO_THROW(require_memory_pools(properties));
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ Plan plan_with(const Limits& limits, const std::string& text, const Shape& input
 }
 
 struct Watcher final : Supervisor {
-  void before_stage() override {
+  void check_wanted() override {
     if (++stages == last_stage) throw Error(ErrorCode::kCancelled, "cancelled");
   }
   void reserve(std::uint64_t bytes) override { reserved.push_back(bytes); }

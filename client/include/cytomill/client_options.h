@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -28,6 +29,12 @@ struct ClientOptions {
   std::chrono::milliseconds reconnect_time{0};
   std::optional<TlsOptions> tls{};
   std::string token{};  // Without TLS, it crosses the network in the clear.
+  // An HTTP proxy to connect through, as http://HOST:PORT. Variables such as http_proxy are
+  // ignored.
+  std::string proxy{};
+  // Told the server's message each time that a request is to be sent again because it is busy, and
+  // how long that request has waited. Any thread may call it, and it must not wait.
+  std::function<void(const std::string& message, std::chrono::milliseconds waited)> on_busy{};
 };
 
 }  // namespace cytomill

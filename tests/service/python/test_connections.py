@@ -9,7 +9,7 @@ import pytest
 
 import cytomill
 from harness import TOKEN, WRONG_TOKEN, wait_until
-from replicas import answered, free_port, name_server
+from replicas import answered, free_port, name_server, proxy
 
 DOT = np.zeros((4, 4), np.uint8)
 # The pretend GPUs sleep at each step for this width.
@@ -210,3 +210,13 @@ def test_credentials_that_cannot_work_are_refused_at_once(keys):
     for words, options in cases.items():
         with pytest.raises(ValueError, match=words):
             cytomill.Client("127.0.0.1:1", **options)
+
+
+def test_a_proxy_is_used_only_when_it_is_asked_for(cpu_server, monkeypatch):
+    with proxy(cpu_server.address) as (url, asked):
+        for name, value in {"http_proxy": url, "no_proxy": "", "no_grpc_proxy": ""}.items():
+            monkeypatch.setenv(name, value)
+        with cytomill.Client(cpu_server.address) as client:
+            assert (bool(client.describe()["steps"]), asked) == (True, [])
+        with cytomill.Client(cpu_server.address, proxy=url) as client:
+            assert (bool(client.describe()["steps"]), set(asked)) == (True, {cpu_server.address})

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import venv
 from pathlib import Path
 
@@ -20,6 +21,16 @@ import sys, cytomill
 with cytomill.Client(sys.argv[1]) as client:
     result = client.run(sys.argv[2], recipe="bacilli")
 print(len(result["objects"]), result["labels"].max(), cytomill.__file__)
+"""
+# A field, a slide, a table, files and a notebook's view, which between them use every dependency.
+WHOLE_PROGRAM = """
+import sys, cytomill, cytomill.workbench.command
+with cytomill.Client(sys.argv[1]) as client:
+    assert client.describe(recipe="bacilli")["steps"]
+    (field,) = client.map([sys.argv[2]], recipe="bacilli", geojson=True, quality=True, keep="input")
+    tiles = client.run(field["input"], recipe="bacilli", tile=512)
+assert field.save(sys.argv[3]) and tiles.save(sys.argv[3]) and field._repr_html_()
+print(len(field["objects"].to_pandas()), len(tiles["objects"]), tiles["labels"].max())
 """
 
 
@@ -51,6 +62,34 @@ def test_the_wheel_runs_bacilli_in_a_new_environment(
         output_of(programs / "cytomill-workbench", "--version").strip()
         == client.describe()["version"]
     )
+
+
+def test_it_works_with_the_lowest_versions_that_it_declares(cpu_server, smear_path, tmp_path):
+    lowest = Path(__file__).with_name("lowest.txt")
+    project = tomllib.loads((PROJECT / "client/python/pyproject.toml").read_text())["project"]
+    for requirement in project["dependencies"] + project["optional-dependencies"]["pandas"]:
+        assert requirement.replace(">=", "==") in lowest.read_text()
+    venv.create(tmp_path, with_pip=True)
+    (wheel,) = Path(os.environ["CYTOMILL_DIST"]).glob("cytomill-*-py3-none-any.whl")
+    output_of(
+        tmp_path / "bin/pip",
+        "install",
+        "-q",
+        "--only-binary=:all:",
+        "-c",
+        lowest,
+        f"{wheel}[pandas]",
+    )
+    line = (
+        tmp_path / "bin/python",
+        "-c",
+        WHOLE_PROGRAM,
+        cpu_server.address,
+        smear_path,
+        tmp_path / "out",
+    )
+    expected = cpu_server.process(smear_path.read_bytes(), "", pipeline={"recipe": "bacilli"})
+    assert output_of(*line).split() == [str(int(expected.values["labels.count"]))] * 3
 
 
 def test_it_installs_from_a_git_url(new_environment, tmp_path):

@@ -4,23 +4,24 @@ import http.client
 import json
 import subprocess
 import urllib.parse
+from pathlib import Path
 
 import pytest
 
 import workbench
-from harness import TIMEOUT, environment
+from harness import TIMEOUT, environment, wait_until
 
 
 def ask(url, path, body=None, **headers):
-    """A header of None is left out."""
-    host = urllib.parse.urlsplit(url).netloc
+    """The path follows the URL's own. A header of None is left out."""
+    _, host, own, *_ = urllib.parse.urlsplit(url)
     given = {
         name.replace("_", "-"): value
         for name, value in ({"Origin": f"http://{host}"} | headers).items()
         if value
     }
     connection = http.client.HTTPConnection(host, timeout=TIMEOUT)
-    connection.request("GET" if body is None else "POST", path, body, given)
+    connection.request("GET" if body is None else "POST", own.rstrip("/") + path, body, given)
     with connection.getresponse() as response:
         return response.status, response.read(), response.headers
 
@@ -43,6 +44,30 @@ def test_only_its_own_host_and_origin_get_an_answer(url):
         assert ask(url, "/api/describe", "{}", Host=host, Origin=f"http://{host}")[0] == 403
     for origin in (None, "null", "http://lab.example", "http://127.0.0.1:9"):
         assert ask(url, "/api/describe", "{}", Origin=origin)[0] == 403
+
+
+def test_nothing_is_answered_without_the_secret_in_its_address(url, cpu_server):
+    site, secret = url.rstrip("/").rsplit("/", 1)
+    with workbench.serving(cpu_server.address) as other:
+        others_secret = other.split("/")[-2]
+    assert len(secret) >= 32
+    for guess in ("", f"/{others_secret}", f"/{secret[:-1]}"):
+        assert ask(site + guess, "/")[0] == 403
+        for action in ("describe", "upload", "run"):
+            assert ask(site + guess, f"/api/{action}", "{}")[0] == 403
+
+
+def test_the_secret_is_not_on_the_browsers_command_line(cpu_server, tmp_path):
+    browser = tmp_path / "browser"
+    browser.write_text(
+        f'#!/bin/sh\necho "$1" >{tmp_path}/new && mv {tmp_path}/new {tmp_path}/opened'
+    )
+    browser.chmod(0o755)
+    with workbench.serving(cpu_server.address, env={"BROWSER": str(browser)}, browser=True) as url:
+        wait_until((tmp_path / "opened").exists)
+        page = Path((tmp_path / "opened").read_text().strip().removeprefix("file://"))
+        assert url in page.read_text()
+        assert page.parent.stat().st_mode & 0o077 == 0
 
 
 def test_it_serves_no_other_file_and_refuses_bad_questions(url):

@@ -18,9 +18,10 @@ expect.set_options(timeout=1000 * TIMEOUT // 4)
 
 
 @contextlib.contextmanager
-def serving(address, *flags, env=None):
+def serving(address, *flags, env=None, browser=False):
     """Gives the page's URL."""
-    command = [COMMAND, "--no-browser", "--port=0", f"--server={address}", *flags]
+    command = [COMMAND, "--port=0", f"--server={address}", *flags]
+    command += [] if browser else ["--no-browser"]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=environment(env)
     ) as child:

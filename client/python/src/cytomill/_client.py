@@ -33,7 +33,8 @@ class Client:
     of each HOST. Nothing connects until the first call. `timeout` is in seconds, for each call with
     its retries. A request is sent again while the server says that it is busy, and for
     `reconnect_seconds` while none can be reached. `slides_at_once` is by default the number of
-    addresses, because one slide keeps a server busy.
+    addresses, because one slide keeps a server busy. It connects through a `proxy`, given as
+    http://HOST:PORT, only if that or CYTOMILL_CLIENT_PROXY names one.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class Client:
         token: str | None = None,
         token_file: FilePath | None = None,
         tls: Tls | bool = False,
+        proxy: str | None = None,
         timeout: float | None = None,
         retry_while_busy: bool = True,
         reconnect_seconds: float = 5,
@@ -56,6 +58,7 @@ class Client:
             address or os.environ.get("CYTOMILL_SERVER") or DEFAULT_ADDRESS,
             token if token_file is None else first_token(token_file),
             Tls() if tls is True else tls or None,
+            proxy or os.environ.get("CYTOMILL_CLIENT_PROXY"),
             timeout,
             retry_while_busy,
             reconnect_seconds,

@@ -31,6 +31,7 @@ CHANNEL_OPTIONS = {
     # A server that loses power closes no connection.
     "grpc.keepalive_time_ms": 60_000,
     "grpc.keepalive_timeout_ms": 60_000,
+    "grpc.http2.ping_timeout_ms": 60_000,
     "grpc.http2.max_pings_without_data": 0,
 }
 CONNECTIONS = 4
@@ -112,8 +113,10 @@ def _pem(path: FilePath | None, label: str) -> bytes | None:
     return text.encode()
 
 
-def _open_channel(address: str, tls: Tls | None) -> grpc.Channel:
+def _open_channel(address: str, tls: Tls | None, proxy: str | None) -> grpc.Channel:
     options: list[tuple[str, Any]] = list(CHANNEL_OPTIONS.items())
+    # gRPC would otherwise send images through a proxy that is meant for the web, even to loopback.
+    options.append(("grpc.http_proxy", proxy) if proxy else ("grpc.enable_http_proxy", 0))
     if tls is None:
         return grpc.insecure_channel(address, options)
     if (tls.cert is None) != (tls.key is None):
@@ -132,12 +135,15 @@ class Connection:
         address: str,
         token: str | None,
         tls: Tls | None,
+        proxy: str | None,
         timeout: float | None,
         retry_while_busy: bool,
         reconnect_seconds: float,
     ) -> None:
         if token is not None and not (token and all(" " < letter <= "~" for letter in token)):
             raise ValueError("a token is ASCII, with no spaces or line ends")
+        if proxy and not proxy.startswith("http://"):
+            raise ValueError("a proxy is given as http://HOST:PORT")
         self.address = address
         self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
         self._timeout = timeout
@@ -146,7 +152,7 @@ class Connection:
         addresses = _split_addresses(address)
         self.servers = len(addresses)
         # Turns that follow each other belong to different servers.
-        self._channels = [_open_channel(each, tls) for each in addresses * CONNECTIONS]
+        self._channels = [_open_channel(each, tls, proxy) for each in addresses * CONNECTIONS]
         self._turns = itertools.count()
 
     def close(self) -> None:
@@ -227,7 +233,7 @@ class Connection:
             return Error("the request was cancelled", "CANCELLED"), 0
         status, message = call.code().name, call.details() or ""
         trailers = dict(call.trailing_metadata() or ())
-        # A proxy may cancel a slide that the server has refused. The details then hold the refusal.
+        # A proxy may cancel a call that the server has refused. The details then hold the refusal.
         if status == "CANCELLED" and (details := trailers.get("grpc-status-details-bin")):
             refusal = api.Error.FromString(details)
             status, message = STATUS_NAMES[refusal.code], refusal.message

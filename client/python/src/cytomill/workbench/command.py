@@ -57,6 +57,7 @@ def make_parser() -> argparse.ArgumentParser:
         default=variable("tls-server-name"),
         help="the name in the server's certificate",
     )
+    add("--proxy", metavar="http://HOST:PORT", help="reach the server through this proxy")
     add("--version", action="version", version=cytomill.__version__)
     return parser
 
@@ -68,6 +69,7 @@ def connect(options: argparse.Namespace) -> cytomill.Client:
         options.server,
         token_file=options.token_file,
         tls=tls if uses_tls else False,
+        proxy=options.proxy,
         reconnect_seconds=1,
     )
 
@@ -80,6 +82,13 @@ def open_site(port: int | None, bench: Bench) -> Site:
         return Site(port or 0, bench)
     except OSError as error:
         sys.exit(f"cytomill-workbench: cannot serve on port {port}: {error.strerror}")
+
+
+def open_in_browser(url: str, private_folder: Path) -> None:
+    """By way of a file, because other users can read the browser's command line."""
+    page = private_folder / "open.html"
+    page.write_text(f'<meta http-equiv="refresh" content="0;url={url}">', "utf-8")
+    threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
 
 
 def main() -> None:
@@ -99,11 +108,11 @@ def main() -> None:
         open_site(options.port, Bench(client, Path(folder))) as site,
         contextlib.suppress(KeyboardInterrupt),
     ):
-        url = f"http://127.0.0.1:{site.server_port}/"
         print(
-            f"The workbench is at {url} and uses the server at {client.address}. Ctrl-C ends it.",
+            f"The workbench is at {site.url} and uses the server at {client.address}.",
+            "Ctrl-C ends it.",
             flush=True,
         )
         if not options.no_browser:
-            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+            open_in_browser(site.url, Path(folder))
         site.serve_forever()

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+import secrets
 from collections.abc import Callable, Iterator
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -29,6 +30,7 @@ HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
 # Any port, so that it works through a tunnel. Another site's name can be pointed at this machine.
@@ -50,7 +52,13 @@ class Site(ThreadingHTTPServer):
 
     def __init__(self, port: int, bench: Bench) -> None:
         self.bench = bench
+        # Every path starts with it. A cookie would also go to other users' ports on this machine.
+        self.secret = secrets.token_urlsafe(24)
         super().__init__(("127.0.0.1", port), Visit)
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.server_port}/{self.secret}/"
 
 
 class Visit(BaseHTTPRequestHandler):
@@ -58,8 +66,8 @@ class Visit(BaseHTTPRequestHandler):
     timeout = 60
 
     def do_GET(self) -> None:
-        path = self.path.partition("?")[0]
         with self._answering():
+            path = self._own_path().partition("?")[0]
             if (file := STATIC.get("/index.html" if path == "/" else path)) is None:
                 raise Refusal(HTTPStatus.NOT_FOUND, "there is no such page")
             self._check_host()
@@ -70,7 +78,7 @@ class Visit(BaseHTTPRequestHandler):
             self._check_host()
             if self.headers.get("Origin") != f"http://{self.headers['Host']}":
                 raise Refusal(HTTPStatus.FORBIDDEN, "only the workbench's own page may ask this")
-            self._send(HTTPStatus.OK, self._answer())
+            self._send(HTTPStatus.OK, self._answer(self._own_path()))
 
     def log_message(self, format: str, *args: Any) -> None:
         """A slider would fill the terminal."""
@@ -81,9 +89,19 @@ class Visit(BaseHTTPRequestHandler):
                 HTTPStatus.FORBIDDEN, "the workbench answers only as 127.0.0.1 or localhost"
             )
 
-    def _answer(self) -> Json | bytes:
+    def _own_path(self) -> str:
+        """What follows the secret."""
+        offered, slash, rest = self.path.removeprefix("/").partition("/")
+        if not (slash and secrets.compare_digest(offered.encode(), self.server.secret.encode())):
+            raise Refusal(
+                HTTPStatus.FORBIDDEN,
+                "open the address that cytomill-workbench printed, with its secret",
+            )
+        return slash + rest
+
+    def _answer(self, path: str) -> Json | bytes:
         bench = self.server.bench
-        if self.path == "/api/upload":
+        if path == "/api/upload":
             return bench.upload(self._body(MOST_UPLOAD_BYTES))
         actions: dict[str, Callable[[Json], Json | bytes]] = {
             "/api/describe": bench.describe,
@@ -93,9 +111,9 @@ class Visit(BaseHTTPRequestHandler):
             "/api/compare": bench.compare,
             "/api/download": bench.download,
         }
-        if self.path not in actions:
+        if path not in actions:
             raise Refusal(HTTPStatus.NOT_FOUND, "there is no such action")
-        return actions[self.path](dict(json.loads(b"".join(self._body(MOST_QUESTION_BYTES)))))
+        return actions[path](dict(json.loads(b"".join(self._body(MOST_QUESTION_BYTES)))))
 
     def _body(self, most: int) -> Iterator[bytes]:
         left = int(self.headers.get("Content-Length", 0))
