@@ -1,4 +1,4 @@
-add_executable(cytomill-timer timer.cpp)
+add_executable(cytomill-timer support/timer.cpp)
 target_link_libraries(cytomill-timer PRIVATE
   cytomill_codec
   cytomill_cpu

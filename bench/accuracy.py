@@ -16,7 +16,7 @@ from typing import NamedTuple
 import cv2
 import tifffile
 
-from scores import (
+from support.scores import (
     Box,
     Labels,
     Tally,

@@ -13,7 +13,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from servers import Server
+from support.servers import Server
 
 RECIPES = {
     "bacilli": [],

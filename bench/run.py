@@ -12,10 +12,10 @@ from pathlib import Path
 
 import cv2
 
-from peers.allocator import keep_freed_memory
-from report import Report
-from suite import CORES, Suite
-from timer import Timer
+from baselines.allocator import keep_freed_memory
+from support.report import Report
+from support.suite import CORES, Suite
+from support.timer import Timer
 
 PARTS = ("steps", "cpu-steps", "recipes", "sizes", "blocks", "worst-cases", "service", "slides")
 GPU_ONLY = ("steps", "blocks")
@@ -78,7 +78,7 @@ def main() -> None:
             start = time.perf_counter()
             with report.part(name):
                 # Imported late, so that a missing library fails only the parts that need it.
-                importlib.import_module(f"parts.{name.replace('-', '_')}").measure(suite)
+                importlib.import_module(f"suites.{name.replace('-', '_')}").measure(suite)
             report.record(f"seconds in {name}", round(time.perf_counter() - start, 1))
     if report.failures:
         raise SystemExit("\n  ".join(["\nThese failed:", *report.failures]))

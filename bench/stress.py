@@ -17,13 +17,13 @@ from statistics import median
 import cv2
 import grpc
 
-import fields
-from api import Client
-from memory_watch import MIB, MemoryWatch, gpu_bytes
-from peers.opencv import EDGE_JOB
-from report import Report
-from servers import Server, load_report, load_test
-from suite import CORES
+from baselines.opencv import EDGE_JOB
+from support import fields
+from support.api import Client
+from support.memory_watch import MIB, MemoryWatch, gpu_bytes
+from support.report import Report
+from support.servers import Server, load_report, load_test
+from support.suite import CORES
 
 HOST_BUDGET_MIB, GPU_BUDGET_MIB = 2048, 4096
 EDGES = f"--pipeline={EDGE_JOB}"

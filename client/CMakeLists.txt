@@ -1,8 +1,8 @@
 add_library(cytomill_client STATIC
-  addresses.cpp client.cpp connections.cpp packed_request.cpp retries.cpp slide_call.cpp status.cpp)
+  cpp/addresses.cpp cpp/client.cpp cpp/connections.cpp cpp/packed_request.cpp cpp/retries.cpp cpp/slide_call.cpp cpp/status.cpp)
 add_library(cytomill::client ALIAS cytomill_client)
 target_include_directories(cytomill_client
-  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE ${PROJECT_SOURCE_DIR})
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/cpp/include> PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_features(cytomill_client PUBLIC cxx_std_20)
 target_link_libraries(cytomill_client PUBLIC cytomill_proto)
 
@@ -10,33 +10,33 @@ find_package(Iconv REQUIRED)
 
 # What the command shares with the load test and the tests.
 add_library(cytomill_cli STATIC
-  cli/csv.cpp
+  cli/output/csv.cpp
   cli/files.cpp
-  cli/inputs.cpp
-  cli/origin.cpp
-  cli/report.cpp
-  cli/request_options.cpp
-  cli/result_set.cpp
-  cli/results.cpp
-  cli/server_choice.cpp
-  cli/server_options.cpp
-  cli/stage_totals.cpp
-  cli/summary.cpp)
+  cli/commands/inputs.cpp
+  cli/output/origin.cpp
+  cli/output/report.cpp
+  cli/options/request_options.cpp
+  cli/output/result_set.cpp
+  cli/output/results.cpp
+  cli/commands/server_choice.cpp
+  cli/options/server_options.cpp
+  cli/output/stage_totals.cpp
+  cli/output/summary.cpp)
 target_link_libraries(cytomill_cli
   PUBLIC cytomill_client cytomill_core nlohmann_json::nlohmann_json
   PRIVATE Iconv::Iconv cytomill_codec)
 
 add_executable(cytomill
-  cli/folder_index.cpp
-  cli/folder_lock.cpp
-  cli/folder_summary.cpp
-  cli/interruption.cpp
+  cli/output/folder_index.cpp
+  cli/output/folder_lock.cpp
+  cli/output/folder_summary.cpp
+  cli/commands/interruption.cpp
   cli/main.cpp
-  cli/progress.cpp
-  cli/results_folder.cpp
-  cli/run.cpp
-  cli/show.cpp
-  cli/slide_files.cpp
-  cli/slide_image.cpp
-  cli/slides.cpp)
+  cli/output/progress.cpp
+  cli/output/results_folder.cpp
+  cli/commands/run.cpp
+  cli/commands/show.cpp
+  cli/output/slide_files.cpp
+  cli/output/slide_image.cpp
+  cli/commands/slides.cpp)
 target_link_libraries(cytomill PRIVATE CLI11::CLI11 cytomill_cli cytomill_codec)

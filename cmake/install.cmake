@@ -38,7 +38,7 @@ set_target_properties(cytomill_proto PROPERTIES EXPORT_NAME proto POSITION_INDEP
 install(TARGETS cytomill_client cytomill_proto EXPORT cytomill-targets
   ARCHIVE COMPONENT client
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY client/include/cytomill proto/cytomill ${PROJECT_BINARY_DIR}/proto/cytomill
+install(DIRECTORY client/cpp/include/cytomill proto/cytomill ${PROJECT_BINARY_DIR}/proto/cytomill
   TYPE INCLUDE COMPONENT client FILES_MATCHING PATTERN *.h PATTERN *.proto)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/cytomill)

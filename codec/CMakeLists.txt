@@ -9,36 +9,36 @@ pkg_check_modules(OPENJPEG REQUIRED IMPORTED_TARGET libopenjp2>=2.5)
 add_library(cytomill_codec STATIC
   bmp.cpp
   codec.cpp
-  deflate_writer.cpp
+  deflate/writer.cpp
   exif.cpp
-  footprint.cpp
+  memory_estimate.cpp
   foreign_samples.cpp
   geojson.cpp
-  jpeg_2000.cpp
-  jpeg_decode.cpp
-  jpeg_encode.cpp
-  jpeg_mosaic.cpp
-  label_deflate.cpp
-  libjpeg_errors.cpp
-  mask_deflate.cpp
-  ome_xml.cpp
+  tiff/jpeg_2000.cpp
+  jpeg/decode.cpp
+  jpeg/encode.cpp
+  jpeg/mosaic.cpp
+  deflate/labels.cpp
+  jpeg/libjpeg_errors.cpp
+  deflate/masks.cpp
+  tiff/ome_xml.cpp
   pixel_size.cpp
-  png_decode.cpp
-  png_encode.cpp
+  png/decode.cpp
+  png/encode.cpp
   preview.cpp
   raw.cpp
   signature.cpp
-  tiff_chunks.cpp
-  tiff_contents.cpp
-  tiff_decode.cpp
-  tiff_encode.cpp
-  tiff_file.cpp
-  tiff_levels.cpp
-  tiff_metadata.cpp
-  tiff_page.cpp
-  tiff_pyramid.cpp
-  tiff_samples.cpp
-  tiff_tags.cpp)
+  tiff/chunks.cpp
+  tiff/contents.cpp
+  tiff/decode.cpp
+  tiff/encode.cpp
+  tiff/file.cpp
+  tiff/pyramid_reader.cpp
+  tiff/metadata.cpp
+  tiff/page.cpp
+  tiff/pyramid_writer.cpp
+  tiff/samples.cpp
+  tiff/tags.cpp)
 target_link_libraries(cytomill_codec
   PUBLIC cytomill_core
   PRIVATE JPEG::JPEG PNG::PNG pugixml::pugixml TIFF::TIFF

@@ -8,7 +8,7 @@
 
 #include "codec/bytes.h"
 #include "codec/palette.h"
-#include "core/refuse.h"
+#include "core/base/refuse.h"
 
 namespace cytomill {
 namespace {

@@ -3,8 +3,8 @@
 #include <memory_resource>
 #include <string_view>
 
-#include "core/image.h"
-#include "core/source.h"
+#include "core/image/image.h"
+#include "core/image/source.h"
 
 namespace cytomill {
 

@@ -5,13 +5,13 @@
 
 #include "codec/bmp.h"
 #include "codec/foreign_samples.h"
-#include "codec/jpeg.h"
-#include "codec/png.h"
+#include "codec/jpeg/jpeg.h"
+#include "codec/png/png.h"
 #include "codec/raw.h"
 #include "codec/signature.h"
-#include "codec/tiff.h"
-#include "core/orientation.h"
-#include "core/refuse.h"
+#include "codec/tiff/tiff.h"
+#include "core/base/refuse.h"
+#include "core/image/orientation.h"
 
 namespace cytomill {
 namespace {

@@ -8,8 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/image.h"
-#include "core/source.h"
+#include "core/image/image.h"
+#include "core/image/source.h"
 
 namespace cytomill {
 

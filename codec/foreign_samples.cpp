@@ -5,8 +5,8 @@
 #include <limits>
 #include <type_traits>
 
-#include "core/pixel_math.h"
-#include "core/refuse.h"
+#include "core/base/refuse.h"
+#include "core/math/pixel.h"
 
 namespace cytomill {
 namespace {

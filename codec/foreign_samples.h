@@ -5,8 +5,8 @@
 
 #include <memory_resource>
 
-#include "core/image.h"
-#include "core/source.h"
+#include "core/image/image.h"
+#include "core/image/source.h"
 
 namespace cytomill {
 

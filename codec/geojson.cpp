@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/refuse.h"
+#include "core/base/refuse.h"
 
 namespace cytomill {
 namespace {

@@ -4,10 +4,10 @@
 #include <string>
 #include <string_view>
 
-#include "core/image.h"
-#include "core/outlines.h"
-#include "core/source.h"
-#include "core/table.h"
+#include "core/image/image.h"
+#include "core/image/outlines.h"
+#include "core/image/source.h"
+#include "core/image/table.h"
 
 namespace cytomill {
 

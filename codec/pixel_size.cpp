@@ -8,7 +8,7 @@
 #include <map>
 #include <string>
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace cytomill {
 

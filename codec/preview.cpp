@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "core/pixel_math.h"
+#include "core/math/pixel.h"
 
 namespace cytomill {
 namespace {

@@ -8,9 +8,9 @@
 #include <memory>
 #include <new>
 
-#include "codec/label_deflate.h"
-#include "codec/mask_deflate.h"
-#include "core/refuse.h"
+#include "codec/deflate/labels.h"
+#include "codec/deflate/masks.h"
+#include "core/base/refuse.h"
 
 namespace cytomill {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/image.h"
+#include "core/image/image.h"
 
 namespace cytomill {
 

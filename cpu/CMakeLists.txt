@@ -2,36 +2,36 @@ find_package(TBB CONFIG REQUIRED)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy)
 
 add_library(cytomill_cpu STATIC
-  block_pool.cpp
-  components.cpp
+  runtime/block_pool.cpp
+  steps/segmentation/holes.cpp
   cpu_backend.cpp
-  distance.cpp
-  edges.cpp
-  filters.cpp
-  geometry.cpp
-  landscape.cpp
-  lazy_image.cpp
-  levels.cpp
-  masks.cpp
-  morphology.cpp
-  objects.cpp
-  peaks.cpp
-  points.cpp
-  regions.cpp
-  row_ring.cpp
-  runs.cpp
+  steps/segmentation/distance.cpp
+  steps/edges.cpp
+  steps/filters.cpp
+  steps/geometry.cpp
+  kernels/padded_heights.cpp
+  runtime/lazy_image.cpp
+  kernels/histogram.cpp
+  kernels/masks.cpp
+  steps/morphology.cpp
+  steps/objects.cpp
+  steps/segmentation/peaks.cpp
+  kernels/points.cpp
+  steps/regions.cpp
+  runtime/row_ring.cpp
+  runs/runs.cpp
   simd/filters.cpp
   simd/objects.cpp
   simd/points.cpp
   simd/regions.cpp
   simd/stencils.cpp
   simd/targets.cpp
-  stages.cpp
-  statistics.cpp
-  stencils.cpp
-  sums.cpp
-  watershed.cpp
-  workspace.cpp)
+  runtime/stages.cpp
+  steps/statistics.cpp
+  kernels/stencils.cpp
+  runs/sums.cpp
+  steps/segmentation/watershed.cpp
+  runtime/workspace.cpp)
 target_link_libraries(cytomill_cpu
   PUBLIC cytomill_pipeline
   PRIVATE PkgConfig::Highway TBB::tbb cytomill_cpu_reference)

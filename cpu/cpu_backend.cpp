@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "cpu/stages.h"
-#include "cpu/steps.h"
+#include "cpu/runtime/stages.h"
+#include "cpu/runtime/step_context.h"
 
 namespace cytomill {
 namespace cpu {

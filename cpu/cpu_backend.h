@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "pipeline/backend.h"
+#include "pipeline/execute/backend.h"
 
 namespace cytomill {
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "cpu_reference/steps.h"
+#include "cpu_reference/step_context.h"
 
 namespace cytomill {
 namespace reference {

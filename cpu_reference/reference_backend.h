@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "pipeline/backend.h"
+#include "pipeline/execute/backend.h"
 
 namespace cytomill {
 

@@ -12,43 +12,43 @@ find_library(NVJPEG_LIBRARY NAMES nvjpeg libnvjpeg.so.13 REQUIRED
   HINTS ${CUDAToolkit_LIBRARY_DIR} ${NVJPEG_ROOT}/lib)
 
 add_library(cytomill_gpu STATIC
-  band_filters.cu
-  byte_points.cu
-  convolve.cu
-  cuda_handles.cpp
-  device.cpp
-  distance.cu
-  edges.cu
-  event_clock.cpp
-  gaussian.cu
-  geometry.cu
+  kernels/filtering/swath_filters.cu
+  kernels/byte_points.cu
+  steps/filters/convolve.cu
+  runtime/cuda_handles.cpp
+  runtime/device.cpp
+  steps/segmentation/distance.cu
+  steps/edges.cu
+  runtime/event_clock.cpp
+  steps/filters/gaussian.cu
+  steps/geometry.cu
   gpu_backend.cpp
-  hardware_jpeg.cpp
-  hysteresis.cu
-  jpeg_color.cu
-  labels.cu
-  levels.cu
-  mask_deflate.cu
-  masks.cu
-  median.cu
-  memory_pool.cpp
-  morphology.cu
-  objects.cu
-  peaks.cu
-  percentiles.cu
-  points.cu
-  prefix_sum.cu
-  regions.cu
+  codec/hardware_jpeg.cpp
+  kernels/labelling/hysteresis.cu
+  codec/jpeg_color.cu
+  kernels/labelling/labels.cu
+  kernels/histogram.cu
+  codec/mask_deflate.cu
+  steps/segmentation/holes.cu
+  steps/filters/median.cu
+  runtime/memory_pool.cpp
+  steps/morphology.cu
+  steps/objects.cu
+  steps/segmentation/peaks.cu
+  kernels/percentiles.cu
+  kernels/points.cu
+  kernels/labelling/prefix_sum.cu
+  steps/regions.cu
   self_test.cpp
-  sliding.cu
-  squares.cu
-  stages.cpp
-  statistics.cu
-  stencils.cu
-  stop_signal.cpp
-  stream.cpp
-  tile_layout.cpp
-  watershed.cu)
+  kernels/filtering/sliding.cu
+  kernels/filtering/squares.cu
+  runtime/stages.cpp
+  steps/statistics.cu
+  kernels/filtering/stencils.cu
+  runtime/stop_signal.cpp
+  runtime/stream.cpp
+  kernels/filtering/tile_layout.cpp
+  steps/segmentation/watershed.cu)
 target_compile_options(cytomill_gpu PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
 target_include_directories(cytomill_gpu SYSTEM PRIVATE ${NVJPEG_INCLUDE_DIR})
 # The static runtime finds the driver when it runs, so one binary serves with or without one.

@@ -9,14 +9,14 @@
 #include <optional>
 #include <utility>
 
-#include "gpu/device.h"
-#include "gpu/hardware_jpeg.h"
-#include "gpu/mask_deflate.h"
-#include "gpu/points.h"
+#include "gpu/codec/hardware_jpeg.h"
+#include "gpu/codec/mask_deflate.h"
+#include "gpu/kernels/points.h"
+#include "gpu/runtime/device.h"
+#include "gpu/runtime/stages.h"
+#include "gpu/runtime/stream.h"
 #include "gpu/self_test.h"
-#include "gpu/stages.h"
-#include "gpu/stream.h"
-#include "pipeline/cost.h"
+#include "pipeline/plan/step_cost.h"
 
 namespace cytomill {
 namespace gpu {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/backend.h"
+#include "pipeline/execute/backend.h"
 
 namespace cytomill {
 

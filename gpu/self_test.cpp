@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "codec/codec.h"
-#include "codec/jpeg.h"
-#include "pipeline/execute.h"
-#include "pipeline/parser.h"
+#include "codec/jpeg/jpeg.h"
+#include "pipeline/execute/execute.h"
+#include "pipeline/language/parser.h"
 
 namespace cytomill::gpu {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/backend.h"
+#include "pipeline/execute/backend.h"
 
 namespace cytomill::gpu {
 

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/clock.h"
+#include "core/base/clock.h"
 
 namespace cytomill::loadtest {
 namespace {

@@ -2,12 +2,12 @@
 #include <chrono>
 #include <utility>
 
+#include "client/cli/commands/inputs.h"
 #include "client/cli/files.h"
-#include "client/cli/inputs.h"
-#include "client/cli/request_flags.h"
-#include "client/cli/server_flags.h"
-#include "core/clock.h"
-#include "core/heap.h"
+#include "client/cli/options/request_flags.h"
+#include "client/cli/options/server_flags.h"
+#include "core/app/heap.h"
+#include "core/base/clock.h"
 #include "loadtest/canceller.h"
 #include "loadtest/generator.h"
 #include "loadtest/report.h"

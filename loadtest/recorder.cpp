@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "core/status_name.h"
+#include "core/app/status_name.h"
 
 namespace cytomill::loadtest {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/stage_totals.h"
+#include "client/cli/output/stage_totals.h"
 #include "cytomill/v1/image_processor.pb.h"
 
 namespace cytomill::loadtest {

@@ -10,23 +10,23 @@ endforeach()
 file(CONFIGURE OUTPUT recipe_list.inc CONTENT "@recipe_list@" @ONLY)
 
 add_library(cytomill_pipeline STATIC
-  arguments.cpp
-  catalogue.cpp
-  cost.cpp
-  demands.cpp
-  evaluate.cpp
-  execute.cpp
-  given_numbers.cpp
-  label_inputs.cpp
+  steps/arguments.cpp
+  steps/catalogue.cpp
+  plan/step_cost.cpp
+  plan/plan_cost.cpp
+  language/evaluate.cpp
+  execute/execute.cpp
+  execute/given_numbers.cpp
+  plan/label_inputs.cpp
   limits.cpp
-  outline_source.cpp
-  parameters.cpp
-  parser.cpp
-  plan.cpp
-  program.cpp
-  quality.cpp
-  recipes.cpp
-  scanner.cpp
+  plan/outline_source.cpp
+  language/parameters.cpp
+  language/parser.cpp
+  plan/plan.cpp
+  language/program.cpp
+  plan/quality.cpp
+  recipes/recipes.cpp
+  language/scanner.cpp
   steps/arithmetic.cpp
   steps/color.cpp
   steps/drawing.cpp
@@ -41,6 +41,6 @@ add_library(cytomill_pipeline STATIC
   steps/statistics.cpp
   steps/threshold.cpp
   steps/tone.cpp
-  value_parser.cpp)
+  language/value_parser.cpp)
 target_include_directories(cytomill_pipeline PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(cytomill_pipeline PUBLIC cytomill_core)

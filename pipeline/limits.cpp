@@ -1,6 +1,6 @@
 #include "pipeline/limits.h"
 
-#include "core/refuse.h"
+#include "core/base/refuse.h"
 
 namespace cytomill {
 

@@ -2,7 +2,7 @@
 #include <fstream>
 #include <string_view>
 
-#include "codec/jpeg.h"
+#include "codec/jpeg/jpeg.h"
 #include "sample/smear.h"
 
 int main(int argc, char** argv) {

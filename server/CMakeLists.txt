@@ -4,34 +4,34 @@ find_package(spdlog CONFIG REQUIRED)
 
 # Knows neither protobuf nor any one back end, so it is tested without them.
 add_library(cytomill_scheduler STATIC
-  admission.cpp backlog.cpp line.cpp scheduler.cpp station.cpp task.cpp working_bytes.cpp)
+  scheduling/admission.cpp scheduling/deadline_shedder.cpp scheduling/device_scheduler.cpp scheduling/scheduler.cpp scheduling/worker_pool.cpp scheduling/task.cpp scheduling/memory_estimate.cpp)
 target_link_libraries(cytomill_scheduler PUBLIC cytomill_codec cytomill_pipeline)
 
 # From the API's messages to jobs, and back.
 add_library(cytomill_wire STATIC
-  backends.cpp describe.cpp wire_message.cpp wire_request.cpp wire_response.cpp
-  wire_slide.cpp)
+  backends.cpp api/describe.cpp api/wire_message.cpp api/wire_request.cpp api/wire_response.cpp
+  api/wire_slide.cpp)
 target_link_libraries(cytomill_wire PUBLIC
   cytomill_cpu cytomill_cpu_reference cytomill_gpu cytomill_proto cytomill_scheduler
   cytomill_slide)
 
 add_library(cytomill_serving STATIC
-  access.cpp
-  calls.cpp
+  rpc/authenticator.cpp
+  rpc/calls.cpp
   config.cpp
-  grpc_server.cpp
-  handler.cpp
-  log.cpp
-  metrics.cpp
-  open_calls.cpp
-  request_log.cpp
+  rpc/grpc_server.cpp
+  api/handler.cpp
+  telemetry/log.cpp
+  telemetry/metrics.cpp
+  rpc/open_calls.cpp
+  telemetry/request_log.cpp
   serve.cpp
-  service.cpp
-  slide_desk.cpp
-  slide_host.cpp
-  sockets.cpp
-  tls_credentials.cpp
-  uploads.cpp)
+  rpc/completion_queue_loop.cpp
+  slides/slide_service.cpp
+  slides/scheduled_tiles.cpp
+  rpc/sockets.cpp
+  rpc/tls_credentials.cpp
+  rpc/uploads.cpp)
 target_link_libraries(cytomill_serving
   PUBLIC cytomill_wire
   PRIVATE

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/refuse.h"
-#include "core/text.h"
+#include "core/base/refuse.h"
+#include "core/base/text.h"
 #include "cpu/cpu_backend.h"
 #include "cpu_reference/reference_backend.h"
 #include "gpu/gpu_backend.h"

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "pipeline/backend.h"
+#include "pipeline/execute/backend.h"
 #include "server/config.h"
-#include "server/scheduler.h"
+#include "server/scheduling/scheduler.h"
 
 namespace cytomill {
 

@@ -10,8 +10,8 @@
 #include <sstream>
 #include <vector>
 
-#include "core/command_line.h"
-#include "core/machine.h"
+#include "core/app/command_line.h"
+#include "core/app/machine.h"
 
 namespace cytomill {
 namespace {

@@ -9,8 +9,8 @@
 #include "codec/codec.h"
 #include "gpu/gpu_backend.h"
 #include "pipeline/limits.h"
-#include "server/access.h"
-#include "slide/host.h"
+#include "server/rpc/authenticator.h"
+#include "slide/tile_executor.h"
 
 namespace cytomill {
 

@@ -8,14 +8,14 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "core/heap.h"
-#include "server/access.h"
+#include "core/app/heap.h"
+#include "server/api/handler.h"
 #include "server/config.h"
-#include "server/grpc_server.h"
-#include "server/handler.h"
-#include "server/log.h"
-#include "server/metrics.h"
-#include "server/scheduler.h"
+#include "server/rpc/authenticator.h"
+#include "server/rpc/grpc_server.h"
+#include "server/scheduling/scheduler.h"
+#include "server/telemetry/log.h"
+#include "server/telemetry/metrics.h"
 
 namespace cytomill {
 namespace {

@@ -4,32 +4,32 @@ find_path(OPENSLIDE_INCLUDE_DIR openslide.h PATH_SUFFIXES openslide REQUIRED)
 find_library(OPENSLIDE_LIBRARY openslide REQUIRED)
 
 add_library(cytomill_slide STATIC
-  census.cpp
-  clumps.cpp
-  commission.cpp
-  crew.cpp
-  delivery.cpp
-  floods.cpp
-  graph.cpp
-  labels.cpp
-  levels.cpp
-  objects.cpp
+  reduce/object_sums.cpp
+  reduce/clumps.cpp
+  slide_plan.cpp
+  tiling/tile_workers.cpp
+  output/delivery.cpp
+  reduce/floods.cpp
+  tiling/graph.cpp
+  reduce/labels.cpp
+  reduce/histograms.cpp
+  store/tiled_labels.cpp
   one_piece.cpp
-  open.cpp
-  openslide_reader.cpp
-  outliner.cpp
-  pass.cpp
-  placement.cpp
+  read/open.cpp
+  read/openslide_reader.cpp
+  output/outliner.cpp
+  tiling/pass.cpp
+  output/level_transform.cpp
   process.cpp
-  schedule.cpp
-  seams.cpp
-  slide.cpp
-  spool.cpp
-  statistics.cpp
-  stores.cpp
-  tiles.cpp
-  tissue.cpp
-  view.cpp)
+  tiling/pass_plan.cpp
+  reduce/seams.cpp
+  read/slide.cpp
+  store/spool.cpp
+  reduce/statistics.cpp
+  store/stores.cpp
+  tiling/tiled_run.cpp
+  tiling/tissue.cpp
+  read/view.cpp)
 target_include_directories(cytomill_slide SYSTEM PRIVATE ${OPENSLIDE_INCLUDE_DIR})
 # Pieces are joined on the host, with the cpu back end's runs and sums.
 target_link_libraries(cytomill_slide

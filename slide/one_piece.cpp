@@ -4,13 +4,13 @@
 #include <iterator>
 #include <utility>
 
-#include "codec/footprint.h"
 #include "codec/geojson.h"
-#include "core/label_numbers.h"
-#include "core/refuse.h"
-#include "slide/commission.h"
-#include "slide/delivery.h"
-#include "slide/pass.h"
+#include "codec/memory_estimate.h"
+#include "core/base/refuse.h"
+#include "core/image/label_numbers.h"
+#include "slide/output/delivery.h"
+#include "slide/slide_plan.h"
+#include "slide/tiling/pass.h"
 
 namespace cytomill::slide {
 namespace {

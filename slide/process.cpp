@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "core/cancellation.h"
-#include "slide/commission.h"
+#include "core/base/cancellation.h"
+#include "slide/slide_plan.h"
 
 namespace cytomill::slide {
 

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/program.h"
-#include "slide/host.h"
-#include "slide/receiver.h"
-#include "slide/spool.h"
+#include "pipeline/language/program.h"
+#include "slide/output/result_sink.h"
+#include "slide/store/spool.h"
+#include "slide/tile_executor.h"
 
 namespace cytomill::slide {
 

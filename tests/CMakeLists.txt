@@ -3,36 +3,36 @@ find_package(GTest CONFIG REQUIRED)
 # Optimising test bodies costs more time than it saves.
 add_compile_options(-O1)
 
-add_library(cytomill_test_support STATIC unit/hooked_backend.cpp unit/support.cpp)
+add_library(cytomill_test_support STATIC unit/support/hooked_backend.cpp unit/support/support.cpp)
 target_link_libraries(cytomill_test_support PUBLIC GTest::gmock cytomill_codec cytomill_cpu_reference)
 
 add_executable(cytomill-tests
-  unit/access_test.cpp
-  unit/arena_test.cpp
-  unit/cases_test.cpp
-  unit/catalogue_test.cpp
-  unit/cli_test.cpp
-  unit/client_test.cpp
-  unit/codec_test.cpp
-  unit/cpu_test.cpp
-  unit/demands_test.cpp
-  unit/gpu_test.cpp
-  unit/language_test.cpp
-  unit/loadtest_test.cpp
-  unit/machine_test.cpp
-  unit/math_test.cpp
-  unit/mosaic_test.cpp
-  unit/parity_test.cpp
-  unit/plan_test.cpp
-  unit/property_test.cpp
-  unit/random_pipeline.cpp
-  unit/rect_test.cpp
-  unit/retries_test.cpp
-  unit/segmentation_test.cpp
-  unit/slide_test.cpp
-  unit/test_catalogue.cpp
-  unit/use_backend.cpp
-  unit/worst_cases_test.cpp)
+  unit/server/authenticator_test.cpp
+  unit/core/arena_test.cpp
+  unit/steps/cases_test.cpp
+  unit/pipeline/catalogue_test.cpp
+  unit/client/cli_test.cpp
+  unit/client/client_test.cpp
+  unit/codec/codec_test.cpp
+  unit/cpu/cpu_test.cpp
+  unit/pipeline/plan_cost_test.cpp
+  unit/gpu/gpu_test.cpp
+  unit/pipeline/language_test.cpp
+  unit/loadtest/loadtest_test.cpp
+  unit/core/machine_test.cpp
+  unit/core/math_test.cpp
+  unit/codec/mosaic_test.cpp
+  unit/steps/parity_test.cpp
+  unit/pipeline/plan_test.cpp
+  unit/steps/property_test.cpp
+  unit/support/random_pipeline.cpp
+  unit/core/rect_test.cpp
+  unit/client/retries_test.cpp
+  unit/steps/segmentation_test.cpp
+  unit/slide/slide_test.cpp
+  unit/support/test_catalogue.cpp
+  unit/support/use_backend.cpp
+  unit/steps/worst_cases_test.cpp)
 target_link_libraries(cytomill-tests PRIVATE
   GTest::gmock_main
   cytomill_load
@@ -41,7 +41,7 @@ target_link_libraries(cytomill-tests PRIVATE
   cytomill_test_support)
 if(CYTOMILL_CUDA)
   find_package(CUDAToolkit REQUIRED)
-  target_sources(cytomill-tests PRIVATE unit/cuda_errors_test.cpp)
+  target_sources(cytomill-tests PRIVATE unit/gpu/cuda_errors_test.cpp)
   target_link_libraries(cytomill-tests PRIVATE CUDA::cudart_static)
 endif()
 # The client's tests start a real server.
@@ -49,19 +49,19 @@ add_dependencies(cytomill-tests cytomill-server)
 add_test(NAME unit COMMAND cytomill-tests)
 
 # On its own, so that TSan can run it with no library that has threads of its own.
-add_executable(cytomill-scheduler-tests unit/admission_test.cpp unit/scheduler_test.cpp)
+add_executable(cytomill-scheduler-tests unit/server/admission_test.cpp unit/server/scheduler_test.cpp)
 target_link_libraries(cytomill-scheduler-tests PRIVATE
   GTest::gmock_main cytomill_scheduler cytomill_test_support)
 add_test(NAME scheduler COMMAND cytomill-scheduler-tests)
 
-add_executable(cytomill-faulty-server service/faulty_server.cpp)
+add_executable(cytomill-faulty-server service/support/faulty_server.cpp)
 target_link_libraries(cytomill-faulty-server PRIVATE
   cytomill_health_descriptors cytomill_serving cytomill_test_support)
 
 # On its own, because it replaces malloc.
 find_package(JPEG REQUIRED)
 find_package(TIFF REQUIRED)
-add_executable(cytomill-memory-tests unit/heap_meter.cpp unit/memory_test.cpp)
+add_executable(cytomill-memory-tests unit/support/heap_meter.cpp unit/server/memory_test.cpp)
 target_link_libraries(cytomill-memory-tests PRIVATE
   GTest::gtest_main
   JPEG::JPEG
@@ -73,7 +73,7 @@ target_link_libraries(cytomill-memory-tests PRIVATE
 add_test(NAME memory COMMAND cytomill-memory-tests)
 
 # So that the linter knows its flags. The tests build it against the installed client.
-add_library(cytomill_example OBJECT EXCLUDE_FROM_ALL ../client/example/count_bacilli.cpp)
+add_library(cytomill_example OBJECT EXCLUDE_FROM_ALL ../client/cpp/example/count_bacilli.cpp)
 target_link_libraries(cytomill_example PRIVATE cytomill_client)
 
 add_subdirectory(fuzz)

@@ -13,7 +13,7 @@
 #include <system_error>
 #include <utility>
 
-#include "core/mapped_file.h"
+#include "core/base/mapped_file.h"
 
 namespace cytomill::cli {
 namespace {

@@ -1,7 +1,7 @@
-#include "client/cli/commands.h"
-#include "client/cli/request_flags.h"
-#include "client/cli/server_flags.h"
-#include "core/heap.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/options/request_flags.h"
+#include "client/cli/options/server_flags.h"
+#include "core/app/heap.h"
 
 namespace cytomill::cli {
 namespace {

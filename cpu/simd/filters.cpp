@@ -4,8 +4,8 @@
 #include <cfloat>
 #include <type_traits>
 
-#include "core/exact_sum.h"
-#include "core/pixel_math.h"
+#include "core/math/exact_sum.h"
+#include "core/math/pixel.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/filters.cpp"

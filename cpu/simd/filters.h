@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "core/shape.h"
+#include "core/image/shape.h"
 #include "pipeline/steps/gaussian_rows.h"
 #include "pipeline/steps/morphology.h"
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/distance_math.h"
+#include "core/math/distance.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/objects.cpp"

@@ -5,11 +5,11 @@
 #include <cstdint>
 #include <span>
 
-#include "core/exact_sum.h"
-#include "core/object_math.h"
-#include "core/rows.h"
-#include "core/shape.h"
-#include "cpu/run.h"
+#include "core/image/rows.h"
+#include "core/image/shape.h"
+#include "core/math/exact_sum.h"
+#include "core/math/objects.h"
+#include "cpu/runs/run.h"
 
 namespace cytomill::cpu::simd {
 

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include "core/level_math.h"
-#include "core/point_math.h"
-#include "core/shape.h"
+#include "core/image/shape.h"
+#include "core/math/histogram.h"
+#include "core/math/point_ops.h"
 
 namespace cytomill::cpu::simd {
 

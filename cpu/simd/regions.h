@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/region_math.h"
+#include "core/math/regions.h"
 
 namespace cytomill::cpu::simd {
 

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include "core/canny_math.h"
-#include "core/shape.h"
-#include "core/stencil_math.h"
+#include "core/image/shape.h"
+#include "core/math/canny.h"
+#include "core/math/stencil.h"
 
 namespace cytomill::cpu::simd {
 

@@ -12,7 +12,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "cpu/words.h"
+#include "cpu/kernels/words.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cytomill::cpu::simd::HWY_NAMESPACE {

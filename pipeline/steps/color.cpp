@@ -3,8 +3,8 @@
 #include <cmath>
 #include <map>
 
-#include "core/color_math.h"
-#include "core/refuse.h"
+#include "core/base/refuse.h"
+#include "core/math/color.h"
 #include "pipeline/steps/families.h"
 
 namespace cytomill {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/shape.h"
-#include "pipeline/arguments.h"
+#include "core/image/shape.h"
+#include "pipeline/steps/arguments.h"
 
 namespace cytomill {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/orientation.h"
-#include "pipeline/arguments.h"
+#include "core/image/orientation.h"
+#include "pipeline/steps/arguments.h"
 
 namespace cytomill {
 

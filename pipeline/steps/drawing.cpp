@@ -1,6 +1,6 @@
 #include "pipeline/steps/drawing.h"
 
-#include "core/refuse.h"
+#include "core/base/refuse.h"
 #include "pipeline/steps/families.h"
 #include "pipeline/steps/objects.h"
 

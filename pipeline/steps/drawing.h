@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/overlay_math.h"
-#include "pipeline/program.h"
+#include "core/math/overlay.h"
+#include "pipeline/language/program.h"
 #include "pipeline/steps/tone.h"
 
 namespace cytomill {

@@ -1,6 +1,6 @@
 #include "pipeline/steps/edges.h"
 
-#include "core/refuse.h"
+#include "core/base/refuse.h"
 #include "pipeline/steps/families.h"
 
 namespace cytomill {

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "core/canny_math.h"
-#include "core/stencil_math.h"
-#include "pipeline/arguments.h"
+#include "core/math/canny.h"
+#include "core/math/stencil.h"
+#include "pipeline/steps/arguments.h"
 
 namespace cytomill {
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "pipeline/catalogue.h"
-#include "pipeline/cost.h"
+#include "pipeline/plan/step_cost.h"
+#include "pipeline/steps/catalogue.h"
 
 namespace cytomill {
 

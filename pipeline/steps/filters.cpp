@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/refuse.h"
+#include "core/base/refuse.h"
 #include "pipeline/steps/families.h"
 #include "pipeline/steps/gaussian.h"
 #include "pipeline/steps/gaussian_rows.h"

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "core/stencil_math.h"
-#include "pipeline/arguments.h"
+#include "core/math/stencil.h"
+#include "pipeline/steps/arguments.h"
 
 namespace cytomill {
 

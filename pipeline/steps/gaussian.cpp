@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "core/portable_math.h"
+#include "core/math/portable.h"
 
 namespace cytomill {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <vector>
 
-#include "core/pixel_math.h"
-#include "core/shape.h"
-#include "pipeline/arguments.h"
+#include "core/image/shape.h"
+#include "core/math/pixel.h"
+#include "pipeline/steps/arguments.h"
 
 namespace cytomill {
 

@@ -2,7 +2,7 @@
 
 // How the cpu back end groups a Gaussian's rows, which the step's cost follows from too.
 
-#include "core/shape.h"
+#include "core/image/shape.h"
 
 namespace cytomill {
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/refuse.h"
-#include "core/resize_math.h"
-#include "pipeline/program.h"
+#include "core/base/refuse.h"
+#include "core/math/resize.h"
+#include "pipeline/language/program.h"
 #include "pipeline/steps/families.h"
 
 namespace cytomill {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/arguments.h"
+#include "pipeline/steps/arguments.h"
 
 namespace cytomill {
 

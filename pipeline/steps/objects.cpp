@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/refuse.h"
+#include "core/base/refuse.h"
 #include "pipeline/steps/families.h"
 
 namespace cytomill {

@@ -2,10 +2,10 @@
 
 #include <span>
 
-#include "core/object_math.h"
-#include "core/table.h"
-#include "pipeline/cost.h"
-#include "pipeline/program.h"
+#include "core/image/table.h"
+#include "core/math/objects.h"
+#include "pipeline/language/program.h"
+#include "pipeline/plan/step_cost.h"
 
 namespace cytomill {
 

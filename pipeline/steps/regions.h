@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/region_math.h"
-#include "pipeline/arguments.h"
+#include "core/math/regions.h"
+#include "pipeline/steps/arguments.h"
 
 namespace cytomill {
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "core/refuse.h"
-#include "pipeline/program.h"
+#include "core/base/refuse.h"
+#include "pipeline/language/program.h"
 #include "pipeline/steps/families.h"
 #include "pipeline/steps/morphology.h"
 

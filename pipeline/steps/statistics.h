@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string>
 
-#include "core/exact_sum.h"
-#include "core/table.h"
+#include "core/image/table.h"
+#include "core/math/exact_sum.h"
 
 namespace cytomill {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/level_math.h"
-#include "pipeline/arguments.h"
+#include "core/math/histogram.h"
+#include "pipeline/steps/arguments.h"
 
 namespace cytomill {
 

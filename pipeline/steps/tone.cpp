@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "core/refuse.h"
+#include "core/base/refuse.h"
 #include "pipeline/steps/families.h"
 
 namespace cytomill {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/level_math.h"
-#include "core/point_math.h"
-#include "core/shape.h"
-#include "pipeline/arguments.h"
+#include "core/image/shape.h"
+#include "core/math/histogram.h"
+#include "core/math/point_ops.h"
+#include "pipeline/steps/arguments.h"
 
 namespace cytomill {
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import tifffile
 
-import fields
 import slides
 from harness import program
 from images import assert_same, noise
+from support import fields
 
 SIDE = 11400
 

@@ -12,9 +12,9 @@
 
 #include "codec/codec.h"
 #include "cytomill/v1/image_processor.pb.h"
-#include "pipeline/catalogue.h"
-#include "pipeline/parser.h"
-#include "pipeline/recipes.h"
+#include "pipeline/language/parser.h"
+#include "pipeline/recipes/recipes.h"
+#include "pipeline/steps/catalogue.h"
 
 namespace cytomill {
 namespace {

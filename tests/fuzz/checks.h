@@ -9,8 +9,8 @@
 #include <optional>
 #include <string_view>
 
-#include "core/image.h"
-#include "core/source.h"
+#include "core/image/image.h"
+#include "core/image/source.h"
 
 namespace cytomill::fuzz {
 

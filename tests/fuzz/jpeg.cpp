@@ -1,4 +1,4 @@
-#include "codec/jpeg.h"
+#include "codec/jpeg/jpeg.h"
 
 #include "codec/exif.h"
 #include "tests/fuzz/checks.h"

@@ -2,8 +2,8 @@
 #include <array>
 #include <set>
 
-#include "pipeline/parser.h"
-#include "pipeline/plan.h"
+#include "pipeline/language/parser.h"
+#include "pipeline/plan/plan.h"
 #include "tests/fuzz/checks.h"
 
 namespace cytomill::fuzz {

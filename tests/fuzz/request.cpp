@@ -2,9 +2,9 @@
 #include <array>
 #include <string>
 
-#include "server/wire.h"
-#include "server/wire_message.h"
-#include "server/wire_slide.h"
+#include "server/api/wire.h"
+#include "server/api/wire_message.h"
+#include "server/api/wire_slide.h"
 #include "tests/fuzz/checks.h"
 #include "tests/fuzz/mutate_message.h"
 

@@ -2,10 +2,10 @@
 #include <vector>
 
 #include "codec/codec.h"
-#include "codec/jpeg_2000.h"
 #include "codec/signature.h"
-#include "codec/tiff_levels.h"
-#include "codec/tiff_metadata.h"
+#include "codec/tiff/jpeg_2000.h"
+#include "codec/tiff/metadata.h"
+#include "codec/tiff/pyramid_reader.h"
 #include "tests/fuzz/checks.h"
 
 namespace cytomill::fuzz {

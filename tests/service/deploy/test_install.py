@@ -55,7 +55,7 @@ def test_the_programs_run_from_there_alone(prefix, tmp_path):
 
 
 def test_another_project_builds_the_example(prefix, start_server, smear_path, tmp_path):
-    source = shutil.copytree(PROJECT / "client/example", tmp_path / "source")
+    source = shutil.copytree(PROJECT / "client/cpp/example", tmp_path / "source")
     build = tmp_path / "build"
     output_of("cmake", "-GNinja", "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
     output_of("cmake", "--build", build)

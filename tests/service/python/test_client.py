@@ -5,6 +5,7 @@ import json
 import pickle
 import re
 
+import fields
 import numpy as np
 import pandas as pd
 import PIL.Image
@@ -12,7 +13,6 @@ import pytest
 import tifffile
 
 import cytomill
-import fields
 import slides
 from harness import as_array, program
 from images import assert_same, noise

@@ -9,10 +9,10 @@ import venv
 from pathlib import Path
 
 import cv2
+import fields
 import pytest
 
 import cytomill
-import fields
 from harness import TIMEOUT, environment
 
 PROJECT = Path(__file__).resolve().parents[3]

@@ -9,13 +9,13 @@ import subprocess
 import sys
 import zipfile
 
+import fields
 import numpy as np
 import PIL.Image
 import pytest
 import tifffile
 from playwright.sync_api import expect
 
-import fields
 import slides
 import workbench
 from harness import BIN, environment, wait_until

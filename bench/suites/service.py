@@ -1,0 +1,201 @@
+"""The service under load, beside a server made of grpcio and OpenCV."""
+
+import contextlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from baselines import libdeflate, opencv
+from baselines.opencv_server import OpenCvServer
+from suites import folder
+from support import fields
+from support.api import Client
+from support.report import ratio
+from support.servers import Server, Target, load_test
+from support.suite import CORES, Suite
+from support.timeline import draw_timeline, overlap_report, read_timeline
+
+EDGES = f"--pipeline={opencv.EDGE_JOB}"
+BACILLI = "--recipe=bacilli", "--only=objects"
+FULL, LONE, STEADY = "--concurrency=128", "--concurrency=1", "--rate=4000"
+STREAMS = (1, 2, 4, 8)
+MOST_CONNECTIONS = 256
+
+
+class LoadTable:
+    """A table with a row for each load test."""
+
+    def __init__(self, suite: Suite, title: str) -> None:
+        self._suite = suite
+        self._add_row = suite.report.table(
+            title, ["Server", "Load"], ["Requests/s", "p50, ms", "p99, ms", "Target"]
+        )
+
+    def run(
+        self, labels: tuple[str, str], server: Target, file: Path, *flags: str, target: str = ""
+    ) -> dict[str, Any] | None:
+        test = self._suite.programs, server, file, self._suite.seconds, *flags
+        result = self._suite.report.attempt("; ".join(labels), load_test, *test)
+        self.add(labels, result, target)
+        return result
+
+    def add(self, labels: tuple[str, str], result: dict[str, Any] | None, target: str) -> None:
+        if result:
+            self._suite.report.record("; ".join(labels), result)
+            figures = (result[key] for key in ("requests_per_second", "p50_ms", "p99_ms"))
+            self._add_row(*labels, *figures, target)
+
+    def run_together(
+        self, server: Target, seconds: float, loads: dict[str, tuple[Path, tuple[str, ...], str]]
+    ) -> None:
+        """Each load is a file, flags and a target."""
+        with ThreadPoolExecutor(len(loads)) as pool:
+            test = self._suite.programs, server
+            pending = {
+                name: pool.submit(load_test, *test, file, seconds, *flags)
+                for name, (file, flags, _) in loads.items()
+            }
+        for name, (_, _, target) in loads.items():
+            self.add(("gpu", name), self._suite.report.attempt(name, pending[name].result), target)
+
+
+def measure_calls_alone(table: LoadTable, suite: Suite, server: Server, field: Path) -> None:
+    """What this machine's gRPC and threads allow, whatever the work."""
+    speck = suite.write_jpeg("speck", fields.tissue(8, 8))
+    speck.write_bytes(speck.read_bytes().ljust(field.stat().st_size, b"\0"))
+    for title, load in (("128 in flight", FULL), ("1 in flight", LONE)):
+        labels = "cpu", f"as many bytes, but only 8x8 pixels, {title}"
+        table.run(labels, server, speck, "--pipeline=invert", "--backend=cpu", load)
+
+
+def measure_gpu_loads(suite: Suite, servers: dict[int, Server], field: Path, smear: Path) -> None:
+    table = LoadTable(suite, "The edge job on the GPU")
+    for streams, server in servers.items():
+        target = "6,000/s" if streams == STREAMS[-1] else ""
+        labels = f"gpu, `--streams {streams}`", "128 in flight"
+        table.run(labels, server, field, EDGES, FULL, target=target)
+    server = servers[STREAMS[-1]]
+    table.run(("gpu", "4,000 a second"), server, field, EDGES, STEADY, target="p99 15 ms")
+    lone = table.run(("gpu", "1 in flight"), server, field, EDGES, LONE, target="p50 3 ms")
+    labels = "gpu", "`bacilli --only objects`, 128 in flight"
+    table.run(labels, server, smear, *BACILLI, FULL, target="1,500/s")
+    measure_calls_alone(table, suite, server, field)
+    if lone:
+        stages = ", ".join(f"{stage['name']} {stage['ms']:.2f}" for stage in lone["stages"])
+        suite.report.note(f"A lone request's mean stages, in ms: {stages}.")
+
+
+def measure_mixture(suite: Suite, server: Server, field: Path, smear: Path) -> None:
+    tile = suite.write_jpeg("tile", fields.tissue(256, 256))
+    small = suite.write_jpeg("small", fields.tissue(800, 600))
+    each = "--concurrency=8"
+    loads: dict[str, tuple[Path, tuple[str, ...], str]] = {
+        "the edge job, 1280x968": (field, (EDGES, each), ""),
+        "`bacilli --only objects`, 1632x1224": (smear, (*BACILLI, each), ""),
+        "`edges`, 800x600": (small, ("--recipe=edges", each), ""),
+        "`gray | threshold`, 256x256": (tile, ("--pipeline=gray | threshold", each), ""),
+    }
+    before = server.metrics()
+    table = LoadTable(suite, "Four loads at once, each with 8 in flight")
+    table.run_together(server, suite.seconds, loads)
+    after = server.metrics()
+    images, batches = (
+        after[name] - before.get(name, 0)
+        for name in ("cytomill_batch_size_sum", "cytomill_batch_size_count")
+    )
+    suite.report.note(
+        f"A batch for the JPEG engines held {images / batches:.1f} images on average."
+    )
+
+
+def measure_large_among_small(suite: Suite, server: Server, field: Path) -> None:
+    large = suite.write_jpeg("large", fields.tissue(*suite.large_size))
+    loads: dict[str, tuple[Path, tuple[str, ...], str]] = {
+        "1280x968, 4,000 a second": (field, (EDGES, STEADY), "p99 50 ms"),
+        "{}x{}, 1 a second".format(*suite.large_size): (large, (EDGES, "--rate=1"), ""),
+    }
+    table = LoadTable(suite, "Large fields among small ones")
+    table.run_together(server, max(suite.seconds, 2), loads)
+
+
+def measure_overlap(suite: Suite, server: Server, field: Path) -> None:
+    uncompressed = cv2.IMWRITE_PNG_COMPRESSION, 0
+    png = fields.write(suite.scratch / "field.png", fields.read(field), *uncompressed)
+    trace, timelines = suite.scratch / "timeline.json", {}
+    suite.report.note("### Overlap")
+    for title, file in (("JPEG in", field), ("PNG in", png)):
+        load_test(suite.programs, server, file, 0.5, EDGES, FULL, f"--timeline={trace}")
+        timelines[title] = read_timeline(trace)
+        suite.report.note(f"{title}: {overlap_report(timelines[title])}.")
+    draw_timeline(timelines, suite.report.folder / "timeline.png")
+
+
+def measure_reply_size(suite: Suite, server: Server, field: Path) -> None:
+    with Client(server.address) as client:
+        reply = client.process(field.read_bytes(), {"text": opencv.EDGE_JOB})
+    png, edges = reply.images[0].data, opencv.edge_job(fields.read(field))
+    decoded = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_GRAYSCALE)
+    if decoded is None or not np.array_equal(decoded, edges):
+        raise ValueError("the edges differ from OpenCV's")
+    theirs = libdeflate.level_1_bytes(suite.programs, edges)
+    columns = ["PNG file, bytes", "libdeflate level 1, bytes", "Ratio", "Target"]
+    add_row = suite.report.table(f"The reply's size on {reply.backend}", ["Back end"], columns)
+    add_row(reply.backend, len(png), theirs, len(png) / theirs, 1.25)
+
+
+def measure_gpu(suite: Suite, field: Path) -> None:
+    smear, attempt = fields.write_smear(suite.programs, suite.scratch), suite.report.attempt
+    with contextlib.ExitStack() as stack:
+        # They start side by side, which saves time, and are all ready before any is measured.
+        servers = {
+            count: stack.enter_context(
+                Server(suite.programs, "--backend=gpu", f"--streams={count}")
+            )
+            for count in STREAMS
+        }
+        for server in servers.values():
+            server.wait_until_ready()
+        measure_gpu_loads(suite, servers, field, smear)
+        server = servers[STREAMS[-1]]
+        attempt("mixture", measure_mixture, suite, server, field, smear)
+        attempt("large among small", measure_large_among_small, suite, server, field)
+        attempt("overlap", measure_overlap, suite, server, field)
+        attempt("reply size", measure_reply_size, suite, server, field)
+        attempt("folder", folder.measure, suite, server, field)
+
+
+def measure_cpu(suite: Suite, field: Path) -> None:
+    table = LoadTable(suite, f"The edge job on {CORES} cores")
+    # With a connection each, these reach all of the OpenCV server's processes.
+    in_flight = 8 * CORES
+
+    def full_rate(name: str, server: Target) -> float | None:
+        load = f"--concurrency={in_flight}", f"--connections={min(in_flight, MOST_CONNECTIONS)}"
+        full = table.run((name, f"{in_flight} in flight"), server, field, EDGES, *load)
+        table.run((name, "1 in flight"), server, field, EDGES, LONE)
+        return float(full["requests_per_second"]) if full else None
+
+    def opencv_rate(schema: bytes) -> float | None:
+        with OpenCvServer(schema, CORES) as peer:
+            return full_rate("grpcio + OpenCV", peer)
+
+    with Server(suite.programs, "--backend=cpu") as server:
+        ours = full_rate("cpu", server)
+        with Client(server.address) as client:
+            theirs = suite.report.attempt("grpcio + OpenCV", opencv_rate, client.schema)
+        if speed_up := ratio(ours, theirs):
+            suite.report.note(f"cpu serves {speed_up:.2f} times as many; the target is 1.5.")
+        suite.report.attempt("reply size", measure_reply_size, suite, server, field)
+        if not suite.has_gpu:
+            suite.report.attempt("folder", folder.measure, suite, server, field)
+
+
+def measure(suite: Suite) -> None:
+    field = suite.write_jpeg("field", fields.tissue(1280, 968))
+    if suite.has_gpu:
+        with suite.report.part("service on the GPU"):
+            measure_gpu(suite, field)
+    measure_cpu(suite, field)

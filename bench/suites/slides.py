@@ -1,0 +1,124 @@
+"""`cytomill run` on a whole slide, beside OpenSlide and OpenCV, and fields meanwhile."""
+
+import functools
+import json
+import math
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+
+from baselines import slide_jobs
+from baselines.opencv import EDGE_JOB
+from support import fields, tiled_tiff
+from support.report import ratio
+from support.servers import Server, load_test, memory_bytes
+from support.suite import CORES, Suite
+
+SIDE = 40_000
+JOBS = {
+    "Edge job": (f"--pipeline={EDGE_JOB}", slide_jobs.edges),
+    "`nuclei-he`": ("--recipe=nuclei-he", slide_jobs.nuclei),
+}
+
+
+@dataclass
+class Run:
+    seconds: float
+    server_mib: float
+    client_mib: float
+    objects: int | None
+
+
+def write_slide(file: Path, side: int) -> Path:
+    """Tissue all over, mirrored every 512 pixels, in JPEG tiles of 256."""
+    period = cv2.cvtColor(fields.tissue(1024, 1024), cv2.COLOR_RGB2BGR)
+
+    @functools.cache
+    def tile(left: int, top: int) -> bytes:
+        part = period[top : top + 256, left : left + 256]
+        return cv2.imencode(".jpg", part, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+
+    page = tiled_tiff.Page(side, side, lambda left, top: tile(left % 1024, top % 1024))
+    page.description = "Aperio Image Library|MPP = 0.25"
+    return tiled_tiff.write(file, page)
+
+
+def start_run(
+    suite: Suite, server: Server, slide: Path, request: str, out: str
+) -> subprocess.Popen[bytes]:
+    command = [str(suite.programs / "cytomill"), "run", str(slide), request, f"--out={out}"]
+    quiet = subprocess.DEVNULL
+    return subprocess.Popen([*command, f"--server={server.address}"], stdout=quiet, stderr=quiet)
+
+
+def run(suite: Suite, backend: str, slide: Path, request: str) -> Run:
+    """On a new server, so that its peak memory is this slide's."""
+    with (
+        Server(suite.programs, f"--backend={backend}") as server,
+        tempfile.TemporaryDirectory() as out,
+    ):
+        server.wait_until_ready()
+        start, client_bytes = time.perf_counter(), 0
+        child = start_run(suite, server, slide, request, out)
+        while child.poll() is None:
+            client_bytes = max(client_bytes, memory_bytes(child.pid, "VmHWM"))
+            time.sleep(0.01)
+        seconds = time.perf_counter() - start
+        server.check_alive()
+        if child.returncode:
+            raise RuntimeError(Path(out, "summary.csv").read_text().splitlines()[-1])
+        report = json.loads(Path(out, slide.stem + ".json").read_text())
+        upload = next(stage["ms"] for stage in report["stages"] if stage["name"] == "receive")
+        suite.report.record(f"stages of {request} on {slide.name}", report["stages"])
+        server_bytes = server.memory_bytes("VmHWM")
+    return Run(
+        seconds - upload / 1000, server_bytes / 2**20, client_bytes / 2**20, report["objects"]
+    )
+
+
+def measure_fields_meanwhile(suite: Suite, backend: str, slide: Path) -> None:
+    add_row = suite.report.table("A field every tenth of a second", ["While"], ["p50 ms", "p99 ms"])
+    smear = fields.write_smear(suite.programs, suite.scratch)
+    with (
+        Server(suite.programs, f"--backend={backend}") as server,
+        tempfile.TemporaryDirectory() as out,
+    ):
+        load = (
+            suite.programs,
+            server,
+            smear,
+            4 * suite.seconds,
+            f"--pipeline={EDGE_JOB}",
+            "--rate=10",
+        )
+        alone = load_test(*load)
+        add_row("Nothing else runs", alone["p50_ms"], alone["p99_ms"])
+        with start_run(suite, server, slide, "--recipe=nuclei-he", out) as child:
+            while not server.metrics()["cytomill_slides"] and child.poll() is None:
+                time.sleep(0.01)
+            beside = load_test(*load)
+            note = "" if child.poll() is None else ", which ended first"
+            child.kill()
+        add_row("`nuclei-he` runs on the slide" + note, beside["p50_ms"], beside["p99_ms"])
+        while server.metrics()["cytomill_slides"]:
+            time.sleep(0.01)
+
+
+def measure(suite: Suite) -> None:
+    report, backend, side = suite.report, suite.backends[0], SIDE // suite.shrink
+    figures = ["Seconds", "OpenSlide + OpenCV", "Ratio", "Server MiB", "Client MiB", "Objects"]
+    add_row = report.table(f"Whole slides on {backend}", ["Job", "Pixels"], figures)
+    for each in (round(side / math.sqrt(10)), side):
+        slide = write_slide(suite.scratch / f"slide-{each}.svs", each)
+        for title, (request, peer_job) in JOBS.items():
+            ours = run(suite, backend, slide, request)
+            peer = report.attempt(title, slide_jobs.run, peer_job, suite.programs, slide, CORES)
+            report.record(f"the peer's seconds and count for {title} at {each}", peer)
+            seconds = peer[0] if peer else None
+            times = ours.seconds, seconds, ratio(seconds, ours.seconds)
+            add_row(title, f"{each:,}²", *times, ours.server_mib, ours.client_mib, ours.objects)
+    measure_fields_meanwhile(suite, backend, slide)

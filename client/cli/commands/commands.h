@@ -1,0 +1,40 @@
+#pragma once
+
+// The subcommands of `cytomill`. Each returns its exit status.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/cli/commands/slides.h"
+#include "client/cli/options/request_options.h"
+#include "client/cli/options/server_options.h"
+
+namespace cytomill::cli {
+
+struct RunOptions {
+  std::vector<std::string> paths;
+  RequestOptions request;
+  SlideOptions slides;
+  std::string out;
+  ServerOptions server;
+  double reconnect_seconds = 120;
+  bool skip_existing = false;
+  bool overwrite = false;
+  bool timings = false;
+  bool geojson = false;
+  bool no_quality = false;
+  std::optional<double> max_blur_px;
+};
+
+int run(const RunOptions& options);
+
+// With a name, each shows that one alone, in full.
+int show_steps(const ServerOptions& server, const std::string& name);
+int show_recipes(const ServerOptions& server, const std::string& name);
+int show_steps_as_json(const ServerOptions& server);
+
+// Of each server in the list. Health alone needs no token.
+int show_status(const ServerOptions& server, bool health_only);
+
+}  // namespace cytomill::cli

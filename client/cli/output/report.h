@@ -1,0 +1,65 @@
+#pragma once
+
+// STEM.json, which says whose results the files that start with STEM are, and lists them.
+// docs/results.md gives its keys.
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/cli/output/origin.h"
+#include "client/cli/output/summary.h"
+#include "cytomill/v1/image_processor.pb.h"
+
+namespace cytomill::cli {
+
+inline constexpr const char* kReportEnding = ".json";
+
+// By the endings of their names, because a stem need not be UTF-8.
+using FileSizes = std::map<std::string, std::uintmax_t>;
+using SharedJson = std::shared_ptr<const nlohmann::ordered_json>;
+
+// What a report says of one request.
+struct RequestRecord {
+  FileSizes files;
+  std::string fingerprint;
+  std::size_t pipeline_hash = 0;  // Of the pipeline's text. 0 if the report does not give that.
+  SummaryRow row;                 // Without `file`, `stem` and `ms`.
+  SharedJson json;
+};
+
+// What all the reports of a run say of how their results were made.
+class Method {
+ public:
+  // `offer` is the server's answer to a check of the job's request.
+  Method(const v1::SlideJob& job, const v1::DescribeResponse& offer);
+
+  [[nodiscard]] std::size_t pipeline_hash() const;
+  // `slide` is null for a field.
+  [[nodiscard]] RequestRecord record(const Origin& origin, const std::string& fingerprint,
+                                     const v1::ProcessResponse& response,
+                                     const v1::SlideInfo* slide, const FileSizes& files) const;
+
+ private:
+  SharedJson json_;
+};
+
+struct Report {
+  // Nothing unless the file is a report, in a format that this version knows.
+  static std::optional<Report> read(const std::filesystem::path& file);
+
+  [[nodiscard]] bool lists(const std::string& ending) const;
+  [[nodiscard]] std::string text() const;
+
+  Origin origin;                        // Empty in format 1, which does not name its input.
+  std::vector<RequestRecord> requests;  // The latest first.
+  bool is_format_1 = false;
+  bool has_chosen_stem = false;  // A caller of the Python client gave the stem.
+};
+
+}  // namespace cytomill::cli

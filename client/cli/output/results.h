@@ -1,0 +1,50 @@
+#pragma once
+
+// The files that hold an input's results. Each is known by its ending: what follows the stem in its
+// name. docs/results.md gives their formats.
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/image/shape.h"
+#include "cytomill/v1/image_processor.pb.h"
+
+namespace cytomill::cli {
+
+inline constexpr const char* kOutlinesEnding = ".geojson";
+inline constexpr const char* kOverviewExtension = "overview.png";
+
+struct ResultFile {
+  std::string ending;
+  std::string contents;
+};
+
+// The images' bytes and the GeoJSON are moved out of the response.
+std::vector<ResultFile> result_files(v1::ProcessResponse& response);
+
+// .RESULT.EXTENSION.
+std::string result_ending(const std::string& result, const char* extension);
+bool is_result_ending(const std::string& ending);
+// The same for all the endings that one result can have, and for those of no other.
+std::string result_of_ending(const std::string& ending);
+
+// The endings that a request's files can have.
+struct ExpectedEndings {
+  // `offer` is the server's answer to a check of the request.
+  ExpectedEndings(const v1::ProcessRequest& request, const v1::DescribeResponse& offer);
+
+  std::set<std::string> of_any_input;
+  std::set<std::string> of_slides;  // Those that only a large slide adds.
+};
+
+// How the request has one of its result images encoded. Never ENCODING_UNSPECIFIED.
+v1::Encoding encoding_of(const std::string& result, v1::PixelType type,
+                         const v1::ProcessRequest& request);
+const char* extension_of(v1::Encoding encoding);
+
+Type type_from_wire(v1::PixelType type);
+// As the docs and pipelines spell it: "u8", "mask".
+std::string type_name(v1::PixelType type);
+
+}  // namespace cytomill::cli

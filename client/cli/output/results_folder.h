@@ -1,0 +1,86 @@
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <shared_mutex>
+#include <string>
+#include <vector>
+
+#include "client/cli/files.h"
+#include "client/cli/output/folder_index.h"
+#include "client/cli/output/folder_lock.h"
+#include "client/cli/output/folder_summary.h"
+#include "client/cli/output/result_set.h"
+#include "client/cli/output/results.h"
+
+namespace cytomill::cli {
+
+// The folder that one run writes into, by the rules in docs/results.md. Thread-safe.
+class ResultsFolder {
+ public:
+  struct Intent {
+    std::vector<std::string> searched;  // The run's paths.
+    ExpectedEndings endings;
+    Method method;
+    bool overwrites;
+    bool resumes;
+    std::optional<double> max_blur_px;
+  };
+
+  // Makes and locks the folder, and gives the inputs their stems. Throws UsageError, with nothing
+  // replaced, if the run cannot have the folder or something is in its way.
+  ResultsFolder(const std::filesystem::path& folder, std::vector<InputFile> inputs, Intent intent);
+
+  [[nodiscard]] const std::vector<InputFile>& inputs() const { return inputs_; }
+
+  // Each input ends in one of the next three. If the folder has all of the input's results from
+  // this request, this records that and returns their row; otherwise it returns null.
+  const SummaryRow* keep_finished(const InputFile& input);
+  // `files` came from stage(). `slide` is null for a field.
+  void commit(const InputFile& input, std::deque<PartialFile>& files,
+              const v1::ProcessResponse& response, const v1::SlideInfo* slide, double start_ms);
+  // `is_refused` says that the server blamed the request. If the input has changed since its
+  // results were written, they are then removed.
+  void fail(const InputFile& input, const std::string& message, bool is_refused, double start_ms);
+
+  // Starts one of an input's files, under a hidden name.
+  PartialFile& stage(const InputFile& input, const std::string& ending,
+                     std::deque<PartialFile>& files);
+
+  // Writes the summary, and returns the run's rows. Nothing may be recorded afterwards.
+  std::vector<SummaryRow> finish();
+  // For a process that is about to end: waits for the commits under way, blocks all others for
+  // good, writes the summary and removes the staged files.
+  void abandon();
+
+ private:
+  [[nodiscard]] ResultSet set_of(const InputFile& input) const {
+    return ResultSet(folder_ / input.stem);
+  }
+  // Null if the input's stem had no report.
+  [[nodiscard]] const Report* holder_of(const InputFile& input) const;
+  [[nodiscard]] bool may_adopt(const InputFile& input) const;
+  FolderSummary admit_inputs();
+  void refuse_obstacles() const;
+  void list_obstacles(const InputFile& input, const std::set<std::string>& input_paths,
+                      std::vector<std::string>& obstacles) const;
+  [[nodiscard]] bool is_unchanged(const InputFile& input) const;
+  [[nodiscard]] ResultSet::Test outdated_by(const InputFile& input, const FileSizes& files) const;
+  std::shared_lock<std::shared_mutex> enter();
+
+  std::filesystem::path folder_;
+  std::filesystem::path real_folder_;
+  Intent intent_;
+  std::vector<InputFile> inputs_;
+  FolderLock lock_;
+  FolderIndex index_;
+  FolderSummary summary_;
+  // Changes share the gate, and abandon() takes it whole. The turnstile keeps that from starving.
+  std::mutex turnstile_;
+  std::shared_mutex gate_;
+};
+
+}  // namespace cytomill::cli

@@ -1,0 +1,65 @@
+#include "client/cli/output/slide_files.h"
+
+#include <utility>
+
+#include "client/cli/output/csv.h"
+#include "client/cli/output/results.h"
+#include "core/app/machine.h"
+
+namespace cytomill::cli {
+
+SlideFiles::SlideFiles(v1::SlideInfo info, const v1::ProcessRequest& request, ResultsFolder& folder,
+                       const InputFile& input)
+    : info_(std::move(info)), folder_(folder), input_(input) {
+  for (const v1::Image& image : info_.images()) {
+    images_.try_emplace(image.name(), image, request, info_.pixel_size_um(),
+                        std::bind_front(&SlideFiles::start_file, this));
+  }
+}
+
+void SlideFiles::add(v1::SlideResponse response) {
+  if (response.has_rows()) add_rows(std::move(*response.mutable_rows()));
+  if (response.has_geojson()) {
+    if (geojson_ == nullptr) geojson_ = &start_file(kOutlinesEnding);
+    geojson_->append(response.geojson());
+  }
+  if (response.has_tile()) {
+    SlideImage& image = images_.at(response.tile().name());
+    start(nullptr, [&image, tile = std::move(*response.mutable_tile())] {
+      image.add(tile);
+      return std::string();
+    });
+  }
+}
+
+void SlideFiles::add_rows(v1::Table rows) {
+  Csv& csv = tables_[rows.name()];
+  const bool is_first = csv.file == nullptr;
+  if (is_first) csv.file = &start_file(result_ending(rows.name(), "csv"));
+  if (!rows.columns().empty() && rows.columns(0).name() == "label")
+    csv.labels.MergeFrom(rows.columns(0));
+  start(csv.file, [is_first, rows = std::move(rows)] { return table_csv(rows, is_first); });
+}
+
+void SlideFiles::start(PartialFile* file, std::function<std::string()> work) {
+  static const std::size_t threads = usable_cores();
+  await_chores(threads);
+  chores_.push_back({std::async(std::launch::async, std::move(work)), file});
+}
+
+void SlideFiles::await_chores(std::size_t leaving) {
+  for (; chores_.size() > leaving; chores_.pop_front()) {
+    const std::string text = chores_.front().text.get();
+    if (chores_.front().file != nullptr) chores_.front().file->append(text);
+  }
+}
+
+void SlideFiles::finish(v1::ProcessResponse& summary, double start_ms) {
+  await_chores(0);
+  for (auto& [name, image] : images_) image.finish();
+  for (v1::Table& table : *summary.mutable_tables())
+    *table.add_columns() = std::move(tables_[table.name()].labels);
+  folder_.commit(input_, files_, summary, &info_, start_ms);
+}
+
+}  // namespace cytomill::cli

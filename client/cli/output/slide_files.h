@@ -1,0 +1,56 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <future>
+#include <map>
+#include <string>
+
+#include "client/cli/files.h"
+#include "client/cli/output/results_folder.h"
+#include "client/cli/output/slide_image.h"
+#include "cytomill/v1/image_processor.pb.h"
+
+namespace cytomill::cli {
+
+// The files of one slide, written as its replies come. None has its name until finish().
+class SlideFiles {
+ public:
+  SlideFiles(v1::SlideInfo info, const v1::ProcessRequest& request, ResultsFolder& folder,
+             const InputFile& input);
+
+  // A tile, rows or GeoJSON.
+  void add(v1::SlideResponse response);
+  // It gives the summary's tables their `label` columns, so that its objects can be counted.
+  void finish(v1::ProcessResponse& summary, double start_ms);
+
+ private:
+  struct Csv {
+    PartialFile* file = nullptr;
+    v1::Column labels;
+  };
+
+  // One thread can neither compress a pyramid nor print a table as fast as a server sends it.
+  struct Chore {
+    std::future<std::string> text;
+    PartialFile* file;  // That the text goes to, in turn. Null if there is none.
+  };
+
+  PartialFile& start_file(const std::string& ending) {
+    return folder_.stage(input_, ending, files_);
+  }
+  void add_rows(v1::Table rows);
+  void start(PartialFile* file, std::function<std::string()> work);
+  void await_chores(std::size_t leaving);
+
+  v1::SlideInfo info_;
+  ResultsFolder& folder_;
+  const InputFile& input_;
+  std::deque<PartialFile> files_;
+  std::map<std::string, SlideImage> images_;
+  std::map<std::string, Csv> tables_;
+  PartialFile* geojson_ = nullptr;
+  std::deque<Chore> chores_;  // Last, so that they end before their images do.
+};
+
+}  // namespace cytomill::cli

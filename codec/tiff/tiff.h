@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory_resource>
+#include <string>
+#include <string_view>
+
+#include "core/image/image.h"
+#include "core/image/source.h"
+
+namespace cytomill {
+
+// Pages are as docs/images.md defines them. The shape is the stored one, before orientation.
+Source inspect_tiff(std::string_view bytes, int page);
+
+Image decode_tiff(std::string_view bytes, int page, const ReadOptions& options,
+                  std::pmr::memory_resource* memory);
+
+// Refuses a page that a file does not have.
+void check_page(int page, int pages);
+
+// For every type of image, in deflated strips. Masks have one bit a pixel.
+std::string encode_tiff(const Image& image);
+
+}  // namespace cytomill

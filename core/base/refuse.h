@@ -1,0 +1,27 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/base/error.h"
+
+namespace cytomill {
+
+// Rejects the user's input.
+template <class... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
+  throw Error(ErrorCode::kInvalidArgument, fmt::format(format, std::forward<Args>(args)...));
+}
+
+// Runs `action`, and puts `context()` before the message of any Error that it throws.
+template <class Context, class Action>
+decltype(auto) in_context(const Context& context, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    throw Error(error.code(), context() + ": " + error.what());
+  }
+}
+
+}  // namespace cytomill

@@ -1,0 +1,103 @@
+#include "core/image/label_numbers.h"
+
+#include <algorithm>
+
+#include "core/base/cancellation.h"
+#include "core/image/components.h"
+
+namespace cytomill {
+namespace {
+
+template <class Visit>
+void for_each_run(const Image& labels, const Visit& visit) {
+  const int width = labels.width();
+  for (int y = 0; y < labels.height(); ++y) {
+    cancellation_point(width);
+    const auto* row = labels.row<Label>(y);
+    Label before = 0;
+    for (int x = 0; x < width; ++x) {
+      if (row[x] == before) continue;
+      before = row[x];
+      if (before != 0) visit(before);
+    }
+  }
+}
+
+// `from` and `to` may be one image.
+template <class Change>
+void change_labels(const Image& from, Image& to, const Change& change) {
+  const int width = from.width();
+  Label old_label = 0;
+  Label new_label = 0;
+  for (int y = 0; y < from.height(); ++y) {
+    cancellation_point(width);
+    const auto* source = from.row<Label>(y);
+    auto* result = to.row<Label>(y);
+    for (int x = 0; x < width; ++x) {
+      if (source[x] != old_label) {
+        old_label = source[x];
+        new_label = old_label == 0 ? 0 : change(old_label);
+      }
+      result[x] = new_label;
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Label> numbers_in(const Image& labels) {
+  const Label highest = highest_label(labels);
+  std::vector<Label> numbers;
+  if (highest > labels.shape().pixels()) {
+    numbers.reserve(count_runs(labels));
+    for_each_run(labels, [&](Label number) { numbers.push_back(number); });
+    cancellable_sort(numbers, std::less());
+    numbers.erase(std::ranges::unique(numbers).begin(), numbers.end());
+    numbers.shrink_to_fit();
+    return numbers;
+  }
+  std::vector<std::uint8_t> is_used(highest + 1);
+  for_each_run(labels, [&](Label number) { is_used[number] = 1; });
+  numbers.reserve(std::ranges::count(is_used, 1));
+  for (Label number = 1; number <= highest; ++number) {
+    if (is_used[number] != 0) numbers.push_back(number);
+  }
+  return numbers;
+}
+
+Label rank_of(Label number, std::span<const Label> numbers) {
+  return std::ranges::upper_bound(numbers, number) - numbers.begin();
+}
+
+void replace_with_ranks(Image& labels, std::span<const Label> numbers) {
+  change_labels(labels, labels, [&](Label number) { return rank_of(number, numbers); });
+}
+
+Image with_numbers(const Image& ranks, std::span<const Label> numbers) {
+  Image labels(ranks.shape());
+  change_labels(ranks, labels, [&](Label rank) { return numbers[rank - 1]; });
+  return labels;
+}
+
+std::int64_t count_runs(const Image& labels) {
+  std::int64_t runs = 0;
+  for_each_run(labels, [&](Label) { ++runs; });
+  return runs;
+}
+
+std::string doubt_about_labels(std::span<const Label> numbers, std::int64_t runs,
+                               std::int64_t pixels) {
+  constexpr std::int64_t kLeastPicturePixels = 64 * 64;
+  constexpr std::int64_t kLeastRunsPerLevel = 4;
+  if (numbers.size() == 1 && (numbers[0] == 255 || numbers[0] == 65535)) {
+    return "it was read as labels, and is all one object; if it is a mask, put 'label' first";
+  }
+  if (pixels >= kLeastPicturePixels && runs > pixels / 2 &&
+      runs > kLeastRunsPerLevel * std::ssize(numbers)) {
+    return "it was read as labels, but most of its pixels differ from the next; if it is a "
+           "picture, put 'threshold' and 'label' first";
+  }
+  return "";
+}
+
+}  // namespace cytomill

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/image/shape.h"
+
+namespace cytomill {
+
+enum class Format : std::uint8_t { kRaw, kJpeg, kPng, kTiff, kBmp };
+
+// From a picometre to a metre.
+inline constexpr double kLeastPixelSizeUm = 1e-6;
+inline constexpr double kMostPixelSizeUm = 1e6;
+
+inline bool is_pixel_size(double micrometres) {
+  return micrometres >= kLeastPixelSizeUm && micrometres <= kMostPixelSizeUm;
+}
+
+struct Mosaic;
+
+// What a request asks of an input's pixels.
+struct ReadOptions {
+  bool as_labels = false;            // Each pixel's stored number is its object's.
+  std::optional<float> nan_value{};  // What NaN and infinity become. Without it, they are refused.
+};
+
+// Where a page lies in its file's stack, counting from 0.
+struct StackPosition {
+  int z = 0;
+  int t = 0;
+};
+
+// An input whose header has been read and checked, and whose pixels have not been decoded.
+struct Source {
+  // `as_labels` needs `can_be_labels`.
+  void read_with(const ReadOptions& asked) {
+    options = asked;
+    if (options.as_labels) shape = shape.plane(Type::kLabels);
+  }
+
+  Format format = Format::kRaw;
+  Shape shape;             // Of the decoded image, with its orientation applied.
+  int orientation = 1;     // As in EXIF: 1 to 8.
+  std::string_view bytes;  // Borrowed from the request.
+  int page = 0;
+  int pages = 1;
+  StackPosition position{};
+  double pixel_size_um = 0;  // 0 if it is not known.
+  // Whether it stores one exact number for each pixel, which may be a palette's index.
+  bool can_be_labels = false;
+  Type raw_type = Type::kU8;  // Of `bytes`, for Format::kRaw.
+  ReadOptions options{};
+  std::vector<std::string> warnings{};
+  const Mosaic* mosaic = nullptr;  // For a part of a slide, in place of `bytes`. Borrowed.
+};
+
+}  // namespace cytomill

@@ -1,0 +1,42 @@
+#pragma once
+
+// What overlay draws, on every back end.
+
+#include <cstdint>
+
+#include "core/image/rows.h"
+#include "core/math/host_device.h"
+
+namespace cytomill {
+
+struct Pen {
+  std::uint8_t color[3];
+  bool fills;
+  int width;
+
+  // An outline lies inside its object. The image's border gets none.
+  [[nodiscard]] CYTOMILL_HOST_DEVICE bool covers(const LabelView& objects, Point p) const {
+    const Label own = objects[p];
+    if (own == 0 || fills) return own != 0;
+    for (int side = 0; side < 4; ++side) {
+      Point q = p;
+      for (int step = 0; step < width; ++step) {
+        q = beside(q, side);
+        if (objects.rows.contains(q) && objects[q] != own) return true;
+      }
+    }
+    return false;
+  }
+
+  // `picture` has `channels` samples a pixel, and `result` has three.
+  CYTOMILL_HOST_DEVICE void draw(const LabelView& objects, Rows<const std::uint8_t> picture,
+                                 int channels, Rows<std::uint8_t> result, Point p) const {
+    const bool is_covered = covers(objects, p);
+    for (int i = 0; i < 3; ++i) {
+      result[p.y][3 * p.x + i] =
+          is_covered ? color[i] : picture[p.y][channels * p.x + i % channels];
+    }
+  }
+};
+
+}  // namespace cytomill

@@ -1,0 +1,25 @@
+#pragma once
+
+// Exact sums over runs, and over the parts of an image or an object.
+
+#include <cstdint>
+#include <span>
+
+#include "core/image/image.h"
+#include "core/math/objects.h"
+#include "cpu/runs/run.h"
+
+namespace cytomill::cpu {
+
+// As ShapeSums::add_position on each pixel.
+void add_run(const Run& run, ShapeSums& sums);
+// As ShapeSums::add_outline on each pixel. The run may be only a part of one.
+void add_outline(const Run& run, const Image& labels, ShapeSums& sums);
+// Adds the samples under the chosen runs. `levels` has one for each channel.
+void add_levels(std::span<const Run> runs, std::span<const std::uint32_t> chosen,
+                const Image& image, Moments* levels);
+
+void join(const Moments& part, Moments& whole);
+void join(const ShapeSums& part, ShapeSums& whole);
+
+}  // namespace cytomill::cpu

@@ -1,0 +1,88 @@
+#pragma once
+
+// How steps are fused: each pulls rows from the one before, so the rows between them stay in cache.
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "core/image/image.h"
+#include "cpu/runtime/workspace.h"
+
+namespace cytomill::cpu {
+
+// One thread's pass over an image. It may start at any row, and then goes down one at a time.
+class RowStream {
+ public:
+  virtual ~RowStream() = default;
+
+  // Returns `room`, having written the row there, or else where the row already lies. That place
+  // is good until the next call. A mask's row is whole words, with its spare bits clear.
+  virtual const void* row(int y, void* room) = 0;
+
+  // Leaves the row in `room` in either case.
+  void write_row(int y, void* room, const Shape& shape);
+};
+
+// An image whose rows are computed when they are asked for.
+struct LazyImage {
+  Workspace* workspace;
+  Shape shape;
+  // How many rows above and below a band its streams compute as well.
+  int reach;
+  // Those of the largest image on the way to this one, which is a measure of the work.
+  std::int64_t pixels;
+  // Thread-safe.
+  std::function<std::unique_ptr<RowStream>()> open;
+  // Null unless the rows lie in memory already.
+  std::shared_ptr<const Image> image{};
+
+  [[nodiscard]] std::vector<Band> bands(int further_reach = 0) const {
+    return workspace->bands(shape.height, pixels, reach + further_reach);
+  }
+};
+
+// Borrows the image.
+LazyImage view(Workspace& workspace, const Image& image);
+Image compute(const LazyImage& lazy);
+// The same pixels, in memory. For a step that reads its input twice.
+LazyImage stored(const LazyImage& lazy);
+LazyImage stored(Workspace& workspace, Image image);
+
+// The result of a step that reads `reach` rows each way. Its streams are Stream(input,
+// settings...).
+template <class Stream, class... Settings>
+LazyImage filtered(const LazyImage& input, const Shape& shape, int reach,
+                   const Settings&... settings) {
+  return {input.workspace, shape, input.reach + reach, input.pixels,
+          [input, settings...] { return std::make_unique<Stream>(input, settings...); }};
+}
+
+// Each row of the result follows from the same row of the inputs. `map` must be thread-safe.
+using RowMap = std::function<void(const void* row, void* result)>;
+using RowPairMap = std::function<void(const void* row, const void* other, void* result)>;
+LazyImage map_rows(const LazyImage& input, const Shape& shape, const RowMap& map);
+LazyImage map_rows(const LazyImage& input, const LazyImage& other, const Shape& shape,
+                   const RowPairMap& map);
+
+// A stream with room of its own.
+class RowReader {
+ public:
+  explicit RowReader(const LazyImage& input)
+      : width_(input.shape.width),
+        stream_(input.open()),
+        room_(*input.workspace, input.image ? 1 : input.shape.stride()) {}
+
+  template <class Sample = void>
+  const Sample* row(int y) {
+    cancellation_point(width_);
+    return static_cast<const Sample*>(stream_->row(y, room_.data()));
+  }
+
+ private:
+  int width_;
+  std::unique_ptr<RowStream> stream_;
+  Buffer<std::byte> room_;
+};
+
+}  // namespace cytomill::cpu

@@ -1,0 +1,103 @@
+#include "pipeline/steps/edges.h"
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "core/base/cancellation.h"
+#include "cpu/kernels/masks.h"
+#include "cpu/runtime/row_ring.h"
+#include "cpu/runtime/step_context.h"
+#include "cpu/simd/stencils.h"
+
+namespace cytomill::cpu {
+namespace {
+
+// Sobel's slopes in the last three rows. Strengths are 0 outside the image.
+class SlopeRows {
+ public:
+  SlopeRows(const LazyImage& input, bool l1)
+      : window_(input, 1, 1, Border::kReplicate),
+        shape_(input.shape),
+        l1_(l1),
+        strength_bytes_(with_sample_type(
+            shape_.type, []<class Sample>(Sample) { return sizeof(Gradient<Sample>); })),
+        pitch_(round_up(shape_.width * strength_bytes_, kMargin) + kMargin),
+        strengths_(*input.workspace, kMargin + 3 * pitch_),
+        directions_(*input.workspace, std::size_t{3} * shape_.width) {
+    std::ranges::fill(strengths_, std::byte{0});
+  }
+
+  // Rows come in order, and may lie just outside the image.
+  void find(int y) {
+    if (y < 0 || y >= shape_.height) {
+      std::memset(strengths(y), 0, shape_.width * strength_bytes_);
+      return;
+    }
+    window_.centre_on(y);
+    simd::stencils().find_slopes(shape_, {window_[y - 1], window_[y], window_[y + 1]}, l1_,
+                                 strengths(y), directions(y));
+  }
+
+  [[nodiscard]] void* strengths(int y) const { return &strengths_[kMargin + slot(y) * pitch_]; }
+  [[nodiscard]] Direction* directions(int y) const { return &directions_[slot(y) * shape_.width]; }
+
+ private:
+  static constexpr std::size_t kMargin = BlockPool::kAlignment;
+
+  static std::size_t slot(int y) { return (y + 1) % 3; }
+
+  RowWindow window_;
+  Shape shape_;
+  bool l1_;
+  std::size_t strength_bytes_;
+  std::size_t pitch_;
+  Buffer<std::byte> strengths_;
+  Buffer<Direction> directions_;
+};
+
+double largest_strength(const LazyImage& input, bool l1) {
+  const std::vector<Band> bands = input.bands(1);
+  std::vector<double> largest(bands.size());
+  input.workspace->for_each(bands, [&](Band band) {
+    SlopeRows slopes(input, l1);
+    double own = 0;
+    for (int y = band.first; y < band.end; ++y) {
+      cancellation_point(input.shape.width);
+      slopes.find(y);
+      own = std::max(own, simd::stencils().largest_strength(input.shape, slopes.strengths(y)));
+    }
+    largest[band.index] = own;
+  });
+  return std::ranges::max(largest);
+}
+
+}  // namespace
+
+Outcome canny(const Call& call) {
+  Workspace& workspace = call.workspace();
+  const CannySettings settings = canny_settings(call.step.arguments);
+  const LazyImage input = settings.high_is_ratio ? stored(call.input) : call.input;
+  const CannyThresholds thresholds =
+      canny_thresholds(settings, settings.high_is_ratio ? largest_strength(input, settings.l1) : 0);
+
+  Image candidates = workspace.image(call.step.shape);
+  Image edges = workspace.zeros(call.step.shape);
+  workspace.for_each(input.bands(2), [&](Band band) {
+    SlopeRows slopes(input, settings.l1);
+    slopes.find(band.first - 1);
+    slopes.find(band.first);
+    for (int y = band.first; y < band.end; ++y) {
+      cancellation_point(input.shape.width);
+      slopes.find(y + 1);
+      simd::stencils().find_ridges(
+          input.shape, {slopes.strengths(y - 1), slopes.strengths(y), slopes.strengths(y + 1)},
+          slopes.directions(y), thresholds, settings.l1, candidates.row<Word>(y),
+          edges.row<Word>(y));
+    }
+  });
+  spread(workspace, candidates, 8, edges);
+  return {std::move(edges), {{"low", thresholds.low}, {"high", thresholds.high}}};
+}
+
+}  // namespace cytomill::cpu

@@ -1,0 +1,43 @@
+#include "pipeline/steps/statistics.h"
+
+#include <vector>
+
+#include "cpu/runs/sums.h"
+#include "cpu/runtime/step_context.h"
+#include "cpu/simd/objects.h"
+
+namespace cytomill::cpu {
+namespace {
+
+// A sum takes a few additions for each row or thousand samples, so it needs no carry.
+void add_samples(const LazyImage& image, Moments& moments) {
+  const Shape& shape = image.shape;
+  const std::vector<Band> bands = image.bands();
+  std::vector<Moments> parts(bands.size());
+  image.workspace->for_each(bands, [&](Band band) {
+    RowReader rows(image);
+    Moments own{};
+    for (int y = band.first; y < band.end; ++y) {
+      simd::objects().add_moments(shape.type, rows.row(y), shape.width * shape.channels, own);
+    }
+    parts[band.index] = own;
+  });
+  for (const Moments& part : parts) join(part, moments);
+}
+
+}  // namespace
+
+Outcome statistics(const Call& call) {
+  using Kind = Stencil::Kind;
+  Totals totals{};
+  if (call.step.spec->name == "focus") {
+    add_samples(apply_stencil(call.input, {Kind::kLaplacian4, true}), totals[0]);
+    add_samples(apply_stencil(call.input, {Kind::kSlopeX, true, 2}), totals[1]);
+    add_samples(apply_stencil(call.input, {Kind::kSlopeY, true, 2}), totals[1]);
+  } else {
+    add_samples(call.input, totals[0]);
+  }
+  return reference::statistics_outcome(call.step, totals);
+}
+
+}  // namespace cytomill::cpu

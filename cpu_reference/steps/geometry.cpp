@@ -1,0 +1,63 @@
+#include <cstring>
+#include <memory>
+
+#include "core/base/cancellation.h"
+#include "core/math/resize.h"
+#include "cpu_reference/step_context.h"
+
+namespace cytomill::reference {
+namespace {
+
+template <class Sample>
+Image resized(const Image& input, const Shape& shape) {
+  const Resize resize(input.shape(), shape);
+  Image result(shape);
+  const auto between = std::make_unique_for_overwrite<double[]>(
+      static_cast<std::size_t>(resize.between_width) * resize.between_height);
+  const auto between_at = [&](int x, int y) -> double& {
+    return between[static_cast<std::size_t>(y) * resize.between_width + x];
+  };
+  for (int channel = 0; channel < shape.channels; ++channel) {
+    const auto input_at = [&](int x, int y) {
+      return input.row<Sample>(y)[x * shape.channels + channel];
+    };
+    for (int y = 0; y < resize.between_height; ++y) {
+      check_cancellation();
+      for (int x = 0; x < resize.between_width; ++x) {
+        between_at(x, y) = resize.pass(true, x, y, input_at);
+      }
+    }
+    for (int y = 0; y < shape.height; ++y) {
+      check_cancellation();
+      for (int x = 0; x < shape.width; ++x) {
+        result.row<Sample>(y)[x * shape.channels + channel] =
+            resize.result<Sample>(resize.pass(false, x, y, between_at));
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+Outcome crop(const Call& call) {
+  const int left = call.step.arguments.integer("x");
+  const int top = call.step.arguments.integer("y");
+  return {through_samples(call.input(), [&](const Image& input) {
+    Image result(call.step.shape.with(input.type()));
+    const std::size_t row_bytes = result.shape().row_bytes();
+    for (int y = 0; y < result.height(); ++y) {
+      std::memcpy(result.row<char>(y),
+                  input.row<char>(top + y) + left * (row_bytes / result.width()), row_bytes);
+    }
+    return result;
+  })};
+}
+
+Outcome resize(const Call& call) {
+  return {with_sample_type(call.input().type(), [&]<class Sample>(Sample) {
+    return resized<Sample>(call.input(), call.step.shape);
+  })};
+}
+
+}  // namespace cytomill::reference

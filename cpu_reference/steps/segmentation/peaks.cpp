@@ -1,0 +1,152 @@
+// peaks and watershed.
+
+#include <algorithm>
+#include <functional>
+#include <queue>
+#include <utility>
+#include <vector>
+
+#include "core/base/cancellation.h"
+#include "core/math/flood.h"
+#include "cpu_reference/kernels/disjoint_sets.h"
+#include "cpu_reference/step_context.h"
+#include "pipeline/steps/morphology.h"
+
+namespace cytomill::reference {
+namespace {
+
+using Heights = Rows<const std::uint32_t>;
+
+Image heights_of(const Image& image, bool invert) {
+  Image keys(image.shape().plane(kTypeOf<std::uint32_t>));
+  const Rows<std::uint32_t> rows = keys.rows<std::uint32_t>();
+  with_sample_type(image.type(), [&]<class Sample>(Sample) {
+    for_each_point(image.shape(),
+                   [&](Point p) { rows[p] = height_key(image.row<Sample>(p.y)[p.x], invert); });
+  });
+  return keys;
+}
+
+LabelView mask_of(const Call& call) {
+  const Image* mask = call.operand("mask");
+  return mask != nullptr ? mask->labels()
+                         : LabelView::everywhere(call.input().width(), call.input().height());
+}
+
+// Drains the landscape from the top down. Each island is known by a highest pixel. When two meet,
+// the water stands at the pass between them, which settles whether the lower one is a peak.
+Image tops_that_stand_out(const Shape& shape, const Heights& heights, const LabelView& mask,
+                          double height) {
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> order;
+  for_each_point(shape, [&](Point p) {
+    if (mask[p] != 0) order.emplace_back(heights[p], heights.index_of(p));
+  });
+  cancellable_sort(order, std::greater());
+
+  const auto top_of = [&](std::uint32_t index) { return heights[heights.point_of(index)]; };
+  DisjointSets islands(shape.pixels());
+  DisjointSets equal_tops(shape.pixels());  // They are all peaks, or none is.
+  std::vector<bool> is_dry(shape.pixels());
+  std::vector<bool> is_peak(shape.pixels(), true);
+  for (const auto& [level, index] : order) {
+    cancellation_point();
+    is_dry[index] = true;
+    for (int side = 0; side < 8; ++side) {
+      const Point q = beside(heights.point_of(index), side);
+      if (mask[q] == 0 || !is_dry[heights.index_of(q)]) continue;
+      std::uint32_t higher = islands.root(heights.index_of(q));
+      std::uint32_t lower = islands.root(index);
+      if (top_of(higher) < top_of(lower)) std::swap(higher, lower);
+      if (top_of(higher) > top_of(lower)) {
+        is_peak[lower] = stands_out(top_of(lower), level, height);
+      } else {
+        equal_tops.join(higher, lower);
+      }
+      islands.join(higher, lower);
+    }
+  }
+  return mask_where(shape, [&](Point p) {
+    return mask[p] != 0 && is_peak[equal_tops.root(heights.index_of(p))];
+  });
+}
+
+Image tops_within_disk(const Image& input, const Heights& heights, const LabelView& mask,
+                       int radius) {
+  const Image highest = heights_of(apply_morphology(input, disk_dilation(radius)), false);
+  return mask_where(input.shape(), [&](Point p) {
+    return mask[p] != 0 && heights[p] == highest.row<std::uint32_t>(p.y)[p.x];
+  });
+}
+
+void give_each_part_a_peak(const Heights& heights, const LabelView& mask, Image& peaks) {
+  const Labelling parts = find_components(mask, 4);
+  const LabelView part_at = parts.labels.labels();
+  std::vector<std::uint32_t> tops(parts.count + 1);
+  std::vector<bool> has_peak(parts.count + 1);
+  for_each_point(peaks.shape(), [&](Point p) {
+    tops[part_at[p]] = std::max(tops[part_at[p]], heights[p]);
+    if (peaks.is_set(p.x, p.y)) has_peak[part_at[p]] = true;
+  });
+  for_each_point(peaks.shape(), [&](Point p) {
+    const Label part = part_at[p];
+    if (part != 0 && !has_peak[part] && heights[p] == tops[part]) peaks.set(p.x, p.y);
+  });
+}
+
+}  // namespace
+
+Outcome peaks(const Call& call) {
+  const Arguments& arguments = call.step.arguments;
+  const Image keys = heights_of(call.input(), false);
+  const Heights heights = keys.rows<const std::uint32_t>();
+  const LabelView mask = mask_of(call);
+  Image result =
+      arguments.has("radius")
+          ? tops_within_disk(call.input(), heights, mask, arguments.integer("radius"))
+          : tops_that_stand_out(call.step.shape, heights, mask, arguments.number("height"));
+  give_each_part_a_peak(heights, mask, result);
+  return {std::move(result)};
+}
+
+// Pixels are visited in order of arrival. The first neighbour to reach a pixel is then an earliest
+// one, and by the pixel's own turn, all that are earlier have their labels.
+Outcome watershed(const Call& call) {
+  const Image keys = heights_of(call.input(), call.step.arguments.flag("invert"));
+  const Heights heights = keys.rows<const std::uint32_t>();
+  const LabelView markers = call.operand("markers")->labels();
+  const LabelView mask = mask_of(call);
+  Image result = Image::zeros(call.step.shape);
+  const Rows<Label> labels = result.rows<Label>();
+
+  using Visit = std::pair<Arrival, std::uint32_t>;
+  std::priority_queue<Visit, std::vector<Visit>, std::greater<>> waiting;
+  std::vector<Arrival> arrivals;
+  arrivals.reserve(result.shape().pixels());
+  for_each_point(result.shape(), [&](Point) { arrivals.push_back(kNever); });
+  const auto arrival_at = [&](Point p) {
+    return labels.contains(p) ? arrivals[labels.index_of(p)] : kNever;
+  };
+  const auto reach = [&](Point p, Arrival when) {
+    arrivals[labels.index_of(p)] = when;
+    waiting.emplace(when, labels.index_of(p));
+  };
+  for_each_point(result.shape(), [&](Point p) {
+    if (markers[p] != 0 && mask[p] != 0) reach(p, arrival(heights[p], 0));
+  });
+  while (!waiting.empty()) {
+    cancellation_point();
+    const auto [when, index] = waiting.top();
+    waiting.pop();
+    const Point p = labels.point_of(index);
+    labels[p] = markers[p] != 0 ? markers[p] : labels[earliest_neighbor(p, arrival_at)];
+    for (int side = 0; side < 4; ++side) {
+      const Point q = beside(p, side);
+      if (mask[q] != 0 && arrival_at(q) == kNever) {
+        reach(q, std::max(when + 1, arrival(heights[q], 1)));
+      }
+    }
+  }
+  return counted(std::move(result));
+}
+
+}  // namespace cytomill::reference

@@ -1,0 +1,110 @@
+#pragma once
+
+// For work that goes in rounds. One kernel runs them all, and its threads wait for each other in
+// between, so the host takes no part and a round costs only what it touches.
+
+#include <cooperative_groups.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "gpu/kernels/launch.cuh"
+
+namespace cytomill::gpu {
+
+// Every thread of a kernel.
+struct Team {
+  static constexpr int kThreads = 512;
+
+  std::uint32_t rank;
+  std::uint32_t size;
+
+  // Calls visit(index) for this thread's share of the indices, and then waits for the others.
+  template <class Visit>
+  __device__ void share(std::uint32_t begin, std::uint32_t end, const Visit& visit) const {
+    for (std::uint32_t index = begin + rank; index < end; index += size) visit(index);
+    cooperative_groups::this_grid().sync();
+  }
+};
+
+template <class Work>
+__global__ void __launch_bounds__(Team::kThreads) team_kernel(Work work) {
+  work(Team{blockIdx.x * Team::kThreads + threadIdx.x, gridDim.x * Team::kThreads});
+}
+
+// Calls work(team) on as many threads as suit that many items. All of its blocks must run at once,
+// which one on each multiprocessor always can.
+template <class Work>
+void run_team(const Stream& stream, std::size_t items, Work work) {
+  const std::size_t blocks = std::min<std::size_t>(
+      divide_up<std::size_t>(items, 4 * Team::kThreads), stream.multiprocessors());
+  void* arguments[] = {&work};
+  check(cudaLaunchCooperativeKernel(team_kernel<Work>, static_cast<unsigned>(blocks),
+                                    Team::kThreads, arguments, 0, stream.get()),
+        "launching a kernel");
+}
+
+// A queue of pixels in waves, each made up of what the wave before it pushed. No pixel may be
+// pushed twice.
+struct Frontier {
+  // One wave's size is being read, the next one's counted, and a third cleared.
+  static constexpr int kSizes = 3;
+  // Reading the flag takes as long as a small wave does.
+  static constexpr std::uint32_t kWavesBetweenPolls = 64;
+
+  std::uint32_t* items;
+  // They start as zeros. One more word follows them, in which the team agrees to stop.
+  std::uint32_t* sizes;
+  const std::uint32_t* stop_flag;  // As Stream::stop_flag.
+  // The wave that is being pushed, counting from 0, and where in `items` it starts.
+  std::uint32_t wave = 0;
+  std::uint32_t start = 0;
+
+  __device__ void push(std::uint32_t item) const {
+    items[start + atomicAdd(&sizes[wave % kSizes], 1U)] = item;
+  }
+
+  // Calls round(begin, end, next) for each wave's part of `items`, until one is empty. A round must
+  // end with Team::share. If the request is cancelled, it calls drop(item) for the next wave
+  // instead, and returns.
+  template <class Round, class Drop>
+  __device__ void run(const Team& team, const Round& round, const Drop& drop) const {
+    for (Frontier next = *this;;) {
+      const std::uint32_t begin = next.start;
+      next.start += sizes[next.wave++ % kSizes];
+      if (next.start == begin) return;
+      // That word is written in one wave and read in the next, so that every thread sees one value.
+      const std::uint32_t phase = next.wave % kWavesBetweenPolls;
+      if (phase == 0 && sizes[kSizes] != 0) {
+        team.share(begin, next.start, [&](std::uint32_t i) { drop(items[i]); });
+        return;
+      }
+      if (team.rank == 0) {
+        sizes[(next.wave + 1) % kSizes] = 0;
+        if (phase == kWavesBetweenPolls - 1)
+          sizes[kSizes] = *static_cast<const volatile std::uint32_t*>(stop_flag);
+      }
+      round(begin, next.start, next);
+    }
+  }
+};
+
+class FrontierMemory {
+ public:
+  FrontierMemory(Stream& stream, std::size_t pixels)
+      : items_(stream.allocate(pixels * sizeof(std::uint32_t))),
+        sizes_(stream.allocate_zeros((Frontier::kSizes + 1) * sizeof(std::uint32_t))),
+        stop_flag_(stream.stop_flag()) {}
+
+  [[nodiscard]] Frontier first_wave() const {
+    return {items_.as<std::uint32_t>(), sizes_.as<std::uint32_t>(), stop_flag_};
+  }
+
+ private:
+  DeviceBuffer items_;
+  DeviceBuffer sizes_;
+  const std::uint32_t* stop_flag_;
+};
+
+}  // namespace cytomill::gpu

@@ -1,0 +1,21 @@
+#pragma once
+
+// Filters in the kernel of bands.cuh. Each returns null if that does not suit its input.
+
+#include <cstdint>
+#include <span>
+
+#include "core/math/stencil.h"
+#include "gpu/runtime/step_context.h"
+
+namespace cytomill::gpu {
+
+// With Smoothing's taps.
+DeviceImagePtr smooth_in_bands(Stream& stream, const TilePass& pass,
+                               std::span<const std::uint32_t> taps);
+DeviceImagePtr mean_in_bands(Stream& stream, const TilePass& pass);
+DeviceImagePtr stencil_in_bands(Stream& stream, const TilePass& pass, const Stencil& stencil);
+// Under a square.
+DeviceImagePtr extreme_in_bands(Stream& stream, const TilePass& pass, Extreme extreme);
+
+}  // namespace cytomill::gpu

@@ -1,0 +1,195 @@
+#pragma once
+
+// The kernel for short filters on grey u8 images. A thread walks down a band that is a few words
+// wide, and keeps the rows that it has seen in registers, so there is no shared memory and no wait.
+//
+// A Filter has the constants kRadius, kWords and kRows, and operator()(band).
+
+#include <cstdint>
+
+#include "core/math/pixel.h"
+#include "gpu/kernels/launch.cuh"
+#include "gpu/runtime/step_context.h"
+
+namespace cytomill::gpu {
+
+inline constexpr int kWordPixels = 4;
+inline constexpr int kMaxBandRadius = 7;
+
+// Rows are reflected only once, so the image must be higher than the radius.
+inline bool suits_bands(const Shape& shape) {
+  return shape.type == Type::kU8 && shape.channels == 1 && shape.height > kMaxBandRadius;
+}
+
+inline bool suits_bands(const TilePass& pass) {
+  return suits_bands(pass.input.shape) && pass.result == pass.input.shape &&
+         pass.before.count == 0 && pass.after.count == 0 && pass.radius <= kMaxBandRadius;
+}
+
+// One row of a band, and its margins. Places count from the band's first pixel, and must be known
+// when compiling.
+template <int kWords, int kMargin>
+struct BandRow {
+  std::uint32_t words[kWords + 2 * kMargin];
+
+  [[nodiscard]] __device__ std::uint32_t word(int index) const { return words[kMargin + index]; }
+
+  [[nodiscard]] __device__ int operator[](int place) const {
+    const int byte = place + kMargin * kWordPixels;
+    return static_cast<int>(__byte_perm(words[byte / 4], 0, 0x4440 + byte % 4));
+  }
+
+  // The pixel plus 2^15, which takes one instruction, where converting it would be slow.
+  [[nodiscard]] __device__ float raised(int place) const {
+    const int byte = place + kMargin * kWordPixels;
+    return __uint_as_float(__byte_perm(words[byte / 4], 0x47000000, 0x7404 + 16 * (byte % 4)));
+  }
+
+  // The pixels at `place` and two further on, in the high bytes of a word's halves.
+  [[nodiscard]] __device__ std::uint32_t pair(int place) const {
+    const int byte = place + kMargin * kWordPixels;
+    return __byte_perm(words[byte / 4], words[(byte + 2) / 4], 0x2200 + 0x1111 * (byte % 4));
+  }
+};
+
+// The low byte of each.
+__device__ inline std::uint32_t pack_bytes(const std::uint32_t (&pixels)[kWordPixels]) {
+  return __byte_perm(__byte_perm(pixels[0], pixels[1], 0x40),
+                     __byte_perm(pixels[2], pixels[3], 0x40), 0x5410);
+}
+
+template <class Filter, bool kIsAtSide>
+class Band {
+ public:
+  static constexpr int kWords = Filter::kWords;
+  static constexpr int kMargin = (Filter::kRadius + kWordPixels - 1) / kWordPixels;
+  using Row = BandRow<kWords, kMargin>;
+
+  Rows<const std::uint32_t> image;
+  int column;  // Counted in bands.
+  int top;
+
+  __device__ Band(Rows<const std::uint32_t> words, Border border, int band_column, int first_row)
+      : image(words), column(band_column), top(first_row), border_(border) {
+    if constexpr (kIsAtSide) {
+#pragma unroll
+      for (int i = 0; i < kWords + 2 * kMargin; ++i) {
+        sources_[i] = source_of((column * kWords - kMargin + i) * kWordPixels);
+      }
+    }
+  }
+
+  // Nothing here branches, so the compiler can start many rows' loads at once.
+  [[nodiscard]] __device__ Row row(int dy) const {
+    const int last = image.height - 1;
+    const int y = border_ == Border::kReflect ? last - abs(last - abs(top + dy)) : top + dy;
+    const std::uint32_t* words = image[max(min(y, last), 0)];
+    Row result;
+    if constexpr (kIsAtSide) {
+#pragma unroll
+      for (int i = 0; i < kWords + 2 * kMargin; ++i) {
+        const Source& source = sources_[i];
+        result.words[i] =
+            __byte_perm(__ldg(words + source.low), __ldg(words + source.high), source.selector);
+      }
+    } else {
+      words += column * kWords;
+      load_own(words, &result.words[kMargin]);
+#pragma unroll
+      for (int i = 0; i < kMargin; ++i) {
+        result.words[i] = __ldg(words - kMargin + i);
+        result.words[kMargin + kWords + i] = __ldg(words + kWords + i);
+      }
+    }
+    return result;
+  }
+
+  [[nodiscard]] __device__ bool has_column(int place) const {
+    const int x = column * kWords * kWordPixels + place;
+    return !kIsAtSide || (x >= 0 && x < image.width);
+  }
+
+  [[nodiscard]] __device__ bool has_row(int dy) const {
+    return top + dy >= 0 && top + dy < image.height;
+  }
+
+  template <class Item>
+  __device__ void put(Rows<Item> result, int dy, const Item& item) const {
+    if (top + dy < image.height) result[top + dy][column] = item;
+  }
+
+ private:
+  // However the border folds them, four pixels in a row come from two words at most.
+  struct Source {
+    int low;
+    int high;
+    std::uint32_t selector;
+  };
+
+  [[nodiscard]] __device__ Source source_of(int x) const {
+    int folded[kWordPixels];
+    Source source{INT_MAX, 0, 0};
+#pragma unroll
+    for (int i = 0; i < kWordPixels; ++i) {
+      folded[i] = fold(x + i, image.width, border_);
+      source.low = min(source.low, folded[i] / kWordPixels);
+      source.high = max(source.high, folded[i] / kWordPixels);
+    }
+#pragma unroll
+    for (int i = 0; i < kWordPixels; ++i) {
+      source.selector |= (folded[i] - source.low * kWordPixels) << 4 * i;
+    }
+    return source;
+  }
+
+  __device__ static void load_own(const std::uint32_t* from, std::uint32_t* to) {
+    if constexpr (kWords == 2) {
+      const uint2 loaded = __ldg(reinterpret_cast<const uint2*>(from));
+      memcpy(to, &loaded, sizeof(loaded));
+    } else {
+      *to = __ldg(from);
+    }
+  }
+
+  Border border_;
+  Source sources_[kWords + 2 * kMargin]{};
+};
+
+template <class Filter>
+__global__ void filter_bands(Grid grid, Rows<const std::uint32_t> image, Border border,
+                             const __grid_constant__ Filter filter) {
+  int column = 0;
+  int row = 0;
+  if (!grid.locate(column, row)) return;
+  constexpr int kMargin = Band<Filter, false>::kMargin;
+  const bool is_at_side = column * Filter::kWords < kMargin ||
+                          ((column + 1) * Filter::kWords + kMargin) * kWordPixels > image.width;
+  // The way for the sides is right anywhere, and a warp should not have to take both.
+  if (__any_sync(__activemask(), is_at_side ? 1 : 0) != 0) {
+    filter(Band<Filter, true>(image, border, column, row * Filter::kRows));
+  } else {
+    filter(Band<Filter, false>(image, border, column, row * Filter::kRows));
+  }
+}
+
+// The bands cover `width` pixels, which may be more than the image has.
+template <class Filter>
+void launch_bands(const Stream& stream, const DeviceImage& image, int width, Border border,
+                  const Filter& filter) {
+  // A band takes many registers, so small blocks fill a multiprocessor better, and end more evenly.
+  constexpr int kThreads = 64;
+  const Grid grid(divide_up(width, Filter::kWords * kWordPixels),
+                  divide_up(image.shape.height, Filter::kRows), kThreads);
+  launch(stream, filter_bands<Filter>, grid, image.rows<const std::uint32_t>(), border, filter);
+}
+
+// For a filter whose `result` is an image like its input.
+template <class Filter>
+DeviceImagePtr run_bands(Stream& stream, const DeviceImage& image, Border border, Filter filter) {
+  DeviceImagePtr result = stream.allocate(image.shape);
+  filter.result = result->rows<Pack<std::uint32_t, Filter::kWords>>();
+  launch_bands(stream, image, image.shape.width, border, filter);
+  return result;
+}
+
+}  // namespace cytomill::gpu

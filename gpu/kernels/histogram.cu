@@ -1,0 +1,223 @@
+// threshold and normalize. Their levels are measured and chosen on the device, and go from there to
+// the point kernel, so the host does not wait.
+
+#include "gpu/kernels/histogram.h"
+
+#include <cfloat>
+#include <cstdint>
+
+#include "core/math/histogram.h"
+#include "gpu/kernels/percentiles.h"
+#include "gpu/kernels/reduction.cuh"
+#include "gpu/runtime/step_context.h"
+#include "pipeline/steps/threshold.h"
+
+namespace cytomill::gpu {
+namespace {
+
+constexpr int kChoosingThreads = 256;
+
+// It starts as zeros.
+template <class Sample>
+struct Survey {
+  static constexpr int kBins = Binning<Sample>::kBins;
+
+  std::uint32_t highest_key;
+  std::uint32_t lowest_key_inverted;
+  std::uint32_t counts[kBins];
+  BinTotals totals[kBins];
+
+  [[nodiscard]] __device__ Binning<Sample> binning() const {
+    return {from_sort_key<float>(~lowest_key_inverted), from_sort_key<float>(highest_key)};
+  }
+};
+
+__global__ void find_range(AllSamples<float> samples, Survey<float>* survey) {
+  std::uint32_t highest = 0;
+  std::uint32_t lowest_inverted = 0;
+  samples.for_each([&](float sample) {
+    highest = max(highest, sort_key(sample));
+    lowest_inverted = max(lowest_inverted, ~sort_key(sample));
+  });
+  raise_to(survey->highest_key, highest);
+  raise_to(survey->lowest_key_inverted, lowest_inverted);
+}
+
+// Shared memory has room for 13 bits' worth of bins. Higher ones are counted in global memory, a
+// run of equal samples at a time, so that a saturated area does not queue up on one address.
+template <class Sample>
+__global__ void count_bins(AllSamples<Sample> samples, Survey<Sample>* survey) {
+  constexpr int kSharedBins = sizeof(Sample) == 2 ? 8192 : 256;
+  __shared__ std::uint32_t counts[kSharedBins];
+  for (unsigned bin = threadIdx.x; bin < kSharedBins; bin += kReductionThreads) counts[bin] = 0;
+  __syncthreads();
+  const Binning<Sample> binning = survey->binning();
+  int run_bin = 0;
+  std::uint32_t run = 0;
+  const auto end_run = [&] {
+    if (run > 0) atomicAdd(&survey->counts[run_bin], run);
+    run = 0;
+  };
+  samples.for_each([&](Sample sample) {
+    const int bin = binning.bin_of(sample);
+    if (bin < kSharedBins) {
+      atomicAdd(&counts[bin], 1);
+      return;
+    }
+    if (bin != run_bin) end_run();
+    run_bin = bin;
+    ++run;
+  });
+  end_run();
+  __syncthreads();
+  for (unsigned bin = threadIdx.x; bin < kSharedBins; bin += kReductionThreads) {
+    if (counts[bin] > 0) atomicAdd(&survey->counts[bin], counts[bin]);
+  }
+}
+
+// For a whole block.
+template <class Sample>
+__device__ void accumulate(Survey<Sample>& survey) {
+  constexpr int kShare = Survey<Sample>::kBins / kChoosingThreads;
+  __shared__ BinTotals shares[kChoosingThreads];
+  const int first = static_cast<int>(threadIdx.x) * kShare;
+  const auto with_bin = [&](BinTotals totals, int bin) {
+    const std::uint64_t count = survey.counts[bin];
+    return BinTotals{totals.count + count, totals.sum + count * bin};
+  };
+  BinTotals running{};
+  for (int bin = first; bin < first + kShare; ++bin) running = with_bin(running, bin);
+  shares[threadIdx.x] = running;
+  __syncthreads();
+  running = {};
+  for (unsigned i = 0; i < threadIdx.x; ++i) {
+    running = {running.count + shares[i].count, running.sum + shares[i].sum};
+  }
+  for (int bin = first; bin < first + kShare; ++bin) {
+    survey.totals[bin] = running = with_bin(running, bin);
+  }
+  __syncthreads();
+}
+
+// Histogram's `best`, for a whole block. Every thread gets the answer.
+struct BestBin {
+  struct Candidate {
+    double score;
+    int bin;
+  };
+
+  Candidate* candidates;
+
+  template <class Score>
+  __device__ int operator()(int first, int last, const Score& score) const {
+    Candidate own{-DBL_MAX, last};
+    const auto consider = [&](Candidate other) {
+      if (other.score > own.score || (other.score == own.score && other.bin < own.bin)) own = other;
+    };
+    for (int bin = first + static_cast<int>(threadIdx.x); bin <= last; bin += kChoosingThreads) {
+      consider({score(bin), bin});
+    }
+    candidates[threadIdx.x] = own;
+    __syncthreads();
+    for (int i = 0; i < kChoosingThreads; ++i) consider(candidates[i]);
+    __syncthreads();
+    return own.bin;
+  }
+};
+
+template <class Sample>
+__global__ void choose_level(ThresholdSettings settings, const Triple* noise,
+                             Survey<Sample>* survey, Triple* constants) {
+  __shared__ BestBin::Candidate candidates[kChoosingThreads];
+  if (noise != nullptr) settings.floor = noise_floor<Sample>(*noise);
+  accumulate(*survey);
+  const Triple chosen = settings.choose(survey->totals, survey->binning(), BestBin{candidates});
+  if (threadIdx.x == 0) *constants = chosen;
+}
+
+template <class Sample>
+__global__ void set_floor(ThresholdSettings settings, const Triple* noise, Triple* constants) {
+  settings.floor = noise_floor<Sample>(*noise);
+  *constants = settings.op().constants;
+}
+
+__global__ void set_top(Triple* levels, double top) {
+  levels->c = top;
+}
+
+template <class Sample>
+void measure_level(Stream& stream, const DeviceImage& image, const ThresholdSettings& settings,
+                   const Triple* noise, Triple* constants) {
+  const DeviceBuffer memory = stream.allocate_zeros(sizeof(Survey<Sample>));
+  auto* survey = memory.as<Survey<Sample>>();
+  const AllSamples<Sample> samples(image);
+  if constexpr (Binning<Sample>::kIsFloat) {
+    launch(stream, find_range, samples.blocks(), kReductionThreads, samples, survey);
+  }
+  launch(stream, count_bins<Sample>, samples.blocks(), kReductionThreads, samples, survey);
+  launch(stream, choose_level<Sample>, 1, kChoosingThreads, settings, noise, survey, constants);
+}
+
+template <class Sample>
+StageResult threshold_of(const Call& call) {
+  Stream& stream = call.stream;
+  const Shape& shape = call.input.shape;
+  const ThresholdSettings settings = threshold_settings(call.step.arguments);
+  const DeviceBuffer memory = stream.allocate(2 * sizeof(Triple));
+  Triple* noise = settings.floor_is_auto ? memory.as<Triple>() : nullptr;
+  Triple* constants =
+      noise != nullptr || settings.uses_histogram() ? memory.as<Triple>() + 1 : nullptr;
+  if (noise != nullptr) find_levels(stream, call.input, noise_percentiles(shape.samples()), noise);
+
+  StageResult stage;
+  if (settings.uses_histogram()) {
+    measure_level<Sample>(stream, call.input, settings, noise, constants);
+    stage.values[call.step.value_name("threshold")] = stream.read_back(&constants->b);
+  } else if (noise != nullptr) {
+    launch(stream, set_floor<Sample>, 1, 1, settings, noise, constants);
+  }
+  const DeviceImagePtr means =
+      settings.method == ThresholdSettings::Method::kAdaptive
+          ? box_mean(stream, {call.input, {}, settings.radius, Border::kReplicate, shape, {}})
+          : nullptr;
+  stage.result =
+      map_pixels(stream, call.input,
+                 call.after.following(settings.op(), means ? means.get() : call.other, constants));
+  return stage;
+}
+
+// Leaves the stretch's constants in `levels`.
+DeviceImagePtr stretch_and_map(Stream& stream, const DeviceImage& image, const Normalization& plan,
+                               const PointRun& after, Triple* levels) {
+  find_levels(stream, image, plan.percentiles, levels);
+  launch(stream, set_top, 1, 1, levels, plan.stretch.constants.c);
+  return map_pixels(stream, image, after.following(plan.stretch, nullptr, levels));
+}
+
+}  // namespace
+
+void find_otsu_level(Stream& stream, const DeviceImage& image, Triple* level) {
+  measure_level<float>(stream, image, {ThresholdSettings::Method::kOtsu}, nullptr, level);
+}
+
+DeviceImagePtr stretch(Stream& stream, const DeviceImage& image, const Normalization& plan) {
+  const DeviceBuffer levels = stream.allocate(sizeof(Triple));
+  return stretch_and_map(stream, image, plan, {}, levels.as<Triple>());
+}
+
+StageResult normalize(const Call& call) {
+  Stream& stream = call.stream;
+  const Normalization plan = normalization(call.input.shape, call.step.arguments);
+  const DeviceBuffer memory = stream.allocate(sizeof(Triple));
+  auto* levels = memory.as<Triple>();
+  return {stretch_and_map(stream, call.input, plan, call.after, levels),
+          {{call.step.value_name("low"), stream.read_back(&levels->a)},
+           {call.step.value_name("high"), stream.read_back(&levels->b)}}};
+}
+
+StageResult threshold(const Call& call) {
+  return with_sample_type(call.input.shape.type,
+                          [&]<class Sample>(Sample) { return threshold_of<Sample>(call); });
+}
+
+}  // namespace cytomill::gpu

@@ -1,0 +1,127 @@
+#pragma once
+
+// Flooding with no priority queue, by Borůvka's method. Each pixel starts as a basin of its own. In
+// each round, every basin spills over its lowest pass and joins what lies beyond, until it has
+// joined the ground. A pixel's best path to the ground is then as high as the highest pass that its
+// basins took, whichever of equal passes they chose. Each round at least halves their number.
+
+#include <cstdint>
+
+#include "core/math/flood.h"
+#include "gpu/kernels/cooperative_grid.cuh"
+#include "gpu/kernels/for_each.cuh"
+#include "gpu/kernels/labelling/union_find.cuh"
+#include "gpu/runtime/step_context.h"
+
+namespace cytomill::gpu {
+
+using Heights = Rows<const std::uint32_t>;
+
+template <class Sample>
+void store_heights(Stream& stream, const DeviceImage& image, bool invert,
+                   Rows<std::uint32_t> keys) {
+  const Rows<const Sample> samples = image.rows<const Sample>();
+  each_pixel(stream, image.shape,
+             [=] __device__(Point p) { keys[p] = height_key(samples[p], invert); });
+}
+
+inline DeviceImagePtr heights_of(Stream& stream, const DeviceImage& image, bool invert) {
+  DeviceImagePtr keys = stream.allocate(image.shape.plane(kTypeOf<std::uint32_t>));
+  with_sample_type(image.shape.type, [&]<class Sample>(Sample) {
+    store_heights<Sample>(stream, image, invert, keys->rows<std::uint32_t>());
+  });
+  return keys;
+}
+
+inline LabelView mask_of(const Call& call) {
+  const DeviceImage* mask = call.operand("mask");
+  return mask != nullptr ? mask->labels()
+                         : LabelView::everywhere(call.input.shape.width, call.input.shape.height);
+}
+
+// A pass's height, and then the basin beyond it.
+using Pass = std::uint64_t;
+
+inline constexpr Pass kNoPass = ~Pass{0};
+
+// The pixel with the index i is the node i + 1. A Rule has:
+//
+//   kConnectivity
+//   is_source(point)            whether the pixel starts as ground
+//   survey(point, basin)        called for each pixel of a basin, before it spills
+//   spill(point, basin, pass)   likewise, as it spills. Returns what the basin joins, or itself.
+template <class Rule>
+struct Basins {
+  Rule rule;
+  LabelView mask;
+  Heights heights;
+  UnionFind sets;
+  Node* basins;  // Each node's root at the start of the round. Outside the mask, the ground.
+  Pass* passes;  // By basin.
+  std::uint32_t* last_busy_round;
+
+  __device__ void operator()(const Team& team) const {
+    const Node end = heights.width * heights.height + 1;
+    team.share(1, end, [&](Node node) {
+      const Point p = heights.point_of(node - 1);
+      sets.parents[node] = basins[node] = mask[p] == 0 || rule.is_source(p) ? kGround : node;
+      passes[node] = kNoPass;
+    });
+    for (std::uint32_t round = 1;; ++round) {
+      team.share(1, end, [&](Node node) { find_pass(node); });
+      team.share(1, end, [&](Node node) { spill(node, round); });
+      if (*last_busy_round != round) return;
+      team.share(1, end, [&](Node node) {
+        if (basins[node] == kGround) return;
+        basins[node] = sets.root(basins[node]);
+        passes[node] = kNoPass;
+      });
+    }
+  }
+
+  __device__ void find_pass(Node node) const {
+    const Node own = basins[node];
+    if (own == kGround) return;
+    const Point p = heights.point_of(node - 1);
+    rule.survey(p, own);
+    Pass lowest = kNoPass;
+    for (int side = 0; side < Rule::kConnectivity; ++side) {
+      const Point q = beside(p, side);
+      const Node other = mask[q] != 0 ? basins[heights.index_of(q) + 1] : own;
+      if (other != own)
+        lowest = lesser(lowest, Pass{greater(heights[p], heights[q])} << 32 | other);
+    }
+    if (lowest != kNoPass) atomic_lower(passes[own], lowest);
+  }
+
+  __device__ void spill(Node node, std::uint32_t round) const {
+    const Node own = basins[node];
+    if (own == kGround) return;
+    const Node joined = rule.spill(heights.point_of(node - 1), own, passes[own]);
+    if (node != own || joined == own) return;
+    sets.unite(own, joined);
+    atomic_raise(*last_busy_round, round);
+  }
+};
+
+// Returns the basins, by node: the ground for every pixel that reached it.
+template <class Rule>
+DeviceBuffer flood_basins(Stream& stream, const LabelView& mask, const Heights& heights,
+                          const Rule& rule) {
+  const std::size_t nodes = static_cast<std::size_t>(heights.width) * heights.height + 1;
+  DeviceBuffer basins = stream.allocate(nodes * sizeof(Node));
+  const DeviceBuffer parents = stream.allocate(nodes * sizeof(Node));
+  const DeviceBuffer passes = stream.allocate(nodes * sizeof(Pass));
+  const DeviceBuffer round = stream.allocate_zeros(sizeof(std::uint32_t));
+  run_team(stream, nodes,
+           Basins<Rule>{rule,
+                        mask,
+                        heights,
+                        {parents.as<Node>()},
+                        basins.as<Node>(),
+                        passes.as<Pass>(),
+                        round.as<std::uint32_t>()});
+  return basins;
+}
+
+}  // namespace cytomill::gpu

@@ -1,0 +1,27 @@
+#pragma once
+
+// Making, numbering and counting label images.
+
+#include "gpu/runtime/step_context.h"
+
+namespace cytomill::gpu {
+
+// `connectivity` is 4 or 8.
+DeviceImagePtr label_components(Stream& stream, const DeviceImage& mask, int connectivity);
+
+// Numbers the objects anew, in raster order of their first pixels. No label is above `highest`.
+void renumber(Stream& stream, DeviceImage& labels, Label highest);
+
+// Counts objects that keep their numbers, which may leave gaps. No label is above `highest`.
+void count_with_gaps(Stream& stream, DeviceImage& labels, Label highest);
+
+// Waits for the stream.
+Label highest_label(Stream& stream, const DeviceImage& labels);
+
+// At least that label. It waits only if no small bound is known.
+Label room_for_objects(Stream& stream, const DeviceImage& labels);
+
+// The step's result, with its value `count`.
+StageResult counted(const Call& call, DeviceImagePtr labels);
+
+}  // namespace cytomill::gpu

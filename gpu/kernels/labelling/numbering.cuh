@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+#include "gpu/kernels/for_each.cuh"
+#include "gpu/kernels/labelling/prefix_sum.h"
+
+namespace cytomill::gpu {
+
+// Numbers the set bits of an array from 1, in order.
+struct Numbers {
+  std::uint32_t* bits;
+  std::uint32_t* before;  // For each word, how many are set in earlier ones.
+  const std::uint32_t* total;
+
+  // 0 for a bit that is not set.
+  [[nodiscard]] __device__ Label of(std::uint32_t bit) const {
+    const std::uint32_t up_to_it = bits[bit / 32] << (31 - bit % 32);
+    return up_to_it >> 31 != 0 ? before[bit / 32] + __popc(up_to_it) : 0;
+  }
+};
+
+// Set the bits, call count(), and then look their numbers up.
+class Numbering {
+ public:
+  Numbering(Stream& stream, std::size_t bit_count)
+      : stream_(stream),
+        words_(divide_up<std::size_t>(bit_count, 32) + 1),
+        memory_(stream.allocate_zeros(2 * words_ * sizeof(std::uint32_t))) {}
+
+  [[nodiscard]] Numbers numbers() const {
+    auto* bits = memory_.as<std::uint32_t>();
+    // The last word stays empty, so what comes before it is the total.
+    return {bits, bits + words_, bits + 2 * words_ - 1};
+  }
+
+  [[nodiscard]] std::function<Label()> count() const {
+    const Numbers all = numbers();
+    count_bits_before(stream_, all.bits, words_, all.before);
+    return stream_.read_back<Label>(all.total);
+  }
+
+  // The last bit that is set, or else 0. Call count() first.
+  [[nodiscard]] std::function<Label()> highest() const {
+    const Numbers all = numbers();
+    const DeviceBuffer memory = stream_.allocate_zeros(sizeof(Label));
+    auto* last = memory.as<Label>();
+    each_index(stream_, words_ - 1, [all, last] __device__(std::uint32_t word) {
+      if (all.bits[word] != 0 && all.before[word + 1] == *all.total) {
+        *last = 32 * word + 31 - __clz(all.bits[word]);
+      }
+    });
+    return stream_.read_back<Label>(last);
+  }
+
+ private:
+  Stream& stream_;
+  std::size_t words_;
+  DeviceBuffer memory_;
+};
+
+}  // namespace cytomill::gpu

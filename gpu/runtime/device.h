@@ -1,0 +1,47 @@
+#pragma once
+
+#include <atomic>
+#include <memory_resource>
+
+#include "core/base/arena.h"
+#include "gpu/gpu_backend.h"
+#include "gpu/runtime/cuda_handles.h"
+#include "gpu/runtime/event_clock.h"
+#include "gpu/runtime/memory_pool.h"
+#include "gpu/runtime/stop_signal.h"
+
+namespace cytomill::gpu {
+
+// What one GPU's streams share: its memory pool, its pinned staging memory and its clock.
+// Thread-safe.
+class Device {
+ public:
+  Device(int index, const GpuOptions& options);
+
+  // Each thread calls this before it uses the device.
+  void make_current() const;
+
+  // The part of the budget that is left for nvJPEG, which allocates for itself.
+  [[nodiscard]] std::uint64_t jpeg_bytes() const { return budget_bytes_ - pool_.budget_bytes(); }
+  MemoryPool& pool() { return pool_; }
+  std::pmr::memory_resource* pinned_memory() { return &pinned_arena_; }
+  EventClock& clock() { return clock_; }
+  StopWatcher& stop_watcher() { return stop_watcher_; }
+  // How many streams are in a run.
+  std::atomic<int>& busy_streams() { return busy_streams_; }
+  [[nodiscard]] int multiprocessors() const { return properties_.multiProcessorCount; }
+  [[nodiscard]] DeviceStatus status() const;
+
+ private:
+  int index_;
+  cudaDeviceProp properties_;
+  std::uint64_t budget_bytes_;
+  MemoryPool pool_;
+  Owned<std::byte*, cudaFreeHost> pinned_block_;
+  Arena pinned_arena_;
+  EventClock clock_;
+  std::atomic<int> busy_streams_ = 0;
+  StopWatcher stop_watcher_;
+};
+
+}  // namespace cytomill::gpu

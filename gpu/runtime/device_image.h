@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "core/image/rows.h"
+#include "core/image/shape.h"
+#include "core/math/host_device.h"
+#include "gpu/runtime/memory_pool.h"
+#include "pipeline/execute/backend.h"
+
+namespace cytomill::gpu {
+
+// Memory from the pool. It is allocated and freed in the order of one stream, so it may be
+// destroyed while kernels on that stream that use it are still queued.
+class DeviceBuffer {
+ public:
+  DeviceBuffer(std::size_t bytes, MemoryPool& pool, cudaStream_t stream)
+      : memory_(pool.allocate(bytes, stream), Free{&pool, bytes, stream}) {}
+
+  template <class T>
+  [[nodiscard]] T* as() const {
+    return static_cast<T*>(memory_.get());
+  }
+
+  // Hands the buffer to another stream. The first one must have finished with it.
+  void move_to(cudaStream_t stream) { memory_.get_deleter().stream = stream; }
+
+ private:
+  struct Free {
+    MemoryPool* pool;
+    std::size_t bytes;
+    cudaStream_t stream;
+    void operator()(void* memory) const { pool->release(memory, bytes, stream); }
+  };
+
+  std::unique_ptr<void, Free> memory_;
+};
+
+// A mask's rows. Each is a whole number of words, and every bit past the width is 0.
+using MaskRows = Rows<std::uint32_t>;
+
+// Borrowed rows whose type a kernel learns only when it runs: an image, or a tile of one.
+struct Raster {
+  std::byte* first = nullptr;  // Where the pixel (left, top) is.
+  int stride = 0;              // In bytes.
+  int width = 0;               // Of the whole image.
+  int height = 0;
+  int left = 0;
+  int top = 0;
+  Type type = Type::kU8;
+  std::uint8_t channels = 1;
+
+  template <class T>
+  [[nodiscard]] CYTOMILL_HOST_DEVICE T* row(int y) const {
+    return reinterpret_cast<T*>(first + static_cast<std::ptrdiff_t>(y - top) * stride);
+  }
+};
+
+struct DeviceImage final : Resident {
+  DeviceImage(const Shape& layout, DeviceBuffer memory)
+      : shape(layout), buffer(std::move(memory)) {}
+
+  template <class T>
+  [[nodiscard]] Rows<T> rows() const {
+    return {buffer.as<T>(), shape.stride() / sizeof(T), shape.width, shape.height};
+  }
+
+  [[nodiscard]] Raster raster() const {
+    return {.first = buffer.as<std::byte>(),
+            .stride = static_cast<int>(shape.stride()),
+            .width = shape.width,
+            .height = shape.height,
+            .type = shape.type,
+            .channels = static_cast<std::uint8_t>(shape.channels)};
+  }
+
+  // For masks and label images.
+  [[nodiscard]] LabelView labels() const {
+    return {rows<const Label>(), shape.type == Type::kMask};
+  }
+
+  Shape shape;
+  DeviceBuffer buffer;
+  // The rest is for labels that a step made. This may wait for the stream.
+  std::function<Label()> object_count;
+  // Set where the labels may have gaps, so that the highest can exceed that count. It may wait too.
+  std::function<Label()> highest_label;
+  // No label is higher. It saves that wait, where spare room does no harm.
+  std::optional<Label> most_objects;
+  // If filter made them, each object's ShapeSums, up to most_objects. Dropping its neighbours
+  // changes none of those.
+  std::optional<DeviceBuffer> shape_sums;
+  bool has_depths = false;
+};
+
+// A table whose numbers are on their way to the host. Reading it may wait for them.
+struct PendingTable final : Resident {
+  explicit PendingTable(std::function<Table()> reader) : read(std::move(reader)) {}
+
+  std::function<Table()> read;
+};
+
+using DeviceImagePtr = std::unique_ptr<DeviceImage>;
+
+}  // namespace cytomill::gpu

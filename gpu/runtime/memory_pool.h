@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+
+#include "gpu/runtime/cuda_handles.h"
+
+namespace cytomill::gpu {
+
+// A GPU's budgeted, stream-ordered memory. CUDA takes its calls one at a time, whatever the thread,
+// so their number limits how many small requests can be served. Freed blocks are therefore kept for
+// the next request of the same size, which then makes no calls for memory. Thread-safe.
+class MemoryPool {
+ public:
+  MemoryPool(int device_index, std::uint64_t budget_bytes);
+  MemoryPool(const MemoryPool&) = delete;
+  MemoryPool& operator=(const MemoryPool&) = delete;
+  ~MemoryPool();
+
+  // For work that is queued on `stream` from now on.
+  void* allocate(std::size_t bytes, cudaStream_t stream);
+  // Work that is already queued on `stream` may still use it.
+  void release(void* memory, std::size_t bytes, cudaStream_t stream) noexcept;
+  // Says that the stream's work is complete, so any stream may have what it released.
+  void settle(cudaStream_t stream) noexcept;
+
+  [[nodiscard]] std::uint64_t budget_bytes() const { return budget_bytes_; }
+  [[nodiscard]] std::uint64_t reserved_bytes() const;
+  [[nodiscard]] std::uint64_t used_bytes() const;
+
+ private:
+  struct Spare {
+    void* memory;
+    std::size_t bytes;
+    cudaStream_t busy_on;  // Null once any stream may have it.
+  };
+
+  // Any thread may call the pool. One that has chosen no device would open the first.
+  void make_current() const { cudaSetDevice(device_index_); }
+  void* take_spare(std::size_t bytes, cudaStream_t stream);
+  // With the mutex held. The oldest go first.
+  void shrink_spares_to(std::uint64_t bytes, cudaStream_t stream);
+
+  int device_index_;
+  std::uint64_t budget_bytes_;
+  Owned<cudaMemPool_t, cudaMemPoolDestroy> pool_;
+  mutable std::mutex mutex_;
+  std::deque<Spare> spares_;
+  std::uint64_t spare_bytes_ = 0;
+  std::uint64_t used_bytes_ = 0;
+};
+
+}  // namespace cytomill::gpu

@@ -1,0 +1,21 @@
+#pragma once
+
+// Which steps fuse on the GPU, and how a stage reaches its kernels. A stage is a run of point
+// steps, or one other step with such runs on either side, or canny with the steps that it takes in.
+
+#include <cstddef>
+#include <span>
+
+#include "gpu/runtime/stream.h"
+#include "pipeline/execute/backend.h"
+
+namespace cytomill::gpu {
+
+// A FusionRule.
+std::size_t stage_length(std::span<const Step> chain);
+
+// As Lane::run.
+StageResult run_stage(Stream& stream, std::span<const Step> stage,
+                      std::span<const Resident* const> operands);
+
+}  // namespace cytomill::gpu

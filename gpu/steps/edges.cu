@@ -1,0 +1,125 @@
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <type_traits>
+
+#include "gpu/kernels/filtering/canny_nms.cuh"
+#include "gpu/kernels/filtering/swath_canny_nms.cuh"
+#include "gpu/kernels/filtering/swath_filters.h"
+#include "gpu/kernels/labelling/hysteresis.h"
+#include "gpu/runtime/step_context.h"
+#include "pipeline/steps/edges.h"
+#include "pipeline/steps/gaussian.h"
+
+namespace cytomill::gpu {
+namespace {
+
+template <class Sample, int kRadius = std::is_same_v<Sample, std::uint8_t> ? kMaxFusedRadius : 0>
+void launch_ridges(const Stream& stream, const RidgeSearch<Sample>& search, int radius) {
+  if constexpr (kRadius > 0) {
+    if (radius < kRadius) {
+      launch_ridges<Sample, kRadius - 1>(stream, search, radius);
+      return;
+    }
+  }
+  using Tile = RidgeTile<Sample, kRadius>;
+  const std::size_t tiles = std::size_t{1} * divide_up(search.image.width, Tile::kWidth) *
+                            divide_up(search.image.height, Tile::kHeight);
+  launch(stream, find_ridges<Sample, kRadius>, tiles, Tile::kThreads, search);
+}
+
+// The taps of the stage's gaussian, or of no blur at all.
+std::vector<std::uint32_t> fused_taps(std::span<const Step> steps) {
+  for (const Step& step : steps) {
+    if (step.spec->name == "gaussian") return gaussian_taps<std::uint8_t>(step.arguments);
+  }
+  return {};
+}
+
+// Sets the search's taps. Returns what launches it.
+template <class Sample>
+std::function<void()> prepare_search(const Call& call, RidgeSearch<Sample>& search) {
+  const std::vector<std::uint32_t> taps = fused_taps(call.stage);
+  const int radius = static_cast<int>(taps.size() / 2);
+  if constexpr (std::is_same_v<Sample, std::uint8_t>) {
+    const Shape& shape = call.input.shape;
+    const std::shared_ptr<DeviceImage> smooth =
+        radius == 0 ? nullptr
+                    : smooth_in_bands(call.stream,
+                                      {call.input, {}, radius, Border::kReflect, shape, {}}, taps);
+    if (smooth || (radius == 0 && suits_bands(shape))) {
+      return [&call, &search, smooth] {
+        const auto launch_with = [&](const auto& filter) {
+          launch_bands(call.stream, smooth ? *smooth : call.input,
+                       static_cast<int>(32 * search.candidates.stride), Border::kReplicate, filter);
+        };
+        const auto launch_for = [&]<bool kIsL1>(std::bool_constant<kIsL1>) {
+          search.measuring ? launch_with(BandRidges<kIsL1, true>(search))
+                           : launch_with(BandRidges<kIsL1, false>(search));
+        };
+        search.settings.l1 ? launch_for(std::true_type()) : launch_for(std::false_type());
+      };
+    }
+  }
+  std::copy(taps.begin(), taps.end(), search.taps);
+  return [&call, &search, radius] { launch_ridges(call.stream, search, radius); };
+}
+
+template <class Sample>
+StageResult canny_of(const Call& call) {
+  Stream& stream = call.stream;
+  const CannySettings settings = canny_settings(call.step.arguments);
+  DeviceImagePtr edges = stream.allocate(call.step.shape);
+  const DeviceImagePtr candidates = stream.allocate(call.step.shape);
+  RidgeSearch<Sample> search{.image = call.input.rows<const Sample>(),
+                             .channels = call.input.shape.channels,
+                             .taps = {},
+                             .settings = settings,
+                             .measuring = false,
+                             .largest_strength = nullptr,
+                             .candidates = candidates->rows<std::uint32_t>(),
+                             .strong = edges->rows<std::uint32_t>()};
+  const std::function<void()> launch_search = prepare_search(call, search);
+
+  LazyValue largest = [] { return 0.0; };
+  if (settings.high_is_ratio) {
+    const DeviceBuffer measured = stream.allocate_zeros(sizeof(double));
+    search.largest_strength = measured.as<double>();
+    for (const bool measuring : {true, false}) {
+      search.measuring = measuring;
+      launch_search();
+    }
+    largest = stream.read_back(search.largest_strength);
+  } else {
+    launch_search();
+  }
+  extend_edges(stream, search.strong, search.candidates);
+
+  return {
+      std::move(edges),
+      {{call.step.value_name("low"), [=] { return canny_thresholds(settings, largest()).low; }},
+       {call.step.value_name("high"), [=] { return canny_thresholds(settings, largest()).high; }}}};
+}
+
+}  // namespace
+
+std::size_t canny_chain_length(std::span<const Step> chain) {
+  std::size_t length = 0;
+  const auto next_is = [&](const char* name) {
+    return length < chain.size() && chain[length].spec->name == name;
+  };
+  if (next_is("gray")) ++length;
+  if (next_is("gaussian") && chain[length].shape.type == Type::kU8 &&
+      gaussian_radius(chain[length].arguments, Type::kU8) <= kMaxFusedRadius) {
+    ++length;
+  }
+  return next_is("canny") ? length + 1 : 0;
+}
+
+StageResult canny(const Call& call) {
+  return with_sample_type(call.input.shape.type,
+                          [&]<class Sample>(Sample) { return canny_of<Sample>(call); });
+}
+
+}  // namespace cytomill::gpu

@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <cmath>
+
+#include "gpu/kernels/filtering/tiles.cuh"
+#include "gpu/runtime/step_context.h"
+#include "pipeline/steps/filters.h"
+
+namespace cytomill::gpu {
+namespace {
+
+template <class Sample>
+struct Storing {
+  double divisor;
+  bool is_signed;
+
+  template <class Sum>
+  __device__ void operator()(const Sum (&sums)[kStripRows], const Strip& strip) const {
+#pragma unroll
+    for (int row = 0; row < kStripRows; ++row) {
+      const double value = divisor == 1 ? sums[row] : sums[row] / divisor;
+      if (is_signed) {
+        strip.put(row, to_sample<float>(value));
+      } else {
+        strip.put(row, to_sample<Sample>(value));
+      }
+    }
+  }
+};
+
+// Each sample is read once for the whole strip.
+template <class Sample>
+struct Convolve {
+  using Input = Sample;
+  static constexpr Reads kReads = Reads::kEither;
+
+  const double* weights;
+  int rows;
+  int columns;
+  Storing<Sample> store;
+
+  template <class Window>
+  __device__ void operator()(const Window& at, const Strip& strip) const {
+    double sums[kStripRows] = {};
+    for (int j = 0; j < rows + kStripRows - 1; ++j) {
+      const auto samples = at.row(j - rows / 2);
+      for (int k = 0; k < columns; ++k) {
+        const double sample = samples(k - columns / 2);
+#pragma unroll
+        for (int row = 0; row < kStripRows; ++row) {
+          if (j < row || j - row >= rows) continue;
+          sums[row] = fma(__ldg(&weights[(j - row) * columns + k]), sample, sums[row]);
+        }
+      }
+    }
+    store(sums, strip);
+  }
+};
+
+// The same for a small square of whole numbers on u8, whose sums an int holds exactly. With the
+// side known, the loops unroll, and the weights are read from the kernel's parameters.
+template <int kSide>
+struct ConvolveWholes {
+  using Input = std::uint8_t;
+  static constexpr Reads kReads = Reads::kStaged;
+
+  int weights[kSide][kSide];
+  Storing<Input> store;
+
+  __device__ void operator()(const StagedWindow<Input>& at, const Strip& strip) const {
+    int sums[kStripRows] = {};
+#pragma unroll
+    for (int j = 0; j < kSide + kStripRows - 1; ++j) {
+      const auto samples = at.row(j - kSide / 2);
+#pragma unroll
+      for (int k = 0; k < kSide; ++k) {
+        const int sample = samples(k - kSide / 2);
+#pragma unroll
+        for (int row = 0; row < kStripRows; ++row) {
+          if (j >= row && j - row < kSide) sums[row] += weights[j - row][k] * sample;
+        }
+      }
+    }
+    store(sums, strip);
+  }
+};
+
+template <int kSide>
+DeviceImagePtr convolve_wholes(const Call& call, const Convolution& kernel) {
+  ConvolveWholes<kSide> filter{{}, {kernel.divisor, call.step.shape.type == Type::kF32}};
+  for (int i = 0; i < kernel.rows * kernel.columns; ++i) {
+    filter.weights[i / kernel.columns + (kSide - kernel.rows) / 2]
+                  [i % kernel.columns + (kSide - kernel.columns) / 2] =
+        static_cast<int>(kernel.weights[i]);
+  }
+  return run_filter(call.stream, whole_pass(call, kSide / 2, Border::kReflect), filter);
+}
+
+bool has_small_wholes(const Convolution& kernel) {
+  return std::ranges::all_of(kernel.weights, [](double weight) {
+    return weight == std::trunc(weight) && std::abs(weight) < 1 << 16;
+  });
+}
+
+}  // namespace
+
+StageResult convolve(const Call& call) {
+  const Convolution kernel = convolution(call.step.arguments);
+  const int radius = std::max(kernel.rows, kernel.columns) / 2;
+  if (call.step.input_shape().type == Type::kU8 && has_small_wholes(kernel)) {
+    if (radius == 1) return {convolve_wholes<3>(call, kernel)};
+    if (radius == 2) return {convolve_wholes<5>(call, kernel)};
+    if (radius == 3) return {convolve_wholes<7>(call, kernel)};
+  }
+  const DeviceBuffer weights = call.stream.upload(std::as_bytes(std::span(kernel.weights)));
+  return {with_sample_type(call.step.input_shape().type, [&]<class Sample>(Sample) {
+    return run_filter(call.stream, whole_pass(call, radius, Border::kReflect),
+                      Convolve<Sample>{weights.as<double>(),
+                                       kernel.rows,
+                                       kernel.columns,
+                                       {kernel.divisor, call.step.shape.type == Type::kF32}});
+  })};
+}
+
+}  // namespace cytomill::gpu

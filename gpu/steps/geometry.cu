@@ -1,0 +1,103 @@
+#include <cstdint>
+
+#include "core/math/resize.h"
+#include "gpu/kernels/launch.cuh"
+#include "gpu/runtime/step_context.h"
+
+namespace cytomill::gpu {
+namespace {
+
+// A thread makes one word.
+__global__ void crop_mask(Grid grid, MaskRows from, int left, int top, MaskRows to) {
+  int word = 0;
+  int y = 0;
+  if (!grid.locate(word, y)) return;
+  const auto read = [&](std::size_t index) {
+    return index < from.stride ? from[top + y][index] : 0;
+  };
+  const int first = left / 32 + word;
+  const int kept = clamped(to.width - 32 * word, 0, 32);
+  to[y][word] = __funnelshift_r(read(first), read(first + 1), left % 32) &
+                static_cast<std::uint32_t>((std::uint64_t{1} << kept) - 1);
+}
+
+// A thread makes one sample. The first pass gives doubles, and the second takes them.
+template <bool kIsFirst, class In, class Out>
+__global__ void resize_axis(Grid grid, Resize resize, int channels, Rows<In> input,
+                            Rows<Out> output) {
+  int column = 0;
+  int y = 0;
+  if (!grid.locate(column, y)) return;
+  const int channel = column % channels;
+  const double sum = resize.pass(kIsFirst, column / channels, y, [&](int x, int row) {
+    return input[row][x * channels + channel];
+  });
+  if constexpr (kIsFirst) {
+    output[y][column] = sum;
+  } else {
+    output[y][column] = resize.result<Out>(sum);
+  }
+}
+
+// Both passes at once, with the same sums.
+template <class Sample>
+__global__ void resize_both(Grid grid, Resize resize, int channels, Rows<Sample> input,
+                            Rows<Sample> output) {
+  int column = 0;
+  int y = 0;
+  if (!grid.locate(column, y)) return;
+  const int channel = column % channels;
+  const auto sample = [&](int x, int row) { return input[row][x * channels + channel]; };
+  const auto between = [&](int x, int row) { return resize.pass(true, x, row, sample); };
+  output[y][column] = resize.result<Sample>(resize.pass(false, column / channels, y, between));
+}
+
+}  // namespace
+
+StageResult crop(const Call& call) {
+  const int left = call.step.arguments.integer("x");
+  const int top = call.step.arguments.integer("y");
+  const Shape& shape = call.step.shape;
+  DeviceImagePtr result = call.stream.allocate(shape);
+  if (shape.type == Type::kMask) {
+    launch(call.stream, crop_mask, Grid(shape.stride() / 4, shape.height),
+           call.input.rows<std::uint32_t>(), left, top, result->rows<std::uint32_t>());
+  } else {
+    const std::byte* corner =
+        call.input.rows<std::byte>()[top] + left * (shape.row_bytes() / shape.width);
+    check(cudaMemcpy2DAsync(result->buffer.as<void>(), shape.stride(), corner,
+                            call.input.shape.stride(), shape.row_bytes(), shape.height,
+                            cudaMemcpyDeviceToDevice, call.stream.get()),
+          "cropping an image");
+  }
+  return {std::move(result)};
+}
+
+StageResult resize(const Call& call) {
+  const Shape& shape = call.step.shape;
+  const Resize plan(call.input.shape, shape);
+  DeviceImagePtr result = call.stream.allocate(shape);
+  const Grid samples(shape.width * shape.channels, shape.height);
+  // Past this, too few threads would each read too much.
+  constexpr int kMostShrinking = 16;
+  if (plan.across.from <= kMostShrinking * plan.across.to &&
+      plan.down.from <= kMostShrinking * plan.down.to) {
+    with_sample_type(shape.type, [&]<class Sample>(Sample) {
+      launch(call.stream, resize_both<Sample>, samples, plan, shape.channels,
+             call.input.rows<Sample>(), result->rows<Sample>());
+    });
+    return {std::move(result)};
+  }
+  const std::size_t stride = static_cast<std::size_t>(plan.between_width) * shape.channels;
+  const DeviceBuffer scratch = call.stream.allocate(stride * plan.between_height * sizeof(double));
+  const Rows<double> between{scratch.as<double>(), stride, plan.between_width, plan.between_height};
+  with_sample_type(shape.type, [&]<class Sample>(Sample) {
+    launch(call.stream, resize_axis<true, Sample, double>, Grid(stride, between.height), plan,
+           shape.channels, call.input.rows<Sample>(), between);
+    launch(call.stream, resize_axis<false, double, Sample>, samples, plan, shape.channels, between,
+           result->rows<Sample>());
+  });
+  return {std::move(result)};
+}
+
+}  // namespace cytomill::gpu

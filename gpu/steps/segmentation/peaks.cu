@@ -1,0 +1,88 @@
+#include <cstdint>
+#include <utility>
+
+#include "gpu/kernels/labelling/boruvka_flood.cuh"
+#include "gpu/kernels/labelling/labels.h"
+
+namespace cytomill::gpu {
+namespace {
+
+// The image is upside down, so a basin is a hill. One whose top stands out above even its best pass
+// has a peak there, and joins the ground. Any other is a shoulder of what lies beyond that pass.
+struct FindPeaks {
+  static constexpr int kConnectivity = 8;
+
+  Heights depths;
+  double height;
+  std::uint32_t* tops;  // By basin. They start as zeros.
+  MaskRows peaks;
+
+  [[nodiscard]] __device__ static bool is_source(Point) { return false; }
+
+  __device__ void survey(Point p, Node basin) const { atomic_raise(tops[basin], ~depths[p]); }
+
+  [[nodiscard]] __device__ Node spill(Point p, Node basin, Pass pass) const {
+    if (pass != kNoPass &&
+        !stands_out(tops[basin], ~static_cast<std::uint32_t>(pass >> 32), height)) {
+      return static_cast<Node>(pass);
+    }
+    if (~depths[p] == tops[basin]) atomic_set_bit(peaks[p.y], p.x);
+    return kGround;
+  }
+};
+
+DeviceImagePtr tops_that_stand_out(const Call& call, const Heights& depths) {
+  DeviceImagePtr peaks = call.stream.allocate_zeros(call.step.shape);
+  const DeviceBuffer tops =
+      call.stream.allocate_zeros((call.step.shape.pixels() + 1) * sizeof(std::uint32_t));
+  flood_basins(call.stream, mask_of(call), depths,
+               FindPeaks{depths, call.step.arguments.number("height"), tops.as<std::uint32_t>(),
+                         peaks->rows<std::uint32_t>()});
+  return peaks;
+}
+
+DeviceImagePtr tops_within_disk(const Call& call, const Heights& depths) {
+  const DeviceImagePtr keys = heights_of(
+      call.stream, *dilate_by_disk(call.stream, call.input, call.step.arguments.integer("radius")),
+      true);
+  const Heights least = keys->rows<const std::uint32_t>();
+  const LabelView mask = mask_of(call);
+  return mask_where(call.stream, call.step.shape,
+                    [=] __device__(Point p) { return mask[p] != 0 && depths[p] == least[p]; });
+}
+
+void give_each_part_a_peak(Stream& stream, const Heights& depths, const DeviceImage& mask,
+                           const DeviceImage& peaks) {
+  // No height has this key, so a part that has a peak gets no other.
+  constexpr std::uint32_t kHasPeak = ~0U;
+  const DeviceImagePtr parts = label_components(stream, mask, 4);
+  const LabelView part_at = parts->labels();
+  const LabelView found = peaks.labels();
+  const MaskRows result = peaks.rows<std::uint32_t>();
+  // A checkerboard has the most parts. Room for those saves waiting for their count.
+  const DeviceBuffer memory =
+      stream.allocate_zeros((mask.shape.pixels() / 2 + 2) * sizeof(std::uint32_t));
+  auto* tops = memory.as<std::uint32_t>();
+  each_pixel(stream, mask.shape, [=] __device__(Point p) {
+    if (part_at[p] != 0) atomic_raise(tops[part_at[p]], found[p] != 0 ? kHasPeak : ~depths[p]);
+  });
+  each_pixel(stream, mask.shape, [=] __device__(Point p) {
+    if (tops[part_at[p]] == ~depths[p]) atomic_set_bit(result[p.y], p.x);
+  });
+}
+
+}  // namespace
+
+StageResult peaks(const Call& call) {
+  const DeviceImagePtr keys = heights_of(call.stream, call.input, true);
+  const Heights depths = keys->rows<const std::uint32_t>();
+  DeviceImagePtr result = call.step.arguments.has("radius") ? tops_within_disk(call, depths)
+                                                            : tops_that_stand_out(call, depths);
+  // With no mask, the highest pixels are peaks already.
+  if (const DeviceImage* mask = call.operand("mask")) {
+    give_each_part_a_peak(call.stream, depths, *mask, *result);
+  }
+  return {std::move(result)};
+}
+
+}  // namespace cytomill::gpu

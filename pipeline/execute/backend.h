@@ -1,0 +1,133 @@
+#pragma once
+
+// What a back end provides. It has no threads or queues of its own: the server's scheduler gives
+// each lane and each batch decoder a thread.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <memory_resource>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/base/clock.h"
+#include "core/image/deflated_mask.h"
+#include "core/image/image.h"
+#include "core/image/source.h"
+#include "core/image/table.h"
+#include "pipeline/language/program.h"
+
+namespace cytomill {
+
+// An image, mask, label image or table, wherever its back end keeps it.
+class Resident {
+ public:
+  virtual ~Resident() = default;
+};
+
+using ResidentPtr = std::unique_ptr<Resident>;
+
+// An input, decoded by the CPU or by the back end's own BatchDecoder.
+using Decoded = std::variant<Image, ResidentPtr>;
+
+// A result in host memory.
+using Data = std::variant<Image, Table, DeflatedMask>;
+
+// Reads a number that a step chose or counted. Before Lane::finish it may wait for the device.
+using LazyValue = std::function<double()>;
+
+struct StageResult {
+  ResidentPtr result;
+  std::map<std::string, LazyValue> values{};  // By Step::value_name.
+};
+
+// Runs one request at a time, on one thread at a time. Its calls may only queue their work, in
+// order; finish() or abandon() ends the request, and waits for all of it. A Resident may be
+// destroyed as soon as the last call that reads it has returned.
+class Lane {
+ public:
+  virtual ~Lane() = default;
+
+  // Starts timing a stage, and ends the one before. A lane times its own uploads and downloads.
+  virtual void begin_stage(const std::string& name) = 0;
+
+  virtual ResidentPtr load(Decoded input) = 0;
+  // A mask to u8 (0 and 255), or a one-channel image to a mask (non-zero is set).
+  virtual ResidentPtr convert(const Resident& from, Type to) = 0;
+  // `steps` is one step, or a chain that Backend::fused_length chose. `operands` are those of
+  // Stage::operands, in the shapes that it lists.
+  virtual StageResult run(std::span<const Step> steps,
+                          std::span<const Resident* const> operands) = 0;
+  // The caller keeps the data alive, and does not read it, until the request has ended.
+  virtual Data fetch(const Resident& result) = 0;
+  // The same for a mask that is wanted only as a PNG file. It may come compressed.
+  virtual Data fetch_for_png(const Resident& mask) { return fetch(mask); }
+
+  virtual std::vector<StageTime> finish() = 0;
+  virtual void abandon() noexcept = 0;
+};
+
+// Decodes several requests' images at once, straight into the back end's memory. For one thread at
+// a time. It must outlive the images that it returns.
+class BatchDecoder {
+ public:
+  struct Batch {
+    // One for each source. Null where the decoder declined or failed: the CPU then decodes that
+    // image, or says what is wrong with it.
+    std::vector<ResidentPtr> images;
+    StageTime time;
+  };
+
+  virtual ~BatchDecoder() = default;
+
+  [[nodiscard]] virtual std::string_view name() const = 0;
+  // How many of the `waiting` requests to take. At least 1.
+  [[nodiscard]] virtual std::size_t batch_size(std::size_t waiting) const = 0;
+  // Returns when the images are complete.
+  virtual Batch decode(std::span<const Source* const> sources) = 0;
+};
+
+struct DeviceStatus {
+  int index = 0;
+  std::string name;
+  bool hardware_jpeg = false;
+  std::uint64_t budget_bytes = 0;
+  std::uint64_t reserved_bytes = 0;  // Held by the pool, whether in use or not.
+  std::uint64_t used_bytes = 0;
+};
+
+// Thread-safe. It must outlive its lanes, its decoders and images in its host memory.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual std::string_view name() const = 0;
+  virtual std::unique_ptr<Lane> make_lane() = 0;
+
+  // A FusionRule.
+  [[nodiscard]] virtual std::size_t fused_length(std::span<const Step> /*chain*/) const {
+    return 1;
+  }
+
+  // Null if the CPU decodes everything.
+  virtual std::unique_ptr<BatchDecoder> make_decoder() { return nullptr; }
+  // Whether a source is worth offering to a batch decoder, judging by its header.
+  [[nodiscard]] virtual bool decodes(const Source& /*source*/) const { return false; }
+  // How many strips its batch decoders would like a Mosaic to have. 0 if they take none.
+  [[nodiscard]] virtual int mosaic_strips() const { return 0; }
+  // Where the CPU should put the images that it decodes for this back end.
+  virtual std::pmr::memory_resource* host_memory() { return std::pmr::new_delete_resource(); }
+
+  [[nodiscard]] virtual std::vector<DeviceStatus> devices() const { return {}; }
+
+  // Bracket a stage that runs on the calling thread, for the back end's profiler.
+  virtual void push_profiler_range(const char* /*name*/) const {}
+  virtual void pop_profiler_range() const {}
+};
+
+}  // namespace cytomill

@@ -1,0 +1,170 @@
+#include "pipeline/execute/execute.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "core/base/cancellation.h"
+#include "core/base/refuse.h"
+#include "pipeline/execute/given_numbers.h"
+#include "pipeline/language/evaluate.h"
+#include "pipeline/plan/plan_cost.h"
+
+namespace cytomill {
+namespace {
+
+bool reads_objects(const Step& step) {
+  return step.input_shape().type == Type::kLabels;
+}
+
+class Executor {
+ public:
+  Executor(const Plan& plan, Lane& lane, Supervisor& supervisor)
+      : plan_(plan), lane_(lane), supervisor_(supervisor), results_(plan.shapes.size()) {}
+
+  Execution execute(std::vector<Decoded> inputs) && {
+    const CancellationCheck check = [this] { supervisor_.check_wanted(); };
+    const CancellationScope scope(&check);
+    try {
+      for (Slot slot = 0; slot < inputs.size(); ++slot) load(slot, std::move(inputs[slot]));
+      for (const Stage& stage : plan_.stages) run(stage);
+      supervisor_.check_wanted();
+      execution_.outputs.reserve(plan_.outputs.size());
+      for (const Output& output : plan_.outputs) {
+        const Resident& result = *results_[output.slot];
+        execution_.outputs.push_back(output.is_only_for_png ? lane_.fetch_for_png(result)
+                                                            : lane_.fetch(result));
+      }
+      results_.clear();
+      execution_.stages = lane_.finish();
+    } catch (...) {
+      // Copies into the outputs may be under way, and must end before those are freed.
+      lane_.abandon();
+      throw;
+    }
+    for (std::size_t i = 0; i < plan_.outputs.size(); ++i) {
+      given_numbers_.restore(plan_.numbered_by[plan_.outputs[i].slot], execution_.outputs[i]);
+    }
+    for (const auto& [key, read] : values_) execution_.values[key] = read();
+    for (const Stage& stage : plan_.stages) {
+      for (const Step& step : stage.steps) add_warning(step);
+    }
+    return std::move(execution_);
+  }
+
+ private:
+  void load(Slot slot, Decoded input) {
+    if (plan_.shapes[slot].type == Type::kLabels) {
+      const std::string doubt = given_numbers_.take_from(slot, std::get<Image>(input));
+      if (!doubt.empty()) execution_.warnings.push_back(plan_.inputs[slot] + ": " + doubt);
+    }
+    results_[slot] = lane_.load(std::move(input));
+  }
+
+  void run(const Stage& stage) {
+    supervisor_.check_wanted();
+    const Step& first = stage.steps.front();
+    std::vector<Step> resolved;
+    if (!first.late_arguments.empty()) resolved.push_back(with_late_arguments(first));
+    if (std::ranges::any_of(stage.steps, reads_objects)) {
+      if (resolved.empty()) resolved = stage.steps;
+      for (Step& step : resolved) {
+        step.on_objects = [this, &step](std::size_t count) { make_room(step, count); };
+        given_numbers_.restate_range(step);
+      }
+    }
+
+    lane_.begin_stage(stage.name);
+    std::vector<ResidentPtr> converted;
+    std::vector<const Resident*> operands;
+    for (const Operand& operand : stage.operands()) {
+      const Resident* result = results_[operand.slot].get();
+      if (operand.shape != plan_.shapes[operand.slot]) {
+        result = converted.emplace_back(lane_.convert(*result, operand.shape.type)).get();
+      }
+      operands.push_back(result);
+    }
+    const std::vector<Step>& steps = resolved.empty() ? stage.steps : resolved;
+    StageResult outcome = lane_.run(steps, operands);
+
+    results_[steps.back().slot] = std::move(outcome.result);
+    values_.merge(outcome.values);
+    for (const Step& step : steps) add_known_values(step);
+    for (const Slot slot : stage.last_uses) results_[slot].reset();
+  }
+
+  void make_room(const Step& step, std::size_t objects) {
+    const ObjectDemand demand = object_demand(plan_, step, objects);
+    in_context([&] { return step.label; }, [&] { add_work(demand.work); });
+    table_bytes_ += demand.table_bytes;
+    supervisor_.reserve(table_bytes_ + demand.scratch_bytes);
+  }
+
+  // What the plan could not foresee.
+  void add_work(std::uint64_t more) {
+    if (more == 0) return;
+    if (!work_) work_ = work_of(plan_);
+    *work_ += more;
+    plan_.limits.check_work(*work_);
+  }
+
+  void add_known_values(const Step& step) {
+    if (!step.spec->known_values) return;
+    for (const auto& entry : step.spec->known_values(step.arguments)) {
+      values_[step.value_name(entry.first)] = [value = entry.second] { return value; };
+    }
+  }
+
+  void add_warning(const Step& step) {
+    if (!step.spec->warning) return;
+    const std::string warning = step.spec->warning(step, execution_.values);
+    if (!warning.empty()) execution_.warnings.push_back(step.label + ": " + warning);
+  }
+
+  [[nodiscard]] Step with_late_arguments(const Step& planned) {
+    Step step = planned;
+    fill_in_late_arguments(step, plan_.limits,
+                           [this](const std::string& name) { return values_.at(name)(); });
+    const std::uint64_t least = work_of(planned);
+    in_context([&] { return step.label; },
+               [&] { add_work(std::max(work_of(step), least) - least); });
+    return step;
+  }
+
+  const Plan& plan_;
+  Lane& lane_;
+  Supervisor& supervisor_;
+  std::vector<ResidentPtr> results_;
+  std::map<std::string, LazyValue> values_;
+  GivenNumbers given_numbers_;
+  Execution execution_;
+  std::optional<std::uint64_t> work_;
+  std::uint64_t table_bytes_ = 0;
+};
+
+}  // namespace
+
+void fill_in_late_arguments(Step& step, const Limits& limits,
+                            const std::function<double(const std::string&)>& value_of) {
+  const ValueLookup lookup = [&](const Term& term) { return value_of(term.name + "." + term.key); };
+  in_context([&] { return step.label; },
+             [&] {
+               for (const auto& [parameter, value] : std::exchange(step.late_arguments, {})) {
+                 step.arguments.set(parameter->name, evaluate(value, *parameter, lookup), true);
+               }
+               if (step.spec->check) step.spec->check(step.arguments);
+               check_kernel_size(step, limits);
+             });
+}
+
+Execution execute(const Plan& plan, std::vector<Decoded> inputs, Lane& lane,
+                  Supervisor& supervisor) {
+  return Executor(plan, lane, supervisor).execute(std::move(inputs));
+}
+
+Execution execute(const Plan& plan, std::vector<Decoded> inputs, Lane& lane) {
+  Supervisor lenient;
+  return execute(plan, std::move(inputs), lane, lenient);
+}
+
+}  // namespace cytomill

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/base/clock.h"
+#include "pipeline/execute/backend.h"
+#include "pipeline/execute/hooks.h"
+#include "pipeline/plan/plan.h"
+
+namespace cytomill {
+
+struct Execution {
+  std::vector<Data> outputs;  // In the order of Plan::outputs.
+  Values values;
+  std::vector<std::string> warnings;
+  std::vector<StageTime> stages;
+};
+
+// Works out and checks the arguments that use earlier steps' values, which are read by NAME.key.
+void fill_in_late_arguments(Step& step, const Limits& limits,
+                            const std::function<double(const std::string&)>& value_of);
+
+// Runs a plan to its end on one lane. If it throws, the lane is still ready for the next request.
+Execution execute(const Plan& plan, std::vector<Decoded> inputs, Lane& lane,
+                  Supervisor& supervisor);
+Execution execute(const Plan& plan, std::vector<Decoded> inputs, Lane& lane);
+
+}  // namespace cytomill

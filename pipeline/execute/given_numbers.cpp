@@ -1,0 +1,50 @@
+#include "pipeline/execute/given_numbers.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/image/label_numbers.h"
+
+namespace cytomill {
+
+std::string GivenNumbers::take_from(Slot input, Image& labels) {
+  std::vector<Label> numbers = numbers_in(labels);
+  std::string doubt = doubt_about_labels(numbers, count_runs(labels), labels.shape().pixels());
+  if (has_gaps(numbers)) {
+    replace_with_ranks(labels, numbers);
+    numbers_[input] = std::move(numbers);
+  }
+  return doubt;
+}
+
+void GivenNumbers::restate_range(Step& step) const {
+  const std::span<const Label> numbers = numbers_of(step.operands.front().numbered_by);
+  if (numbers.empty() || !step.arguments.has("label")) return;
+  const Range asked = step.arguments.range("label");
+  const auto as_double = [](Label number) -> double { return number; };
+  const auto below = std::ranges::lower_bound(numbers, asked.low, {}, as_double) - numbers.begin();
+  const auto up_to = std::ranges::upper_bound(numbers, asked.high, {}, as_double) - numbers.begin();
+  step.arguments.set("label", Range{static_cast<double>(below + 1), static_cast<double>(up_to)},
+                     true);
+}
+
+void GivenNumbers::restore(std::optional<Slot> input, Data& result) const {
+  const std::span<const Label> numbers = numbers_of(input);
+  if (numbers.empty()) return;
+  if (auto* table = std::get_if<Table>(&result)) {
+    for (std::int64_t& label : std::get<std::vector<std::int64_t>>(table->columns.front().cells)) {
+      label = numbers[label - 1];
+    }
+  } else {
+    // Not in place, because two outputs may share their pixels.
+    result = with_numbers(std::get<Image>(result), numbers);
+  }
+}
+
+std::span<const Label> GivenNumbers::numbers_of(std::optional<Slot> input) const {
+  const auto found = input ? numbers_.find(*input) : numbers_.end();
+  if (found == numbers_.end()) return {};
+  return found->second;
+}
+
+}  // namespace cytomill

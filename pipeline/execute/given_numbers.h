@@ -1,0 +1,34 @@
+#pragma once
+
+// Back ends see the labels of an input as ranks (core/image/label_numbers.h). This class keeps the
+// numbers that the objects came with, and gives them back to the results.
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "pipeline/execute/backend.h"
+
+namespace cytomill {
+
+class GivenNumbers {
+ public:
+  // Replaces an input's numbers with ranks. Returns a warning, or an empty string.
+  std::string take_from(Slot input, Image& labels);
+
+  // Restates a step's range of labels, as in `filter label=5..9`, as a range of ranks.
+  void restate_range(Step& step) const;
+
+  // For labels, or their table, that have the ranks of that input's objects.
+  void restore(std::optional<Slot> input, Data& result) const;
+
+ private:
+  // Empty where ranks and numbers are the same.
+  [[nodiscard]] std::span<const Label> numbers_of(std::optional<Slot> input) const;
+
+  std::map<Slot, std::vector<Label>> numbers_;
+};
+
+}  // namespace cytomill

@@ -1,0 +1,98 @@
+#pragma once
+
+// A checked pipeline: every name looked up and every argument in range. It does not depend on the
+// images yet.
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/image/shape.h"
+#include "pipeline/language/parameters.h"
+#include "pipeline/language/syntax.h"
+#include "pipeline/limits.h"
+#include "pipeline/steps/arguments.h"
+#include "pipeline/steps/catalogue.h"
+
+namespace cytomill {
+
+// A program's results are numbered: the inputs first, then one for each step.
+using Slot = std::size_t;
+
+struct Operand {
+  Slot slot = 0;
+  const ParameterSpec* parameter = nullptr;  // Null for the step's main input.
+  Shape shape{};  // Set by the planner: as the step reads it, after any conversion.
+  // Likewise: the input whose numbers its objects still have, if there is one.
+  std::optional<Slot> numbered_by{};
+};
+
+// An argument that uses an earlier step's value. Its terms name that step as `Step::name` does.
+struct LateArgument {
+  const ParameterSpec* parameter;
+  ValueSyntax value;
+};
+
+struct Step {
+  const StepSpec* spec = nullptr;
+  std::string name;        // Of its result: what followed `as`, or else stepN.
+  std::string label;       // For messages.
+  std::string stage_name;  // What it is timed as, if not as itself.
+  Slot slot = 0;
+  Arguments arguments;
+  std::vector<LateArgument> late_arguments;
+  std::vector<Slot> value_sources;  // The steps whose values those use.
+  std::vector<Operand> operands;    // The main input, then other results in the catalogue's order.
+  Shape shape;                      // Of its result. Set by the planner.
+  double pixel_size_um = 0;         // Likewise. 0 if it is not known.
+  // Set by the executor, for a step whose memory depends on the pixels: see announce_objects().
+  std::function<void(std::size_t count)> on_objects;
+
+  [[nodiscard]] const Shape& input_shape() const { return operands.front().shape; }
+  // Where a parameter's result is among the operands. Nothing if it was not given.
+  [[nodiscard]] std::optional<std::size_t> operand_index(std::string_view parameter) const;
+  // What one of its operands may be.
+  [[nodiscard]] const Accepts& accepts(const Operand& operand) const {
+    return operand.parameter != nullptr ? operand.parameter->accepts : spec->accepts;
+  }
+  // For a planned step: see StepSpec::keeps_numbers_of.
+  [[nodiscard]] std::optional<std::size_t> keeps_numbers_of() const {
+    return spec->keeps_numbers_of != nullptr ? spec->keeps_numbers_of(*this) : std::nullopt;
+  }
+  // NAME.key, as replies and later steps name one of its values.
+  [[nodiscard]] std::string value_name(const std::string& key) const { return name + "." + key; }
+};
+
+// What a planned step does to each pixel. Nothing if it looks at more than that pixel.
+std::optional<PointOp> point_op(const Step& step);
+
+struct Output {
+  std::string name;
+  Slot slot = 0;
+  bool is_only_for_png = false;  // See Lane::fetch_for_png.
+};
+
+struct Program {
+  std::vector<std::string> inputs;
+  std::vector<Step> steps;
+  std::vector<Output> outputs;
+};
+
+// What a request says besides the pipeline itself.
+struct CompileOptions {
+  std::vector<std::string> inputs{"input"};
+  Overrides overrides{};
+  std::vector<std::string> keep{};  // Adds to the outputs.
+  std::vector<std::string> only{};  // Replaces the pipeline's own outputs.
+  Limits limits{};
+};
+
+// Refuses a mistake, naming the step, the parameter, what is allowed and the nearest spelling.
+// `steps` must outlive the program.
+Program compile(const PipelineSyntax& pipeline, const CompileOptions& options,
+                Catalogue steps = catalogue());
+
+}  // namespace cytomill

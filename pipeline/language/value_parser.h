@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include "pipeline/language/scanner.h"
+#include "pipeline/language/syntax.h"
+
+namespace cytomill {
+
+// Reads a number, word, range or matrix at the cursor.
+ValueSyntax parse_value(Scanner& scanner);
+
+// Reads a text that is one value and nothing else.
+ValueSyntax parse_value(std::string_view text);
+
+}  // namespace cytomill

@@ -1,0 +1,29 @@
+#pragma once
+
+// Which of a pipeline's results a request for GeoJSON means.
+
+#include <cstddef>
+#include <optional>
+
+#include "pipeline/language/program.h"
+#include "pipeline/plan/plan.h"
+
+namespace cytomill {
+
+// Places in the list of outputs.
+struct OutlineSource {
+  std::size_t objects = 0;
+  std::optional<std::size_t> measurements;
+};
+
+// The last output that is a table from `measure`, with its labels, which become an output if they
+// are not one.
+std::optional<OutlineSource> measured_objects(Program& program);
+
+// The last output that is labels, or else a mask. Refuses a plan with neither.
+OutlineSource unmeasured_objects(const Plan& plan);
+
+// The input from which that output's pixels come, by way of each step's main input.
+Slot input_behind(const Plan& plan, std::size_t output);
+
+}  // namespace cytomill

@@ -1,0 +1,54 @@
+#pragma once
+
+// A program fitted to its images and its back end: types checked, unused steps dropped, neighbours
+// fused, and each result's last use known.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/image/shape.h"
+#include "pipeline/language/program.h"
+
+namespace cytomill {
+
+// Steps that run, and are timed, as one. The main input of each step after the first is the result
+// of the step before it, which nothing else reads.
+struct Stage {
+  std::string name;  // The steps' names, joined by '+'.
+  std::vector<Step> steps;
+  std::vector<Slot> last_uses{};  // Results that can be freed afterwards.
+
+  // What it reads from outside: the first step's main input, then each step's other operands.
+  [[nodiscard]] std::vector<Operand> operands() const;
+};
+
+// What runs the steps, as far as host memory is concerned.
+enum class Engine : std::uint8_t { kReference, kCpu, kDevice };
+
+struct Plan {
+  std::vector<std::string> inputs;  // Their names.
+  std::vector<Shape> shapes;        // By slot.
+  // By slot, for labels and their tables: the input whose numbers they still have, if there is one.
+  std::vector<std::optional<Slot>> numbered_by;
+  std::vector<Stage> stages;
+  std::vector<Output> outputs;
+  std::size_t peak_bytes = 0;  // The most that inputs and results take up at one time.
+  // For what is known only as it runs: late arguments, and how many objects there are.
+  Limits limits{};
+  Engine engine = Engine::kReference;
+};
+
+// Given steps that could form a stage, says how many of the first ones do. At least 1.
+using FusionRule = std::function<std::size_t(std::span<const Step> chain)>;
+
+// Refuses a step that cannot take the type or the channels that reach it. `pixel_sizes_um` is
+// by input, with 0 where it is not known.
+Plan make_plan(Program program, std::span<const Shape> inputs, const FusionRule& fuse,
+               std::vector<double> pixel_sizes_um = {});
+
+}  // namespace cytomill

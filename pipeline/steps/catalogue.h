@@ -1,0 +1,136 @@
+#pragma once
+
+// Every step is described once, here. Validation, planning, Describe, docs/steps.md and the parity
+// tests all derive from these entries.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/image/shape.h"
+#include "core/math/point_ops.h"
+#include "pipeline/steps/arguments.h"
+
+namespace cytomill {
+
+// What a step can read. A mask that arrives where only images are listed becomes u8 (0 and 255),
+// and a one-channel image that arrives where only a mask is listed becomes a mask (non-zero is
+// set).
+struct Accepts {
+  std::vector<Type> types{};
+  bool one_channel = false;
+  bool three_channels = false;
+
+  static Accepts any_image() { return {{Type::kU8, Type::kU16, Type::kF32}, false}; }
+  static Accepts gray_image() { return {{Type::kU8, Type::kU16, Type::kF32}, true}; }
+  static Accepts color_image() { return {{Type::kU8, Type::kU16, Type::kF32}, false, true}; }
+  static Accepts image_or_mask() { return {{Type::kU8, Type::kU16, Type::kF32, Type::kMask}}; }
+  static Accepts mask() { return {{Type::kMask}, true}; }
+  static Accepts labels() { return {{Type::kLabels}, true}; }
+};
+
+enum class ParameterKind : std::uint8_t {
+  kInteger,
+  kNumber,
+  kChoice,
+  kFlag,
+  kRange,
+  kMatrix,
+  kResult,  // The name of an input or an earlier result, which the step reads as well.
+};
+
+struct ParameterSpec {
+  std::string name;
+  ParameterKind kind = ParameterKind::kNumber;
+  std::string help;
+  std::string default_value{};  // As pipeline text. Empty if there is none.
+  bool required = false;
+  bool allows_auto = false;
+  Range limits{};  // On each number in the argument.
+  bool odd = false;
+  bool sets_shape = false;   // The planner needs it, so it cannot use an earlier step's value.
+  bool per_channel = false;  // For kResult: it has one channel, or as many as the step's input.
+  std::vector<std::string> choices{};
+  Accepts accepts{};  // For kResult.
+};
+
+// A number that a step chooses or counts.
+struct ValueSpec {
+  std::string name;
+  std::string help;
+  std::function<bool(const Arguments&)> applies{};  // If it is reported only with some arguments.
+
+  [[nodiscard]] bool is_reported(const Arguments& arguments) const {
+    return !applies || applies(arguments);
+  }
+};
+
+struct Cost;
+struct Step;
+
+// What steps chose or counted, by NAME.key.
+using Values = std::map<std::string, double>;
+
+struct StepSpec {
+  std::string name;
+  std::vector<std::string> aliases{};
+  std::string family{};
+  std::string help;       // One line.
+  std::string details{};  // The exact definition: formula, border, rounding and ties.
+  Accepts accepts;
+  std::vector<ParameterSpec> parameters{};
+  std::vector<ValueSpec> values{};
+  // Refuses arguments that do not go together. It must let NaN pass: see Arguments.
+  std::function<void(const Arguments&)> check{};
+  // The result's shape, from the main input's.
+  std::function<Shape(const Shape&, const Arguments&)> result{};
+  // For what depends on its other operands or the pixel size: refuses the planned step, or changes
+  // its shape or pixel size.
+  std::function<void(Step&)> fit{};
+  // For a planned step whose objects, or whose table's rows, keep the numbers that they have in one
+  // of its operands: that operand's index. Nothing if it numbers them anew.
+  std::optional<std::size_t> (*keeps_numbers_of)(const Step&) = nullptr;
+  // How many pixels away an input pixel can affect the result; nothing if there is no bound.
+  std::function<std::optional<int>(const Shape&, const Arguments&)> reach{};
+  // With no bound: how far it reads in a slide's tile, once all that depends on the whole image or
+  // on whole clumps is settled. Null if a tile never runs it as it stands.
+  int (*reach_in_tile)(const Arguments&) = nullptr;
+  // Whether it moves pixels, or lets any pixel change any other, so that it cannot run in tiles.
+  bool needs_one_piece = false;
+  // The width of the window that one pass reads, where that does not follow from the reach.
+  int (*kernel_size)(const Arguments&) = nullptr;
+  // The work and memory of a planned step. Without it, they are those of simple arithmetic on each
+  // sample.
+  Cost (*cost)(const Step&) = nullptr;
+  // For a step that works pixel by pixel, at least with these arguments. Back ends need nothing
+  // else to run it. See point_op().
+  std::function<std::optional<PointOp>(const Shape&, const Arguments&)> point{};
+  // Values that follow from the arguments alone, and that no back end need report.
+  std::function<std::map<std::string, double>(const Arguments&)> known_values{};
+  // What to tell the user once the step has run. Empty for nothing.
+  std::function<std::string(const Step&, const Values&)> warning{};
+  // Arguments, as pipeline text, that between them take every path through the step. The parity
+  // tests run each on every type that the step accepts, with further inputs: `other` is grey,
+  // `color` is RGB, and `seeds` has labels.
+  std::vector<std::string> examples;
+
+  [[nodiscard]] const ParameterSpec* find_parameter(std::string_view lowercase_name) const;
+};
+
+using Catalogue = std::span<const StepSpec>;
+
+Catalogue catalogue();
+
+// Matches a name or an alias in any letter case. Null if there is no such step.
+const StepSpec* find_step(Catalogue steps, std::string_view name);
+
+// What a parameter takes, in words: "an odd whole number from 1 to 801, or auto".
+std::string allowed_values(const ParameterSpec& parameter);
+
+}  // namespace cytomill

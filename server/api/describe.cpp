@@ -1,0 +1,188 @@
+#include "server/api/describe.h"
+
+#include <cmath>
+#include <set>
+#include <vector>
+
+#include "core/base/text.h"
+#include "pipeline/language/parser.h"
+#include "pipeline/limits.h"
+#include "pipeline/plan/label_inputs.h"
+#include "pipeline/plan/plan.h"
+#include "pipeline/recipes/recipes.h"
+#include "pipeline/steps/catalogue.h"
+#include "server/api/wire.h"
+
+namespace cytomill {
+namespace {
+
+v1::ParameterKind kind_to_wire(ParameterKind kind) {
+  switch (kind) {
+    case ParameterKind::kInteger: return v1::PARAMETER_KIND_INTEGER;
+    case ParameterKind::kNumber: return v1::PARAMETER_KIND_NUMBER;
+    case ParameterKind::kChoice: return v1::PARAMETER_KIND_CHOICE;
+    case ParameterKind::kFlag: return v1::PARAMETER_KIND_FLAG;
+    case ParameterKind::kRange: return v1::PARAMETER_KIND_RANGE;
+    case ParameterKind::kMatrix: return v1::PARAMETER_KIND_MATRIX;
+    case ParameterKind::kResult: break;
+  }
+  return v1::PARAMETER_KIND_RESULT;
+}
+
+void describe(const Accepts& accepts, v1::Accepts& info) {
+  for (const Type type : accepts.types) info.add_types(to_wire(type));
+  info.set_one_channel(accepts.one_channel);
+  info.set_three_channels(accepts.three_channels);
+}
+
+void describe(const ParameterSpec& parameter, v1::ParameterInfo& info) {
+  info.set_name(parameter.name);
+  info.set_kind(kind_to_wire(parameter.kind));
+  info.set_help(parameter.help);
+  info.set_default_value(parameter.default_value);
+  info.set_required(parameter.required);
+  info.set_allows_auto(parameter.allows_auto);
+  if (std::isfinite(parameter.limits.low)) info.set_min(parameter.limits.low);
+  if (std::isfinite(parameter.limits.high)) info.set_max(parameter.limits.high);
+  info.set_odd(parameter.odd);
+  for (const std::string& choice : parameter.choices) info.add_choices(choice);
+  if (parameter.kind == ParameterKind::kResult)
+    describe(parameter.accepts, *info.mutable_accepts());
+  info.set_allowed(allowed_values(parameter));
+}
+
+void describe(const StepSpec& step, v1::StepInfo& info) {
+  info.set_name(step.name);
+  for (const std::string& alias : step.aliases) info.add_aliases(alias);
+  info.set_family(step.family);
+  info.set_help(step.help);
+  info.set_details(step.details);
+  describe(step.accepts, *info.mutable_accepts());
+  for (const ParameterSpec& parameter : step.parameters)
+    describe(parameter, *info.add_parameters());
+  for (const ValueSpec& value : step.values) {
+    v1::ValueInfo& value_info = *info.add_values();
+    value_info.set_name(value.name);
+    value_info.set_help(value.help);
+  }
+}
+
+void describe(const Recipe& recipe, v1::RecipeInfo& info) {
+  info.set_name(recipe.name);
+  info.set_help(recipe.pipeline.help);
+  info.set_text(recipe.text);
+  for (const ParameterSyntax& parameter : recipe.pipeline.parameters) {
+    v1::RecipeParameter& parameter_info = *info.add_parameters();
+    parameter_info.set_name(parameter.name);
+    parameter_info.set_help(parameter.help);
+    if (parameter.default_value) parameter_info.set_default_value(parameter.default_value->text);
+  }
+  v1::StepList& list = *info.mutable_step_list();
+  for (const StepSyntax& step : recipe.pipeline.steps) {
+    v1::Step& message = *list.add_steps();
+    message.set_name(find_step(catalogue(), step.name)->name);
+    message.set_result_name(step.result_name);
+    for (const auto& [name, value] : step.arguments)
+      (*message.mutable_arguments())[lowercase(name)] = value.text;
+  }
+  for (const std::string& output : recipe.pipeline.outputs) list.add_outputs(output);
+}
+
+void describe(const BackendOptions& options, v1::BackendInfo& info) {
+  info.set_name(std::string(options.backend->name()));
+  info.set_lanes(info.lanes() + options.lanes);
+  for (const DeviceStatus& device : options.backend->devices()) {
+    v1::DeviceInfo& device_info = *info.add_devices();
+    device_info.set_index(device.index);
+    device_info.set_name(device.name);
+    device_info.set_hardware_jpeg(device.hardware_jpeg);
+    device_info.set_memory_budget_bytes(device.budget_bytes);
+    device_info.set_memory_used_bytes(device.used_bytes);
+  }
+}
+
+void describe(const Config& config, v1::Limits& limits) {
+  limits.set_max_message_bytes(config.max_message_bytes);
+  limits.set_max_pixels(config.max_pixels);
+  limits.set_max_side(kMaxSide);
+  limits.set_max_queue(config.max_queue);
+  limits.set_max_queue_bytes(config.max_queue_bytes);
+  limits.set_max_pipeline_bytes(kMaxPipelineBytes);
+  limits.set_max_steps(config.limits.steps);
+  limits.set_max_inputs(kMaxInputs);
+  limits.set_max_outputs(config.limits.outputs);
+  limits.set_max_objects(config.limits.objects);
+  limits.set_max_kernel_size(config.limits.kernel_size);
+  limits.set_max_work(config.limits.work);
+  limits.set_max_slides(config.max_slides);
+  limits.set_max_spool_bytes(config.spool_bytes);
+  limits.set_max_slide_pixels(config.max_slide_pixels);
+  limits.set_max_slide_objects(config.max_slide_objects);
+}
+
+// The type of each output, where the inputs are all of one kind. Empty if the program refuses
+// those.
+std::vector<Type> output_types(Program program, Type type, int channels) {
+  constexpr int kSide = 16384;
+  const Shape image{type, kSide, kSide, channels};
+  std::vector<Shape> shapes;
+  for (const InputReading& reading :
+       route_label_inputs(program, [](std::size_t) { return true; })) {
+    shapes.push_back(reading.as_labels ? image.plane(Type::kLabels) : image);
+  }
+  std::vector<Type> types;
+  try {
+    const Plan plan = make_plan(
+        std::move(program), shapes, [](auto) { return 1; }, std::vector(shapes.size(), 1.0));
+    for (const Output& output : plan.outputs) types.push_back(plan.shapes[output.slot].type);
+  } catch (const Error&) {
+    return {};
+  }
+  return types;
+}
+
+}  // namespace
+
+void describe_outputs(const Program& program, v1::DescribeResponse& response) {
+  std::vector<std::set<Type>> possible(program.outputs.size());
+  for (const Type type : {Type::kU8, Type::kU16, Type::kF32}) {
+    for (const int channels : {1, 3}) {
+      const std::vector<Type> types = output_types(program, type, channels);
+      for (std::size_t i = 0; i < types.size(); ++i) possible[i].insert(types[i]);
+    }
+  }
+  for (std::size_t i = 0; i < possible.size(); ++i) {
+    v1::OutputInfo& info = *response.add_outputs();
+    info.set_name(program.outputs[i].name);
+    for (const Type type : possible[i]) {
+      if (type == Type::kTable) {
+        info.set_is_table(true);
+      } else {
+        info.add_types(to_wire(type));
+      }
+    }
+  }
+}
+
+v1::DescribeResponse describe_server(const Backends& backends, const Config& config,
+                                     const v1::Pipeline& checked) {
+  v1::DescribeResponse response;
+  if (checked.has_recipe()) describe(find_recipe(checked.recipe()), *response.mutable_checked());
+  if (checked.has_text()) {
+    describe(Recipe{"", checked.text(), parse_pipeline(checked.text(), config.limits)},
+             *response.mutable_checked());
+  }
+  response.set_version(CYTOMILL_VERSION);
+  for (const StepSpec& step : catalogue()) describe(step, *response.add_steps());
+  for (const Recipe& recipe : recipes()) describe(recipe, *response.add_recipes());
+  v1::BackendInfo* last = nullptr;
+  for (const BackendOptions& options : backends.all()) {
+    // The GPUs are one back end to a client.
+    if (last == nullptr || last->name() != options.backend->name()) last = response.add_backends();
+    describe(options, *last);
+  }
+  describe(config, *response.mutable_limits());
+  return response;
+}
+
+}  // namespace cytomill

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "cytomill/v1/image_processor.pb.h"
+#include "pipeline/language/program.h"
+#include "server/backends.h"
+#include "server/config.h"
+
+namespace cytomill {
+
+// Adds what a request would return. `program` is its compiled pipeline.
+void describe_outputs(const Program& program, v1::DescribeResponse& response);
+
+// `checked` has compiled, or is empty.
+v1::DescribeResponse describe_server(const Backends& backends, const Config& config,
+                                     const v1::Pipeline& checked);
+
+}  // namespace cytomill

@@ -1,0 +1,44 @@
+#pragma once
+
+// Between the API's messages and the server's own types.
+
+#include "core/base/error.h"
+#include "core/image/shape.h"
+#include "cytomill/v1/image_processor.pb.h"
+#include "pipeline/language/program.h"
+#include "server/backends.h"
+#include "server/config.h"
+#include "server/scheduling/job.h"
+
+namespace cytomill {
+
+// Checks all of a request that does not depend on its images.
+Program compile_request(const v1::ProcessRequest& request, const Limits& limits = {});
+
+// Checks the rest, reading only the images' headers. The job borrows the request's bytes.
+Job make_job(const v1::ProcessRequest& request, const Backends& backends, const Config& config);
+
+// Refuses a pixel size that is out of range. 0 is for none.
+void check_pixel_size(const v1::Input& input);
+
+// Refuses one that is not finite.
+std::optional<float> nan_value_of(const v1::Input& input);
+
+void fill_response(JobResult result, v1::ProcessResponse& response);
+void fill_table(const std::string& name, const Table& table, v1::Table& message);
+
+// The one place where an error gets its gRPC status code.
+v1::Error to_wire(const Error& error);
+
+v1::PixelType to_wire(Type type);
+
+template <class Message>
+void describe_pixels(const std::string& name, const Shape& shape, Message& message) {
+  message.set_name(name);
+  message.set_width(shape.width);
+  message.set_height(shape.height);
+  message.set_channels(shape.channels);
+  message.set_type(to_wire(shape.type));
+}
+
+}  // namespace cytomill

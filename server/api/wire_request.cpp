@@ -1,0 +1,230 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "codec/codec.h"
+#include "core/base/refuse.h"
+#include "core/base/text.h"
+#include "core/math/pixel.h"
+#include "pipeline/language/parser.h"
+#include "pipeline/language/value_parser.h"
+#include "pipeline/limits.h"
+#include "pipeline/plan/label_inputs.h"
+#include "pipeline/plan/plan_cost.h"
+#include "pipeline/recipes/recipes.h"
+#include "server/api/wire.h"
+#include "server/scheduling/memory_estimate.h"
+
+namespace cytomill {
+namespace {
+
+StepSyntax step_from_wire(const v1::Step& step) {
+  StepSyntax syntax{step.name(), {}, step.result_name()};
+  // Sorted, because a map's order varies, and the same request should get the same message.
+  for (const auto& argument : Overrides(step.arguments().begin(), step.arguments().end())) {
+    check_name(argument.first);
+    syntax.arguments.push_back(
+        {argument.first,
+         in_context([&] { return argument.first; }, [&] { return parse_value(argument.second); })});
+  }
+  return syntax;
+}
+
+PipelineSyntax steps_from_wire(const v1::StepList& list, const Limits& limits) {
+  limits.check_steps(list.steps_size());
+  limits.check_outputs(list.outputs_size());
+  PipelineSyntax syntax;
+  syntax.outputs.assign(list.outputs().begin(), list.outputs().end());
+  for (const v1::Step& step : list.steps()) {
+    const std::string name = step.name().size() <= kMaxNameLength ? step.name() : "...";
+    syntax.steps.push_back(in_context([&] { return step_label(syntax.steps.size() + 1, name, 0); },
+                                      [&] { return step_from_wire(step); }));
+  }
+  return syntax;
+}
+
+std::vector<std::string> names_from_wire(
+    const google::protobuf::RepeatedPtrField<std::string>& names, const Limits& limits) {
+  limits.check_outputs(names.size());
+  return {names.begin(), names.end()};
+}
+
+CompileOptions options_from_wire(const v1::ProcessRequest& request, const Limits& limits) {
+  const auto& parameters = request.pipeline().parameters();
+  CompileOptions options{.overrides = {parameters.begin(), parameters.end()},
+                         .keep = names_from_wire(request.keep(), limits),
+                         .only = names_from_wire(request.only(), limits),
+                         .limits = limits};
+  check_count(request.inputs_size(), kMaxInputs, "inputs");
+  for (int i = 0; i < request.inputs_size(); ++i) {
+    const std::string& name = request.inputs(i).name();
+    if (i > 0 && name.empty()) refuse("input {} needs a name; only the first may have none", i + 1);
+    if (i > 0) options.inputs.emplace_back();
+    if (!name.empty()) options.inputs.back() = name;
+  }
+  return options;
+}
+
+Type type_from_wire(v1::PixelType type) {
+  for (const Type candidate : {Type::kU8, Type::kU16, Type::kF32, Type::kMask, Type::kLabels}) {
+    if (to_wire(candidate) == type) return candidate;
+  }
+  refuse("raw pixels need a type, such as PIXEL_TYPE_U8");
+}
+
+std::string_view file_of(const std::string& name, const std::vector<JobInput>& earlier) {
+  for (const JobInput& input : earlier) {
+    if (lowercase(name) != lowercase(input.name) && lowercase(name) != "input") continue;
+    if (input.source.format == Format::kRaw) refuse("file_of: {} is not a file", quote(name));
+    return input.source.bytes;
+  }
+  refuse("file_of: no earlier input is called {}", quote(name));
+}
+
+Source inspect_pixels(const v1::Input& input, const std::vector<JobInput>& earlier,
+                      std::int64_t max_pixels) {
+  if (!input.has_raw()) {
+    return inspect_file(
+        input.has_file_of() ? file_of(input.file_of(), earlier) : std::string_view(input.encoded()),
+        max_pixels, input.has_page() ? std::optional(input.page()) : std::nullopt);
+  }
+  if (input.page() != 0) refuse("raw pixels have no page {}", input.page());
+  const v1::RawImage& raw = input.raw();
+  return inspect_raw(raw.data(),
+                     {type_from_wire(raw.type()), raw.width(), raw.height(), raw.channels()},
+                     max_pixels);
+}
+
+Source inspect(const v1::Input& input, const std::vector<JobInput>& earlier,
+               std::int64_t max_pixels) {
+  check_pixel_size(input);
+  Source source = inspect_pixels(input, earlier, max_pixels);
+  source.read_with({.nan_value = nan_value_of(input)});
+  if (input.pixel_size_um() > 0) source.pixel_size_um = input.pixel_size_um();
+  return source;
+}
+
+// It changes the program where an input is read both as an image and as labels.
+void add_inputs(const v1::ProcessRequest& request, std::int64_t max_pixels, Program& program,
+                Job& job) {
+  std::vector<JobInput> given;
+  for (const v1::Input& input : request.inputs()) {
+    const std::string& name = program.inputs[given.size()];
+    given.push_back({name, in_context([&] { return name; },
+                                      [&] { return inspect(input, given, max_pixels); })});
+  }
+  const auto can_be_labels = [&](std::size_t input) { return given[input].source.can_be_labels; };
+  for (const InputReading& reading : route_label_inputs(program, can_be_labels)) {
+    Source& source = job.inputs.emplace_back(given[reading.given]).source;
+    source.read_with({reading.as_labels, source.options.nan_value});
+  }
+  job.second_readings = job.inputs.size() - given.size();
+}
+
+Format format_from_wire(v1::Encoding encoding, Type type) {
+  switch (encoding) {
+    case v1::ENCODING_UNSPECIFIED: return default_format(type);
+    case v1::ENCODING_PNG: return Format::kPng;
+    case v1::ENCODING_TIFF: return Format::kTiff;
+    case v1::ENCODING_JPEG: return Format::kJpeg;
+    case v1::ENCODING_RAW: return Format::kRaw;
+    default: refuse("there is no encoding {}", static_cast<int>(encoding));
+  }
+}
+
+std::vector<Format> choose_formats(const v1::ProcessRequest& request, const Plan& plan,
+                                   std::size_t returned) {
+  const auto outputs = std::span(plan.outputs).first(returned);
+  std::vector<std::string> names;
+  names.reserve(outputs.size());
+  for (const Output& output : outputs) names.push_back(lowercase(output.name));
+  plan.limits.check_outputs(request.encodings_size());
+  std::map<std::string, v1::Encoding> chosen;
+  for (const auto& [name, encoding] : request.encodings()) {
+    if (std::ranges::count(names, lowercase(name)) == 0) {
+      refuse("encodings: {} is not an output{}", quote(name), spelling_advice(name, names));
+    }
+    chosen[lowercase(name)] = encoding;
+  }
+  std::vector<Format> formats;
+  for (const Output& output : outputs) {
+    const Shape& shape = plan.shapes[output.slot];
+    const v1::Encoding encoding =
+        chosen.try_emplace(lowercase(output.name), request.encoding()).first->second;
+    in_context([&] { return "output " + output.name; },
+               [&] {
+                 formats.push_back(format_from_wire(encoding, shape.type));
+                 if (shape.type != Type::kTable) check_encodable(shape, formats.back());
+               });
+  }
+  return formats;
+}
+
+}  // namespace
+
+void check_pixel_size(const v1::Input& input) {
+  if (input.pixel_size_um() != 0 && !is_pixel_size(input.pixel_size_um())) {
+    refuse("pixel_size_um must be from {} to {}, not {}", kLeastPixelSizeUm, kMostPixelSizeUm,
+           input.pixel_size_um());
+  }
+}
+
+std::optional<float> nan_value_of(const v1::Input& input) {
+  if (!input.has_nan_value()) return std::nullopt;
+  if (!std::isfinite(input.nan_value())) refuse("nan_value must be a finite number");
+  return to_sample<float>(input.nan_value());
+}
+
+Program compile_request(const v1::ProcessRequest& request, const Limits& limits) {
+  const v1::Pipeline& pipeline = request.pipeline();
+  check_pipeline_bytes(pipeline.ByteSizeLong());
+  const CompileOptions options = options_from_wire(request, limits);
+  switch (pipeline.source_case()) {
+    case v1::Pipeline::kText: return compile(parse_pipeline(pipeline.text(), limits), options);
+    case v1::Pipeline::kRecipe: return compile(find_recipe(pipeline.recipe()).pipeline, options);
+    case v1::Pipeline::kStepList:
+      return compile(steps_from_wire(pipeline.step_list(), limits), options);
+    case v1::Pipeline::SOURCE_NOT_SET: break;
+  }
+  refuse("the request has no pipeline; give its text, a recipe's name or a list of steps");
+}
+
+Job make_job(const v1::ProcessRequest& request, const Backends& backends, const Config& config) {
+  Program program = compile_request(request, config.limits);
+  if (request.inputs().empty()) refuse("the request has no input image");
+  if (request.jpeg_quality() < 0 || request.jpeg_quality() > 100) {
+    refuse("jpeg_quality must be from 1 to 100, not {}", request.jpeg_quality());
+  }
+
+  Job job;
+  job.backend = &backends.find(request.backend());
+  add_inputs(request, config.max_pixels, program, job);
+  std::vector<Shape> shapes;
+  std::vector<double> pixel_sizes_um;
+  for (const JobInput& input : job.inputs) {
+    shapes.push_back(input.source.shape);
+    pixel_sizes_um.push_back(input.source.pixel_size_um);
+  }
+  const std::size_t returned = program.outputs.size();
+  if (request.geojson()) job.outlines = measured_objects(program);
+  job.assesses_quality = request.assess_quality() && can_assess_quality(shapes.front());
+  if (job.assesses_quality) add_quality_steps(program, shapes.front());
+  job.plan = plan_within(config.limits, config.max_pixels, *job.backend, std::move(program), shapes,
+                         std::move(pixel_sizes_um));
+  job.plan.engine = engine_of(*job.backend);
+  if (request.geojson() && !job.outlines) job.outlines = unmeasured_objects(job.plan);
+  job.formats = choose_formats(request, job.plan, returned);
+  for (std::size_t i = 0; i < returned; ++i) {
+    Output& output = job.plan.outputs[i];
+    const bool is_traced = job.outlines && job.outlines->objects == i;
+    output.is_only_for_png = job.plan.shapes[output.slot].type == Type::kMask &&
+                             job.formats[i] == Format::kPng && !is_traced;
+  }
+  if (request.jpeg_quality() > 0) job.jpeg_quality = request.jpeg_quality();
+  job.working_bytes = working_bytes(job, config.workers);
+  return job;
+}
+
+}  // namespace cytomill

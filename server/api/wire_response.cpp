@@ -1,0 +1,126 @@
+#include <grpcpp/support/status_code_enum.h>
+
+#include <utility>
+
+#include "server/api/wire.h"
+
+namespace cytomill {
+namespace {
+
+// About the time that a GPU takes to work off a default queue.
+constexpr int kRetryAfterMs = 100;
+
+grpc::StatusCode status_code(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::kInvalidArgument: return grpc::INVALID_ARGUMENT;
+    case ErrorCode::kNotOffered: return grpc::FAILED_PRECONDITION;
+    case ErrorCode::kOverloaded:
+    case ErrorCode::kOutOfMemory: return grpc::RESOURCE_EXHAUSTED;
+    case ErrorCode::kShuttingDown:
+    case ErrorCode::kDeviceLost: return grpc::UNAVAILABLE;
+    case ErrorCode::kCancelled: return grpc::CANCELLED;
+    case ErrorCode::kExpired: return grpc::DEADLINE_EXCEEDED;
+    case ErrorCode::kUnauthenticated: return grpc::UNAUTHENTICATED;
+    case ErrorCode::kInternal: break;
+  }
+  return grpc::INTERNAL;
+}
+
+v1::Encoding to_wire(Format format) {
+  switch (format) {
+    case Format::kPng: return v1::ENCODING_PNG;
+    case Format::kTiff: return v1::ENCODING_TIFF;
+    case Format::kJpeg: return v1::ENCODING_JPEG;
+    case Format::kBmp:
+    case Format::kRaw: break;
+  }
+  return v1::ENCODING_RAW;
+}
+
+// A refusal names the flag of its limit, in brackets.
+std::string limit_in(std::string_view refusal) {
+  const std::size_t start = refusal.rfind("(--");
+  const std::size_t end = refusal.find(')', start);
+  if (end == std::string_view::npos) return "";
+  const std::string_view flag = refusal.substr(start + 3, end - start - 3);
+  const bool is_limit =
+      (flag.starts_with("max-") || flag == "spool-bytes") &&
+      flag.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") == std::string_view::npos;
+  return std::string(is_limit ? flag : "");
+}
+
+}  // namespace
+
+void fill_table(const std::string& name, const Table& table, v1::Table& message) {
+  message.set_name(name);
+  for (const Column& column : table.columns) {
+    v1::Column& out = *message.add_columns();
+    out.set_name(column.name);
+    if (const auto* integers = std::get_if<std::vector<std::int64_t>>(&column.cells)) {
+      out.mutable_integers()->mutable_values()->Add(integers->begin(), integers->end());
+    } else {
+      const auto& numbers = std::get<std::vector<double>>(column.cells);
+      out.mutable_numbers()->mutable_values()->Add(numbers.begin(), numbers.end());
+    }
+  }
+}
+
+void fill_response(JobResult result, v1::ProcessResponse& response) {
+  response.set_backend(std::string(result.backend));
+  for (const JobResult::Input& input : result.inputs) {
+    v1::InputInfo& info = *response.add_inputs();
+    describe_pixels(input.name, input.shape, info);
+    info.set_decoder(std::string(input.decoder));
+    info.set_page(input.page);
+    info.set_pages(input.pages);
+    info.set_pixel_size_um(input.pixel_size_um);
+  }
+  for (JobResult::Output& output : result.outputs) {
+    if (auto* image = std::get_if<EncodedImage>(&output.data)) {
+      v1::Image& message = *response.add_images();
+      describe_pixels(output.name, image->shape, message);
+      message.set_encoding(to_wire(image->format));
+      message.set_data(std::move(image->bytes));
+      message.set_object_count(image->object_count);
+    } else {
+      fill_table(output.name, std::get<Table>(output.data), *response.add_tables());
+    }
+  }
+  response.set_geojson(std::move(result.geojson));
+  if (result.quality) {
+    response.mutable_quality()->set_blank(result.quality->blank);
+    response.mutable_quality()->set_blur_px(result.quality->blur_px);
+  }
+  response.mutable_warnings()->Add(result.warnings.begin(), result.warnings.end());
+  response.mutable_values()->insert(result.values.begin(), result.values.end());
+  for (const StageTime& time : result.stages) {
+    v1::Stage& stage = *response.add_stages();
+    stage.set_name(time.name);
+    stage.set_ms(time.ms);
+    stage.set_start_ms(time.start_ms);
+    stage.set_worker(time.worker);
+  }
+}
+
+v1::Error to_wire(const Error& error) {
+  v1::Error message;
+  message.set_code(status_code(error.code()));
+  message.set_message(error.what());
+  if (error.code() == ErrorCode::kOverloaded) message.set_retry_after_ms(kRetryAfterMs);
+  if (error.code() == ErrorCode::kInvalidArgument) message.set_limit(limit_in(error.what()));
+  return message;
+}
+
+v1::PixelType to_wire(Type type) {
+  switch (type) {
+    case Type::kU8: return v1::PIXEL_TYPE_U8;
+    case Type::kU16: return v1::PIXEL_TYPE_U16;
+    case Type::kF32: return v1::PIXEL_TYPE_F32;
+    case Type::kMask: return v1::PIXEL_TYPE_MASK;
+    case Type::kLabels: return v1::PIXEL_TYPE_LABELS;
+    case Type::kTable: break;
+  }
+  return v1::PIXEL_TYPE_UNSPECIFIED;
+}
+
+}  // namespace cytomill

@@ -1,0 +1,155 @@
+#include "server/api/wire_slide.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "codec/raw.h"
+#include "core/base/refuse.h"
+#include "core/base/text.h"
+#include "server/api/wire.h"
+
+namespace cytomill {
+namespace {
+
+Rect region_from_wire(const v1::Region& region) {
+  if (std::min(region.x(), region.y()) < 0 || std::min(region.width(), region.height()) < 1 ||
+      std::max({region.x(), region.y(), region.width(), region.height()}) > kMaxSide) {
+    refuse("the region of {}x{} at ({}, {}) does not lie inside any slide", region.width(),
+           region.height(), region.x(), region.y());
+  }
+  return Rect{0, 0, region.width(), region.height()}.moved(region.x(), region.y());
+}
+
+void fill_region(const Rect& area, v1::Region& region) {
+  region.set_x(area.left);
+  region.set_y(area.top);
+  region.set_width(area.width());
+  region.set_height(area.height());
+}
+
+slide::Request::Input input_from_wire(const v1::Input& input,
+                                      std::span<const std::string> earlier) {
+  if (input.has_encoded() || input.has_raw())
+    refuse("a slide's bytes come in chunks, not in its inputs");
+  const auto is_named = [&](const std::string& name) {
+    return lowercase(input.file_of()) == lowercase(name) || lowercase(input.file_of()) == "input";
+  };
+  if ((input.has_file_of() || !earlier.empty()) && std::ranges::none_of(earlier, is_named)) {
+    refuse("file_of: no earlier input is called {}", quote(input.file_of()));
+  }
+  check_pixel_size(input);
+  return {input.has_page() ? std::optional(input.page()) : std::nullopt, input.pixel_size_um(),
+          nan_value_of(input)};
+}
+
+template <class Message>
+void add_images(std::span<const slide::Result> results, Message& message) {
+  for (const slide::Result& result : results) {
+    if (result.shape.type == Type::kTable) continue;
+    v1::Image& image = *message.add_images();
+    describe_pixels(result.name, result.shape, image);
+    image.set_object_count(result.object_count);
+  }
+}
+
+}  // namespace
+
+slide::Request make_slide_request(const v1::SlideJob& job, const Limits& limits) {
+  slide::Request request{.program = compile_request(job.request(), limits),
+                         .geojson = job.request().geojson(),
+                         .level = job.level(),
+                         .tissue_only = job.tissue_only()};
+  const std::span<const std::string> names = request.program.inputs;
+  request.inputs.resize(names.size());
+  for (int i = 0; i < job.request().inputs_size(); ++i) {
+    request.inputs[i] =
+        in_context([&] { return names[i]; },
+                   [&] { return input_from_wire(job.request().inputs(i), names.first(i)); });
+  }
+  if (job.level() < 0) refuse("level must be 0 or more, not {}", job.level());
+  if (job.has_fit_pixels()) {
+    request.fit_pixels =
+        std::min<std::uint64_t>(job.fit_pixels(), std::numeric_limits<std::int64_t>::max());
+  }
+  if (job.has_region()) request.region = region_from_wire(job.region());
+  if (job.has_tile()) request.tile = job.tile();
+  if (job.tile() != 0 && (job.tile() < slide::kLeastTile || job.tile() > slide::kMostTile)) {
+    refuse("tile must be 0, or from {} to {}, not {}", slide::kLeastTile, slide::kMostTile,
+           job.tile());
+  }
+  if (job.has_overlap()) request.overlap = job.overlap();
+  if (job.overlap() < 0 || job.overlap() > slide::kMostOverlap) {
+    refuse("overlap must be from 0 to {}, not {}", slide::kMostOverlap, job.overlap());
+  }
+  if (job.file_bytes() == 0) refuse("the file is empty, or file_bytes is not set");
+  return request;
+}
+
+void WireReceiver::begin(const slide::Briefing& briefing) {
+  v1::SlideResponse response;
+  v1::SlideInfo& info = *response.mutable_info();
+  info.set_format(briefing.format);
+  for (const slide::Level& level : briefing.levels) {
+    v1::SlideLevel& message = *info.add_levels();
+    message.set_width(level.shape.width);
+    message.set_height(level.shape.height);
+    message.set_downsample(level.downsample);
+    message.set_stored(level.is_stored);
+  }
+  info.set_level(briefing.level);
+  fill_region(briefing.area, *info.mutable_region());
+  info.set_pixel_size_um(briefing.pixel_size_um);
+  info.set_tile(briefing.tile);
+  info.set_overlap(briefing.overlap);
+  add_images(briefing.results, info);
+  send_(response);
+}
+
+void WireReceiver::progress(const slide::Progress& progress) {
+  v1::SlideResponse response;
+  response.mutable_progress()->set_pass_number(progress.pass);
+  response.mutable_progress()->set_pass_count(progress.passes);
+  response.mutable_progress()->set_fraction(progress.fraction);
+  send_(response);
+}
+
+void WireReceiver::tile(const std::string& name, Point corner, const Image& pixels) {
+  v1::SlideResponse response;
+  v1::ResultTile& tile = *response.mutable_tile();
+  tile.set_name(name);
+  fill_region(Rect::of(pixels.shape(), corner), *tile.mutable_region());
+  tile.set_data(deflate_raw(pixels));
+  send_(response);
+}
+
+void WireReceiver::rows(const std::string& name, const Table& rows) {
+  v1::SlideResponse response;
+  fill_table(name, rows, *response.mutable_rows());
+  send_(response);
+}
+
+void WireReceiver::geojson(std::string_view text) {
+  v1::SlideResponse response;
+  response.set_geojson(std::string(text));
+  send_(response);
+}
+
+void fill_summary(const slide::Summary& summary, std::string_view backend,
+                  v1::ProcessResponse& response) {
+  JobResult result;
+  result.backend = backend;
+  for (const auto& [name, decoder, source] : summary.inputs) {
+    result.inputs.push_back(
+        {name, source.shape, decoder, source.page, source.pages, source.pixel_size_um});
+  }
+  result.values = summary.values;
+  result.stages = summary.stages;
+  result.warnings = summary.warnings;
+  fill_response(std::move(result), response);
+  add_images(summary.results, response);
+  for (const slide::Result& table : summary.results) {
+    if (table.shape.type == Type::kTable) response.add_tables()->set_name(table.name);
+  }
+}
+
+}  // namespace cytomill

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+
+#include "server/api/handler.h"
+#include "server/rpc/authenticator.h"
+#include "server/rpc/open_calls.h"
+#include "server/rpc/uploads.h"
+
+namespace grpc {
+class ServerBuilder;
+}
+
+namespace cytomill {
+
+// ImageProcessor, on a completion queue and threads of its own. The threads of gRPC 1.51's callback
+// API sleep for 100 ms whenever they have been idle for a second.
+class Service {
+ public:
+  // Registers with `builder`. The other arguments must outlive the service.
+  Service(grpc::ServerBuilder& builder, const Access& access, Handler& handler, OpenCalls& calls,
+          Uploads& uploads);
+  ~Service();
+
+  // Call it once the server has started.
+  void accept_calls();
+  // Call it once the server has been shut down. Waits for the last calls to end.
+  void join();
+
+ private:
+  struct State;
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cytomill

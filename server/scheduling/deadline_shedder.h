@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+
+#include "server/scheduling/admission.h"
+
+namespace cytomill {
+
+// Counts the requests in one line, and refuses one that would not get through it by its deadline.
+// Without that, a queue that is longer than the clients' patience spends all of its time on
+// requests that expire halfway. Times are on the clock of now_ms(). Thread-safe.
+class Backlog {
+ public:
+  explicit Backlog(std::size_t lanes) : lanes_(lanes) {}
+
+  // Throws kOverloaded.
+  void enter(ClientId client, double now_ms, double deadline_ms);
+  void leave(ClientId client, double now_ms, bool succeeded);
+
+  [[nodiscard]] std::size_t size() const;
+
+ private:
+  // Of the results that left while every lane was busy. Older ones fade out.
+  struct Pace {
+    double results = 0;
+    double ms = 0;
+    std::optional<double> last_result_ms;
+  };
+
+  std::size_t lanes_;
+  mutable std::mutex mutex_;
+  std::size_t size_ = 0;
+  std::unordered_map<ClientId, std::size_t> by_client_;
+  Pace pace_;
+};
+
+}  // namespace cytomill

@@ -1,0 +1,100 @@
+#include "server/scheduling/device_scheduler.h"
+
+#include <utility>
+
+namespace cytomill {
+
+Line::Line(const BackendOptions& backend, const SchedulerOptions& options, const std::string& place)
+    : backend_(*backend.backend), on_batch_(options.on_batch), backlog_(backend.lanes) {
+  for (int i = 0; i < options.cpu_workers; ++i) {
+    encoding_.add_worker(&Task::encode, Task::succeed);
+    cpu_decoding_.add_worker(&Task::decode_on_cpu,
+                             [this](TaskPtr task) { running_.push(std::move(task)); });
+  }
+  for (int i = 0; i < backend.lanes; ++i) add_lane(place + "lane " + std::to_string(i));
+  for (int i = 0; i < backend.batch_decoders; ++i) {
+    add_decoder(place + "decoder " + std::to_string(i));
+  }
+}
+
+void Line::start(TaskPtr task) {
+  const bool batched = !decoders_.empty() && !task->batch_sources().empty();
+  (batched ? batch_decoding_ : cpu_decoding_).push(std::move(task));
+}
+
+std::size_t Line::waiting() const {
+  return batch_decoding_.waiting() + cpu_decoding_.waiting() + running_.waiting() +
+         encoding_.waiting();
+}
+
+void Line::add_lane(const std::string& name) {
+  Lane& lane = *lanes_.emplace_back(backend_.make_lane());
+  running_.add_worker([this, &lane, name](Task& task) { run(task, lane, name); },
+                      [this](TaskPtr task) { encoding_.push(std::move(task)); });
+}
+
+// Memory runs out for whichever request asks next, which need not be the one that took it. So a
+// request fails for lack of memory only if it does not fit with the lanes to itself.
+void Line::run(Task& task, Lane& lane, const std::string& name) {
+  ++busy_lanes_;
+  const std::unique_ptr<std::atomic<int>, void (*)(std::atomic<int>*)> busy(
+      &busy_lanes_, [](std::atomic<int>* count) { --*count; });
+  try {
+    std::unique_lock door(memory_door_);
+    const std::shared_lock with_others(memory_);
+    door.unlock();
+    task.run(lane, name);
+    return;
+  } catch (const std::exception&) {
+    if (current_error().code() != ErrorCode::kOutOfMemory) throw;
+  }
+  task.check_wanted();
+  task.decode_on_cpu();
+  const std::scoped_lock door(memory_door_);
+  const std::scoped_lock alone(memory_);
+  task.run(lane, name);
+}
+
+void Line::add_decoder(const std::string& name) {
+  std::unique_ptr<BatchDecoder> made = backend_.make_decoder();
+  if (!made) return;
+  BatchDecoder& decoder = *decoders_.emplace_back(std::move(made));
+  batch_decoding_.add_batch_worker(
+      [&decoder](std::size_t waiting) { return decoder.batch_size(waiting); },
+      [this, &decoder, name](std::vector<TaskPtr>& tasks) {
+        try {
+          decode_batch(decoder, name, tasks);
+        } catch (const std::exception&) {
+          // A bad image is declined, not thrown, so this is the decoder's own failure.
+          if (const Error error = current_error(); error.code() != ErrorCode::kOutOfMemory) {
+            for (TaskPtr& task : tasks) Task::fail(std::move(task), error);
+            return;
+          }
+        }
+        for (TaskPtr& task : tasks) {
+          Station& next = task->is_decoded() ? running_ : cpu_decoding_;
+          next.push(std::move(task));
+        }
+      });
+}
+
+void Line::decode_batch(BatchDecoder& decoder, const std::string& name,
+                        std::vector<TaskPtr>& tasks) {
+  std::vector<const Source*> sources;
+  std::vector<std::size_t> counts;
+  for (const TaskPtr& task : tasks) {
+    const std::vector<const Source*> own = task->batch_sources();
+    sources.insert(sources.end(), own.begin(), own.end());
+    counts.push_back(own.size());
+  }
+  on_batch_(sources.size());
+  BatchDecoder::Batch batch = decoder.decode(sources);
+  batch.time.worker = name;
+  std::span<ResidentPtr> images = batch.images;
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    tasks[i]->accept_batch(images.first(counts[i]), decoder.name(), batch.time);
+    images = images.subspan(counts[i]);
+  }
+}
+
+}  // namespace cytomill

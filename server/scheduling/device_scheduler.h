@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <shared_mutex>
+#include <string>
+#include <vector>
+
+#include "server/scheduling/deadline_shedder.h"
+#include "server/scheduling/scheduler.h"
+#include "server/scheduling/worker_pool.h"
+
+namespace cytomill {
+
+// All the stages for one back end on one device. Lines share no threads, so a slow one cannot hold
+// up another.
+class Line {
+ public:
+  // `place` is put before the names of its lanes and decoders.
+  Line(const BackendOptions& backend, const SchedulerOptions& options, const std::string& place);
+
+  void start(TaskPtr task);
+
+  [[nodiscard]] Backend& backend() const { return backend_; }
+  Backlog& backlog() { return backlog_; }
+  [[nodiscard]] int busy_lanes() const { return busy_lanes_; }
+  [[nodiscard]] std::size_t waiting() const;
+
+ private:
+  // Room for a few decoded batches, so that decoders can hand one over and start the next.
+  static constexpr std::size_t kHandOverCapacity = 64;
+
+  void add_lane(const std::string& name);
+  void run(Task& task, Lane& lane, const std::string& name);
+  void add_decoder(const std::string& name);
+  void decode_batch(BatchDecoder& decoder, const std::string& name, std::vector<TaskPtr>& tasks);
+
+  Backend& backend_;
+  std::function<void(std::size_t)> on_batch_;
+  Backlog backlog_;
+  std::vector<std::unique_ptr<BatchDecoder>> decoders_;
+  std::vector<std::unique_ptr<Lane>> lanes_;
+  std::atomic<int> busy_lanes_ = 0;
+  // Lanes share the first, except for one that needs all the memory. That one holds the second
+  // while it waits, or the others would never leave a gap.
+  std::shared_mutex memory_;
+  std::mutex memory_door_;
+  // Destroyed from the bottom up, so each station drains into ones that are still working.
+  Station encoding_{kHandOverCapacity};
+  Station running_{kHandOverCapacity};
+  Station cpu_decoding_;
+  Station batch_decoding_;
+};
+
+}  // namespace cytomill

@@ -1,0 +1,210 @@
+#include "server/scheduling/task.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "codec/geojson.h"
+#include "codec/memory_estimate.h"
+#include "codec/png/png.h"
+#include "core/base/cancellation.h"
+#include "core/base/refuse.h"
+#include "core/image/label_numbers.h"
+#include "pipeline/execute/execute.h"
+
+namespace cytomill {
+namespace {
+
+class ProfilerRange {
+ public:
+  ProfilerRange(const Backend& backend, const char* name) : backend_(backend) {
+    backend.push_profiler_range(name);
+  }
+  ProfilerRange(const ProfilerRange&) = delete;
+  ProfilerRange& operator=(const ProfilerRange&) = delete;
+  ~ProfilerRange() { backend_.pop_profiler_range(); }
+
+ private:
+  const Backend& backend_;
+};
+
+}  // namespace
+
+Task::Task(Job job, Admission::Ticket ticket, const std::atomic<bool>& device_lost, JobDone done)
+    : ticket_(std::move(ticket)),
+      planned_bytes_(ticket_.bytes()),
+      device_lost_(device_lost),
+      job_(std::move(job)),
+      done_(std::move(done)),
+      decoded_(job_.inputs.size()),
+      queued_at_ms_(now_ms()) {
+  result_.backend = job_.backend->name();
+  result_.stages.push_back({"queue", queued_at_ms_});
+  for (const auto& [name, source, read] : job_.inputs) {
+    result_.inputs.push_back({name, source.shape, decoder_name(source.format), source.page,
+                              source.pages, source.pixel_size_um});
+    if (result_.inputs.size() > job_.inputs.size() - job_.second_readings) continue;
+    for (const std::string& warning : source.warnings) {
+      result_.warnings.push_back(fmt::format("{}: {}", name, warning));
+    }
+  }
+}
+
+bool Task::is_decoded() const {
+  return std::ranges::all_of(decoded_, [](const auto& input) { return input.has_value(); });
+}
+
+std::vector<const Source*> Task::batch_sources() const {
+  std::vector<const Source*> sources;
+  for (const JobInput& input : job_.inputs) {
+    if (job_.backend->decodes(input.source)) sources.push_back(&input.source);
+  }
+  return sources;
+}
+
+void Task::accept_batch(std::span<ResidentPtr> images, std::string_view decoder,
+                        const StageTime& time) {
+  std::size_t next = 0;
+  bool accepted = false;
+  for (std::size_t i = 0; i < job_.inputs.size(); ++i) {
+    if (!job_.backend->decodes(job_.inputs[i].source)) continue;
+    if (ResidentPtr image = std::move(images[next++])) {
+      decoded_[i] = std::move(image);
+      result_.inputs[i].decoder = decoder;
+      accepted = true;
+    }
+  }
+  if (accepted) {
+    result_.stages.push_back(time);
+  } else {
+    // It only waited for the others in its batch.
+    result_.stages.front().ms += time.ms;
+  }
+}
+
+template <class Work>
+void Task::timed(const char* stage, const Work& work) {
+  const ProfilerRange range(*job_.backend, stage);
+  const CancellationCheck check = [this] { check_wanted(); };
+  const CancellationScope scope(&check);
+  const double start_ms = now_ms();
+  work();
+  result_.stages.push_back({stage, start_ms, now_ms() - start_ms});
+}
+
+void Task::decode_on_cpu() {
+  timed("decode", [&] {
+    for (std::size_t i = 0; i < job_.inputs.size(); ++i) {
+      if (decoded_[i]) continue;
+      const JobInput& input = job_.inputs[i];
+      result_.inputs[i].decoder = decoder_name(input.source.format);
+      decoded_[i] =
+          input.read
+              ? input.read()
+              : in_context([&] { return input.name; },
+                           [&] { return decode(input.source, job_.backend->host_memory()); });
+    }
+  });
+}
+
+void Task::run(Lane& lane, const std::string& lane_name) {
+  std::vector<Decoded> inputs;
+  for (std::optional<Decoded>& input : decoded_) {
+    if (input) inputs.push_back(std::move(*input));
+    input.reset();
+  }
+  Execution execution = execute(job_.plan, std::move(inputs), lane, *this);
+  outputs_ = std::move(execution.outputs);
+  result_.values = std::move(execution.values);
+  std::ranges::move(execution.warnings, std::back_inserter(result_.warnings));
+  if (job_.assesses_quality) result_.quality = take_quality(result_.values, job_.plan.shapes[0]);
+  for (StageTime& stage : execution.stages) {
+    stage.worker = lane_name;
+    if (stage.name == kQualityStage && result_.stages.back().name == kQualityStage) {
+      result_.stages.back().ms += stage.ms;
+    } else {
+      result_.stages.push_back(stage);
+    }
+  }
+}
+
+void Task::encode_outlines(const OutlineSource& source) {
+  const Image& objects = std::get<Image>(outputs_[source.objects]);
+  const Table* table =
+      source.measurements ? &std::get<Table>(outputs_[*source.measurements]) : nullptr;
+  in_context([] { return std::string("geojson"); },
+             [&] { ticket_.grow_to(ticket_.bytes() + geojson_bytes(objects, table)); });
+  const Source& input = job_.inputs[input_behind(job_.plan, source.objects)].source;
+  OutlineFrame frame = OutlineFrame::of(input);
+  if (objects.width() != input.shape.width || objects.height() != input.shape.height) {
+    frame.orientation = 1;
+    result_.warnings.push_back(
+        fmt::format("geojson: the outlines are in the {}x{} pixels of {}, not in the input's",
+                    objects.width(), objects.height(), job_.plan.outputs[source.objects].name));
+  }
+  try {
+    result_.geojson = encode_geojson(objects, table, frame);
+  } catch (const Error& refusal) {
+    if (refusal.code() != ErrorCode::kInvalidArgument) throw;
+    result_.warnings.push_back(geojson_left_out(refusal));
+  }
+}
+
+void Task::encode() {
+  if (job_.returns_pixels) {
+    result_.pixels = std::move(outputs_);
+    return;
+  }
+  timed("encode", [&] {
+    if (job_.outlines) encode_outlines(*job_.outlines);
+    for (std::size_t i = 0; i < job_.formats.size(); ++i) {
+      JobResult::Output& output = result_.outputs.emplace_back();
+      output.name = job_.plan.outputs[i].name;
+      if (const auto* image = std::get_if<Image>(&outputs_[i])) {
+        output.data = EncodedImage{image->shape(), job_.formats[i],
+                                   cytomill::encode(*image, job_.formats[i], job_.jpeg_quality),
+                                   image->type() == Type::kLabels ? count_objects(*image) : 0};
+      } else if (const auto* mask = std::get_if<DeflatedMask>(&outputs_[i])) {
+        output.data = EncodedImage{mask->shape, Format::kPng, encode_png(*mask)};
+      } else {
+        output.data = std::get<Table>(std::move(outputs_[i]));
+      }
+    }
+  });
+}
+
+void Task::check_wanted() {
+  if (device_lost_) throw device_lost_error();
+  if (now_ms() >= job_.deadline_ms) throw expired_error();
+  if (job_.cancelled != nullptr && *job_.cancelled) throw cancelled_error();
+}
+
+void Task::reserve(std::uint64_t bytes) {
+  ticket_.grow_to(planned_bytes_ + bytes);
+}
+
+void Task::enter_queue() {
+  queued_at_ms_ = now_ms();
+}
+
+void Task::leave_queue() {
+  result_.stages.front().ms += now_ms() - queued_at_ms_;
+  check_wanted();
+}
+
+void Task::succeed(TaskPtr task) {
+  const JobDone done = std::move(task->done_);
+  JobResult result = std::move(task->result_);
+  result.inputs.resize(result.inputs.size() - task->job_.second_readings);
+  result.ticket = std::move(task->ticket_);
+  task.reset();
+  done(std::move(result));
+}
+
+void Task::fail(TaskPtr task, const Error& error) {
+  const JobDone done = std::move(task->done_);
+  task.reset();
+  done(error);
+}
+
+}  // namespace cytomill

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "pipeline/execute/hooks.h"
+#include "server/scheduling/admission.h"
+#include "server/scheduling/job.h"
+
+namespace cytomill {
+
+// An admitted job on its way through the stages. One thread holds it at a time.
+class Task final : public Supervisor {
+ public:
+  Task(Job job, Admission::Ticket ticket, const std::atomic<bool>& device_lost, JobDone done);
+
+  [[nodiscard]] ClientId client() const { return job_.client; }
+  [[nodiscard]] bool is_decoded() const;
+  // The inputs that the back end may be able to decode itself.
+  [[nodiscard]] std::vector<const Source*> batch_sources() const;
+  // `images` answers batch_sources(), in order. Null ones are left for decode_on_cpu.
+  void accept_batch(std::span<ResidentPtr> images, std::string_view decoder, const StageTime& time);
+  void decode_on_cpu();
+  // This uses up the decoded inputs, even if it throws.
+  void run(Lane& lane, const std::string& lane_name);
+  void encode();
+
+  // Throws if the result is no longer wanted.
+  void check_wanted() override;
+  void reserve(std::uint64_t bytes) override;
+
+  // Bracket each stay in a queue. Leaving throws as check_wanted() does.
+  void enter_queue();
+  void leave_queue();
+
+  // Each frees the task before it reports. Its ticket goes with a result, and is otherwise given
+  // up.
+  static void succeed(std::unique_ptr<Task> task);
+  static void fail(std::unique_ptr<Task> task, const Error& error);
+
+ private:
+  template <class Work>
+  void timed(const char* stage, const Work& work);
+  void encode_outlines(const OutlineSource& source);
+
+  Admission::Ticket ticket_;  // First, so that it is given up last.
+  std::uint64_t planned_bytes_;
+  const std::atomic<bool>& device_lost_;
+  Job job_;
+  JobDone done_;
+  std::vector<std::optional<Decoded>> decoded_;
+  std::vector<Data> outputs_;
+  JobResult result_;
+  double queued_at_ms_;
+};
+
+using TaskPtr = std::unique_ptr<Task>;
+
+}  // namespace cytomill

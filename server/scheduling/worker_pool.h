@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <thread>
+#include <vector>
+
+#include "server/scheduling/fair_queue.h"
+#include "server/scheduling/task.h"
+
+namespace cytomill {
+
+// A queue with the threads that empty it. Destroying it lets them finish what is queued.
+class Station {
+ public:
+  Station() = default;
+  explicit Station(std::size_t capacity) : queue_(capacity) {}
+  Station(const Station&) = delete;
+  Station& operator=(const Station&) = delete;
+  ~Station() { queue_.close(); }
+
+  void push(TaskPtr task);
+
+  // `work` gets the tasks that were taken together, less any that are no longer wanted.
+  void add_batch_worker(std::function<std::size_t(std::size_t waiting)> how_many,
+                        std::function<void(std::vector<TaskPtr>&)> work);
+
+  // Takes one task at a time through `work`, and then hands it to `next`.
+  void add_worker(std::function<void(Task&)> work, std::function<void(TaskPtr)> next);
+
+  [[nodiscard]] std::size_t waiting() const { return queue_.size(); }
+
+ private:
+  WorkQueue<TaskPtr> queue_;
+  std::vector<std::jthread> threads_;
+};
+
+// Fails the task, and leaves it null, if `work` throws.
+void attempt(TaskPtr& task, const std::function<void(Task&)>& work);
+
+}  // namespace cytomill

@@ -1,0 +1,98 @@
+#include "server/slides/scheduled_tiles.h"
+
+#include <chrono>
+#include <future>
+#include <memory>
+#include <thread>
+#include <utility>
+
+#include "core/base/refuse.h"
+#include "server/scheduling/memory_estimate.h"
+
+namespace cytomill {
+namespace {
+
+constexpr std::chrono::milliseconds kPause(10);
+
+}  // namespace
+
+// Slides that each hold what the other lacks would otherwise wait for ever.
+template <class Attempt>
+auto SlideHost::when_there_is_room(const Attempt& attempt) {
+  constexpr double kPatienceMs = 60'000;
+  for (const double end_ms = now_ms() + kPatienceMs;; std::this_thread::sleep_for(kPause)) {
+    check();
+    try {
+      return attempt();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kOverloaded || now_ms() > end_ms) throw;
+    }
+  }
+}
+
+Execution SlideHost::run(Plan plan, std::span<Input> inputs) {
+  plan.engine = engine_of(backend_);
+  while (!lanes_.try_acquire_for(kPause)) check();
+  const std::unique_ptr<std::counting_semaphore<>, void (*)(std::counting_semaphore<>*)> lane(
+      &lanes_, [](std::counting_semaphore<>* lanes) { lanes->release(); });
+  return when_there_is_room([&] { return run_once(plan, inputs); });
+}
+
+Execution SlideHost::run_once(const Plan& plan, std::span<Input> inputs) {
+  Job job{.backend = &backend_,
+          .inputs = {},
+          .plan = plan,
+          .formats = {},
+          .returns_pixels = true,
+          .client = call_.client,
+          .cancelled = &call_.cancelled};
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const std::optional<Mosaic>& mosaic = inputs[i].mosaic;
+    job.inputs.push_back(
+        {"",
+         {.shape = plan.shapes[i], .bytes = {}, .mosaic = mosaic ? &*mosaic : nullptr},
+         inputs[i].read});
+  }
+  job.working_bytes = working_bytes(job, config_.workers);
+  {
+    // The job would otherwise wait for its own slide to give memory up.
+    const std::scoped_lock lock(account_mutex_);
+    const std::uint64_t needed = account_.bytes() + job.working_bytes;
+    if (needed > scheduler_.admission().bytes_for_newcomers()) {
+      refuse(
+          "the slide needs {} bytes of memory, and an eighth to spare; the limit is {} "
+          "(--max-queue-bytes), so try a smaller --tile",
+          needed, config_.max_queue_bytes);
+    }
+  }
+  const auto outcome = std::make_shared<std::promise<JobOutcome>>();
+  scheduler_.submit(std::move(job),
+                    [outcome](JobOutcome done) { outcome->set_value(std::move(done)); });
+  JobOutcome done = outcome->get_future().get();
+  if (const auto* error = std::get_if<Error>(&done)) throw Error(*error);
+  auto& result = std::get<JobResult>(done);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (result.inputs[i].decoder != decoder_name(Format::kRaw))
+      inputs[i].decoder = result.inputs[i].decoder;
+  }
+  // What the CPU reads is timed by the slide.
+  std::erase_if(result.stages, [](const StageTime& stage) {
+    return stage.name == "decode" && stage.worker.empty();
+  });
+  return {std::move(result.pixels), std::move(result.values), std::move(result.warnings),
+          std::move(result.stages)};
+}
+
+void SlideHost::check() {
+  if (now_ms() >= call_.deadline_ms) throw expired_error();
+  if (call_.cancelled) throw cancelled_error();
+}
+
+void SlideHost::reserve(std::uint64_t bytes) {
+  when_there_is_room([&] {
+    const std::scoped_lock lock(account_mutex_);
+    account_.grow_to(account_.bytes() + bytes);
+  });
+}
+
+}  // namespace cytomill

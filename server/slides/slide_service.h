@@ -1,0 +1,81 @@
+#pragma once
+
+#include <grpcpp/support/byte_buffer.h>
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <semaphore>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "cytomill/v1/image_processor.pb.h"
+#include "server/backends.h"
+#include "server/config.h"
+#include "server/rpc/call_state.h"
+#include "server/scheduling/fair_queue.h"
+#include "server/scheduling/scheduler.h"
+#include "server/telemetry/metrics.h"
+#include "slide/store/spool.h"
+
+namespace cytomill {
+
+// A ProcessSlide call's messages. Each function waits.
+class SlideLink {
+ public:
+  virtual ~SlideLink() = default;
+
+  // Sends the reply's headers, which tell the client that its job is accepted.
+  virtual void invite_upload() = 0;
+  // False once the client has closed its side, or has gone. Throws if the upload is too slow, or a
+  // message too large.
+  virtual bool read(grpc::ByteBuffer& message) = 0;
+  // Thread-safe. False if the client has gone.
+  virtual bool write(const grpc::ByteBuffer& message) = 0;
+};
+
+// Gives each slide a thread, because it waits for its client, the disk and the lanes.
+class SlideDesk {
+ public:
+  // Gets the summary, which has only its id after an error. The slide's files are gone by then.
+  using Done = std::function<void(v1::ProcessResponse, std::optional<Error>)>;
+
+  SlideDesk(const Config& config, const Backends& backends, Scheduler& scheduler, Metrics& metrics);
+  SlideDesk(const SlideDesk&) = delete;
+  SlideDesk& operator=(const SlideDesk&) = delete;
+  ~SlideDesk() { waiting_.close(); }
+
+  // Thread-safe, and never waits. It either throws kOverloaded, or calls `done` later, on the
+  // slide's thread. `link` and `call` must stay valid until then.
+  void submit(SlideLink& link, const CallState& call, Done done);
+
+  slide::Spool& spool() { return spool_; }
+
+ private:
+  struct Visit {
+    SlideLink* link;
+    const CallState* call;
+    Done done;
+  };
+
+  void attend(const Visit& visit);
+  void serve(SlideLink& link, const CallState& call, v1::ProcessResponse& summary);
+  void receive_file(SlideLink& link, std::uint64_t size, slide::SpoolFolder& folder,
+                    slide::Host& host);
+
+  const Config& config_;
+  const Backends& backends_;
+  Scheduler& scheduler_;
+  Metrics& metrics_;
+  slide::Spool spool_;
+  // By back end: all its lanes but one, so that a field need not wait for a tile.
+  std::map<std::string_view, std::counting_semaphore<>> lanes_;
+  std::atomic<int> in_progress_ = 0;
+  WorkQueue<Visit> waiting_;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace cytomill

@@ -1,0 +1,33 @@
+#pragma once
+
+// Results on their way to the receiver, in parts that fit gRPC's default limit of 4 MiB.
+
+#include <cstddef>
+#include <functional>
+#include <string>
+
+#include "slide/output/result_sink.h"
+#include "slide/reduce/tile_reducer.h"
+
+namespace cytomill::slide {
+
+// Sends `area` of a result, from an image of `window`.
+void send_pixels(Receiver& receiver, const std::string& name, const Image& pixels,
+                 const Rect& window, const Rect& area);
+
+void send_table(Receiver& receiver, const std::string& name, const Table& table);
+
+// An object's outline, as GeoJSON's geometry.
+struct Feature {
+  Label label;
+  std::string geometry;
+};
+
+// `feature_of` takes a row, from 0. `measurements` may be null.
+void send_geojson(Receiver& receiver, std::size_t rows,
+                  const std::function<Feature(std::size_t)>& feature_of, const Table* measurements);
+
+// Sends a node's pixels as each tile has them.
+GathererPtr gather_for_sending(Context& context, Slot slot, Receiver& receiver, std::string name);
+
+}  // namespace cytomill::slide

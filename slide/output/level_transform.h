@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/image/outlines.h"
+#include "core/image/table.h"
+
+namespace cytomill::slide {
+
+// From the pixels that were processed to those of level 0. Whole numbers stay whole, by rounding.
+struct Placement {
+  Point corner{};  // Of the processed area, in its level.
+  double downsample = 1;
+
+  [[nodiscard]] bool changes_nothing() const {
+    return corner.x == 0 && corner.y == 0 && downsample == 1;
+  }
+  // For a table from measure. It leaves any other as it is.
+  void apply(Table& objects) const;
+  void apply(Outline& outline) const;
+};
+
+}  // namespace cytomill::slide

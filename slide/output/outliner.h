@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "codec/geojson.h"
+#include "slide/output/delivery.h"
+#include "slide/output/level_transform.h"
+#include "slide/reduce/tile_reducer.h"
+
+namespace cytomill::slide {
+
+// Traces each object once all its runs are in, and keeps its GeoJSON geometry in the spool.
+class Outliner final : public Gatherer {
+ public:
+  Outliner(Context& context, Slot labels, const Placement& placement, const OutlineFrame& frame)
+      : Gatherer(context, labels), placement_(placement), frame_(frame), file_(context.folder) {}
+
+  Needs begin_pass(int) override;
+  void take(const TilePixels& pixels) override;
+  void end_pass(int) override;
+  [[nodiscard]] const char* stage() const override { return "outline"; }
+
+  // If an object was too large to trace, there are no outlines, and a warning says so.
+  [[nodiscard]] bool is_past_limit() const { return is_past_limit_; }
+  [[nodiscard]] std::size_t count() const { return places_.size(); }
+  // Of the object in that row, from 0.
+  [[nodiscard]] Feature feature(std::size_t row) const;
+
+ private:
+  struct Place {
+    std::uint64_t offset;
+    std::uint64_t size;
+  };
+
+  // Nothing until the object's last runs have come, or if it is too large.
+  std::optional<Outline> add_part(Label object, std::vector<Run> runs);
+
+  Placement placement_;
+  OutlineFrame frame_;
+  std::atomic<bool> is_past_limit_ = false;
+  std::string warning_;
+  SpoolFile file_;
+  Assembly<std::vector<Run>> assembly_;
+  std::vector<Place> places_;
+};
+
+}  // namespace cytomill::slide

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/image/rect.h"
+#include "core/image/table.h"
+#include "slide/read/slide.h"
+
+namespace cytomill::slide {
+
+// Each message has a cost of its own, so masks, which are small, go in larger parts.
+inline int result_tile_side(Type type) {
+  return type == Type::kMask ? 2048 : 512;
+}
+
+struct Result {
+  std::string name;
+  Shape shape;
+  Label object_count = 0;  // For labels, once they are complete.
+};
+
+// What is about to be done.
+struct Briefing {
+  std::string format;
+  std::vector<Level> levels;
+  int level = 0;
+  Rect area;  // In that level.
+  double pixel_size_um = 0;
+  int tile = 0;  // 0 for one piece.
+  int overlap = 0;
+  std::vector<Result> results{};
+};
+
+struct Progress {
+  int pass;  // From 1.
+  int passes;
+  double fraction;
+};
+
+// Takes a slide's results, as SlideResponse describes them. It may wait, and may throw. Several
+// threads call it at once.
+class Receiver {
+ public:
+  virtual ~Receiver() = default;
+
+  virtual void begin(const Briefing& briefing) = 0;
+  virtual void progress(const Progress& progress) = 0;
+  virtual void tile(const std::string& name, Point corner, const Image& pixels) = 0;
+  virtual void rows(const std::string& name, const Table& rows) = 0;
+  virtual void geojson(std::string_view text) = 0;
+};
+
+}  // namespace cytomill::slide

@@ -1,0 +1,72 @@
+#pragma once
+
+// Slide files, whatever their format.
+
+#include <memory>
+#include <memory_resource>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codec/jpeg/mosaic.h"
+#include "core/image/rect.h"
+#include "core/image/source.h"
+#include "slide/store/spool.h"
+#include "slide/tile_executor.h"
+
+namespace cytomill::slide {
+
+struct Level {
+  Shape shape;
+  double downsample = 1;  // How many pixels of level 0 one of its own is wide.
+  bool is_stored = true;  // Otherwise it is the level before, halved.
+};
+
+// One page of a file. Thread-safe.
+class Slide {
+ public:
+  struct Facts {
+    std::string format;
+    std::string_view decoder;
+    Source source;  // Of level 0.
+    std::vector<Level> levels{};
+  };
+
+  virtual ~Slide() = default;
+
+  [[nodiscard]] const Facts& facts() const { return facts_; }
+  // `area` lies inside that level. A pixel is the same whatever area it is read with.
+  Image read(int level, const Rect& area, std::pmr::memory_resource* memory) const;
+  // As Plane::read_mosaic.
+  virtual std::optional<Mosaic> read_mosaic(int /*level*/, const Rect& /*area*/, int /*strips*/,
+                                            std::pmr::memory_resource*) const {
+    return std::nullopt;
+  }
+
+  // Adds levels by halving the last, until one has no more than `pixels`.
+  void add_levels_down_to(std::int64_t pixels);
+
+ protected:
+  explicit Slide(Facts facts) : facts_(std::move(facts)) {}
+
+  // From the finest to the coarsest.
+  void add_stored_level(const Shape& shape);
+
+ private:
+  virtual Image read_stored(int level, const Rect& area,
+                            std::pmr::memory_resource* memory) const = 0;
+
+  Facts facts_;
+};
+
+// Opens the folder's upload, and refuses one that cannot be read or is past the bounds. Only
+// formats that keep a slide in one file get to OpenSlide, because the others name files for it to
+// open.
+std::unique_ptr<Slide> open_slide(SpoolFolder& folder, std::optional<int> page,
+                                  const ReadOptions& options, const Bounds& bounds, Host& host);
+
+// As Source::can_be_labels, for a page of that upload. False if it cannot be read.
+bool can_be_labels(const SpoolFolder& folder, std::optional<int> page);
+
+}  // namespace cytomill::slide

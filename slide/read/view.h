@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "slide/output/level_transform.h"
+#include "slide/read/region_source.h"
+#include "slide/read/slide.h"
+#include "slide/tiling/tile_workers.h"
+
+namespace cytomill::slide {
+
+// A region of a slide at one level, as an image of its own.
+class View final : public Plane {
+ public:
+  // `region` is in the pixels of level 0, and lies inside it. The view has every pixel that it
+  // touches.
+  View(const Slide& slide, int level, const Rect& region);
+  // At the finest level where it has no more than `pixels`, or else the coarsest.
+  static View fitting(const Slide& slide, const Rect& region, std::int64_t pixels);
+
+  [[nodiscard]] int level() const { return level_; }
+  [[nodiscard]] const Rect& area() const { return area_; }
+  [[nodiscard]] Shape shape() const { return area_.shape(slide_.facts().source.shape); }
+  [[nodiscard]] Placement placement() const {
+    return {area_.corner(), slide_.facts().levels[level_].downsample};
+  }
+
+  [[nodiscard]] Image read(const Rect& area, std::pmr::memory_resource* memory) const override {
+    return slide_.read(level_, area.moved(area_.left, area_.top), memory);
+  }
+  [[nodiscard]] std::optional<Mosaic> read_mosaic(
+      const Rect& area, int strips, std::pmr::memory_resource* memory) const override {
+    return slide_.read_mosaic(level_, area.moved(area_.left, area_.top), strips, memory);
+  }
+  // It takes one of the crew's passes.
+  [[nodiscard]] Image read_whole(Crew& crew, std::pmr::memory_resource* memory) const;
+
+ private:
+  const Slide& slide_;
+  int level_;
+  Rect area_;
+};
+
+}  // namespace cytomill::slide

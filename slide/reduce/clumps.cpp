@@ -1,0 +1,78 @@
+#include "slide/reduce/clumps.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace cytomill::slide {
+
+void Clumps::Sizes::add(const Rect& box, int overlap) {
+  const int side = std::max(box.width(), box.height());
+  longest = std::max(longest, side);
+  if (side > overlap) ++over_overlap;
+}
+
+void Clumps::take(const TilePixels& pixels) {
+  cpu::Runs runs(context_.workspace, pixels.own_part(0));
+  const Label count = runs.label_components(8);
+  std::vector<Rect> boxes(count + 1);
+  for (const Run& run : runs.all()) {
+    boxes[run.label] = boxes[run.label].with({run.start, run.y, run.end, run.y + 1});
+  }
+  const OuterPieces pieces(runs, count, pixels.area);
+  Tile& tile = tiles_[pixels.tile];
+  for (Label piece = 1; piece <= count; ++piece) {
+    if (pieces.numbers[piece] == 0) continue;
+    tile.outer_boxes.push_back(
+        std::exchange(boxes[piece], {}).moved(pixels.area.left, pixels.area.top));
+  }
+  for (const Rect& box : boxes) tile.sizes.add(box, context_.overlap);
+  seams_.add(pixels.tile, pieces);
+}
+
+void Clumps::end_pass(int) {
+  const Seams::Components components = seams_.join();
+  std::vector<Rect> boxes(components.count);
+  for (std::size_t tile = 0; tile < tiles_.size(); ++tile) {
+    for (std::size_t i = 0; i < tiles_[tile].outer_boxes.size(); ++i) {
+      Rect& box = boxes[components.of_piece[tile][i]];
+      box = box.with(tiles_[tile].outer_boxes[i]);
+    }
+  }
+  Sizes all;
+  for (const Rect& box : boxes) all.add(box, context_.overlap);
+  for (std::size_t tile = 0; tile < tiles_.size(); ++tile) {
+    Sizes& own = tiles_[tile].sizes;
+    all.over_overlap += own.over_overlap;
+    for (const std::uint32_t clump : components.of_piece[tile])
+      own.add(boxes[clump], context_.overlap);
+    all.longest = std::max(all.longest, own.longest);
+  }
+  if (all.over_overlap == 0 || !context_.has_seams_beyond_overlap()) return;
+  context_.warnings.push_back(fmt::format(
+      "{}: {} larger than the overlap of {} pixels, and may come out differently near seams; "
+      "--overlap {} covers all",
+      step().label,
+      all.over_overlap == 1 ? "1 clump is" : fmt::format("{} clumps are", all.over_overlap),
+      context_.overlap, all.longest));
+}
+
+int Clumps::margin_around(const Rect& area) const {
+  int longest = 0;
+  context_.grid.for_each_in(area, [&](int tile, const Rect&) {
+    longest = std::max(longest, tiles_[tile].sizes.longest);
+  });
+  return std::min(longest, context_.overlap);
+}
+
+int margin_without_mask(Context& context, const Step& step) {
+  if (context.has_seams_beyond_overlap()) {
+    context.warnings.push_back(fmt::format(
+        "{}: with no mask, the whole image is 1 clump, which is larger than the overlap of {} "
+        "pixels, so the result may differ near seams",
+        step.label, context.overlap));
+  }
+  return context.overlap;
+}
+
+}  // namespace cytomill::slide

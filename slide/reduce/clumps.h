@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "slide/reduce/seams.h"
+#include "slide/reduce/tile_reducer.h"
+
+namespace cytomill::slide {
+
+// Measures a mask's clumps, which are its 8-connected parts, for distance, peaks and watershed.
+// Those steps are exact in a window that holds each clump whole. So a tile takes only the margin
+// that the clumps near it call for, up to the overlap, and a warning counts those that need more.
+class Clumps final : public Gatherer {
+ public:
+  // `slot` is the first step that reads them.
+  Clumps(Context& context, Slot slot, Slot mask)
+      : Gatherer(context, slot),
+        mask_(mask),
+        seams_(context.grid, 8),
+        tiles_(context.grid.count()) {}
+
+  Needs begin_pass(int) override { return {{mask_}}; }
+  void take(const TilePixels& pixels) override;
+  void end_pass(int) override;
+
+  [[nodiscard]] int margin_around(const Rect& area) const;
+
+ private:
+  struct Sizes {
+    int longest = 0;  // The longest side of any clump's box.
+    std::int64_t over_overlap = 0;
+
+    void add(const Rect& box, int overlap);
+  };
+  struct Tile {
+    Sizes sizes;
+    std::vector<Rect> outer_boxes;
+  };
+
+  Slot mask_;
+  Seams seams_;
+  std::vector<Tile> tiles_;
+};
+
+// For a step that has no mask, so that the whole image is its one clump. Returns its margin.
+int margin_without_mask(Context& context, const Step& step);
+
+}  // namespace cytomill::slide

@@ -1,0 +1,188 @@
+// What makes a slide's objects: label, watershed, and an input that is a label image.
+
+#include <algorithm>
+#include <atomic>
+#include <limits>
+#include <unordered_map>
+#include <utility>
+
+#include "core/base/refuse.h"
+#include "core/image/label_numbers.h"
+#include "slide/reduce/seams.h"
+#include "slide/reduce/tile_reducer.h"
+
+namespace cytomill::slide {
+namespace {
+
+class Labeller : public Gatherer {
+ public:
+  Labeller(Context& context, Slot slot)
+      : Gatherer(context, slot), runs_(std::make_shared<RunStore>(context.folder, context.grid)) {}
+
+ protected:
+  void keep(int tile, const Pieces& pieces) {
+    // All that numbering takes for a piece, and then a filter or two.
+    constexpr std::uint64_t kPieceBytes = 48;
+    if (pieces_.fetch_add(pieces.count) + pieces.count > context_.bounds.objects) {
+      refuse("there are more objects than the limit of {} (--max-slide-objects)",
+             context_.bounds.objects);
+    }
+    context_.host.reserve(kPieceBytes * pieces.count);
+    runs_->put(tile, pieces.runs);
+  }
+
+  void conclude(const std::shared_ptr<Objects>& objects) {
+    node().plane = objects;
+    report("count", objects->count());
+  }
+
+  std::shared_ptr<RunStore> runs_;
+
+ private:
+  std::atomic<std::size_t> pieces_ = 0;
+};
+
+// label, whose objects are numbered by their first pixels in the whole image.
+class Components final : public Labeller {
+ public:
+  using Labeller::Labeller;
+
+  Needs begin_pass(int) override { return {{input()}}; }
+
+  void take(const TilePixels& pixels) override {
+    const Pieces pieces =
+        Pieces::of_mask(context_.workspace, pixels.own_part(0), pixels.area, connectivity_);
+    keep(pixels.tile, pieces);
+    seams_.add(pixels.tile, pieces);
+    std::vector<std::uint64_t>& firsts = first_pixels_[pixels.tile];
+    firsts.assign(pieces.count, kNowhere);
+    for (const Run& run : pieces.runs) {
+      firsts[run.label - 1] =
+          std::min(firsts[run.label - 1], static_cast<std::uint64_t>(run.y) << 32 | run.start);
+    }
+  }
+
+  void end_pass(int) override {
+    Seams::Components components = seams_.join();
+    std::vector<std::uint64_t> firsts(components.count, kNowhere);
+    for (std::size_t tile = 0; tile < first_pixels_.size(); ++tile) {
+      const std::vector<std::uint64_t> own = std::move(first_pixels_[tile]);
+      for (std::size_t i = 0; i < own.size(); ++i) {
+        std::uint64_t& first = firsts[components.of_piece[tile][i]];
+        first = std::min(first, own[i]);
+      }
+    }
+    std::vector<std::pair<std::uint64_t, std::uint32_t>> order;
+    for (std::uint32_t i = 0; i < components.count; ++i) {
+      if (firsts[i] != kNowhere) order.emplace_back(firsts[i], i);
+    }
+    std::ranges::sort(order);
+    std::vector<Label> numbers(components.count);
+    Label count = 0;
+    for (const auto& entry : order) numbers[entry.second] = ++count;
+    for (std::vector<std::uint32_t>& tile : components.of_piece) {
+      for (std::uint32_t& piece : tile) piece = numbers[piece];
+    }
+    conclude(
+        std::make_shared<Objects>(context_.grid, runs_, std::move(components.of_piece), count));
+  }
+
+ private:
+  static constexpr std::uint64_t kNowhere = std::numeric_limits<std::uint64_t>::max();
+
+  int connectivity_ = std::stoi(step().arguments.word("connectivity"));
+  Seams seams_{context_.grid, connectivity_};
+  // By tile, and then by piece less 1.
+  std::vector<std::vector<std::uint64_t>> first_pixels_{
+      static_cast<std::size_t>(context_.grid.count())};
+};
+
+// For objects whose labels are known before any seam is joined. All pieces with one label are one
+// object.
+class KnownLabels : public Labeller {
+ public:
+  using Labeller::Labeller;
+
+  void end_pass(int) override {
+    conclude(Objects::from_labels(context_.grid, runs_, std::move(labels_)));
+  }
+
+ protected:
+  // Keeps the tile's own part of a window's runs. `label_of` says which label each run's number
+  // stands for. Returns how many runs that part has.
+  template <class LabelOf>
+  std::size_t keep_runs(const TilePixels& pixels, const cpu::Runs& runs, const LabelOf& label_of) {
+    Pieces pieces;
+    std::unordered_map<Label, Label> piece_of;
+    for (const Run& whole : Pieces(runs, 0, pixels.window).runs) {
+      Run run = cut_to(pixels.area, whole);
+      if (run.length() == 0) continue;
+      const auto [entry, is_new] = piece_of.try_emplace(run.label, pieces.count + 1);
+      if (is_new) {
+        ++pieces.count;
+        labels_[pixels.tile].push_back(label_of(run.label));
+      }
+      run.label = entry->second;
+      pieces.runs.push_back(run);
+    }
+    keep(pixels.tile, pieces);
+    return pieces.runs.size();
+  }
+
+ private:
+  Objects::Numbers labels_ = Objects::Numbers(context_.grid.count());
+};
+
+// watershed. Each tile floods its own window, and each basin takes its marker's label.
+class Basins final : public KnownLabels {
+ public:
+  using KnownLabels::KnownLabels;
+
+  Needs begin_pass(int) override { return {{slot_}}; }
+
+  void take(const TilePixels& pixels) override {
+    const Objects& markers = context_.graph.objects(step().operands[1].slot);
+    // The flood started from this excerpt, and kept its numbers.
+    const std::vector<Label> marker_of = markers.excerpt(pixels.window).objects;
+    keep_runs(pixels, cpu::Runs(context_.workspace, *pixels.images.front()),
+              [&](Label basin) { return markers.label_of(marker_of[basin - 1]); });
+  }
+};
+
+class GivenLabels final : public KnownLabels {
+ public:
+  using KnownLabels::KnownLabels;
+
+  Needs begin_pass(int) override { return {{input()}}; }
+
+  void take(const TilePixels& pixels) override {
+    run_count_ +=
+        keep_runs(pixels, cpu::Runs(context_.workspace, *pixels.images.front()), std::identity());
+  }
+
+  void end_pass(int pass) override {
+    KnownLabels::end_pass(pass);
+    const std::string doubt = doubt_about_labels(context_.graph.objects(slot_).labels(), run_count_,
+                                                 step().shape.pixels());
+    if (!doubt.empty()) context_.warnings.push_back(step().label + ": " + doubt);
+  }
+
+ private:
+  std::atomic<std::int64_t> run_count_ = 0;
+};
+
+}  // namespace
+
+GathererPtr gather_label(Context& context, Slot slot) {
+  return std::make_unique<Components>(context, slot);
+}
+
+GathererPtr gather_watershed(Context& context, Slot slot) {
+  return std::make_unique<Basins>(context, slot);
+}
+
+GathererPtr gather_given_labels(Context& context, Slot slot) {
+  return std::make_unique<GivenLabels>(context, slot);
+}
+
+}  // namespace cytomill::slide

@@ -1,0 +1,276 @@
+// measure, filter and paint. Their sums are exact, so an object's parts can be added in any order.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstring>
+
+#include "cpu/runs/runs.h"
+#include "cpu/runs/sums.h"
+#include "cpu/steps/segmentation/distance.h"
+#include "pipeline/steps/objects.h"
+#include "slide/reduce/tile_reducer.h"
+
+namespace cytomill::slide {
+namespace {
+
+struct Sums {
+  ShapeSums shape{};
+  std::array<Moments, 3> levels{};
+};
+
+void join(const Sums& part, Sums& whole) {
+  cpu::join(part.shape, whole.shape);
+  for (std::size_t i = 0; i < part.levels.size(); ++i) cpu::join(part.levels[i], whole.levels[i]);
+}
+
+// The objects in and around a tile.
+struct Surroundings : Objects::Excerpt {
+  Surroundings(const Objects& all, const Rect& area) : Excerpt(all.excerpt(area)), window(area) {}
+
+  Rect window;
+  Image labels{Shape{}};              // If the perimeter or thickness is wanted.
+  std::vector<std::int64_t> deepest;  // By run, if thickness is wanted.
+};
+
+class Census : public Gatherer {
+ public:
+  using Gatherer::Gatherer;
+
+  Needs begin_pass(int) final {
+    columns_ = measurements(step());
+    wants_ = prepare();
+    if (step().operands.size() == 1) return {};
+    return {{step().operands[1].slot}};
+  }
+
+  [[nodiscard]] bool wants(int tile) const final { return objects().has_any_in(tile); }
+
+  void take(const TilePixels& pixels) final {
+    Surroundings near = look_around(pixels.area);
+    const Rect inner = pixels.area.seen_from(near.window);
+    const Point shift = near.window.seen_from(pixels.window).corner();
+    std::vector<Run> measured;  // In the coordinates of the image that is measured.
+    measured.reserve(near.runs.size());
+    for (Run& run : near.runs) {
+      run = cut_to(inner, run);
+      measured.push_back(moved(run, shift.x, shift.y));
+    }
+    const cpu::RunsByLabel by_label(context_.workspace, near.runs, near.objects.size());
+    by_label.for_each([&](Label label) {
+      Sums sums;
+      std::uint64_t& depth = sums.shape.extremes[ShapeSums::kDepth];
+      for (const std::uint32_t index : by_label[label]) {
+        const Run& run = near.runs[index];
+        if (run.length() == 0) continue;
+        cpu::add_run(moved(run, near.window.left, near.window.top), sums.shape);
+        if (wants_.perimeter) cpu::add_outline(run, near.labels, sums.shape);
+        if (wants_.thickness) depth = std::max<std::uint64_t>(depth, near.deepest[index]);
+      }
+      if (sums.shape.totals[ShapeSums::kArea] == 0) return;
+      if (!pixels.images.empty()) {
+        cpu::add_levels(measured, by_label[label], *pixels.images.front(), sums.levels.data());
+      }
+      add_part(near.objects[label - 1], sums);
+    });
+  }
+
+  void end_pass(int) final {
+    if (too_thick_ > 0) {
+      context_.warnings.push_back(fmt::format(
+          "{}: {} more than twice as thick as the overlap of {} pixels, so thickness may be too "
+          "high "
+          "there; raise --overlap",
+          step().label,
+          too_thick_ == 1 ? "1 clump is" : fmt::format("{} clumps are", too_thick_.load()),
+          context_.overlap));
+    }
+    conclude();
+  }
+
+ protected:
+  struct Wants {
+    bool perimeter = false;
+    bool thickness = false;
+  };
+
+  virtual Wants prepare() = 0;
+  // Once for each object, on any thread.
+  virtual void record(Label object, const Sums& sums) = 0;
+  virtual void conclude() = 0;
+
+  [[nodiscard]] const Objects& objects() const { return context_.graph.objects(input()); }
+  [[nodiscard]] const Measurements& columns() const { return columns_; }
+
+ private:
+  // A distance is exact if it is no longer than the margin. Most objects are thin, so a narrow
+  // margin is tried first.
+  [[nodiscard]] Surroundings look_around(const Rect& area) const {
+    // Whether a pixel's neighbour is on the rim depends on that one's neighbours.
+    constexpr int kOutlineMargin = 2;
+    constexpr int kFirstDepthMargin = 32;
+    const auto with_margin = [&](int margin) {
+      Surroundings near(objects(), context_.grid.around(area, margin));
+      near.labels = near.draw(context_.workspace.memory());
+      return near;
+    };
+    if (!wants_.thickness)
+      return wants_.perimeter ? with_margin(kOutlineMargin) : Surroundings(objects(), area);
+    const int widest = std::max(context_.overlap, kOutlineMargin);
+    for (int margin = std::min(kFirstDepthMargin, widest);; margin = std::min(4 * margin, widest)) {
+      Surroundings near = with_margin(margin);
+      // A depth is sought along a whole run, so none may be cut at a seam.
+      const cpu::Runs whole(context_.workspace, near.labels);
+      near.runs.assign(whole.all().begin(), whole.all().end());
+      near.deepest =
+          cpu::deepest_squares(context_.workspace, near.labels, whole, area.seen_from(near.window));
+      const auto is_exact = [&](std::int64_t square) {
+        return square <= std::int64_t{margin} * margin;
+      };
+      if (margin == widest || std::ranges::all_of(near.deepest, is_exact)) return near;
+    }
+  }
+
+  void add_part(Label object, const Sums& part) {
+    const std::optional<Sums> whole = assembly_.add(objects(), object, part, join);
+    if (!whole) return;
+    const auto overlap = static_cast<std::uint64_t>(context_.overlap);
+    if (context_.has_seams_beyond_overlap() &&
+        whole->shape.extremes[ShapeSums::kDepth] > overlap * overlap)
+      ++too_thick_;
+    record(object, *whole);
+  }
+
+  Measurements columns_{};
+  Wants wants_;
+  Assembly<Sums> assembly_;
+  std::atomic<std::int64_t> too_thick_ = 0;
+};
+
+class Measure final : public Census {
+ public:
+  using Census::Census;
+
+ private:
+  Wants prepare() override {
+    table_ = object_table(columns(), {});
+    context_.host.reserve(table_.columns.size() * sizeof(double) * objects().count());
+    for (Column& column : table_.columns) {
+      std::visit([&](auto& cells) { cells.resize(objects().count()); }, column.cells);
+    }
+    return {.perimeter = true, .thickness = true};
+  }
+
+  void record(Label object, const Sums& sums) override {
+    columns().of(objects().label_of(object), sums.shape, sums.levels.data(),
+                 [&](int column, double value) {
+                   std::visit(
+                       [&]<class Cell>(std::vector<Cell>& cells) {
+                         cells[object - 1] = static_cast<Cell>(value);
+                       },
+                       table_.columns[column].cells);
+                 });
+  }
+
+  void conclude() override {
+    node().table = std::move(table_);
+    report("count", objects().count());
+  }
+
+  Table table_;
+};
+
+class Filter final : public Census {
+ public:
+  using Census::Census;
+
+ private:
+  Wants prepare() override {
+    criteria_ = criteria(step());
+    is_kept_.resize(objects().count() + 1);
+    return {limits_perimeter(step()), criteria_.needs_thickness};
+  }
+
+  void record(Label object, const Sums& sums) override {
+    const Label label = objects().label_of(object);
+    is_kept_[object] = criteria_.pass(columns(), label, sums.shape, sums.levels.data()) ? 1 : 0;
+  }
+
+  void conclude() override {
+    const auto kept =
+        objects().filtered(std::exchange(is_kept_, {}), step().keeps_numbers_of().has_value());
+    node().plane = kept;
+    report("count", kept->count());
+  }
+
+  Criteria criteria_{};
+  std::vector<std::uint8_t> is_kept_;
+};
+
+struct Painting final : Plane {
+  Painting(const Objects& painted, const Shape& image)
+      : objects(painted),
+        shape(image),
+        pixel_bytes(image.row_bytes() / image.width),
+        palette(pixel_bytes * (painted.count() + 1)) {}
+
+  [[nodiscard]] Image read(const Rect& area, std::pmr::memory_resource* memory) const override {
+    Image image = Image::zeros(area.shape(shape), memory);
+    for (const Run& run : objects.runs_in(area)) {
+      char* row = image.row<char>(run.y - area.top);
+      for (int x = run.start; x < run.end; ++x) {
+        std::memcpy(row + (x - area.left) * pixel_bytes, &palette[run.label * pixel_bytes],
+                    pixel_bytes);
+      }
+    }
+    return image;
+  }
+
+  const Objects& objects;
+  Shape shape;
+  std::size_t pixel_bytes;
+  std::vector<char> palette;
+};
+
+class Paint final : public Census {
+ public:
+  using Census::Census;
+
+ private:
+  Wants prepare() override {
+    painting_ = std::make_shared<Painting>(objects(), step().shape);
+    return {};
+  }
+
+  void record(Label object, const Sums& sums) override {
+    with_sample_type(step().shape.type, [&]<class Sample>(Sample) {
+      for (int i = 0; i < step().shape.channels; ++i) {
+        const auto mean = mean_sample<Sample>(sums.shape, sums.levels[i]);
+        std::memcpy(&painting_->palette[object * painting_->pixel_bytes + i * sizeof(mean)], &mean,
+                    sizeof(mean));
+      }
+    });
+  }
+
+  void conclude() override { node().plane = painting_; }
+
+  std::shared_ptr<Painting> painting_;
+};
+
+}  // namespace
+
+GathererPtr gather_measure(Context& context, Slot slot) {
+  return std::make_unique<Measure>(context, slot);
+}
+
+GathererPtr gather_filter(Context& context, Slot slot) {
+  return std::make_unique<Filter>(context, slot);
+}
+
+GathererPtr gather_paint(Context& context, Slot slot) {
+  return std::make_unique<Paint>(context, slot);
+}
+
+}  // namespace cytomill::slide

@@ -1,0 +1,107 @@
+#pragma once
+
+// What needs the whole image. A gatherer sees every tile in one pass or two, and then leaves its
+// step's values and a plane or a table, or rewrites the step as one that a tile can run.
+
+#include <algorithm>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cpu/runtime/workspace.h"
+#include "slide/store/spool.h"
+#include "slide/tile_executor.h"
+#include "slide/tiling/graph.h"
+#include "slide/tiling/grid.h"
+
+namespace cytomill::slide {
+
+// What a slide's gatherers share. Only begin_pass and end_pass may change it.
+struct Context {
+  Host& host;
+  SpoolFolder& folder;
+  const Bounds& bounds;
+  const Grid& grid;
+  int overlap;
+  cpu::Workspace& workspace;  // Its work stays on the calling thread.
+  Graph graph{};
+  Values values{};
+  std::vector<std::string> warnings{};
+
+  // Whether a tile, with the widest margin, can see less than the whole image.
+  [[nodiscard]] bool has_seams_beyond_overlap() const {
+    return grid.count() > 1 && std::max(grid.whole().width(), grid.whole().height()) > overlap;
+  }
+};
+
+// The results that a gatherer asked for, in and around one tile.
+struct TilePixels {
+  int tile;
+  Rect area;    // The tile's own.
+  Rect window;  // What the images cover. Beyond the margin that was asked for, they may be wrong.
+  std::span<const Image* const> images;
+
+  // The tile's own pixels, in the images' coordinates.
+  [[nodiscard]] Rect inner() const { return area.seen_from(window); }
+  [[nodiscard]] Image own_part(std::size_t image) const { return cropped(*images[image], inner()); }
+};
+
+class Gatherer {
+ public:
+  struct Needs {
+    std::vector<Slot> results;
+    int margin = 0;
+  };
+
+  Gatherer(Context& context, Slot slot) : context_(context), slot_(slot) {}
+  virtual ~Gatherer() = default;
+
+  // It is asked before the arguments that use other steps' values are known.
+  [[nodiscard]] virtual int passes() const { return 1; }
+  // `pass` counts its own, from 0.
+  virtual Needs begin_pass(int pass) = 0;
+  [[nodiscard]] virtual bool wants(int /*tile*/) const { return true; }
+  // Several threads call it at once, each with another tile.
+  virtual void take(const TilePixels& pixels) = 0;
+  virtual void end_pass(int /*pass*/) {}
+  // What its work is timed as.
+  [[nodiscard]] virtual const char* stage() const { return "join"; }
+
+  [[nodiscard]] const Step& step() const { return node().step; }
+
+ protected:
+  [[nodiscard]] Node& node() const { return context_.graph[slot_]; }
+  [[nodiscard]] Slot input() const { return step().operands.front().slot; }
+  void report(const std::string& key, double value) const {
+    if (!step().name.empty()) context_.values[step().value_name(key)] = value;
+  }
+  [[nodiscard]] Slot derive(std::string_view text) const {
+    return context_.graph.derive(text, input(), step().label);
+  }
+
+  Context& context_;
+  Slot slot_;
+};
+
+using GathererPtr = std::unique_ptr<Gatherer>;
+
+// levels.cpp
+GathererPtr gather_threshold(Context& context, Slot slot);
+GathererPtr gather_normalize(Context& context, Slot slot);
+// statistics.cpp: for stats and focus.
+GathererPtr gather_statistics(Context& context, Slot slot);
+// floods.cpp
+GathererPtr gather_canny(Context& context, Slot slot);
+GathererPtr gather_fill_holes(Context& context, Slot slot);
+// labels.cpp
+GathererPtr gather_label(Context& context, Slot slot);
+GathererPtr gather_watershed(Context& context, Slot slot);
+// For a node that stands for an input's objects, and whose operand is that input's pixels.
+GathererPtr gather_given_labels(Context& context, Slot slot);
+// census.cpp
+GathererPtr gather_measure(Context& context, Slot slot);
+GathererPtr gather_filter(Context& context, Slot slot);
+GathererPtr gather_paint(Context& context, Slot slot);
+
+}  // namespace cytomill::slide

@@ -1,0 +1,109 @@
+#include "slide/store/tiled_labels.h"
+
+#include <algorithm>
+
+#include "core/image/label_numbers.h"
+
+namespace cytomill::slide {
+namespace {
+
+Objects::Excerpt seen_from(const Rect& area, std::vector<Run> runs) {
+  for (Run& run : runs) run = moved(run, -area.left, -area.top);
+  return {area.shape({Type::kLabels}), std::move(runs)};
+}
+
+}  // namespace
+
+Objects::Objects(const Grid& grid, std::shared_ptr<const RunStore> runs, Numbers numbers,
+                 Label count, std::vector<Label> labels)
+    : grid_(grid),
+      runs_(std::move(runs)),
+      numbers_(std::move(numbers)),
+      count_(count),
+      labels_(std::move(labels)),
+      tiles_of_(count + 1) {
+  std::vector<int> last_tile(count + 1, -1);
+  for (int tile = 0; tile < grid.count(); ++tile) {
+    for (const Label object : numbers_[tile]) {
+      if (std::exchange(last_tile[object], tile) != tile) ++tiles_of_[object];
+    }
+  }
+}
+
+std::shared_ptr<Objects> Objects::from_labels(const Grid& grid,
+                                              std::shared_ptr<const RunStore> runs,
+                                              Numbers labels) {
+  std::vector<Label> all;
+  for (const std::vector<Label>& tile : labels) all.insert(all.end(), tile.begin(), tile.end());
+  std::ranges::sort(all);
+  all.erase(std::ranges::unique(all).begin(), all.end());
+  for (std::vector<Label>& tile : labels) {
+    for (Label& piece : tile) piece = rank_of(piece, all);
+  }
+  const auto count = static_cast<Label>(all.size());
+  return std::make_shared<Objects>(grid, std::move(runs), std::move(labels), count, std::move(all));
+}
+
+bool Objects::has_any_in(int tile) const {
+  return std::ranges::any_of(numbers_[tile], [](Label object) { return object != 0; });
+}
+
+std::shared_ptr<Objects> Objects::filtered(std::span<const std::uint8_t> is_kept,
+                                           bool keeps_labels) const {
+  std::vector<Label> numbers(count_ + 1);
+  std::vector<Label> labels;
+  Label count = 0;
+  for (Label object = 1; object <= count_; ++object) {
+    if (is_kept[object] == 0) continue;
+    numbers[object] = ++count;
+    if (keeps_labels) labels.push_back(label_of(object));
+  }
+  Numbers changed = numbers_;
+  for (std::vector<Label>& tile : changed) {
+    for (Label& object : tile) object = numbers[object];
+  }
+  return std::make_shared<Objects>(grid_, runs_, std::move(changed), count, std::move(labels));
+}
+
+std::vector<Run> Objects::runs_in(const Rect& area) const {
+  std::vector<Run> runs;
+  grid_.for_each_in(area, [&](int tile, const Rect& part) {
+    for (Run run : runs_->read(tile, part)) {
+      run.label = numbers_[tile][run.label - 1];
+      if (run.label != 0) runs.push_back(run);
+    }
+  });
+  return runs;
+}
+
+Objects::Excerpt Objects::excerpt(const Rect& area) const {
+  Excerpt part = seen_from(area, runs_in(area));
+  std::unordered_map<Label, Label> local;
+  for (Run& run : part.runs) {
+    const auto [entry, is_new] = local.try_emplace(run.label, part.objects.size() + 1);
+    if (is_new) part.objects.push_back(run.label);
+    run.label = entry->second;
+  }
+  return part;
+}
+
+Image Objects::Excerpt::draw(std::pmr::memory_resource* memory) const {
+  Image labels = Image::zeros(shape, memory);
+  for (const Run& run : runs)
+    std::fill_n(labels.row<Label>(run.y) + run.start, run.length(), run.label);
+  return labels;
+}
+
+Image Objects::read_as_mask(const Rect& area, std::pmr::memory_resource* memory) const {
+  Image mask = Image::zeros(area.shape({Type::kMask}), memory);
+  for (const Run& run : runs_in(area)) draw(run, mask, area);
+  return mask;
+}
+
+Image Objects::read_with_labels(const Rect& area, std::pmr::memory_resource* memory) const {
+  Excerpt part = seen_from(area, runs_in(area));
+  for (Run& run : part.runs) run.label = label_of(run.label);
+  return part.draw(memory);
+}
+
+}  // namespace cytomill::slide

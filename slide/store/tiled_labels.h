@@ -1,0 +1,99 @@
+#pragma once
+
+// A whole slide's labels: runs in the spool, and in memory, which object each piece belongs to.
+// Objects count from 1 with no gaps. Each also has a label, which is the number that results show.
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "slide/read/region_source.h"
+#include "slide/store/stores.h"
+
+namespace cytomill::slide {
+
+class Objects final : public Plane {
+ public:
+  // By tile, and then by piece less 1. A piece of no object has 0.
+  using Numbers = std::vector<std::vector<Label>>;
+
+  // `labels` is by object less 1, and ascends. If it is empty, each object is its own label.
+  Objects(const Grid& grid, std::shared_ptr<const RunStore> runs, Numbers numbers, Label count,
+          std::vector<Label> labels = {});
+  // From each piece's label. The pieces that share one are an object.
+  static std::shared_ptr<Objects> from_labels(const Grid& grid,
+                                              std::shared_ptr<const RunStore> runs, Numbers labels);
+
+  [[nodiscard]] Label count() const { return count_; }
+  [[nodiscard]] Label label_of(Label object) const {
+    return labels_.empty() ? object : labels_[object - 1];
+  }
+  // Empty unless the objects were made from labels, or have kept theirs through a filter.
+  [[nodiscard]] std::span<const Label> labels() const { return labels_; }
+  [[nodiscard]] bool has_any_in(int tile) const;
+  // How many tiles an object lies in.
+  [[nodiscard]] std::uint32_t tiles_of(Label object) const { return tiles_of_[object]; }
+
+  // `is_kept` is by object. Unless they keep their labels, the objects that are left get new ones.
+  [[nodiscard]] std::shared_ptr<Objects> filtered(std::span<const std::uint8_t> is_kept,
+                                                  bool keeps_labels) const;
+
+  // With their objects' numbers. They are cut at seams, and each tile's are in raster order.
+  [[nodiscard]] std::vector<Run> runs_in(const Rect& area) const;
+
+  // The same, in the area's own coordinates, and with labels from 1 for this area alone.
+  struct Excerpt {
+    Shape shape;
+    std::vector<Run> runs;
+    std::vector<Label> objects{};  // By label less 1.
+
+    [[nodiscard]] Image draw(std::pmr::memory_resource* memory) const;
+  };
+  [[nodiscard]] Excerpt excerpt(const Rect& area) const;
+  [[nodiscard]] Image read(const Rect& area, std::pmr::memory_resource* memory) const override {
+    return excerpt(area).draw(memory);
+  }
+  [[nodiscard]] Image read_as_mask(const Rect& area, std::pmr::memory_resource* memory) const;
+  [[nodiscard]] Image read_with_labels(const Rect& area, std::pmr::memory_resource* memory) const;
+
+ private:
+  const Grid& grid_;
+  std::shared_ptr<const RunStore> runs_;
+  Numbers numbers_;
+  Label count_;
+  std::vector<Label> labels_;
+  std::vector<std::uint32_t> tiles_of_;
+};
+
+// Collects what each tile knows of an object. It holds only those that are begun and not complete.
+// Thread-safe.
+template <class Part>
+class Assembly {
+ public:
+  // Returns the whole once its last part has come. join(part, whole) adds one to another.
+  template <class Join>
+  std::optional<Part> add(const Objects& objects, Label object, Part part, const Join& join) {
+    if (objects.tiles_of(object) == 1) return part;
+    const std::scoped_lock lock(mutex_);
+    Open& open = open_[object];
+    join(part, open.whole);
+    if (++open.parts < objects.tiles_of(object)) return std::nullopt;
+    return std::move(open_.extract(object).mapped().whole);
+  }
+
+ private:
+  struct Open {
+    Part whole{};
+    std::uint32_t parts = 0;
+  };
+
+  std::mutex mutex_;
+  std::unordered_map<Label, Open> open_;
+};
+
+}  // namespace cytomill::slide

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "codec/jpeg/mosaic.h"
+#include "pipeline/execute/execute.h"
+
+namespace cytomill::slide {
+
+// What a slide runs on. Several threads call it at once.
+class Host {
+ public:
+  struct Input {
+    std::function<Image()> read;     // If memory runs out, it may be called a second time.
+    std::optional<Mosaic> mosaic{};  // Offered to the back end's decoder in place of that.
+    std::string_view decoder{};      // run() sets it if that decoder took the offer.
+  };
+
+  virtual ~Host() = default;
+
+  virtual Backend& backend() = 0;
+  // Waits for its turn on a lane.
+  virtual Execution run(Plan plan, std::span<Input> inputs) = 0;
+  // Throws if the result is no longer wanted.
+  virtual void check() = 0;
+  // Announces more memory, which the slide holds until it ends. Throws if there is no room.
+  virtual void reserve(std::uint64_t bytes) = 0;
+};
+
+// What a server's flags set.
+struct Bounds {
+  Limits limits{};
+  std::int64_t piece_pixels = 128'000'000;  // Of a tile with its margins, or a slide in one piece.
+  std::int64_t slide_pixels = 40'000'000'000;
+  std::size_t objects = 100'000'000;
+  // A slide takes fewer threads if their tiles would not fit in that memory.
+  int threads = 1;
+  std::uint64_t tile_bytes = std::uint64_t{3} << 30;
+};
+
+}  // namespace cytomill::slide

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/image/table.h"
+#include "pipeline/language/program.h"
+#include "slide/read/region_source.h"
+#include "slide/store/tiled_labels.h"
+
+namespace cytomill::slide {
+
+// An input or a result of the whole image. One with no plane is computed anew for each tile that
+// needs it.
+struct Node {
+  Step step;  // An input has only the shape.
+  std::shared_ptr<const Plane> plane{};
+  Table table{};
+  // For a step that reads whole clumps: how far those that lie in an area can reach beyond it.
+  std::function<int(const Rect&)> clump_margin{};
+};
+
+// Nodes by slot. Each comes after those that it reads. It changes only between passes.
+class Graph {
+ public:
+  Slot add(Node node);
+  // Adds a helping step, written as in pipeline text, whose `input` is `from`. It has no name, and
+  // so reports no values. Its errors are put down to the step with that label.
+  Slot derive(std::string_view text, Slot from, const std::string& label);
+
+  [[nodiscard]] std::size_t size() const { return nodes_.size(); }
+  Node& operator[](Slot slot) { return *nodes_[slot]; }
+  const Node& operator[](Slot slot) const { return *nodes_[slot]; }
+  [[nodiscard]] const Shape& shape(Slot slot) const { return nodes_[slot]->step.shape; }
+  // For labels that are complete.
+  [[nodiscard]] const Objects& objects(Slot slot) const {
+    return dynamic_cast<const Objects&>(*nodes_[slot]->plane);
+  }
+
+ private:
+  std::vector<std::unique_ptr<Node>> nodes_;  // So that references to them stay valid.
+};
+
+// For make_plan, where the steps are wanted one by one.
+inline std::size_t never_fuse(std::span<const Step>) {
+  return 1;
+}
+
+}  // namespace cytomill::slide

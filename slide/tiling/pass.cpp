@@ -1,0 +1,242 @@
+#include "slide/tiling/pass.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <ranges>
+#include <utility>
+
+#include "core/base/refuse.h"
+#include "pipeline/plan/plan_cost.h"
+
+namespace cytomill::slide {
+namespace {
+
+struct Guest {
+  Gatherer* gatherer;
+  Gatherer::Needs needs;
+};
+
+// Besides any clumps.
+int reach_of(const Step& step) {
+  if (step.spec->reach_in_tile != nullptr) return step.spec->reach_in_tile(step.arguments);
+  const std::optional<int> reach = step.spec->reach(step.input_shape(), step.arguments);
+  if (!reach) throw Error(ErrorCode::kInternal, step.label + " has no rule for tiles");
+  return *reach;
+}
+
+template <class Action>
+void on_behalf_of(const Gatherer& gatherer, const Action& action) {
+  const std::string& label = gatherer.step().label;
+  if (label.empty()) return action();
+  in_context([&] { return label; }, action);
+}
+
+// One tile's share of a pass.
+class TileJob {
+ public:
+  TileJob(Context& context, Crew& crew, const Rect& area, std::span<const Guest> guests)
+      : context_(context),
+        graph_(context.graph),
+        crew_(crew),
+        window_(area),
+        needed_(graph_.size()) {
+    for (const Guest& guest : guests) {
+      for (const Slot slot : guest.needs.results) {
+        need(slot, context.grid.around(area, guest.needs.margin));
+        images_.try_emplace(slot, Shape{});
+      }
+    }
+    for (Slot slot = graph_.size(); slot-- > 0;) {
+      if (!is_computed(slot)) continue;
+      const Node& node = graph_[slot];
+      const int margin =
+          reach_of(node.step) + (node.clump_margin ? node.clump_margin(needed_[slot]) : 0);
+      for (const Operand& operand : node.step.operands)
+        need(operand.slot, context.grid.around(needed_[slot], margin));
+    }
+    if (window_.pixels() > context.bounds.piece_pixels) {
+      refuse(
+          "a tile with its margins is {}x{}; the limit is {} pixels (--max-pixels), so lower "
+          "--tile or --overlap",
+          window_.width(), window_.height(), context.bounds.piece_pixels);
+    }
+  }
+
+  [[nodiscard]] const Rect& window() const { return window_; }
+  [[nodiscard]] const Image* image(Slot slot) const { return &images_.at(slot); }
+
+  void run() {
+    for (auto& [slot, image] : images_) {
+      if (is_computed(slot)) continue;
+      const Input input{slot, graph_.shape(slot).type};
+      if (std::optional<Mosaic> mosaic = read_mosaic(input)) {
+        inputs_.push_back(input);
+        offers_.push_back(offer(input, std::move(mosaic)));
+        outputs_.push_back(slot);
+      } else {
+        image = read(input);
+      }
+    }
+    Program program = make_program();
+    if (outputs_.empty()) return;
+    std::vector<Shape> shapes;
+    for (const Input& input : inputs_) {
+      shapes.push_back(window_.shape(graph_.shape(input.slot).with(input.type)));
+      if (offers_.size() < shapes.size()) offers_.push_back(offer(input, read_mosaic(input)));
+    }
+    Execution execution = context_.host.run(
+        plan_piece(std::move(program), shapes, context_.host, context_.bounds), offers_);
+    crew_.add_times(execution.stages);
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      if (!offers_[i].decoder.empty()) crew_.note_decoder(inputs_[i].slot, offers_[i].decoder);
+    }
+    offers_.clear();
+    for (std::size_t i = 0; i < outputs_.size(); ++i)
+      images_.at(outputs_[i]) = std::get<Image>(std::move(execution.outputs[i]));
+  }
+
+ private:
+  // Labels that a step takes as a mask are read as one.
+  struct Input {
+    Slot slot;
+    Type type;
+
+    bool operator==(const Input&) const = default;
+  };
+
+  void need(Slot slot, const Rect& area) {
+    needed_[slot] = needed_[slot].with(area);
+    window_ = window_.with(area);
+  }
+
+  [[nodiscard]] bool is_computed(Slot slot) const {
+    return !needed_[slot].is_empty() && !graph_[slot].plane;
+  }
+  [[nodiscard]] std::pmr::memory_resource* memory() const {
+    return context_.host.backend().host_memory();
+  }
+
+  [[nodiscard]] Image read(const Input& input) const {
+    return crew_.timed("read", [&] {
+      if (input.type == graph_.shape(input.slot).type)
+        return graph_[input.slot].plane->read(window_, memory());
+      return graph_.objects(input.slot).read_as_mask(window_, memory());
+    });
+  }
+
+  [[nodiscard]] std::optional<Mosaic> read_mosaic(const Input& input) const {
+    const int strips = context_.host.backend().mosaic_strips();
+    if (strips == 0) return std::nullopt;
+    return crew_.timed(
+        "read", [&] { return graph_[input.slot].plane->read_mosaic(window_, strips, memory()); });
+  }
+
+  // Pixels are read here and now, because the host's threads are few, and a lane waits for them.
+  [[nodiscard]] Host::Input offer(const Input& input, std::optional<Mosaic> mosaic) const {
+    const auto ready = std::make_shared<std::optional<Image>>();
+    if (!mosaic) {
+      const auto known = images_.find(input.slot);
+      const bool is_known = known != images_.end() && known->second.type() == input.type;
+      *ready = is_known ? cropped(known->second, Rect::of(known->second.shape()), memory())
+                        : read(input);
+    }
+    return {[this, input, ready] {
+              std::optional<Image> image = std::exchange(*ready, std::nullopt);
+              return image ? std::move(*image) : read(input);
+            },
+            std::move(mosaic)};
+  }
+
+  [[nodiscard]] Input input_for(const Operand& operand) const {
+    const Type stored = graph_.shape(operand.slot).type;
+    return {operand.slot, stored == Type::kLabels ? operand.shape.type : stored};
+  }
+
+  Program make_program() {
+    std::vector<Slot> computed;
+    for (Slot slot = 0; slot < graph_.size(); ++slot) {
+      if (!is_computed(slot)) continue;
+      computed.push_back(slot);
+      for (const Operand& operand : graph_[slot].step.operands) {
+        if (is_computed(operand.slot) || std::ranges::count(inputs_, input_for(operand)) > 0)
+          continue;
+        inputs_.push_back(input_for(operand));
+      }
+    }
+    const auto place_of = [&](Slot slot) -> Slot {
+      return inputs_.size() + (std::ranges::lower_bound(computed, slot) - computed.begin());
+    };
+    Program program{std::vector<std::string>(inputs_.size()), {}, {}};
+    for (Slot input = 0; input < outputs_.size(); ++input) program.outputs.push_back({"", input});
+    for (const Slot slot : computed) {
+      Step& step = program.steps.emplace_back(graph_[slot].step);
+      step.slot = place_of(slot);
+      step.value_sources.clear();
+      for (Operand& operand : step.operands) {
+        operand.slot = is_computed(operand.slot)
+                           ? place_of(operand.slot)
+                           : std::ranges::find(inputs_, input_for(operand)) - inputs_.begin();
+      }
+      if (!images_.contains(slot)) continue;
+      program.outputs.push_back({"", step.slot});
+      outputs_.push_back(slot);
+    }
+    return program;
+  }
+
+  Context& context_;
+  const Graph& graph_;
+  Crew& crew_;
+  Rect window_;
+  std::vector<Rect> needed_;      // By node: where it must be right.
+  std::map<Slot, Image> images_;  // What the guests asked for.
+  // The request's. Inputs that it only decodes for the guests come first in all three.
+  std::vector<Input> inputs_;
+  std::vector<Host::Input> offers_;
+  std::vector<Slot> outputs_;
+};
+
+void run_tile(Context& context, Crew& crew, int tile, std::vector<Guest> guests) {
+  std::erase_if(guests, [&](const Guest& guest) { return !guest.gatherer->wants(tile); });
+  const Rect area = context.grid.area(tile);
+  TileJob job(context, crew, area, guests);
+  job.run();
+  for (const Guest& guest : guests) {
+    std::vector<const Image*> images;
+    images.reserve(guest.needs.results.size());
+    for (const Slot slot : guest.needs.results) images.push_back(job.image(slot));
+    crew.timed(guest.gatherer->stage(), [&] {
+      on_behalf_of(*guest.gatherer,
+                   [&] { guest.gatherer->take({tile, area, job.window(), images}); });
+    });
+  }
+}
+
+}  // namespace
+
+void run_pass(Context& context, std::span<const Schedule::Turn> turns, Crew& crew) {
+  std::vector<Guest> guests;
+  for (const Schedule::Turn& turn : turns) {
+    on_behalf_of(*turn.gatherer, [&] {
+      guests.push_back({turn.gatherer, turn.gatherer->begin_pass(turn.own_pass)});
+    });
+  }
+  std::vector<int> tiles;
+  for (int tile = 0; tile < context.grid.count(); ++tile) {
+    if (!context.grid.is_skipped(tile)) tiles.push_back(tile);
+  }
+  crew.run_pass(static_cast<int>(tiles.size()),
+                [&](int i) { run_tile(context, crew, tiles[i], guests); });
+  for (const Schedule::Turn& turn : turns) {
+    crew.timed(turn.gatherer->stage(), [&] { turn.gatherer->end_pass(turn.own_pass); });
+  }
+}
+
+Plan plan_piece(Program program, std::span<const Shape> inputs, Host& host, const Bounds& bounds,
+                std::vector<double> pixel_sizes_um) {
+  return plan_within(bounds.limits, bounds.piece_pixels, host.backend(), std::move(program), inputs,
+                     std::move(pixel_sizes_um));
+}
+
+}  // namespace cytomill::slide

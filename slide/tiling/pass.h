@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+
+#include "slide/tiling/pass_plan.h"
+#include "slide/tiling/tile_workers.h"
+
+namespace cytomill::slide {
+
+// Gives each gatherer what it needs of every tile. The steps that lead there run as one request on
+// the back end, over the tile and the margin that they reach.
+void run_pass(Context& context, std::span<const Schedule::Turn> turns, Crew& crew);
+
+// Fits a program to its images for the host's back end, and refuses what is past the bounds.
+Plan plan_piece(Program program, std::span<const Shape> inputs, Host& host, const Bounds& bounds,
+                std::vector<double> pixel_sizes_um = {});
+
+}  // namespace cytomill::slide

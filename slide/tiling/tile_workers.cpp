@@ -1,0 +1,62 @@
+#include "slide/tiling/tile_workers.h"
+
+#include <algorithm>
+#include <atomic>
+#include <optional>
+#include <thread>
+
+namespace cytomill::slide {
+
+void Crew::run_pass(int count, const std::function<void(int)>& work) {
+  constexpr double kReportEveryMs = 100;
+  ++pass_;
+  report(0, count);
+  std::atomic<int> next = 0;
+  std::mutex mutex;
+  int done = 0;
+  std::optional<Error> failure;
+  const auto take_turns = [&] {
+    try {
+      for (int i = next++; i < count; i = next++) {
+        host_.check();
+        work(i);
+        const std::scoped_lock lock(mutex);
+        if (++done == count || now_ms() - reported_ms_ >= kReportEveryMs) report(done, count);
+      }
+    } catch (const std::exception&) {
+      next = count;
+      const std::scoped_lock lock(mutex);
+      if (!failure) failure = current_error();
+    }
+  };
+  {
+    std::vector<std::jthread> others;
+    for (int i = 1; i < std::min(threads_, count); ++i) others.emplace_back(take_turns);
+    take_turns();
+  }
+  if (failure) throw Error(*failure);
+}
+
+void Crew::report(int done, int count) {
+  reported_ms_ = now_ms();
+  receiver_.progress({pass_, passes_, (pass_ - 1 + 1.0 * done / std::max(count, 1)) / passes_});
+}
+
+void Crew::note_decoder(std::size_t input, std::string_view name) {
+  const std::scoped_lock lock(records_mutex_);
+  decoders_[input] = name;
+}
+
+void Crew::add_times(std::span<const StageTime> stages) {
+  const std::scoped_lock lock(records_mutex_);
+  for (const StageTime& stage : stages) {
+    const auto sum = std::ranges::find(stages_, stage.name, &StageTime::name);
+    if (sum == stages_.end()) {
+      stages_.push_back({stage.name, stage.start_ms, stage.ms});
+    } else {
+      sum->ms += stage.ms;
+    }
+  }
+}
+
+}  // namespace cytomill::slide

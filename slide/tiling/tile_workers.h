@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/base/clock.h"
+#include "slide/output/result_sink.h"
+#include "slide/tile_executor.h"
+
+namespace cytomill::slide {
+
+// A slide's threads, with its progress and timings.
+class Crew {
+ public:
+  Crew(Host& host, Receiver& receiver, int threads, int passes)
+      : host_(host), receiver_(receiver), threads_(threads), passes_(passes) {}
+
+  // The next pass: work(i) for each i under `count`, started in order. After a failure, it starts
+  // no more, and throws once the rest have returned.
+  void run_pass(int count, const std::function<void(int)>& work);
+
+  // These are thread-safe.
+  void add_times(std::span<const StageTime> stages);
+  // A batch decoder has decoded some of that input.
+  void note_decoder(std::size_t input, std::string_view name);
+  template <class Work>
+  decltype(auto) timed(const char* stage, const Work& work) {
+    const Stopwatch stopwatch{*this, {stage, now_ms()}};
+    return work();
+  }
+
+  // One for each name, in the order in which they first ended.
+  [[nodiscard]] const std::vector<StageTime>& stages() const { return stages_; }
+  [[nodiscard]] const std::map<std::size_t, std::string_view>& decoders() const {
+    return decoders_;
+  }
+
+ private:
+  struct Stopwatch {
+    Crew& crew;
+    StageTime time;
+
+    ~Stopwatch() {
+      time.ms = now_ms() - time.start_ms;
+      crew.add_times({&time, 1});
+    }
+  };
+
+  void report(int done, int count);
+
+  Host& host_;
+  Receiver& receiver_;
+  int threads_;
+  int passes_;
+  int pass_ = 0;
+  double reported_ms_ = 0;
+  std::mutex records_mutex_;
+  std::vector<StageTime> stages_;
+  std::map<std::size_t, std::string_view> decoders_;
+};
+
+}  // namespace cytomill::slide

@@ -1,0 +1,176 @@
+"""The built-in recipes, on drawn pictures whose objects are known."""
+
+import cv2
+import numpy as np
+import pytest
+from scores import match_outlines
+
+from harness import as_array, as_input, as_table
+
+SHAPE = (300, 400)
+GLASS = np.array([236, 230, 233])
+RODS = [((40, 50), (85, 70)), ((200, 40), (200, 90)), ((120, 220), (165, 195))]
+
+
+def run(server, image, recipe, others=(), keep=(), **parameters):
+    pipeline = {"recipe": recipe, "parameters": {k: str(v) for k, v in parameters.items()}}
+    reply = server.process(
+        image, "", pipeline=pipeline, inputs=[as_input(image), *others], keep=keep
+    )
+    images = {each.name: as_array(each) for each in reply.images}
+    return images | {each.name: as_table(each) for each in reply.tables}
+
+
+def photograph(levels, noise, dtype=np.uint8):
+    """Softened, darker towards the corners, and noisy."""
+    y, x = np.ogrid[-1 : 1 : levels.shape[0] * 1j, -1 : 1 : levels.shape[1] * 1j]
+    light = (1 - 0.15 * (x * x + y * y)).reshape(levels.shape[:2] + (1,) * (levels.ndim - 2))
+    values = cv2.GaussianBlur(levels.astype(float), (0, 0), 1) * light
+    values += np.random.default_rng(0).normal(0, noise, levels.shape)
+    return values.round().clip(0, np.iinfo(dtype).max).astype(dtype)
+
+
+def nuclei():
+    """Seven, of which two touch."""
+    labels = np.zeros(SHAPE, np.uint8)
+    centres = [(60, 60), (150, 70), (260, 50), (80, 200), (330, 230), (200, 180), (225, 184)]
+    for number, centre in enumerate(centres, 1):
+        cv2.circle(labels, centre, 14, number, -1)
+    return labels
+
+
+def fluorescence():
+    return photograph(np.array([150, 600, 900, 1500, 700, 500, 800, 800])[nuclei()], 7, np.uint16)
+
+
+def section():
+    return photograph(np.where(nuclei()[..., None] > 0, [90, 60, 140], [225, 150, 190]), 3)
+
+
+def smear():
+    levels = np.full((*SHAPE, 3), (190.0, 195, 215))
+    for ends in RODS:
+        cv2.line(levels, *ends, (185, 120, 175), 7)
+    cv2.line(levels, (280, 60), (320, 90), (110, 140, 200), 7)
+    cv2.circle(levels, (300, 200), 30, (40, 60, 150), -1)
+    cv2.circle(levels, (60, 150), 16, (185, 120, 175), -1)
+    return photograph(levels, 2)
+
+
+def enlarged(image, scale, interpolation=cv2.INTER_LINEAR):
+    return cv2.resize(image, None, fx=scale, fy=scale, interpolation=interpolation)
+
+
+@pytest.mark.parametrize("scale", [0.5, 1, 2])
+@pytest.mark.parametrize(
+    ("recipe", "picture"), [("nuclei-fluorescence", fluorescence), ("nuclei-he", section)]
+)
+def test_nuclei_are_found_and_parted_at_any_magnification(server, recipe, picture, scale):
+    found = run(server, enlarged(picture(), scale), recipe, scale=scale)
+    marked = enlarged(nuclei(), scale, cv2.INTER_NEAREST)
+    assert match_outlines(found["labels"], marked) == (7, 7, 7)
+    assert len(found["objects"]["area"]) == 7
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        lambda field: (field >> 4).astype(np.uint8),
+        lambda field: (field.clip(170, 1190) // 4 - 42).astype(np.uint8),
+        lambda field: ((field >> 4)[..., None] * [0, 0, 1]).astype(np.uint8),
+        lambda field: (field / 65535).astype(np.float32),
+    ],
+    ids=["8-bit", "clipped", "blue", "float"],
+)
+def test_a_copy_in_other_units_has_the_same_nuclei(server, copy):
+    labels = run(server, copy(fluorescence()), "nuclei-fluorescence")["labels"]
+    assert match_outlines(labels, nuclei()) == (7, 7, 7)
+
+
+def test_bright_debris_does_not_hide_the_nuclei(server):
+    field = cv2.circle(fluorescence(), (340, 110), 9, 6000, -1)
+    labels = run(server, field, "nuclei-fluorescence")["labels"]
+    assert match_outlines(labels, nuclei()) == (7, 8, 7)
+
+
+def test_a_crowded_field_keeps_its_nuclei(server):
+    labels = np.zeros((300, 300), np.uint8)
+    for number, (row, column) in enumerate(np.ndindex(10, 10), 1):
+        cv2.circle(labels, (15 + 30 * column, 15 + 30 * row), 14, number, -1)
+    field = photograph(np.where(labels > 0, 700, 150), 7, np.uint16)
+    found = run(server, field, "nuclei-fluorescence")["labels"]
+    assert match_outlines(found, labels) == (100, 100, 100)
+
+
+def test_nuclei_found_in_one_channel_are_measured_in_another(server):
+    gfp = np.random.default_rng(0).integers(0, 5000, SHAPE, np.uint16)
+    others = [as_input(gfp, "gfp")]
+    found = run(server, fluorescence(), "nuclei-fluorescence", others, intensity="gfp")
+    assert list(found["objects"]["sum"]) == [gfp[found["labels"] == n].sum() for n in range(1, 8)]
+
+
+@pytest.mark.parametrize(("scale", "exposure"), [(0.5, 1), (1, 1), (2, 1), (1, 0.5), (1, 257)])
+def test_bacilli_are_the_pink_rods_alone(server, scale, exposure):
+    field = (enlarged(smear(), scale) * float(exposure)).astype("u2" if exposure > 1 else "u1")
+    objects = run(server, field, "bacilli", scale=scale)["objects"]
+    centroids = sorted(zip(objects["x"] / scale, objects["y"] / scale, strict=True))
+    np.testing.assert_allclose(centroids, sorted(np.mean(RODS, axis=1).tolist()), atol=2)
+
+
+@pytest.mark.parametrize(
+    ("level", "noise", "dtype"),
+    [(0, 0, "u1"), (150, 7, "u2"), (2000, 5, "u2"), (9, 0.4, "u1"), (40, 0, "u1"), (-2, 2, "u1")],
+)
+def test_an_empty_fluorescence_field_has_no_nuclei(server, level, noise, dtype):
+    field = photograph(np.full(SHAPE, level), noise, dtype)
+    assert not run(server, field, "nuclei-fluorescence")["labels"].any()
+
+
+def test_min_level_keeps_the_blotches_of_a_jpeg_file_out(server):
+    field = photograph(np.full((*SHAPE, 3), 10), 3)
+    file = cv2.imencode(".jpg", field, [cv2.IMWRITE_JPEG_QUALITY, 60])[1].tobytes()
+    assert not run(server, file, "nuclei-fluorescence", min_level=3)["labels"].any()
+
+
+@pytest.mark.parametrize("recipe", ["bacilli", "nuclei-he", "tissue"])
+@pytest.mark.parametrize(("light", "noise"), [(0, 0), (0.05, 2), (0.5, 3), (1, 3), (2, 0)])
+def test_bare_glass_has_no_objects(server, recipe, light, noise):
+    field = photograph(np.full((*SHAPE, 3), GLASS * light), noise)
+    assert not run(server, field, recipe)["labels"].any()
+
+
+def test_tissue_is_neither_glass_nor_dust_nor_a_black_margin(server):
+    piece = cv2.ellipse(np.zeros(SHAPE, np.uint8), (200, 150), (110, 70), 20, 0, 360, 1, -1)
+    levels = np.where(piece[..., None] > 0, [225, 180, 210], GLASS)
+    levels[:, :25] = 0
+    levels[40:44, 350:354] = [120, 60, 60]
+    found = run(server, photograph(levels, 2), "tissue")
+    assert np.count_nonzero(found["tissue"] != piece) < 0.05 * piece.sum()
+    assert list(found["objects"]["area"]) == [found["tissue"].sum()]
+
+
+def test_regions_follow_colours(server):
+    y, x = np.indices(SHAPE)
+    parts = 1 + (x > 150) + 2 * (y > 180)
+    colours = np.array([[0, 0, 0], [200, 40, 40], [40, 180, 60], [50, 60, 210], [220, 220, 90]])
+    found = run(server, photograph(colours[parts], 2), "regions", keep=["objects"])
+    assert match_outlines(found["labels"], parts) == (4, 4, 4)
+    assert len(np.unique(found["painted"].reshape(-1, 3), axis=0)) == 4
+    assert found["objects"]["area"].sum() == parts.size
+
+
+def test_cutout_keeps_the_one_object_around_the_point(server):
+    field = section()
+    found = run(server, field, "cutout", x=150, y=70)
+    assert match_outlines(found["mask"].astype(int), (nuclei() == 2).astype(int)) == (1, 1, 1)
+    np.testing.assert_array_equal(found["cutout"], field * found["mask"][..., None])
+    assert "--set x=" in server.refusal(field, "", pipeline={"recipe": "cutout"})
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 70), SHAPE])
+def test_every_recipe_draws_an_overlay_at_any_size(server, size):
+    field = section()[: size[0], : size[1]].copy()
+    for recipe in server.describe().recipes:
+        point = {"x": 0, "y": 0} if recipe.name == "cutout" else {}
+        overlay = run(server, field, recipe.name, keep=["overlay"], **point)["overlay"]
+        assert (overlay.shape, overlay.dtype) == (field.shape, np.uint8)

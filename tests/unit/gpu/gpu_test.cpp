@@ -1,0 +1,225 @@
+#include <array>
+#include <deque>
+#include <random>
+
+#include "codec/codec.h"
+#include "codec/jpeg/jpeg.h"
+#include "codec/png/png.h"
+#include "sample/smear.h"
+#include "tests/unit/support/support.h"
+
+namespace cytomill::test {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::Field;
+
+class Gpu : public BackendTest {
+ protected:
+  void SetUp() override { use_backend("gpu"); }
+};
+
+TEST_F(Gpu, TimesTheEdgeJobAsOneStageBetweenItsCopies) {
+  const double before_ms = now_ms();
+  const Execution result = run(backend(), "gray | gaussian size=5 | canny", draw_smear(300, 200));
+  ASSERT_THAT(result.stages, ElementsAre(Field(&StageTime::name, "upload"),
+                                         Field(&StageTime::name, "gray+gaussian+canny"),
+                                         Field(&StageTime::name, "download")));
+  constexpr double kClockErrorMs = 5;
+  EXPECT_GT(result.stages.front().start_ms, before_ms - kClockErrorMs);
+  EXPECT_LT(result.stages.back().start_ms, now_ms() + kClockErrorMs);
+  for (const StageTime& stage : result.stages) EXPECT_GT(stage.ms, 0) << stage.name;
+}
+
+TEST_F(Gpu, FusesPointStepsIntoTheirNeighbour) {
+  const auto stages_of = [&](const std::string& pipeline) {
+    std::string names;
+    for (const Stage& stage : plan_for(backend(), pipeline, {Type::kU8, 64, 64, 3}).stages) {
+      names += (names.empty() ? "" : " ") + stage.name;
+    }
+    return names;
+  };
+  EXPECT_EQ(stages_of("brightness amount=.1 | gamma value=2 | invert | gray"),
+            "brightness+gamma+invert+gray");
+  EXPECT_EQ(
+      stages_of("gray | invert | laplacian signed=true | convert scale=-16 | threshold value=1"),
+      "gray+invert+laplacian+convert+threshold");
+  EXPECT_EQ(
+      stages_of("color to=lab | channel index=1 | gaussian | tophat radius=17 | threshold value=3"),
+      "color+channel gaussian tophat+threshold");
+  EXPECT_EQ(stages_of("gray | mean radius=20 | threshold | not | and with=other"),
+            "gray mean threshold+not+and");
+  EXPECT_EQ(stages_of("invert | gray | gaussian size=5 | canny | not"),
+            "invert gray+gaussian+canny not");
+}
+
+TEST_F(Gpu, ReusesItsMemory) {
+  const Image image = textured({Type::kU8, 1000, 700, 3});
+  const auto lane = backend().make_lane();
+  const auto run_once = [&] { run(backend(), *lane, "gaussian sigma=3 | gray | canny", image); };
+  run_once();
+  const DeviceStatus warm = backend().devices().front();
+  for (int i = 0; i < 20; ++i) run_once();
+  EXPECT_GT(warm.reserved_bytes, image.shape().bytes());
+  EXPECT_EQ(backend().devices().front().reserved_bytes, warm.reserved_bytes);
+  EXPECT_EQ(backend().devices().front().used_bytes, 0);
+}
+
+TEST_F(Gpu, KeepsNoMoreMemoryAfterLargeNumbersOfSizes) {
+  const auto lane = backend().make_lane();
+  const auto reserved_after = [&](int first_height) {
+    for (int height = first_height; height < first_height + 400; ++height) {
+      run(backend(), *lane, "convert to=f32 | threshold", Image::zeros({Type::kU8, 64, height, 1}));
+    }
+    return backend().devices().front().reserved_bytes;
+  };
+  const std::uint64_t first = reserved_after(5000);
+  reserved_after(4500);
+  EXPECT_LE(reserved_after(4000), first * 5 / 4);
+}
+
+TEST_F(Gpu, APoolThatStartsLargeEnoughDoesNotGrow) {
+  const GpuStart ready = start_gpu_backend({.pinned_bytes = 0, .first_pool_bytes = 256 << 20});
+  ASSERT_TRUE(ready.backend) << ready.explanation;
+  const std::uint64_t at_first = ready.backend->devices().front().reserved_bytes;
+  run(*ready.backend, "gaussian", Image::zeros({Type::kF32, 4000, 3000, 1}));
+  EXPECT_GE(at_first, 256 << 20);
+  EXPECT_EQ(ready.backend->devices().front().reserved_bytes, at_first);
+}
+
+TEST_F(Gpu, ARequestPastTheMemoryBudgetFailsAlone) {
+  const GpuStart small =
+      start_gpu_backend({.device_bytes = 64 << 20, .pinned_bytes = 0, .hardware_jpeg = false});
+  ASSERT_TRUE(small.backend) << small.explanation;
+  const auto lane = small.backend->make_lane();
+  try {
+    run(*small.backend, *lane, "gaussian", Image::zeros({Type::kF32, 4000, 3000, 1}));
+    ADD_FAILURE() << "three images of 48 MB fitted in 64 MiB";
+  } catch (const Error& error) {
+    EXPECT_EQ(error.code(), ErrorCode::kOutOfMemory) << error.what();
+  }
+  const Image image = textured({Type::kU8, 200, 100, 1});
+  EXPECT_TRUE(identical(run(*small.backend, *lane, "canny", image),
+                        run(reference_backend(), "canny", image)));
+}
+
+::testing::AssertionResult deflates_as_the_cpu_does(Lane& lane, const Image& mask) {
+  const Data deflated = lane.fetch_for_png(*lane.load(mask.clone()));
+  lane.finish();
+  if (encode_png(std::get<DeflatedMask>(deflated)) == encode_png(mask))
+    return ::testing::AssertionSuccess();
+  return ::testing::AssertionFailure()
+         << to_string(mask.shape()) << ", " << count_set(mask) << " set";
+}
+
+TEST_F(Gpu, WritesTheCpusPngFileForAMask) {
+  const auto lane = backend().make_lane();
+  std::mt19937 random(2);
+  std::vector<Shape> shapes = {
+      {Type::kMask, 5000, 30}, {Type::kMask, 1, 3000}, {Type::kMask, 333, 777}};
+  for (int width = 1; width < 4400; width += 113) shapes.push_back({Type::kMask, width, 1});
+  for (const int width : {56, 2040, 2048}) shapes.push_back({Type::kMask, width, 2});
+  for (const Shape& shape : shapes) {
+    for (const double density : {0.0, 0.001, 0.05, 0.5, 0.999, 1.0}) {
+      std::bernoulli_distribution is_set(density);
+      ASSERT_TRUE(deflates_as_the_cpu_does(
+          *lane, draw(shape, [&](int, int, int) { return is_set(random); })));
+    }
+  }
+}
+
+TEST_F(Gpu, WritesTheCpusPngFileForALargeMask) {
+  EXPECT_TRUE(
+      deflates_as_the_cpu_does(*backend().make_lane(), textured({Type::kMask, 7501, 4300})));
+}
+
+class HardwareJpeg : public Gpu {
+ protected:
+  void SetUp() override {
+    Gpu::SetUp();
+    if (IsSkipped() || HasFatalFailure()) return;
+    decoder_ = backend().make_decoder();
+    if (!decoder_) GTEST_SKIP() << "this GPU's JPEG engines are not in use";
+  }
+
+  void add(std::string file, int orientation = 1) {
+    Source& source = sources_.emplace_back(inspect_file(files_.emplace_back(std::move(file))));
+    source.orientation = orientation;
+    if (orientation >= 5) std::swap(source.shape.width, source.shape.height);
+  }
+
+  // Decodes all that was added as one batch, compares each image with libjpeg-turbo's, and says
+  // which ones the decoder took.
+  std::vector<bool> decode_batch() {
+    std::vector<const Source*> batch;
+    batch.reserve(sources_.size());
+    for (const Source& source : sources_) batch.push_back(&source);
+    std::vector<ResidentPtr> images = decoder_->decode(batch).images;
+    const auto lane = backend().make_lane();
+    std::vector<bool> taken;
+    for (std::size_t i = 0; i < images.size(); ++i) {
+      taken.push_back(images[i] != nullptr);
+      if (!images[i]) continue;
+      const Data pixels = lane->fetch(*lane->load(std::move(images[i])));
+      lane->finish();
+      EXPECT_TRUE(identical(std::get<Image>(pixels), decode(sources_[i])))
+          << "image " << i << ", " << to_string(sources_[i].shape);
+    }
+    sources_.clear();
+    return taken;
+  }
+
+ private:
+  std::unique_ptr<BatchDecoder> decoder_;
+  std::deque<std::string> files_;
+  std::deque<Source> sources_;
+};
+
+TEST_F(HardwareJpeg, EqualsLibjpegTurboInMixedBatches) {
+  for (const auto& [width, height] :
+       {std::pair{32, 32}, {33, 47}, {64, 33}, {49, 64}, {250, 130}, {1283, 969}}) {
+    for (const int quality : {5, 50, 90, 100}) {
+      add(encode_jpeg(textured({Type::kU8, width, height, 1}), {quality}));
+      for (const Subsampling subsampling : {Subsampling{1, 1}, {2, 1}, {1, 2}, {2, 2}}) {
+        add(encode_jpeg(textured({Type::kU8, width, height, 3}),
+                        {quality, subsampling, quality == 50 ? 2 : 0}));
+      }
+    }
+    add(encode_jpeg(draw_smear(400, 300), {90, {2, 2}}));
+    EXPECT_THAT(decode_batch(), ::testing::Each(true));
+  }
+}
+
+TEST_F(HardwareJpeg, AppliesEveryOrientation) {
+  for (int orientation = 1; orientation <= 8; ++orientation) {
+    add(encode_jpeg(textured({Type::kU8, 75, 41, 3}), {90, {2, 1}}), orientation);
+    add(encode_jpeg(textured({Type::kU8, 75, 41, 1}), {90}), orientation);
+  }
+  EXPECT_THAT(decode_batch(), ::testing::Each(true));
+}
+
+TEST_F(HardwareJpeg, DeclinesAnImageWhoseBuffersWouldPassTheMemoryBudget) {
+  const GpuStart small =
+      start_gpu_backend({.device_bytes = 1 << 30, .pinned_bytes = 0, .decoders = 16});
+  ASSERT_TRUE(small.backend) << small.explanation;
+  const std::unique_ptr<BatchDecoder> decoder = small.backend->make_decoder();
+  ASSERT_TRUE(decoder) << small.explanation;
+  for (const int side : {500, 4000}) {
+    const std::string file = encode_jpeg(Image::zeros({Type::kU8, side, side, 3}), {});
+    const Source source = inspect_file(file);
+    const std::array batch = {&source};
+    EXPECT_EQ(decoder->decode(batch).images[0] != nullptr, side == 500);
+  }
+}
+
+TEST_F(HardwareJpeg, DeclinesATruncatedFileAndDecodesItsNeighbours) {
+  const std::string file = encode_jpeg(draw_smear(200, 150), {90, {2, 2}});
+  add(file);
+  add(file.substr(0, file.size() / 2));
+  add(encode_jpeg(textured({Type::kU8, 64, 64, 1}), {90, {2, 2}}));
+  add(file + "bytes after the end marker");
+  EXPECT_THAT(decode_batch(), ElementsAre(true, false, false, true));
+}
+
+}  // namespace
+}  // namespace cytomill::test

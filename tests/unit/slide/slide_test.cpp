@@ -1,0 +1,316 @@
+// Tiles must give what one piece does.
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <mutex>
+#include <regex>
+#include <set>
+
+#include "codec/codec.h"
+#include "codec/geojson.h"
+#include "core/image/components.h"
+#include "pipeline/language/parser.h"
+#include "slide/process.h"
+#include "tests/unit/support/random_pipeline.h"
+#include "tests/unit/support/support.h"
+
+namespace cytomill::test {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+class LaneHost final : public slide::Host {
+ public:
+  explicit LaneHost(Backend& backend) : backend_(backend), lane_(backend.make_lane()) {}
+
+  Backend& backend() override { return backend_; }
+  Execution run(Plan plan, std::span<Input> offers) override {
+    std::vector<Decoded> inputs;
+    inputs.reserve(offers.size());
+    for (const Input& offer : offers) inputs.emplace_back(offer.read());
+    const std::scoped_lock lock(mutex_);
+    widest = std::max(widest, plan.shapes.front().width);
+    return execute(plan, std::move(inputs), *lane_);
+  }
+  void check() override {}
+  void reserve(std::uint64_t) override {}
+
+  int widest = 0;  // Of the windows that it ran.
+
+ private:
+  Backend& backend_;
+  std::mutex mutex_;
+  std::unique_ptr<Lane> lane_;
+};
+
+// Puts the results together again.
+struct Collector final : slide::Receiver {
+  void begin(const slide::Briefing& briefing) override {
+    for (const slide::Result& result : briefing.results) {
+      names.push_back(result.name);
+      execution.outputs.push_back(result.shape.type == Type::kTable ? Data(Table{})
+                                                                    : Image::zeros(result.shape));
+    }
+  }
+  void progress(const slide::Progress& now) override { passes = now.passes; }
+  void tile(const std::string& name, Point corner, const Image& pixels) override {
+    const std::scoped_lock lock(mutex);
+    paste(pixels, corner, std::get<Image>(output(name)), {});
+  }
+  void rows(const std::string& name, const Table& table) override { output(name) = table; }
+  void geojson(std::string_view part) override { text += part; }
+
+  Data& output(const std::string& name) {
+    return execution.outputs[std::ranges::find(names, name) - names.begin()];
+  }
+
+  std::mutex mutex;
+  std::vector<std::string> names;
+  Execution execution;
+  std::string text;
+  int passes = 0;
+};
+
+struct Tiled {
+  Execution execution;
+  std::string geojson;
+  int passes;
+  int widest_window;
+};
+
+Tiled in_tiles(Backend& backend, const std::string& pipeline, const Image& image, int tile,
+               int overlap = 1000, bool geojson = false) {
+  const std::string file = encode(image, Format::kTiff);
+  slide::Spool spool(::testing::TempDir(), std::uint64_t{1} << 30);
+  slide::SpoolFolder folder(spool, file.size());
+  slide::SpoolFile::upload(folder).append(std::as_bytes(std::span(file)));
+  LaneHost host(backend);
+  Collector collector;
+  slide::Summary summary = slide::process({.program = compile(parse_pipeline(pipeline), {}),
+                                           .inputs = {{.pixel_size_um = 0.3}},
+                                           .geojson = geojson,
+                                           .tile = tile,
+                                           .overlap = overlap},
+                                          folder, {.threads = 3}, host, collector);
+  collector.execution.values = std::move(summary.values);
+  collector.execution.warnings = std::move(summary.warnings);
+  return {std::move(collector.execution), collector.text, collector.passes, host.widest};
+}
+
+Plan whole_plan(const std::string& pipeline, const Image& image) {
+  return make_plan(compile(parse_pipeline(pipeline), {}), {&image.shape(), 1},
+                   [](auto) { return 1; }, {0.3});
+}
+
+Execution in_one_piece(const std::string& pipeline, const Image& image) {
+  std::vector<Decoded> inputs;
+  inputs.emplace_back(image.clone());
+  return execute(whole_plan(pipeline, image), std::move(inputs), *reference_backend().make_lane());
+}
+
+// A slide has one input, so the further ones of support.h are made from it, as is a first one that
+// is a mask or labels.
+std::string from_one_input(std::string pipeline, Type first) {
+  constexpr int kStepsBefore = 9;
+  const char* base = first == Type::kLabels ? "filter from=parts" : "convert from=input";
+  if (first == Type::kMask) base = "or from=bright with=bright";
+  pipeline = std::regex_replace(pipeline, std::regex(R"(\binput\b)"), "base");
+  std::string moved;
+  for (std::smatch found; std::regex_search(pipeline, found, std::regex(R"(\bstep(\d+))"));
+       pipeline = found.suffix()) {
+    moved += found.prefix().str() + "step" + std::to_string(std::stoi(found[1]) + kStepsBefore);
+  }
+  return fmt::format(
+      "convert to=f32 as deep | gray as grey | sobel as other | threshold from=grey as bright | "
+      "label as parts\n"
+      "peaks from=other radius=3 | label as seeds | overlay from=parts image=deep as color | {} as "
+      "base\n{}{}",
+      base, moved, pipeline);
+}
+
+Image file_for(Shape shape) {
+  if (shape.type == Type::kMask || shape.type == Type::kLabels) shape.type = Type::kU8;
+  return textured({shape.type, 83, 61, shape.channels});
+}
+
+bool has_untiled_step(const std::string& pipeline) {
+  return std::regex_search(pipeline,
+                           std::regex(R"(\b(crop|resize|cutout|regions|merge_regions)\b)"));
+}
+
+Image noise(int width, int height, double share) {
+  return draw({Type::kU8, width, height}, [&](int x, int y, int) {
+    return std::hash<std::string>()(fmt::format("{},{}", x, y)) % 100 <
+           static_cast<unsigned>(100 * share);
+  });
+}
+
+using Slides = OnEachBackend;
+INSTANTIATE_TEST_SUITE_P(On, Slides, ::testing::ValuesIn(kFastBackends), name_of_parameter);
+
+TEST_P(Slides, EveryExampleOfEveryStepComesOutAsInOnePiece) {
+  std::set<std::string> compared;
+  for (const StepSpec& spec : catalogue()) {
+    for (const Type type : spec.accepts.types) {
+      const Image image =
+          file_for({type, 0, 0, spec.accepts.one_channel || type == Type::kMask ? 1 : 3});
+      for (const std::string& example : spec.examples) {
+        const std::string pipeline = from_one_input(spec.name + " " + example, type);
+        SCOPED_TRACE(fmt::format("{} {} on {}", spec.name, example, type_name(type)));
+        if (refusal([&] { whole_plan(pipeline, image); }) != "(not refused)") continue;
+        compared.insert(spec.name);
+        if (has_untiled_step(spec.name)) {
+          EXPECT_THAT(refusal([&] { in_tiles(backend(), pipeline, image, 32); }),
+                      HasSubstr("level 0 fits in one piece"));
+        } else {
+          EXPECT_TRUE(identical(in_tiles(backend(), pipeline, image, 25).execution,
+                                in_one_piece(pipeline, image)));
+        }
+      }
+    }
+  }
+  EXPECT_EQ(compared.size(), catalogue().size());
+}
+
+TEST_P(Slides, RandomPipelinesComeOutAsInOnePieceUnlessTheyWarn) {
+  int compared = 0;
+  for (unsigned seed = 1; seed <= 200; ++seed) {
+    const RandomPipeline drawn = random_pipeline(seed);
+    if (has_untiled_step(drawn.text)) continue;
+    const std::string pipeline = from_one_input(drawn.text, drawn.input.type);
+    const Image image = file_for(drawn.input);
+    SCOPED_TRACE(fmt::format("seed {}:\n{}", seed, pipeline));
+    std::optional<Execution> expected;
+    const std::string complaint = refusal([&] { expected = in_one_piece(pipeline, image); });
+    const auto run_tiles = [&] {
+      return in_tiles(backend(), pipeline, image, 16 + seed % 30, seed % 2 == 0 ? 1000 : 12)
+          .execution;
+    };
+    if (!expected) {
+      EXPECT_THAT(refusal(run_tiles), ::testing::StartsWith("step ")) << complaint;
+    } else if (const Execution actual = run_tiles(); actual.warnings.empty()) {
+      EXPECT_TRUE(identical(actual, *expected));
+      ++compared;
+    }
+  }
+  EXPECT_GT(compared, 60);
+}
+
+TEST_P(Slides, NoiseIsJoinedAndOutlinedAcrossEverySeamAndCorner) {
+  for (const double share : {0.1, 0.42, 0.6, 1.0}) {
+    const Image image = noise(97, 70, share);
+    for (const std::string first : {"label", "label connectivity=4", "fill_holes | label"}) {
+      SCOPED_TRACE(fmt::format("{} at {}", first, share));
+      const std::string pipeline =
+          first + " as labels | measure intensity=input as objects | output labels, objects";
+      const Execution expected = in_one_piece(pipeline, image);
+      const Tiled actual = in_tiles(backend(), pipeline, image, 16, 1000, true);
+      EXPECT_TRUE(identical(actual.execution, expected));
+      EXPECT_EQ(actual.geojson, encode_geojson(std::get<Image>(expected.outputs[0]),
+                                               &std::get<Table>(expected.outputs[1])));
+    }
+    const Image mask = result_of(reference_backend(), "threshold value=0", image);
+    EXPECT_EQ(in_tiles(backend(), "threshold value=0", image, 16, 0, true).geojson,
+              encode_geojson(mask, nullptr));
+  }
+}
+
+TEST_P(Slides, AWeakEdgeIsFollowedThroughEveryTileWithNoOverlap) {
+  // A faint band that snakes down the image, with one bright spot at its far end.
+  const Image snake = draw({Type::kU8, 120, 120}, [](int x, int y, int) {
+    const bool is_link = (y - 4) / 16 % 2 == 0 ? x >= 108 && x < 116 : x >= 4 && x < 12;
+    const bool is_band = (y - 4) % 16 < 8 && x >= 4 && x < 116;
+    if (y < 4 || y >= 108 || (!is_link && !is_band)) return 0;
+    return y >= 100 && x < 40 ? 20 + 4 * (40 - x) : 20;
+  });
+  const Execution expected = in_one_piece("canny low=30 high=400", snake);
+  ASSERT_GT(count_set(std::get<Image>(expected.outputs[0])), 1000);
+  EXPECT_TRUE(
+      identical(in_tiles(backend(), "canny low=30 high=400", snake, 16, 0).execution, expected));
+}
+
+// Pairs of touching discs, 21 pixels wide, and with `large`, two discs of 61.
+Image discs(bool large) {
+  return draw({Type::kU8, 300, 200}, [=](int x, int y, int) {
+    if (x >= 200) return large && std::hypot(x - 250, y % 100 - 50) <= 30;
+    return std::min(std::hypot(x % 28 - 8, y % 19 - 9), std::hypot(x % 28 - 16, y % 19 - 9)) <= 6 &&
+           x < 196;
+  });
+}
+
+constexpr const char* kSplit =
+    "distance | gaussian sigma=1 as depth | peaks height=0.3 mask=input | label as seeds\n"
+    "watershed from=depth markers=seeds mask=input invert=true as labels | measure as objects | "
+    "output labels, objects";
+
+TEST_P(Slides, ClumpsUpToTheOverlapAreExactAndTakeOnlyTheMarginThatTheyNeed) {
+  const Image image = discs(false);
+  for (const int overlap : {21, 1000}) {
+    const Tiled actual = in_tiles(backend(), kSplit, image, 32, overlap);
+    EXPECT_TRUE(identical(actual.execution, in_one_piece(kSplit, image)));
+    EXPECT_LE(actual.widest_window, 32 + 2 * (21 + 4 + 21));
+  }
+}
+
+TEST_P(Slides, LargerClumpsAreCountedAndTheRestStayExact) {
+  const Image image = discs(true);
+  const Tiled actual = in_tiles(backend(), kSplit, image, 32, 24);
+  EXPECT_THAT(actual.execution.warnings,
+              ::testing::Contains("step 1 (distance), line 1: 2 clumps are larger than the overlap "
+                                  "of 24 pixels, and may come out "
+                                  "differently near seams; --overlap 61 covers all"));
+  const auto small_ones = [](const Execution& result) {
+    const Image part = cropped(std::get<Image>(result.outputs[0]), {0, 0, 200, 200});
+    return encode_geojson(find_components(part.labels(), 4).labels, nullptr);
+  };
+  EXPECT_EQ(small_ones(actual.execution), small_ones(in_one_piece(kSplit, image)));
+  EXPECT_TRUE(
+      identical(in_tiles(backend(), kSplit, image, 32, 61).execution, in_one_piece(kSplit, image)));
+}
+
+TEST_P(Slides, ThicknessIsExactForObjectsOfAnyLengthAndWarnsOfThickOnes) {
+  const Image cross = draw({Type::kU8, 400, 300}, [](int x, int y, int) {
+    return std::abs(y - 150) < 40 || std::abs(x - 77) < 3;
+  });
+  EXPECT_TRUE(identical(in_tiles(backend(), "label | measure", cross, 32, 45).execution,
+                        in_one_piece("label | measure", cross)));
+  EXPECT_THAT(
+      in_tiles(backend(), "label | measure", cross, 32, 20).execution.warnings,
+      ElementsAre(HasSubstr("1 clump is more than twice as thick as the overlap of 20 pixels")));
+  EXPECT_THAT(in_tiles(backend(), "label | filter area=5..", cross, 32, 0).execution.warnings,
+              IsEmpty());
+}
+
+TEST_P(Slides, AStepWithNoMaskWarnsThatTheImageIsOneClump) {
+  EXPECT_THAT(in_tiles(backend(), "peaks height=3", discs(true), 64, 20).execution.warnings,
+              ElementsAre(HasSubstr("with no mask, the whole image is 1 clump")));
+}
+
+TEST_P(Slides, AConstantImageHasNoForegroundEvenIfInverted) {
+  for (const Type type : {Type::kU8, Type::kU16, Type::kF32}) {
+    const Image flat = draw({type, 40, 40}, [](int, int, int) { return 7; });
+    for (const char* pipeline : {"threshold", "threshold invert=true", "normalize", "canny"}) {
+      EXPECT_TRUE(identical(in_tiles(backend(), pipeline, flat, 16).execution,
+                            in_one_piece(pipeline, flat)))
+          << pipeline;
+    }
+  }
+}
+
+TEST_P(Slides, StatisticsThatDoNotDependOnEachOtherShareAPass) {
+  const Image image = discs(true);
+  EXPECT_EQ(in_tiles(backend(), "gaussian size=5 | sobel", image, 64).passes, 1);
+  EXPECT_EQ(
+      in_tiles(
+          backend(),
+          "stats as a | focus from=input as b | threshold from=input scale=(a.max + b.tenengrad)",
+          image, 64)
+          .passes,
+      3);
+}
+
+}  // namespace
+}  // namespace cytomill::test

@@ -1,0 +1,124 @@
+#include "tests/unit/support/hooked_backend.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "codec/codec.h"
+#include "codec/jpeg/mosaic.h"
+#include "codec/tiff/pyramid_writer.h"
+#include "cpu_reference/reference_backend.h"
+
+namespace cytomill::test {
+namespace {
+
+using Action = HookedBackend::Action;
+using Hook = HookedBackend::Hook;
+
+struct Pixels final : Resident {
+  explicit Pixels(Image decoded) : image(std::move(decoded)) {}
+  Image image;
+};
+
+class HookedLane final : public Lane {
+ public:
+  HookedLane(const Hook& hook, std::unique_ptr<Lane> inner)
+      : hook_(hook), inner_(std::move(inner)) {}
+
+  void begin_stage(const std::string& name) override { inner_->begin_stage(name); }
+  ResidentPtr load(Decoded input) override {
+    Image& image = std::holds_alternative<Image>(input)
+                       ? std::get<Image>(input)
+                       : static_cast<Pixels&>(*std::get<ResidentPtr>(input)).image;
+    width_ = image.width();
+    hook_(Action::kAllocate, width_);
+    return inner_->load(std::move(image));
+  }
+  ResidentPtr convert(const Resident& from, Type to) override { return inner_->convert(from, to); }
+  StageResult run(std::span<const Step> steps, std::span<const Resident* const> operands) override {
+    hook_(Action::kLaunch, width_);
+    return inner_->run(steps, operands);
+  }
+  Data fetch(const Resident& result) override { return inner_->fetch(result); }
+  std::vector<StageTime> finish() override {
+    hook_(Action::kWait, width_);
+    return inner_->finish();
+  }
+  void abandon() noexcept override { inner_->abandon(); }
+
+ private:
+  const Hook& hook_;
+  std::unique_ptr<Lane> inner_;
+  int width_ = 0;
+};
+
+// libjpeg would convert RGB planes, and mix the chroma of tiles that meet in a strip.
+ResidentPtr put_together(const Mosaic& mosaic, const Shape& shape) {
+  if (mosaic.tiling.is_rgb || mosaic.tiling.subsampling.y > 1) return nullptr;
+  const Shape& tile = mosaic.tiling.tile;
+  Image image = blank_image(shape);
+  for (const Mosaic::Strip& strip : mosaic.strips) {
+    const Image pixels = decode_jpeg(strip.file, std::pmr::new_delete_resource());
+    int top = 0;
+    for (const int cell : strip.cells) {
+      paste(cropped(pixels, Rect::of(tile, {0, top})),
+            {cell % mosaic.columns * tile.width, cell / mosaic.columns * tile.height}, image,
+            mosaic.area.corner());
+      top += tile.height;
+    }
+  }
+  return std::make_unique<Pixels>(std::move(image));
+}
+
+ResidentPtr decode_if_plain(const Source& source) {
+  if (source.mosaic == nullptr)
+    return as_plain_jpeg(source.bytes) ? std::make_unique<Pixels>(decode(source)) : nullptr;
+  try {
+    return put_together(*source.mosaic, source.shape);
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+class HookedDecoder final : public BatchDecoder {
+ public:
+  explicit HookedDecoder(const Hook& hook) : hook_(hook) {}
+
+  [[nodiscard]] std::string_view name() const override { return "batched"; }
+  [[nodiscard]] std::size_t batch_size(std::size_t waiting) const override {
+    return std::min<std::size_t>(waiting, 4);
+  }
+  Batch decode(std::span<const Source* const> sources) override {
+    Batch batch{{}, {"decode", now_ms()}};
+    for (const Source* source : sources) {
+      hook_(Action::kDecode, source->shape.width);
+      batch.images.push_back(decode_if_plain(*source));
+    }
+    return batch;
+  }
+
+ private:
+  const Hook& hook_;
+};
+
+}  // namespace
+
+HookedBackend::HookedBackend(Hook hook, int device)
+    : hook_(std::move(hook)), device_(device), reference_(make_reference_backend()) {}
+
+bool HookedBackend::decodes(const Source& source) const {
+  return source.format == Format::kJpeg || source.mosaic != nullptr;
+}
+
+std::unique_ptr<Lane> HookedBackend::make_lane() {
+  return std::make_unique<HookedLane>(hook_, reference_->make_lane());
+}
+
+std::unique_ptr<BatchDecoder> HookedBackend::make_decoder() {
+  return std::make_unique<HookedDecoder>(hook_);
+}
+
+std::vector<DeviceStatus> HookedBackend::devices() const {
+  return {{.index = device_, .name = "hooked"}};
+}
+
+}  // namespace cytomill::test

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "pipeline/execute/backend.h"
+
+namespace cytomill::test {
+
+// The reference, dressed as a device with a batch decoder for JPEG files. A hook runs before each
+// thing that a device does, where a test can wait or throw.
+class HookedBackend final : public Backend {
+ public:
+  enum class Action : std::uint8_t { kDecode, kAllocate, kLaunch, kWait };
+  // Gets the width of the request's first input. Several threads call it at once.
+  using Hook = std::function<void(Action, int width)>;
+
+  explicit HookedBackend(Hook hook, int device = 0);
+
+  [[nodiscard]] std::string_view name() const override { return "gpu"; }
+  [[nodiscard]] bool decodes(const Source& source) const override;
+  [[nodiscard]] int mosaic_strips() const override { return 3; }
+  std::unique_ptr<Lane> make_lane() override;
+  std::unique_ptr<BatchDecoder> make_decoder() override;
+  [[nodiscard]] std::vector<DeviceStatus> devices() const override;
+
+ private:
+  Hook hook_;
+  int device_;
+  std::unique_ptr<Backend> reference_;
+};
+
+}  // namespace cytomill::test
