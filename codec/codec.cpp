@@ -40,7 +40,7 @@ Image decode_samples(const Source& source, std::pmr::memory_resource* memory) {
     case Format::kRaw: break;
   }
   Image image = decode_raw(source.bytes, source.shape.with(source.raw_type), memory);
-  if (image.type() == Type::kF32) settle_floats(image, source.options);
+  if (image.type() == Type::kF32) canonicalize_floats(image, source.options);
   return image;
 }
 

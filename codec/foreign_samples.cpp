@@ -23,14 +23,14 @@ float stand_in_for(double number, const ReadOptions& options, Point position) {
 
 }  // namespace
 
-void settle_floats(Image& image, const ReadOptions& options, Point corner) {
+void canonicalize_floats(Image& image, const ReadOptions& options, Point corner) {
   for (int y = 0; y < image.height(); ++y) {
     auto* row = image.row<float>(y);
     for (int i = 0; i < image.width() * image.channels(); ++i) {
       if (!std::isfinite(row[i])) {
         row[i] = stand_in_for(row[i], options, {corner.x + i / image.channels(), corner.y + y});
       }
-      row[i] = settle(row[i]);
+      row[i] = canonical(row[i]);
     }
   }
 }

@@ -12,7 +12,7 @@ namespace cytomill {
 
 // Gives NaN and infinity their `nan_value` or else refuses them, and turns -0 into +0. `corner` is
 // where the f32 image lies in its file.
-void settle_floats(Image& image, const ReadOptions& options, Point corner = {});
+void canonicalize_floats(Image& image, const ReadOptions& options, Point corner = {});
 
 // Refuses a number that cannot be an object's. `is_f32` says that it was stored as one, in which
 // large whole numbers may have been rounded together.

@@ -9,25 +9,25 @@ namespace cytomill {
 namespace cpu {
 namespace {
 
-struct HostResident final : Resident {
-  explicit HostResident(Data held) : data(std::make_shared<Data>(std::move(held))) {}
+struct HostValue final : BackendValue {
+  explicit HostValue(Data held) : data(std::make_shared<Data>(std::move(held))) {}
   std::shared_ptr<Data> data;
 };
 
-const std::shared_ptr<Data>& data_of(const Resident& resident) {
-  return static_cast<const HostResident&>(resident).data;
+const std::shared_ptr<Data>& data_of(const BackendValue& value) {
+  return static_cast<const HostValue&>(value).data;
 }
 
 // Lends a result's pixels to one more Image, so that fetching copies nothing. It lives until that
 // image does.
-class Loan final : public std::pmr::memory_resource {
+class SharedPixels final : public std::pmr::memory_resource {
  public:
   static Image of(const std::shared_ptr<Data>& image) {
-    return Image(std::get<Image>(*image).shape(), new Loan(image));
+    return Image(std::get<Image>(*image).shape(), new SharedPixels(image));
   }
 
  private:
-  explicit Loan(std::shared_ptr<Data> image) : image_(std::move(image)) {}
+  explicit SharedPixels(std::shared_ptr<Data> image) : image_(std::move(image)) {}
 
   void* do_allocate(std::size_t, std::size_t) override { return std::get<Image>(*image_).data(); }
   void do_deallocate(void*, std::size_t, std::size_t) override { delete this; }
@@ -49,32 +49,33 @@ class CpuLane final : public Lane {
     stages_.push_back({name, now_ms()});
   }
 
-  ResidentPtr load(Decoded input) override {
-    return std::make_unique<HostResident>(std::get<Image>(std::move(input)));
+  BackendValuePtr load(Decoded input) override {
+    return std::make_unique<HostValue>(std::get<Image>(std::move(input)));
   }
 
-  ResidentPtr convert(const Resident& from, Type to) override {
+  BackendValuePtr convert(const BackendValue& from, Type to) override {
     const Workspace::Claim claim(workspace_);
     const LazyImage input = view(workspace_, std::get<Image>(*data_of(from)));
-    return std::make_unique<HostResident>(compute(cpu::convert(input, to)));
+    return std::make_unique<HostValue>(compute(cpu::convert(input, to)));
   }
 
-  StageResult run(std::span<const Step> steps, std::span<const Resident* const> operands) override {
+  StageResult run(std::span<const Step> steps,
+                  std::span<const BackendValue* const> operands) override {
     const Workspace::Claim claim(workspace_);
     std::vector<const Data*> data;
-    for (const Resident* operand : operands) data.push_back(data_of(*operand).get());
+    for (const BackendValue* operand : operands) data.push_back(data_of(*operand).get());
     Outcome outcome = run_stage(workspace_, steps, data);
-    StageResult stage{std::make_unique<HostResident>(std::move(outcome.result))};
+    StageResult stage{std::make_unique<HostValue>(std::move(outcome.result))};
     for (const auto& entry : outcome.values) {
       stage.values[entry.first] = [value = entry.second] { return value; };
     }
     return stage;
   }
 
-  Data fetch(const Resident& result) override {
+  Data fetch(const BackendValue& result) override {
     const std::shared_ptr<Data>& data = data_of(result);
     if (const auto* table = std::get_if<Table>(data.get())) return *table;
-    return Loan::of(data);
+    return SharedPixels::of(data);
   }
 
   std::vector<StageTime> finish() override {

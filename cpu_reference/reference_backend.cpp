@@ -7,10 +7,10 @@
 namespace cytomill {
 namespace reference {
 
-Outcome run_step(const Call& call) {
-  using StepFunction = Outcome (*)(const Call&);
-  if (const std::optional<PointOp> op = point_op(call.step)) {
-    return {map_pixels(call.input(), *op, call.other())};
+Outcome run_step(const StepContext& context) {
+  using StepFunction = Outcome (*)(const StepContext&);
+  if (const std::optional<PointOp> op = point_op(context.step)) {
+    return {map_pixels(context.input(), *op, context.other())};
   }
   static const std::map<std::string, StepFunction> functions = {
       {"normalize", normalize},
@@ -47,18 +47,18 @@ Outcome run_step(const Call& call) {
       {"paint", paint},
       {"overlay", overlay},
   };
-  return functions.at(call.step.spec->name)(call);
+  return functions.at(context.step.spec->name)(context);
 }
 
 namespace {
 
-struct HostResident final : Resident {
-  explicit HostResident(Data held) : data(std::move(held)) {}
+struct HostValue final : BackendValue {
+  explicit HostValue(Data held) : data(std::move(held)) {}
   Data data;
 };
 
-const Data& data_of(const Resident& resident) {
-  return static_cast<const HostResident&>(resident).data;
+const Data& data_of(const BackendValue& value) {
+  return static_cast<const HostValue&>(value).data;
 }
 
 class ReferenceLane final : public Lane {
@@ -68,19 +68,20 @@ class ReferenceLane final : public Lane {
     stages_.push_back({name, now_ms()});
   }
 
-  ResidentPtr load(Decoded input) override {
-    return std::make_unique<HostResident>(std::get<Image>(std::move(input)));
+  BackendValuePtr load(Decoded input) override {
+    return std::make_unique<HostValue>(std::get<Image>(std::move(input)));
   }
 
-  ResidentPtr convert(const Resident& from, Type to) override {
-    return std::make_unique<HostResident>(reference::convert(std::get<Image>(data_of(from)), to));
+  BackendValuePtr convert(const BackendValue& from, Type to) override {
+    return std::make_unique<HostValue>(reference::convert(std::get<Image>(data_of(from)), to));
   }
 
-  StageResult run(std::span<const Step> steps, std::span<const Resident* const> operands) override {
+  StageResult run(std::span<const Step> steps,
+                  std::span<const BackendValue* const> operands) override {
     std::vector<const Data*> data;
-    for (const Resident* operand : operands) data.push_back(&data_of(*operand));
+    for (const BackendValue* operand : operands) data.push_back(&data_of(*operand));
     Outcome outcome = run_step({steps.front(), data});
-    StageResult stage{std::make_unique<HostResident>(std::move(outcome.result))};
+    StageResult stage{std::make_unique<HostValue>(std::move(outcome.result))};
     for (const auto& entry : outcome.values) {
       stage.values[steps.front().value_name(entry.first)] = [value = entry.second] {
         return value;
@@ -89,7 +90,7 @@ class ReferenceLane final : public Lane {
     return stage;
   }
 
-  Data fetch(const Resident& result) override {
+  Data fetch(const BackendValue& result) override {
     const Data& data = data_of(result);
     if (const auto* image = std::get_if<Image>(&data)) return image->clone();
     return std::get<Table>(data);

@@ -18,7 +18,7 @@
 
 namespace cytomill::reference {
 
-struct Call {
+struct StepContext {
   const Step& step;
   std::span<const Data* const> operands;
 
@@ -50,7 +50,7 @@ Image mask_where(const Shape& size, const Test& test) {
 }
 
 // reference_backend.cpp
-Outcome run_step(const Call& call);
+Outcome run_step(const StepContext& context);
 
 // points.cpp
 Image map_pixels(const Image& input, const PointOp& op, const Image* other = nullptr);
@@ -60,28 +60,28 @@ Image convert(const Image& from, Type to);
 Image through_samples(const Image& input, const std::function<Image(const Image&)>& filter);
 
 // geometry.cpp
-Outcome crop(const Call& call);
-Outcome resize(const Call& call);
+Outcome crop(const StepContext& context);
+Outcome resize(const StepContext& context);
 
 // filters.cpp
-Outcome gaussian(const Call& call);
-Outcome mean(const Call& call);
-Outcome median(const Call& call);
-Outcome convolve(const Call& call);
+Outcome gaussian(const StepContext& context);
+Outcome mean(const StepContext& context);
+Outcome median(const StepContext& context);
+Outcome convolve(const StepContext& context);
 Image box_mean(const Image& input, int radius, Border border);
 
 // stencils.cpp
-Outcome sharpen(const Call& call);
+Outcome sharpen(const StepContext& context);
 // For laplacian, roberts, sobel and prewitt.
-Outcome edge_filter(const Call& call);
+Outcome edge_filter(const StepContext& context);
 Image apply_stencil(const Image& input, const Stencil& stencil);
 
 // edges.cpp
-Outcome canny(const Call& call);
+Outcome canny(const StepContext& context);
 
 // levels.cpp. threshold gets only the calls that are not point steps.
-Outcome normalize(const Call& call);
-Outcome threshold(const Call& call);
+Outcome normalize(const StepContext& context);
+Outcome threshold(const StepContext& context);
 Outcome stretch(const Image& input, Normalization plan);
 // ThresholdSettings::choose, for an f32 image.
 Triple otsu_level(const Image& input);
@@ -91,35 +91,35 @@ Triple level_from_counts(std::span<const std::uint64_t> counts, const Binning<Sa
                          const ThresholdSettings& settings);
 
 // morphology.cpp: for erode, dilate, open, close and tophat.
-Outcome morphology_filter(const Call& call);
+Outcome morphology_filter(const StepContext& context);
 Image apply_morphology(const Image& image, const Morphology& plan);
 
 // statistics.cpp: for stats and focus.
-Outcome statistics(const Call& call);
+Outcome statistics(const StepContext& context);
 Outcome statistics_outcome(const Step& step, const Totals& totals);
 
 // components.cpp
-Outcome label(const Call& call);
-Outcome fill_holes(const Call& call);
-Outcome cutout(const Call& call);
+Outcome label(const StepContext& context);
+Outcome fill_holes(const StepContext& context);
+Outcome cutout(const StepContext& context);
 // Numbers the objects in raster order of their first pixels, and counts them.
 Outcome renumbered(Image labels);
 // The labels as they are, with the value `count`.
 Outcome counted(Image labels);
 
 // distance.cpp
-Outcome distance(const Call& call);
+Outcome distance(const StepContext& context);
 // Calls `take` for each pixel of a mask or label image that is in an object, with the square of its
 // distance to the nearest one that is not in that object.
 void find_distances(const Image& image, const std::function<void(Point, std::int64_t)>& take);
 
 // flooding.cpp
-Outcome peaks(const Call& call);
-Outcome watershed(const Call& call);
+Outcome peaks(const StepContext& context);
+Outcome watershed(const StepContext& context);
 
 // regions.cpp
-Outcome regions(const Call& call);
-Outcome merge_regions(const Call& call);
+Outcome regions(const StepContext& context);
+Outcome merge_regions(const StepContext& context);
 // Pairs of regions that touch, in any order, and any number of times.
 using Borders = std::vector<std::pair<Label, Label>>;
 // For each label of `sums`, the lowest one that it is merged with.
@@ -127,9 +127,9 @@ std::vector<Label> merged_groups(std::vector<ColorSums> sums, Borders borders,
                                  const MergeRule& rule);
 
 // objects.cpp
-Outcome measure(const Call& call);
-Outcome filter(const Call& call);
-Outcome paint(const Call& call);
-Outcome overlay(const Call& call);
+Outcome measure(const StepContext& context);
+Outcome filter(const StepContext& context);
+Outcome paint(const StepContext& context);
+Outcome overlay(const StepContext& context);
 
 }  // namespace cytomill::reference

@@ -28,23 +28,24 @@ class GpuLane final : public Lane {
 
   void begin_stage(const std::string& name) override { stream_.begin_stage(name); }
 
-  ResidentPtr load(Decoded input) override {
+  BackendValuePtr load(Decoded input) override {
     if (auto* image = std::get_if<Image>(&input)) return stream_.upload(std::move(*image));
-    ResidentPtr decoded = std::get<ResidentPtr>(std::move(input));
+    BackendValuePtr decoded = std::get<BackendValuePtr>(std::move(input));
     static_cast<DeviceImage&>(*decoded).buffer.move_to(stream_.get());
     return decoded;
   }
 
-  ResidentPtr convert(const Resident& from, Type to) override {
+  BackendValuePtr convert(const BackendValue& from, Type to) override {
     return map_pixels(stream_, static_cast<const DeviceImage&>(from), {}, to);
   }
 
-  StageResult run(std::span<const Step> steps, std::span<const Resident* const> operands) override {
+  StageResult run(std::span<const Step> steps,
+                  std::span<const BackendValue* const> operands) override {
     for (const Step& step : steps) stream_.pace(cost_of(step).work);
     return run_stage(stream_, steps, operands);
   }
 
-  Data fetch(const Resident& result) override {
+  Data fetch(const BackendValue& result) override {
     if (const auto* table = dynamic_cast<const PendingTable*>(&result)) {
       stream_.begin_stage("download");
       return table->read();
@@ -52,7 +53,7 @@ class GpuLane final : public Lane {
     return stream_.download(static_cast<const DeviceImage&>(result));
   }
 
-  Data fetch_for_png(const Resident& mask) override {
+  Data fetch_for_png(const BackendValue& mask) override {
     return download_deflated(stream_, static_cast<const DeviceImage&>(mask));
   }
 

@@ -47,7 +47,7 @@ void check_decoder(BatchDecoder& decoder, Lane& lane) {
   for (const auto& [channels, options] : kKinds) {
     const std::string file = encode_jpeg(test_picture(channels), options);
     const Source source = inspect_file(file);
-    ResidentPtr decoded = std::move(decoder.decode(std::array{&source}).images[0]);
+    BackendValuePtr decoded = std::move(decoder.decode(std::array{&source}).images[0]);
     if (!decoded) throw Error(ErrorCode::kNotOffered, "the JPEG engines refused a test image");
     const Execution result = run("output input", source.shape, std::move(decoded), lane, {});
     if (encode(std::get<Image>(result.outputs[0]), Format::kRaw) !=

@@ -28,8 +28,8 @@ struct Config {
   std::int64_t max_pixels = kDefaultMaxPixels;
   Limits limits;
   int max_slides = 4;
-  std::int64_t max_slide_pixels = slide::Bounds().slide_pixels;
-  std::size_t max_slide_objects = slide::Bounds().objects;
+  std::int64_t max_slide_pixels = slide::SlideLimits().slide_pixels;
+  std::size_t max_slide_objects = slide::SlideLimits().objects;
   std::string spool_dir = "/var/tmp";  // The flag's default is TMPDIR, if that is set.
   std::uint64_t spool_bytes = std::uint64_t{64} << 30;
   GpuOptions gpu;

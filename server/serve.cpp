@@ -50,7 +50,7 @@ void exit_regardless_after(int seconds) {
 }
 
 // Only once nothing more can go wrong, so that a failure to start is the only line.
-void log_start(const Config& config, const Access& access, const Backends& backends,
+void log_start(const Config& config, const Authenticator& access, const Backends& backends,
                const Metrics::Endpoint* metrics, const std::string& address) {
   for (const std::string& warning : backends.warnings()) log(LogLevel::kWarning, warning);
   log(LogLevel::kInfo, backends.explanation());
@@ -64,7 +64,7 @@ void log_start(const Config& config, const Access& access, const Backends& backe
   log(LogLevel::kInfo, "listening on " + address, {{"address", address}});
 }
 
-void reload(Access& access) {
+void reload(Authenticator& access) {
   try {
     access.reload();
     log(LogLevel::kInfo, "reloaded the tokens and certificates");
@@ -73,7 +73,7 @@ void reload(Access& access) {
   }
 }
 
-void serve(const Config& config, Access& access, const StartGpus& start_gpus,
+void serve(const Config& config, Authenticator& access, const StartGpus& start_gpus,
            const sigset_t& signals) {
   constexpr int kSecondsToStop = 5;
   constexpr std::chrono::seconds kTimeToReportLoss(2);
@@ -88,7 +88,7 @@ void serve(const Config& config, Access& access, const StartGpus& start_gpus,
                        .max_queue = config.max_queue,
                        .max_queue_bytes = config.max_queue_bytes,
                        .on_batch = [&](std::size_t images) { metrics.count_batch(images); }});
-  SlideDesk slides(config, backends, scheduler, metrics);
+  SlideService slides(config, backends, scheduler, metrics);
   std::unique_ptr<Metrics::Endpoint> endpoint;
   if (config.metrics_listen != "off")
     endpoint = metrics.serve(config.metrics_listen, scheduler, slides.spool());
@@ -130,7 +130,7 @@ int run_server(int argc, char** argv, const StartGpus& start_gpus) {
     const auto parsed = parse_config(argc, argv);
     if (const int* status = std::get_if<int>(&parsed)) return *status;
     const auto& config = std::get<Config>(parsed);
-    Access access(config.access, config.listen);
+    Authenticator access(config.access, config.listen);
     status_on_failure = EXIT_FAILURE;
     const sigset_t signals = block_signals();
     std::signal(SIGPIPE, SIG_IGN);

@@ -7,25 +7,25 @@
 
 namespace cytomill::slide {
 
-Summary process(Request request, SpoolFolder& folder, const Bounds& bounds, Host& host,
-                Receiver& receiver) {
-  const CancellationCheck check = [&host] { host.check(); };
+Summary process(Request request, SpoolFolder& folder, const SlideLimits& slide_limits,
+                TileExecutor& executor, ResultSink& sink) {
+  const CancellationCheck check = [&executor] { executor.check(); };
   const CancellationScope scope(&check);
-  Commission commission(std::move(request), folder, bounds, host);
-  const Slide::Facts& facts = commission.pages.front()->facts();
+  SlidePlan slide_plan(std::move(request), folder, slide_limits, executor);
+  const Slide::Metadata& metadata = slide_plan.pages.front()->metadata();
   // A generous guess at what the passes keep of a pixel, in runs, masks and outlines.
   constexpr std::uint64_t kExpectedBytesPerPixel = 8;
-  if (commission.tile != 0)
-    folder.await_turn(kExpectedBytesPerPixel * commission.view().area().pixels());
-  receiver.begin({facts.format, facts.levels, commission.view().level(), commission.view().area(),
-                  commission.pixel_sizes_um.front(), commission.tile, commission.request.overlap,
-                  commission.summary.results});
-  if (commission.tile == 0) {
-    run_in_one_piece(commission, host, receiver);
+  if (slide_plan.tile != 0)
+    folder.await_turn(kExpectedBytesPerPixel * slide_plan.view().area().pixels());
+  sink.begin({metadata.format, metadata.levels, slide_plan.view().level(), slide_plan.view().area(),
+              slide_plan.pixel_sizes_um.front(), slide_plan.tile, slide_plan.request.overlap,
+              slide_plan.summary.results});
+  if (slide_plan.tile == 0) {
+    run_in_one_piece(slide_plan, executor, sink);
   } else {
-    run_in_tiles(commission, folder, host, receiver);
+    run_in_tiles(slide_plan, folder, executor, sink);
   }
-  return std::move(commission.summary);
+  return std::move(slide_plan.summary);
 }
 
 }  // namespace cytomill::slide

@@ -53,7 +53,7 @@ struct Summary {
 };
 
 // The slide is the folder's upload.
-Summary process(Request request, SpoolFolder& folder, const Bounds& bounds, Host& host,
-                Receiver& receiver);
+Summary process(Request request, SpoolFolder& folder, const SlideLimits& slide_limits,
+                TileExecutor& executor, ResultSink& sink);
 
 }  // namespace cytomill::slide

@@ -16,11 +16,12 @@ constexpr std::int64_t kSmallPixels = 4096 * 4096;
 
 }  // namespace
 
-Commission::Commission(Request asked, SpoolFolder& folder, const Bounds& server_bounds, Host& host)
-    : request(std::move(asked)), bounds(server_bounds) {
+SlidePlan::SlidePlan(Request asked, SpoolFolder& folder, const SlideLimits& server_limits,
+                     TileExecutor& executor)
+    : request(std::move(asked)), slide_limits(server_limits) {
   const std::size_t given_inputs = request.inputs.size();
-  open_pages(folder, host);
-  const Rect whole = Rect::of(pages.front()->facts().source.shape);
+  open_pages(folder, executor);
+  const Rect whole = Rect::of(pages.front()->metadata().source.shape);
   region = request.region.value_or(whole);
   if (region.within(whole) != region) {
     refuse("the region of {}x{} at ({}, {}) does not lie inside the {}x{} slide", region.width(),
@@ -44,21 +45,21 @@ Commission::Commission(Request asked, SpoolFolder& folder, const Bounds& server_
   }
 }
 
-void Commission::open_pages(SpoolFolder& folder, Host& host) {
+void SlidePlan::open_pages(SpoolFolder& folder, TileExecutor& executor) {
   const std::vector<Request::Input> given = std::exchange(request.inputs, {});
   const auto holds_labels = [&](std::size_t i) { return can_be_labels(folder, given[i].page); };
   for (const InputReading& reading : route_label_inputs(request.program, holds_labels)) {
     const std::string& name = request.program.inputs[reading.given];
     const Request::Input& input = request.inputs.emplace_back(given[reading.given]);
     const ReadOptions options{reading.as_labels, input.nan_value};
-    pages.push_back(
-        in_context([&] { return name; },
-                   [&] { return open_slide(folder, input.page, options, bounds, host); }));
-    pages.back()->add_levels_down_to(std::min(kSmallPixels, bounds.piece_pixels));
-    const Source& source = pages.back()->facts().source;
-    if (Rect::of(source.shape) != Rect::of(pages.front()->facts().source.shape)) {
+    pages.push_back(in_context(
+        [&] { return name; },
+        [&] { return open_slide(folder, input.page, options, slide_limits, executor); }));
+    pages.back()->add_levels_down_to(std::min(kSmallPixels, slide_limits.piece_pixels));
+    const Source& source = pages.back()->metadata().source;
+    if (Rect::of(source.shape) != Rect::of(pages.front()->metadata().source.shape)) {
       refuse("{} is {}, but the first input is {}; a slide's pages must have one size", name,
-             to_string(source.shape), to_string(pages.front()->facts().source.shape));
+             to_string(source.shape), to_string(pages.front()->metadata().source.shape));
     }
     if (pages.size() > given.size()) continue;
     for (const std::string& warning : source.warnings)
@@ -66,48 +67,48 @@ void Commission::open_pages(SpoolFolder& folder, Host& host) {
   }
 }
 
-OutlineFrame Commission::frame_of(const OutlineSource& source) const {
-  return OutlineFrame::of(pages[input_behind(plan, source.objects)]->facts().source);
+OutlineFrame SlidePlan::frame_of(const OutlineSource& source) const {
+  return OutlineFrame::of(pages[input_behind(plan, source.objects)]->metadata().source);
 }
 
-int Commission::choose_level() const {
+int SlidePlan::choose_level() const {
   return request.fit_pixels ? View::fitting(*pages.front(), region, *request.fit_pixels).level()
                             : request.level;
 }
 
-void Commission::add_view(std::size_t input, int level) {
-  const Slide::Facts& facts = pages[input]->facts();
+void SlidePlan::add_view(std::size_t input, int level) {
+  const Slide::Metadata& metadata = pages[input]->metadata();
   const std::string& name = request.program.inputs[input];
-  if (level >= std::ssize(facts.levels)) {
-    if (facts.levels.size() == 1)
+  if (level >= std::ssize(metadata.levels)) {
+    if (metadata.levels.size() == 1)
       refuse("{}: there is no level {}: the file has only level 0", name, level);
     refuse("{}: there is no level {}: the slide's levels are 0 to {}", name, level,
-           facts.levels.size() - 1);
+           metadata.levels.size() - 1);
   }
   const View& own = *views.emplace_back(std::make_shared<View>(*pages[input], level, region));
   if (own.area() != view().area())
     refuse("{}: its level {} is not the size of the first input's", name, level);
   const double given_um = request.inputs[input].pixel_size_um;
-  Source source = facts.source;
+  Source source = metadata.source;
   source.shape = own.shape();
   source.bytes = {};
   source.pixel_size_um =
-      (given_um > 0 ? given_um : source.pixel_size_um) * own.placement().downsample;
+      (given_um > 0 ? given_um : source.pixel_size_um) * own.transform().downsample;
   shapes.push_back(source.shape);
   pixel_sizes_um.push_back(source.pixel_size_um);
-  summary.inputs.push_back({name, facts.decoder, std::move(source)});
+  summary.inputs.push_back({name, metadata.decoder, std::move(source)});
 }
 
-int Commission::choose_tile() const {
+int SlidePlan::choose_tile() const {
   constexpr std::int64_t kMostTiles = 1'000'000;
   const Shape& shape = shapes.front();
-  const bool fits = shape.pixels() <= bounds.piece_pixels;
+  const bool fits = shape.pixels() <= slide_limits.piece_pixels;
   if (request.tile == 0) {
     if (!fits) {
       refuse(
           "the slide is {}x{}, which is {} pixels; the limit for one piece is {} (--max-pixels); "
           "{}",
-          shape.width, shape.height, shape.pixels(), bounds.piece_pixels, way_to_fit());
+          shape.width, shape.height, shape.pixels(), slide_limits.piece_pixels, way_to_fit());
     }
     return 0;
   }
@@ -118,9 +119,9 @@ int Commission::choose_tile() const {
            stage.steps.front().label, way_to_fit());
   }
   if (!request.tile && !request.tissue_only && fits && shape.pixels() <= kSmallPixels) return 0;
-  // Smaller tiles follow the tissue more closely. Half the limit's side leaves room for margins.
+  // Smaller tiles follow the tissue more closely. Half the limit's side leaves room for halos.
   const int usual = std::min(request.tissue_only ? 1024 : 2048,
-                             static_cast<int>(std::sqrt(bounds.piece_pixels)) / 2);
+                             static_cast<int>(std::sqrt(slide_limits.piece_pixels)) / 2);
   const int side = request.tile.value_or(std::max(usual, kLeastTile));
   const std::int64_t tiles =
       std::int64_t{divide_up(shape.width, side)} * divide_up(shape.height, side);
@@ -129,11 +130,11 @@ int Commission::choose_tile() const {
   return side;
 }
 
-std::string Commission::way_to_fit() const {
-  if (shapes.front().pixels() <= bounds.piece_pixels) {
+std::string SlidePlan::way_to_fit() const {
+  if (shapes.front().pixels() <= slide_limits.piece_pixels) {
     return fmt::format("level {} fits in one piece, with --tile 0", view().level());
   }
-  const View fitting = View::fitting(*pages.front(), region, bounds.piece_pixels);
+  const View fitting = View::fitting(*pages.front(), region, slide_limits.piece_pixels);
   return fmt::format("it would fit in one piece at --level {} ({}x{}), or with a smaller --region",
                      fitting.level(), fitting.area().width(), fitting.area().height());
 }

@@ -13,15 +13,16 @@ namespace cytomill::slide {
 
 // A request fitted to its slide: what to read, and in what pieces. Making one refuses all that can
 // be told without pixels.
-struct Commission {
-  Commission(Request asked, SpoolFolder& folder, const Bounds& server_bounds, Host& host);
+struct SlidePlan {
+  SlidePlan(Request asked, SpoolFolder& folder, const SlideLimits& server_limits,
+            TileExecutor& executor);
 
   [[nodiscard]] const View& view() const { return *views.front(); }
   // For outlines in the pixels of level 0.
   [[nodiscard]] OutlineFrame frame_of(const OutlineSource& source) const;
 
   Request request;
-  const Bounds& bounds;
+  const SlideLimits& slide_limits;
   std::vector<std::unique_ptr<Slide>> pages;  // By input, as are the next three.
   std::vector<std::shared_ptr<const View>> views;
   std::vector<Shape> shapes;
@@ -34,7 +35,7 @@ struct Commission {
   Summary summary;
 
  private:
-  void open_pages(SpoolFolder& folder, Host& host);
+  void open_pages(SpoolFolder& folder, TileExecutor& executor);
   [[nodiscard]] int choose_level() const;
   void add_view(std::size_t input, int level);
   [[nodiscard]] int choose_tile() const;
@@ -42,7 +43,8 @@ struct Commission {
 };
 
 // Each sends the results, and completes the summary.
-void run_in_tiles(Commission& commission, SpoolFolder& folder, Host& host, Receiver& receiver);
-void run_in_one_piece(Commission& commission, Host& host, Receiver& receiver);
+void run_in_tiles(SlidePlan& slide_plan, SpoolFolder& folder, TileExecutor& executor,
+                  ResultSink& sink);
+void run_in_one_piece(SlidePlan& slide_plan, TileExecutor& executor, ResultSink& sink);
 
 }  // namespace cytomill::slide

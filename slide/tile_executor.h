@@ -13,7 +13,7 @@
 namespace cytomill::slide {
 
 // What a slide runs on. Several threads call it at once.
-class Host {
+class TileExecutor {
  public:
   struct Input {
     std::function<Image()> read;     // If memory runs out, it may be called a second time.
@@ -21,7 +21,7 @@ class Host {
     std::string_view decoder{};      // run() sets it if that decoder took the offer.
   };
 
-  virtual ~Host() = default;
+  virtual ~TileExecutor() = default;
 
   virtual Backend& backend() = 0;
   // Waits for its turn on a lane.
@@ -33,9 +33,9 @@ class Host {
 };
 
 // What a server's flags set.
-struct Bounds {
+struct SlideLimits {
   Limits limits{};
-  std::int64_t piece_pixels = 128'000'000;  // Of a tile with its margins, or a slide in one piece.
+  std::int64_t piece_pixels = 128'000'000;  // Of a tile with its halos, or a slide in one piece.
   std::int64_t slide_pixels = 40'000'000'000;
   std::size_t objects = 100'000'000;
   // A slide takes fewer threads if their tiles would not fit in that memory.

@@ -87,7 +87,7 @@ class Runner {
 
   std::unique_ptr<Backend> backend_;
   std::unique_ptr<Lane> lane_;
-  ResidentPtr ballast_;
+  BackendValuePtr ballast_;
 };
 
 class Timer {

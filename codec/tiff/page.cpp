@@ -44,7 +44,7 @@ Image TiffPage::read(const Rect& area, std::pmr::memory_resource* memory) {
   } else {
     read_chunks(area, image);
   }
-  if (shape_.type == Type::kF32) settle_floats(image, options_, area.corner());
+  if (shape_.type == Type::kF32) canonicalize_floats(image, options_, area.corner());
   return image;
 }
 

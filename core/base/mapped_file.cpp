@@ -28,7 +28,7 @@ MappedFile::~MappedFile() {
   if (data_ != nullptr) munmap(data_, size_);
 }
 
-void MappedFile::let_go() const {
+void MappedFile::release_pages() const {
   if (data_ != nullptr) madvise(data_, size_, MADV_DONTNEED);
 }
 

@@ -18,7 +18,7 @@ class MappedFile {
   [[nodiscard]] char* data() const { return data_; }
   [[nodiscard]] std::string_view bytes() const { return {data_, size_}; }
   // Keeps the pages that were touched from counting as this process's memory. They stay readable.
-  void let_go() const;
+  void release_pages() const;
 
  private:
   char* data_ = nullptr;

@@ -85,8 +85,8 @@ std::int64_t count_runs(const Image& labels) {
   return runs;
 }
 
-std::string doubt_about_labels(std::span<const Label> numbers, std::int64_t runs,
-                               std::int64_t pixels) {
+std::string label_input_warning(std::span<const Label> numbers, std::int64_t runs,
+                                std::int64_t pixels) {
   constexpr std::int64_t kLeastPicturePixels = 64 * 64;
   constexpr std::int64_t kLeastRunsPerLevel = 4;
   if (numbers.size() == 1 && (numbers[0] == 255 || numbers[0] == 65535)) {

@@ -40,7 +40,7 @@ std::int64_t count_runs(const Image& labels);
 
 // A warning for labels that look like a mask or a picture which was given by mistake. Empty for any
 // others.
-std::string doubt_about_labels(std::span<const Label> numbers, std::int64_t runs,
-                               std::int64_t pixels);
+std::string label_input_warning(std::span<const Label> numbers, std::int64_t runs,
+                                std::int64_t pixels);
 
 }  // namespace cytomill

@@ -131,9 +131,9 @@ struct Measurements {
   int channels;          // Of the intensity image; 0 if there is none.
   double pixel_size_um;  // 0 if it is not known.
 
-  // Calls put(column, value) for each in turn. `levels` has one for each channel.
+  // Calls put(column, value) for each in turn. `intensities` has one for each channel.
   template <class Put>
-  CYTOMILL_HOST_DEVICE void of(Label label, const ShapeSums& sums, const Moments* levels,
+  CYTOMILL_HOST_DEVICE void of(Label label, const ShapeSums& sums, const Moments* intensities,
                                const Put& put) const {
     int column = 0;
     const auto cells = [&](auto... values) { (put(column++, static_cast<double>(values)), ...); };
@@ -155,7 +155,7 @@ struct Measurements {
     cells(fit.orientation, thickness, area / (4 * greater(depth, 1.0)));
     cells(left == 0 || top == 0 || left + wide == width || top + high == height);
     for (int channel = 0; channel < channels; ++channel) {
-      const Moments& own = levels[channel];
+      const Moments& own = intensities[channel];
       const double sum = own.sum.value();
       cells(sum / area, own.lowest(), own.highest(), sum,
             sqrt(own.variance(static_cast<std::int64_t>(area))));
@@ -174,9 +174,10 @@ struct Criteria {
   bool needs_thickness;
 
   [[nodiscard]] CYTOMILL_HOST_DEVICE bool pass(const Measurements& columns, Label label,
-                                               const ShapeSums& sums, const Moments* levels) const {
+                                               const ShapeSums& sums,
+                                               const Moments* intensities) const {
     bool passed = true;
-    columns.of(label, sums, levels, [&](int column, double value) {
+    columns.of(label, sums, intensities, [&](int column, double value) {
       passed = passed && value >= low[column] && value <= high[column];
     });
     return passed;
@@ -184,8 +185,8 @@ struct Criteria {
 };
 
 template <class Sample>
-CYTOMILL_HOST_DEVICE Sample mean_sample(const ShapeSums& sums, const Moments& levels) {
-  return to_sample<Sample>(levels.sum.value() / sums.total(ShapeSums::kArea));
+CYTOMILL_HOST_DEVICE Sample mean_sample(const ShapeSums& sums, const Moments& intensities) {
+  return to_sample<Sample>(intensities.sum.value() / sums.total(ShapeSums::kArea));
 }
 
 }  // namespace cytomill

@@ -49,7 +49,7 @@ CYTOMILL_HOST_DEVICE T clamped(T value, T low, T high) {
 }
 
 // How every f32 result is stored: overflow saturates, and -0 becomes +0.
-CYTOMILL_HOST_DEVICE inline float settle(float value) {
+CYTOMILL_HOST_DEVICE inline float canonical(float value) {
   if (value > FLT_MAX) return FLT_MAX;
   if (value < -FLT_MAX) return -FLT_MAX;
   return value == 0 ? 0.0F : value;
@@ -93,7 +93,7 @@ CYTOMILL_HOST_DEVICE Sample from_sort_key(std::uint32_t key) {
 template <class Sample>
 CYTOMILL_HOST_DEVICE Sample luma(Sample red, Sample green, Sample blue) {
   if constexpr (std::is_floating_point_v<Sample>) {
-    return settle(0.299F * red + 0.587F * green + 0.114F * blue);
+    return canonical(0.299F * red + 0.587F * green + 0.114F * blue);
   } else {
     return static_cast<Sample>((9798U * red + 19235U * green + 3735U * blue + (1U << 14)) >> 15);
   }
@@ -121,8 +121,8 @@ struct Smoothing<float> {
   using Partial = float;
   using Sum = float;
 
-  CYTOMILL_HOST_DEVICE static float partial(float sum) { return settle(sum); }
-  CYTOMILL_HOST_DEVICE static float result(float sum) { return settle(sum); }
+  CYTOMILL_HOST_DEVICE static float partial(float sum) { return canonical(sum); }
+  CYTOMILL_HOST_DEVICE static float result(float sum) { return canonical(sum); }
 };
 
 }  // namespace cytomill

@@ -98,7 +98,7 @@ void find_ranked<float>(const LazyImage& image, Percentiles percentiles, Ranked&
   }
 }
 
-Triple levels_at(const LazyImage& image, const Percentiles& percentiles) {
+Triple percentile_values(const LazyImage& image, const Percentiles& percentiles) {
   Ranked ranked;
   with_sample_type(image.shape.type,
                    [&]<class Sample>(Sample) { find_ranked<Sample>(image, percentiles, ranked); });
@@ -142,33 +142,35 @@ Triple choose_level(Workspace& workspace, const Image& input, const ThresholdSet
 
 LazyOutcome stretch(Workspace& workspace, const Image& input, Normalization plan) {
   const LazyImage image = view(workspace, input);
-  const Triple levels = levels_at(image, plan.percentiles);
+  const Triple levels = percentile_values(image, plan.percentiles);
   plan.stretch.constants.a = levels.a;
   plan.stretch.constants.b = levels.b;
   return {map_pixels(image, plan.stretch), {{"low", levels.a}, {"high", levels.b}}};
 }
 
-LazyOutcome normalize(const Call& call) {
-  return stretch(call.workspace(), call.image(),
-                 normalization(call.input.shape, call.step.arguments));
+LazyOutcome normalize(const StepContext& context) {
+  return stretch(context.workspace(), context.image(),
+                 normalization(context.input.shape, context.step.arguments));
 }
 
-LazyOutcome threshold(const Call& call) {
-  Workspace& workspace = call.workspace();
-  const Shape& shape = call.input.shape;
-  ThresholdSettings settings = threshold_settings(call.step.arguments);
+LazyOutcome threshold(const StepContext& context) {
+  Workspace& workspace = context.workspace();
+  const Shape& shape = context.input.shape;
+  ThresholdSettings settings = threshold_settings(context.step.arguments);
   if (settings.floor_is_auto) {
-    const Triple levels = levels_at(call.input, noise_percentiles(shape.samples()));
+    const Triple levels = percentile_values(context.input, noise_percentiles(shape.samples()));
     settings.floor = with_sample_type(
         shape.type, [&]<class Sample>(Sample) { return noise_floor<Sample>(levels); });
   }
   PointOp op = settings.op();
   if (settings.uses_histogram()) {
-    op.constants = choose_level(workspace, call.image(), settings);
-    return {map_pixels(call.input, op), {{"threshold", op.constants.b}}};
+    op.constants = choose_level(workspace, context.image(), settings);
+    return {map_pixels(context.input, op), {{"threshold", op.constants.b}}};
   }
-  if (call.other() != nullptr) return {map_pixels(call.input, op, view(workspace, *call.other()))};
-  return {map_pixels(call.input, op, box_mean(call.input, settings.radius, Border::kReplicate))};
+  if (context.other() != nullptr)
+    return {map_pixels(context.input, op, view(workspace, *context.other()))};
+  return {
+      map_pixels(context.input, op, box_mean(context.input, settings.radius, Border::kReplicate))};
 }
 
 }  // namespace cytomill::cpu

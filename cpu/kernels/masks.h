@@ -8,7 +8,7 @@
 
 namespace cytomill::cpu {
 
-// Pixel x of the result is pixel x + offset of `row`, which must have margins that wide and a word.
+// Pixel x of the result is pixel x + offset of `row`, which must have halos that wide and a word.
 void shift(const Word* row, int count, int offset, Word* result);
 
 // `logic` maps a word of each mask to one of the result.

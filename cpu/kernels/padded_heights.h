@@ -14,12 +14,12 @@ namespace cytomill::cpu {
 
 // The heights within a step's mask, on a grid with a frame one pixel wide, so that a neighbour is a
 // fixed offset away and needs no check. The height is 0 outside the mask and on the frame.
-class Landscape {
+class PaddedHeights {
  public:
   // Indexes the grid, which has under 2^32 cells.
   using Cell = std::uint32_t;
 
-  Landscape(const Call& call, bool invert);
+  PaddedHeights(const StepContext& context, bool invert);
 
   // The mask's runs, labelled by its 4-connected parts.
   [[nodiscard]] const Runs& runs() const { return runs_; }

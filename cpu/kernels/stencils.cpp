@@ -41,16 +41,17 @@ LazyImage apply_stencil(const LazyImage& input, const Stencil& stencil) {
                                });
 }
 
-LazyOutcome sharpen(const Call& call) {
-  return {apply_stencil(call.input, sharpen_stencil(call.step.arguments))};
+LazyOutcome sharpen(const StepContext& context) {
+  return {apply_stencil(context.input, sharpen_stencil(context.step.arguments))};
 }
 
-LazyOutcome edge_filter(const Call& call) {
-  return {apply_stencil(call.input, edge_stencil(call.step.spec->name, call.step.arguments))};
+LazyOutcome edge_filter(const StepContext& context) {
+  return {
+      apply_stencil(context.input, edge_stencil(context.step.spec->name, context.step.arguments))};
 }
 
-LazyOutcome median(const Call& call) {
-  return {through_samples(call.input, [](const LazyImage& input) {
+LazyOutcome median(const StepContext& context) {
+  return {through_samples(context.input, [](const LazyImage& input) {
     return filtered<StencilRows>(input, input.shape, 1, Border::kReplicate,
                                  [shape = input.shape](simd::ThreeRows rows, void* results) {
                                    simd::stencils().median(shape, rows, results);

@@ -71,11 +71,11 @@ void add_outline(const Run& run, const Image& labels, ShapeSums& sums) {
   simd::objects().add_outline(run, labels.rows<Label>(), sums);
 }
 
-void add_levels(std::span<const Run> runs, std::span<const std::uint32_t> chosen,
-                const Image& image, Moments* levels) {
+void add_intensities(std::span<const Run> runs, std::span<const std::uint32_t> chosen,
+                     const Image& image, Moments* intensities) {
   with_sample_type(image.type(), [&]<class Sample>(Sample) {
     for (int i = 0; i < image.channels(); ++i)
-      add_channel<Sample>(runs, chosen, image, i, levels[i]);
+      add_channel<Sample>(runs, chosen, image, i, intensities[i]);
   });
 }
 

@@ -15,9 +15,9 @@ namespace cytomill::cpu {
 void add_run(const Run& run, ShapeSums& sums);
 // As ShapeSums::add_outline on each pixel. The run may be only a part of one.
 void add_outline(const Run& run, const Image& labels, ShapeSums& sums);
-// Adds the samples under the chosen runs. `levels` has one for each channel.
-void add_levels(std::span<const Run> runs, std::span<const std::uint32_t> chosen,
-                const Image& image, Moments* levels);
+// Adds the samples under the chosen runs. `intensities` has one for each channel.
+void add_intensities(std::span<const Run> runs, std::span<const std::uint32_t> chosen,
+                     const Image& image, Moments* intensities);
 
 void join(const Moments& part, Moments& whole);
 void join(const ShapeSums& part, ShapeSums& whole);

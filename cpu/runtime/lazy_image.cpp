@@ -102,7 +102,7 @@ LazyImage map_rows(const LazyImage& input, const Shape& shape, const RowMap& map
 
 LazyImage map_rows(const LazyImage& input, const LazyImage& other, const Shape& shape,
                    const RowPairMap& map) {
-  return filtered<MappedRowPairs>(input, shape, std::max(other.reach - input.reach, 0), other, map);
+  return filtered<MappedRowPairs>(input, shape, std::max(other.halo - input.halo, 0), other, map);
 }
 
 }  // namespace cytomill::cpu

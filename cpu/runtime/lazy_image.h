@@ -29,7 +29,7 @@ struct LazyImage {
   Workspace* workspace;
   Shape shape;
   // How many rows above and below a band its streams compute as well.
-  int reach;
+  int halo;
   // Those of the largest image on the way to this one, which is a measure of the work.
   std::int64_t pixels;
   // Thread-safe.
@@ -37,8 +37,8 @@ struct LazyImage {
   // Null unless the rows lie in memory already.
   std::shared_ptr<const Image> image{};
 
-  [[nodiscard]] std::vector<Band> bands(int further_reach = 0) const {
-    return workspace->bands(shape.height, pixels, reach + further_reach);
+  [[nodiscard]] std::vector<Band> bands(int further_halo = 0) const {
+    return workspace->bands(shape.height, pixels, halo + further_halo);
   }
 };
 
@@ -49,12 +49,12 @@ Image compute(const LazyImage& lazy);
 LazyImage stored(const LazyImage& lazy);
 LazyImage stored(Workspace& workspace, Image image);
 
-// The result of a step that reads `reach` rows each way. Its streams are Stream(input,
+// The result of a step that reads `halo` rows each way. Its streams are Stream(input,
 // settings...).
 template <class Stream, class... Settings>
-LazyImage filtered(const LazyImage& input, const Shape& shape, int reach,
+LazyImage filtered(const LazyImage& input, const Shape& shape, int halo,
                    const Settings&... settings) {
-  return {input.workspace, shape, input.reach + reach, input.pixels,
+  return {input.workspace, shape, input.halo + halo, input.pixels,
           [input, settings...] { return std::make_unique<Stream>(input, settings...); }};
 }
 

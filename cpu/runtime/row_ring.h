@@ -14,17 +14,17 @@ inline std::ptrdiff_t pixel_bytes(const Shape& shape) {
   return shape.channels * bits_per_sample(shape.type) / 8;
 }
 
-// Room for the last `count` rows of an image, each with `margin` more pixels at both ends.
+// Room for the last `count` rows of an image, each with `halo` more pixels at both ends.
 class RowRing {
  public:
-  RowRing(Workspace& workspace, const Shape& shape, int count, int margin = 0);
+  RowRing(Workspace& workspace, const Shape& shape, int count, int halo = 0);
 
   // Its first pixel.
   std::byte* operator[](int y) const { return bytes_.data() + lead_ + y % count_ * pitch_; }
 
-  // Fills that much of a row's margins. A mask's border is always replicated, and into the spare
+  // Fills that much of a row's halos. A mask's border is always replicated, and into the spare
   // bits of its last word too.
-  void pad(std::byte* row, int margin, Border border) const;
+  void pad(std::byte* row, int halo, Border border) const;
 
  private:
   Shape shape_;
@@ -54,10 +54,10 @@ class WindowProgress {
   int next_ = 0;
 };
 
-// The rows of an image that lie within `radius` of one, with `margin` pixels of border.
+// The rows of an image that lie within `radius` of one, with `halo` pixels of border.
 class RowWindow {
  public:
-  RowWindow(const LazyImage& input, int radius, int margin, Border border);
+  RowWindow(const LazyImage& input, int radius, int halo, Border border);
 
   void centre_on(int y);
   // The row may lie outside the image.
@@ -67,10 +67,10 @@ class RowWindow {
   }
 
  private:
-  std::shared_ptr<const Image> in_place_;  // Rows that lie in memory and need no margin.
+  std::shared_ptr<const Image> in_place_;  // Rows that lie in memory and need no halo.
   std::unique_ptr<RowStream> input_;
   Shape shape_;
-  int margin_;
+  int halo_;
   Border border_;
   WindowProgress progress_;
   RowRing ring_;

@@ -14,15 +14,15 @@ constexpr std::size_t kMostFusedSteps = 8;
 
 // With neither function, the reference runs the step.
 struct Method {
-  LazyOutcome (*by_rows)(const Call&) = nullptr;  // Later steps can join its stage.
-  Outcome (*whole)(const Call&) = nullptr;        // It ends its stage.
-  bool reads_rows_once = false;                   // It can join the stage before it.
+  LazyOutcome (*by_rows)(const StepContext&) = nullptr;  // Later steps can join its stage.
+  Outcome (*whole)(const StepContext&) = nullptr;        // It ends its stage.
+  bool reads_rows_once = false;                          // It can join the stage before it.
 };
 
-LazyOutcome point_step(const Call& call) {
-  const PointOp op = point_op(call.step).value_or(PointOp{});
-  if (call.other() == nullptr) return {map_pixels(call.input, op)};
-  return {map_pixels(call.input, op, view(call.workspace(), *call.other()))};
+LazyOutcome point_step(const StepContext& context) {
+  const PointOp op = point_op(context.step).value_or(PointOp{});
+  if (context.other() == nullptr) return {map_pixels(context.input, op)};
+  return {map_pixels(context.input, op, view(context.workspace(), *context.other()))};
 }
 
 bool is_left_to_reference(const Step& step) {
@@ -94,16 +94,16 @@ Outcome run_stage(Workspace& workspace, std::span<const Step> steps,
     const auto add_values = [&](const auto& outcome) {
       for (const auto& [key, value] : outcome.values) values[step.value_name(key)] = value;
     };
-    const Call call{step, rows, others.first(step.operands.size() - 1)};
-    others = others.subspan(call.others.size());
+    const StepContext context{step, rows, others.first(step.operands.size() - 1)};
+    others = others.subspan(context.others.size());
     const Method method = method_for(step);
     if (method.by_rows == nullptr) {
       Outcome outcome =
-          method.whole != nullptr ? method.whole(call) : reference::run_step({step, operands});
+          method.whole != nullptr ? method.whole(context) : reference::run_step({step, operands});
       add_values(outcome);
       return {std::move(outcome.result), std::move(values)};
     }
-    LazyOutcome outcome = method.by_rows(call);
+    LazyOutcome outcome = method.by_rows(context);
     add_values(outcome);
     rows = std::move(outcome.result);
   }

@@ -16,7 +16,7 @@ using reference::Outcome;
 
 class Runs;
 
-struct Call {
+struct StepContext {
   const Step& step;
   LazyImage input;
   std::span<const Data* const> others;  // The operands after the main input.
@@ -54,59 +54,59 @@ LazyImage through_samples(const LazyImage& input,
                           const std::function<LazyImage(const LazyImage&)>& filter);
 
 // geometry.cpp. resize gets only the calls that enlarge neither side.
-LazyOutcome crop(const Call& call);
-LazyOutcome resize(const Call& call);
+LazyOutcome crop(const StepContext& context);
+LazyOutcome resize(const StepContext& context);
 
 // filters.cpp
-LazyOutcome gaussian(const Call& call);
-LazyOutcome mean(const Call& call);
+LazyOutcome gaussian(const StepContext& context);
+LazyOutcome mean(const StepContext& context);
 LazyImage box_mean(const LazyImage& input, int radius, Border border);
 
 // stencils.cpp. median gets only the calls with a radius of 1.
-LazyOutcome sharpen(const Call& call);
-LazyOutcome edge_filter(const Call& call);
-LazyOutcome median(const Call& call);
+LazyOutcome sharpen(const StepContext& context);
+LazyOutcome edge_filter(const StepContext& context);
+LazyOutcome median(const StepContext& context);
 LazyImage apply_stencil(const LazyImage& input, const Stencil& stencil);
 
 // edges.cpp
-Outcome canny(const Call& call);
+Outcome canny(const StepContext& context);
 
 // levels.cpp. threshold gets only the calls that are not point steps.
-LazyOutcome normalize(const Call& call);
-LazyOutcome threshold(const Call& call);
+LazyOutcome normalize(const StepContext& context);
+LazyOutcome threshold(const StepContext& context);
 LazyOutcome stretch(Workspace& workspace, const Image& input, Normalization plan);
 Triple choose_level(Workspace& workspace, const Image& input, const ThresholdSettings& settings);
 
 // morphology.cpp
-LazyOutcome morphology_filter(const Call& call);
+LazyOutcome morphology_filter(const StepContext& context);
 LazyImage apply_morphology(const LazyImage& input, const Morphology& plan);
 LazyImage dilate_by_square(const LazyImage& input, int radius);
 
 // statistics.cpp
-Outcome statistics(const Call& call);
+Outcome statistics(const StepContext& context);
 
 // components.cpp
-Outcome label(const Call& call);
-Outcome fill_holes(const Call& call);
-Outcome cutout(const Call& call);
+Outcome label(const StepContext& context);
+Outcome fill_holes(const StepContext& context);
+Outcome cutout(const StepContext& context);
 // Numbers the objects in raster order of their first pixels, and counts them.
 Outcome renumbered(Runs& runs);
 
 // distance.cpp
-Outcome distance(const Call& call);
+Outcome distance(const StepContext& context);
 
 // peaks.cpp and watershed.cpp
-Outcome peaks(const Call& call);
-Outcome watershed(const Call& call);
+Outcome peaks(const StepContext& context);
+Outcome watershed(const StepContext& context);
 
 // regions.cpp
-Outcome regions(const Call& call);
-Outcome merge_regions(const Call& call);
+Outcome regions(const StepContext& context);
+Outcome merge_regions(const StepContext& context);
 
 // objects.cpp
-Outcome measure(const Call& call);
-Outcome filter(const Call& call);
-Outcome paint(const Call& call);
-Outcome overlay(const Call& call);
+Outcome measure(const StepContext& context);
+Outcome filter(const StepContext& context);
+Outcome paint(const StepContext& context);
+Outcome overlay(const StepContext& context);
 
 }  // namespace cytomill::cpu

@@ -21,12 +21,12 @@ Workspace::Workspace(const CpuOptions& options)
 
 Workspace::~Workspace() = default;
 
-std::vector<Band> Workspace::bands(int length, std::int64_t pixels, int reach) const {
+std::vector<Band> Workspace::bands(int length, std::int64_t pixels, int halo) const {
   const std::int64_t share = std::max(thread_count_ / std::max(claims_.load(), 1), 1);
   // Where their overlap costs little, spare bands keep a slow thread from holding up the rest.
-  const std::int64_t wanted = share > 1 && length >= 128 * share * reach ? 4 * share : share;
+  const std::int64_t wanted = share > 1 && length >= 128 * share * halo ? 4 * share : share;
   const std::int64_t most =
-      std::min<std::int64_t>(pixels / least_band_pixels_, length / std::max(2 * reach, 1));
+      std::min<std::int64_t>(pixels / least_band_pixels_, length / std::max(2 * halo, 1));
   const std::int64_t count = std::clamp<std::int64_t>(most, 1, wanted);
   const auto start = [&](std::int64_t index) { return static_cast<int>(length * index / count); };
   std::vector<Band> result;

@@ -48,12 +48,12 @@ class Workspace {
   Image image(const Shape& shape) { return Image(shape, &pool_); }
   Image zeros(const Shape& shape) { return Image::zeros(shape, &pool_); }
 
-  // Divides `length` things, which hold `pixels` in all. A band also reads `reach` of them on each
+  // Divides `length` things, which hold `pixels` in all. A band also reads `halo` of them on each
   // side, so a long reach makes for fewer bands. The division varies with the load: no result may
   // depend on it.
-  [[nodiscard]] std::vector<Band> bands(int length, std::int64_t pixels, int reach = 0) const;
-  [[nodiscard]] std::vector<Band> bands(const Shape& shape, int reach = 0) const {
-    return bands(shape.height, shape.pixels(), reach);
+  [[nodiscard]] std::vector<Band> bands(int length, std::int64_t pixels, int halo = 0) const;
+  [[nodiscard]] std::vector<Band> bands(const Shape& shape, int halo = 0) const {
+    return bands(shape.height, shape.pixels(), halo);
   }
 
   // Returns when all are done, and passes on an exception. The helping threads share this one's

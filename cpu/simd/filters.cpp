@@ -25,7 +25,7 @@ HWY_INLINE auto load(Tag tag, const void* row, int i) {
   return hn::LoadU(tag, static_cast<const hn::TFromD<Tag>*>(row) + i);
 }
 
-// As settle(). A sum that starts from +0 is never -0.
+// As canonical(). A sum that starts from +0 is never -0.
 template <class Tag>
 HWY_INLINE void store_settled(hn::Vec<Tag> sum, Tag tag, float* place) {
   hn::StoreU(hn::Clamp(sum, hn::Set(tag, -FLT_MAX), hn::Set(tag, FLT_MAX)), tag, place);

@@ -44,7 +44,7 @@ struct ObjectKernels {
   // The squares of the depths, up to kNearSquared.
   void (*square_depths)(const int* depths, int count, std::int16_t* squares);
   // For each x, the least squares[x + k] + k * k, which is the squared distance if it is under
-  // kNearSquared. Returns the highest. `squares` has margins of kNear, and both have room for
+  // kNearSquared. Returns the highest. `squares` has halos of kNear, and both have room for
   // kMostShortLanes more.
   int (*look_along_row)(const std::int16_t* squares, int count, std::int16_t* nearest);
   void (*take_roots)(const std::int16_t* squares, int count, float* roots);

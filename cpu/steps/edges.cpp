@@ -22,8 +22,8 @@ class SlopeRows {
         l1_(l1),
         strength_bytes_(with_sample_type(
             shape_.type, []<class Sample>(Sample) { return sizeof(Gradient<Sample>); })),
-        pitch_(round_up(shape_.width * strength_bytes_, kMargin) + kMargin),
-        strengths_(*input.workspace, kMargin + 3 * pitch_),
+        pitch_(round_up(shape_.width * strength_bytes_, kHalo) + kHalo),
+        strengths_(*input.workspace, kHalo + 3 * pitch_),
         directions_(*input.workspace, std::size_t{3} * shape_.width) {
     std::ranges::fill(strengths_, std::byte{0});
   }
@@ -39,11 +39,11 @@ class SlopeRows {
                                  strengths(y), directions(y));
   }
 
-  [[nodiscard]] void* strengths(int y) const { return &strengths_[kMargin + slot(y) * pitch_]; }
+  [[nodiscard]] void* strengths(int y) const { return &strengths_[kHalo + slot(y) * pitch_]; }
   [[nodiscard]] Direction* directions(int y) const { return &directions_[slot(y) * shape_.width]; }
 
  private:
-  static constexpr std::size_t kMargin = BlockPool::kAlignment;
+  static constexpr std::size_t kHalo = BlockPool::kAlignment;
 
   static std::size_t slot(int y) { return (y + 1) % 3; }
 
@@ -74,15 +74,15 @@ double largest_strength(const LazyImage& input, bool l1) {
 
 }  // namespace
 
-Outcome canny(const Call& call) {
-  Workspace& workspace = call.workspace();
-  const CannySettings settings = canny_settings(call.step.arguments);
-  const LazyImage input = settings.high_is_ratio ? stored(call.input) : call.input;
+Outcome canny(const StepContext& context) {
+  Workspace& workspace = context.workspace();
+  const CannySettings settings = canny_settings(context.step.arguments);
+  const LazyImage input = settings.high_is_ratio ? stored(context.input) : context.input;
   const CannyThresholds thresholds =
       canny_thresholds(settings, settings.high_is_ratio ? largest_strength(input, settings.l1) : 0);
 
-  Image candidates = workspace.image(call.step.shape);
-  Image edges = workspace.zeros(call.step.shape);
+  Image candidates = workspace.image(context.step.shape);
+  Image edges = workspace.zeros(context.step.shape);
   workspace.for_each(input.bands(2), [&](Band band) {
     SlopeRows slopes(input, settings.l1);
     slopes.find(band.first - 1);

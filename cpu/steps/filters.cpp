@@ -121,7 +121,7 @@ class MeanRows final : public RowStream {
 
   void sum_along_row(int channel) {
     const std::ptrdiff_t step = shape_.channels;
-    const std::ptrdiff_t reach = radius_ * step;
+    const std::ptrdiff_t halo = radius_ * step;
     std::uint32_t* columns = first_column() + channel;
     for (int i = 1; i <= radius_; ++i) {
       for (const int x : {-i, shape_.width - 1 + i}) {
@@ -129,11 +129,11 @@ class MeanRows final : public RowStream {
       }
     }
     std::uint64_t box = 0;
-    for (std::ptrdiff_t i = -reach; i < reach; i += step) box += columns[i];
+    for (std::ptrdiff_t i = -halo; i < halo; i += step) box += columns[i];
     std::uint64_t* boxes = &boxes_[channel];
     for (std::ptrdiff_t i = 0, end = shape_.width * step; i < end; i += step) {
-      boxes[i] = box + columns[i + reach];
-      box += std::uint64_t{columns[i + reach]} - columns[i - reach];
+      boxes[i] = box + columns[i + halo];
+      box += std::uint64_t{columns[i + halo]} - columns[i - halo];
     }
   }
 
@@ -141,7 +141,7 @@ class MeanRows final : public RowStream {
   int radius_;
   Border border_;
   RowWindow window_;
-  std::vector<std::uint32_t> columns_;  // With a margin at each end.
+  std::vector<std::uint32_t> columns_;  // With a halo at each end.
   std::vector<std::uint64_t> boxes_;
   bool has_started_ = false;
 };
@@ -155,21 +155,21 @@ LazyImage box_mean(const LazyImage& input, int radius, Border border) {
   return stored(*input.workspace, reference::box_mean(*stored(input).image, radius, border));
 }
 
-LazyOutcome mean(const Call& call) {
-  const int radius = call.step.arguments.integer("radius");
-  LazyImage result = box_mean(call.input, radius, Border::kReflect);
-  for (int i = 1; i < call.step.arguments.integer("iterations"); ++i) {
+LazyOutcome mean(const StepContext& context) {
+  const int radius = context.step.arguments.integer("radius");
+  LazyImage result = box_mean(context.input, radius, Border::kReflect);
+  for (int i = 1; i < context.step.arguments.integer("iterations"); ++i) {
     result = box_mean(stored(result), radius, Border::kReflect);
   }
   return {std::move(result)};
 }
 
-LazyOutcome gaussian(const Call& call) {
-  const Shape& shape = call.input.shape;
+LazyOutcome gaussian(const StepContext& context) {
+  const Shape& shape = context.input.shape;
   return {with_sample_type(shape.type, [&]<class Sample>(Sample) {
-    return filtered<SmoothedRows<Sample>>(call.input, shape,
-                                          gaussian_radius(call.step.arguments, shape.type),
-                                          gaussian_taps<Sample>(call.step.arguments));
+    return filtered<SmoothedRows<Sample>>(context.input, shape,
+                                          gaussian_radius(context.step.arguments, shape.type),
+                                          gaussian_taps<Sample>(context.step.arguments));
   })};
 }
 

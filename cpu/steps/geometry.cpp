@@ -117,19 +117,19 @@ class ShrunkRows final : public RowStream {
 
 }  // namespace
 
-LazyOutcome crop(const Call& call) {
-  const Point corner = {call.step.arguments.integer("x"), call.step.arguments.integer("y")};
-  return {through_samples(call.input, [&](const LazyImage& input) {
-    return filtered<CroppedRows>(input, call.step.shape.with(input.shape.type), 0, corner);
+LazyOutcome crop(const StepContext& context) {
+  const Point corner = {context.step.arguments.integer("x"), context.step.arguments.integer("y")};
+  return {through_samples(context.input, [&](const LazyImage& input) {
+    return filtered<CroppedRows>(input, context.step.shape.with(input.shape.type), 0, corner);
   })};
 }
 
-LazyOutcome resize(const Call& call) {
-  const Resize resize(call.input.shape, call.step.shape);
+LazyOutcome resize(const StepContext& context) {
+  const Resize resize(context.input.shape, context.step.shape);
   const auto plan = std::make_shared<const ShrinkPlan>(
       ShrinkPlan{resize, Shrinking(resize.across), Shrinking(resize.down)});
-  return {with_sample_type(call.input.shape.type, [&]<class Sample>(Sample) {
-    return filtered<ShrunkRows<Sample>>(call.input, call.step.shape, 0, plan);
+  return {with_sample_type(context.input.shape.type, [&]<class Sample>(Sample) {
+    return filtered<ShrunkRows<Sample>>(context.input, context.step.shape, 0, plan);
   })};
 }
 

@@ -181,8 +181,9 @@ LazyImage dilate_by_square(const LazyImage& input, int radius) {
                   Extreme::kHighest);
 }
 
-LazyOutcome morphology_filter(const Call& call) {
-  return {apply_morphology(call.input, morphology(call.step.spec->name, call.step.arguments))};
+LazyOutcome morphology_filter(const StepContext& context) {
+  return {
+      apply_morphology(context.input, morphology(context.step.spec->name, context.step.arguments))};
 }
 
 }  // namespace cytomill::cpu

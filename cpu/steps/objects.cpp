@@ -18,40 +18,40 @@ namespace cytomill::cpu {
 namespace {
 
 // The sums of each object of a step's input, over its second operand if it has one.
-class Census {
+class ObjectSums {
  public:
   struct Wants {
     bool perimeter;
     bool thickness;
   };
 
-  Census(const Call& call, Wants wants)
-      : call_(call),
+  ObjectSums(const StepContext& context, Wants wants)
+      : context_(context),
         wants_(wants),
-        runs_(call.workspace(), call.image()),
+        runs_(context.workspace(), context.image()),
         count_(runs_.highest_label()) {
-    announce_objects(call.step, count_);
+    announce_objects(context.step, count_);
     if (!wants.thickness) return;
-    deepest_ =
-        deepest_squares(call.workspace(), call.image(), runs_, Rect::of(call.image().shape()));
+    deepest_ = deepest_squares(context.workspace(), context.image(), runs_,
+                               Rect::of(context.image().shape()));
   }
 
   // The highest label. Some below it may have no object.
   [[nodiscard]] Label count() const { return count_; }
   Runs& runs() { return runs_; }
 
-  // Calls take(label, sums, levels) for each object, on several threads. `levels` has one for each
-  // channel.
+  // Calls take(label, sums, levels) for each object, on several threads. `intensities` has one for
+  // each channel.
   template <class Take>
   void for_each(const Take& take) const {
-    const RunsByLabel objects(call_.workspace(), runs_.all(), count_);
+    const RunsByLabel objects(context_.workspace(), runs_.all(), count_);
     objects.for_each([&](Label label) {
       if (objects[label].empty()) return;
-      std::array<Moments, 3> levels{};
-      if (const Image* image = call_.other()) {
-        add_levels(runs_.all(), objects[label], *image, levels.data());
+      std::array<Moments, 3> intensities{};
+      if (const Image* image = context_.other()) {
+        add_intensities(runs_.all(), objects[label], *image, intensities.data());
       }
-      take(label, shape_of(objects[label]), levels.data());
+      take(label, shape_of(objects[label]), intensities.data());
     });
   }
 
@@ -63,13 +63,13 @@ class Census {
     std::uint64_t& depth = sums.extremes[ShapeSums::kDepth];
     for (const std::uint32_t index : object) {
       add_run(runs_.all()[index], sums);
-      if (wants_.perimeter) add_outline(runs_.all()[index], call_.image(), sums);
+      if (wants_.perimeter) add_outline(runs_.all()[index], context_.image(), sums);
       if (wants_.thickness) depth = std::max<std::uint64_t>(depth, deepest_[index]);
     }
     return sums;
   }
 
-  const Call& call_;
+  const StepContext& context_;
   Wants wants_;
   Runs runs_;
   Label count_;
@@ -78,13 +78,13 @@ class Census {
 
 }  // namespace
 
-Outcome measure(const Call& call) {
-  const Census census(call, {.perimeter = true, .thickness = true});
-  const Measurements columns = measurements(call.step);
-  const std::size_t rows = census.count();
+Outcome measure(const StepContext& context) {
+  const ObjectSums object_sums(context, {.perimeter = true, .thickness = true});
+  const Measurements columns = measurements(context.step);
+  const std::size_t rows = object_sums.count();
   std::vector<double> cells(rows * measurement_names(columns).size());
-  census.for_each([&](Label label, const ShapeSums& sums, const Moments* levels) {
-    columns.of(label, sums, levels,
+  object_sums.for_each([&](Label label, const ShapeSums& sums, const Moments* intensities) {
+    columns.of(label, sums, intensities,
                [&](int column, double value) { cells[column * rows + label - 1] = value; });
   });
   Table table = object_table(columns, cells);
@@ -92,38 +92,38 @@ Outcome measure(const Call& call) {
   return {std::move(table), {{"count", count}}};
 }
 
-Outcome filter(const Call& call) {
-  const Criteria wanted = criteria(call.step);
-  const Measurements columns = measurements(call.step);
-  Census census(call, {limits_perimeter(call.step), wanted.needs_thickness});
-  std::vector<Label> numbers(census.count() + 1);
-  census.for_each([&](Label label, const ShapeSums& sums, const Moments* levels) {
-    numbers[label] = wanted.pass(columns, label, sums, levels) ? label : 0;
+Outcome filter(const StepContext& context) {
+  const Criteria wanted = criteria(context.step);
+  const Measurements columns = measurements(context.step);
+  ObjectSums object_sums(context, {limits_perimeter(context.step), wanted.needs_thickness});
+  std::vector<Label> numbers(object_sums.count() + 1);
+  object_sums.for_each([&](Label label, const ShapeSums& sums, const Moments* intensities) {
+    numbers[label] = wanted.pass(columns, label, sums, intensities) ? label : 0;
   });
-  const bool renumbers = !call.step.keeps_numbers_of();
+  const bool renumbers = !context.step.keeps_numbers_of();
   Label kept = 0;
   for (Label& number : numbers) {
     if (number == 0) continue;
     ++kept;
     if (renumbers) number = kept;
   }
-  for (Run& run : census.runs().all()) run.label = numbers[run.label];
-  return {census.runs().draw(), {{"count", kept}}};
+  for (Run& run : object_sums.runs().all()) run.label = numbers[run.label];
+  return {object_sums.runs().draw(), {{"count", kept}}};
 }
 
-Outcome paint(const Call& call) {
-  Census census(call, {});
-  Image result = call.workspace().zeros(call.step.shape);
+Outcome paint(const StepContext& context) {
+  ObjectSums object_sums(context, {});
+  Image result = context.workspace().zeros(context.step.shape);
   const int channels = result.channels();
   with_sample_type(result.type(), [&]<class Sample>(Sample) {
-    std::vector<Sample> palette((census.count() + 1) * channels);
-    census.for_each([&](Label label, const ShapeSums& sums, const Moments* levels) {
+    std::vector<Sample> palette((object_sums.count() + 1) * channels);
+    object_sums.for_each([&](Label label, const ShapeSums& sums, const Moments* intensities) {
       for (int i = 0; i < channels; ++i) {
-        palette[label * channels + i] = mean_sample<Sample>(sums, levels[i]);
+        palette[label * channels + i] = mean_sample<Sample>(sums, intensities[i]);
       }
     });
-    call.workspace().for_each_row(result.shape(), [&](int y) {
-      for (const Run run : census.runs().row(y)) {
+    context.workspace().for_each_row(result.shape(), [&](int y) {
+      for (const Run run : object_sums.runs().row(y)) {
         for (int i = 0; i < channels; ++i) {
           const Sample level = palette[run.label * channels + i];
           Sample* samples = result.row<Sample>(y) + i;
@@ -135,16 +135,16 @@ Outcome paint(const Call& call) {
   return {std::move(result)};
 }
 
-Outcome overlay(const Call& call) {
-  Workspace& workspace = call.workspace();
-  const Image& image = *call.operand("image");
+Outcome overlay(const StepContext& context) {
+  Workspace& workspace = context.workspace();
+  const Image& image = *context.operand("image");
   Image result =
       compute(as_color(image.type() == Type::kU8
                            ? view(workspace, image)
                            : stretch(workspace, image, display_stretch(image.shape())).result));
-  const Pen pen = overlay_pen(call.step);
-  const LabelView objects = call.image().labels();
-  const Runs runs(workspace, call.image());
+  const Pen pen = overlay_pen(context.step);
+  const LabelView objects = context.image().labels();
+  const Runs runs(workspace, context.image());
   workspace.for_each_row(result.shape(), [&](int y) {
     auto* row = result.row<std::uint8_t>(y);
     for (const Run run : runs.row(y)) {

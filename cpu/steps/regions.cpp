@@ -164,10 +164,10 @@ reference::Borders borders_of(const Runs& runs, const Shape& shape) {
 
 }  // namespace
 
-Outcome regions(const Call& call) {
-  Workspace& workspace = call.workspace();
-  const Arguments& arguments = call.step.arguments;
-  const ColorImage picture(workspace, call.image(), arguments);
+Outcome regions(const StepContext& context) {
+  Workspace& workspace = context.workspace();
+  const Arguments& arguments = context.step.arguments;
+  const ColorImage picture(workspace, context.image(), arguments);
   const Colors colors = picture.rows();
   const Image alike = similarities(workspace, colors);
   // The level to exceed, and the one to report.
@@ -182,15 +182,15 @@ Outcome regions(const Call& call) {
   return outcome;
 }
 
-Outcome merge_regions(const Call& call) {
-  const ColorImage picture(call.workspace(), *call.operand("image"), call.step.arguments);
-  Runs runs(call.workspace(), call.image());
-  announce_objects(call.step, runs.highest_label());
-  const std::vector<Label> groups = reference::merged_groups(sums_of(picture.rows(), runs),
-                                                             borders_of(runs, call.image().shape()),
-                                                             merge_rule(call.step.arguments));
+Outcome merge_regions(const StepContext& context) {
+  const ColorImage picture(context.workspace(), *context.operand("image"), context.step.arguments);
+  Runs runs(context.workspace(), context.image());
+  announce_objects(context.step, runs.highest_label());
+  const std::vector<Label> groups = reference::merged_groups(
+      sums_of(picture.rows(), runs), borders_of(runs, context.image().shape()),
+      merge_rule(context.step.arguments));
   for (Run& run : runs.all()) run.label = groups[run.label];
-  if (!call.step.keeps_numbers_of()) return renumbered(runs);
+  if (!context.step.keeps_numbers_of()) return renumbered(runs);
   return {runs.draw(), {{"count", runs.count_objects()}}};
 }
 

@@ -27,17 +27,17 @@ void add_samples(const LazyImage& image, Moments& moments) {
 
 }  // namespace
 
-Outcome statistics(const Call& call) {
+Outcome statistics(const StepContext& context) {
   using Kind = Stencil::Kind;
   Totals totals{};
-  if (call.step.spec->name == "focus") {
-    add_samples(apply_stencil(call.input, {Kind::kLaplacian4, true}), totals[0]);
-    add_samples(apply_stencil(call.input, {Kind::kSlopeX, true, 2}), totals[1]);
-    add_samples(apply_stencil(call.input, {Kind::kSlopeY, true, 2}), totals[1]);
+  if (context.step.spec->name == "focus") {
+    add_samples(apply_stencil(context.input, {Kind::kLaplacian4, true}), totals[0]);
+    add_samples(apply_stencil(context.input, {Kind::kSlopeX, true, 2}), totals[1]);
+    add_samples(apply_stencil(context.input, {Kind::kSlopeY, true, 2}), totals[1]);
   } else {
-    add_samples(call.input, totals[0]);
+    add_samples(context.input, totals[0]);
   }
-  return reference::statistics_outcome(call.step, totals);
+  return reference::statistics_outcome(context.step, totals);
 }
 
 }  // namespace cytomill::cpu

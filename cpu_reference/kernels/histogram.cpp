@@ -25,7 +25,7 @@ std::vector<Sample> all_samples(const Image& image) {
 }
 
 template <class Sample>
-Triple levels_at(const Image& image, const Percentiles& percentiles) {
+Triple percentile_values(const Image& image, const Percentiles& percentiles) {
   std::vector<Sample> samples = all_samples<Sample>(image);
   double ranked[Percentiles::kRanks];
   for (int i = 0; i < Percentiles::kRanks; ++i) {
@@ -46,19 +46,19 @@ Triple choose_level(const Image& image, const ThresholdSettings& settings) {
 }
 
 template <class Sample>
-Outcome threshold_of(const Call& call) {
-  const Image& input = call.input();
-  ThresholdSettings settings = threshold_settings(call.step.arguments);
+Outcome threshold_of(const StepContext& context) {
+  const Image& input = context.input();
+  ThresholdSettings settings = threshold_settings(context.step.arguments);
   if (settings.floor_is_auto) {
-    settings.floor =
-        noise_floor<Sample>(levels_at<Sample>(input, noise_percentiles(input.shape().samples())));
+    settings.floor = noise_floor<Sample>(
+        percentile_values<Sample>(input, noise_percentiles(input.shape().samples())));
   }
   PointOp op = settings.op();
   if (settings.uses_histogram()) {
     op.constants = choose_level<Sample>(input, settings);
     return {map_pixels(input, op), {{"threshold", op.constants.b}}};
   }
-  if (call.other() != nullptr) return {map_pixels(input, op, call.other())};
+  if (context.other() != nullptr) return {map_pixels(input, op, context.other())};
   const Image means = box_mean(input, settings.radius, Border::kReplicate);
   return {map_pixels(input, op, &means)};
 }
@@ -93,7 +93,7 @@ template Triple level_from_counts(std::span<const std::uint64_t>, const Binning<
 
 Outcome stretch(const Image& input, Normalization plan) {
   const Triple levels = with_sample_type(input.type(), [&]<class Sample>(Sample) {
-    return levels_at<Sample>(input, plan.percentiles);
+    return percentile_values<Sample>(input, plan.percentiles);
   });
   plan.stretch.constants.a = levels.a;
   plan.stretch.constants.b = levels.b;
@@ -104,13 +104,13 @@ Triple otsu_level(const Image& input) {
   return choose_level<float>(input, {ThresholdSettings::Method::kOtsu});
 }
 
-Outcome normalize(const Call& call) {
-  return stretch(call.input(), normalization(call.input().shape(), call.step.arguments));
+Outcome normalize(const StepContext& context) {
+  return stretch(context.input(), normalization(context.input().shape(), context.step.arguments));
 }
 
-Outcome threshold(const Call& call) {
-  return with_sample_type(call.input().type(),
-                          [&]<class Sample>(Sample) { return threshold_of<Sample>(call); });
+Outcome threshold(const StepContext& context) {
+  return with_sample_type(context.input().type(),
+                          [&]<class Sample>(Sample) { return threshold_of<Sample>(context); });
 }
 
 }  // namespace cytomill::reference

@@ -42,12 +42,13 @@ Image apply_stencil(const Image& input, const Stencil& stencil) {
   return result;
 }
 
-Outcome sharpen(const Call& call) {
-  return {apply_stencil(call.input(), sharpen_stencil(call.step.arguments))};
+Outcome sharpen(const StepContext& context) {
+  return {apply_stencil(context.input(), sharpen_stencil(context.step.arguments))};
 }
 
-Outcome edge_filter(const Call& call) {
-  return {apply_stencil(call.input(), edge_stencil(call.step.spec->name, call.step.arguments))};
+Outcome edge_filter(const StepContext& context) {
+  return {apply_stencil(context.input(),
+                        edge_stencil(context.step.spec->name, context.step.arguments))};
 }
 
 }  // namespace cytomill::reference

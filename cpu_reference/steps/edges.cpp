@@ -98,9 +98,9 @@ Outcome canny_of(const Image& image, const CannySettings& settings) {
 
 }  // namespace
 
-Outcome canny(const Call& call) {
-  return with_sample_type(call.input().type(), [&]<class Sample>(Sample) {
-    return canny_of<Sample>(call.input(), canny_settings(call.step.arguments));
+Outcome canny(const StepContext& context) {
+  return with_sample_type(context.input().type(), [&]<class Sample>(Sample) {
+    return canny_of<Sample>(context.input(), canny_settings(context.step.arguments));
   });
 }
 

@@ -141,32 +141,33 @@ Image box_mean(const Image& input, int radius, Border border) {
   });
 }
 
-Outcome mean(const Call& call) {
-  const int radius = call.step.arguments.integer("radius");
-  Image result = box_mean(call.input(), radius, Border::kReflect);
-  for (int i = 1; i < call.step.arguments.integer("iterations"); ++i) {
+Outcome mean(const StepContext& context) {
+  const int radius = context.step.arguments.integer("radius");
+  Image result = box_mean(context.input(), radius, Border::kReflect);
+  for (int i = 1; i < context.step.arguments.integer("iterations"); ++i) {
     result = box_mean(result, radius, Border::kReflect);
   }
   return {std::move(result)};
 }
 
-Outcome median(const Call& call) {
-  return {through_samples(call.input(), [&](const Image& input) {
+Outcome median(const StepContext& context) {
+  return {through_samples(context.input(), [&](const Image& input) {
     return with_sample_type(input.type(), [&]<class Sample>(Sample) {
-      return median_of<Sample>(input, call.step.arguments.integer("radius"));
+      return median_of<Sample>(input, context.step.arguments.integer("radius"));
     });
   })};
 }
 
-Outcome convolve(const Call& call) {
-  return {with_sample_type(call.input().type(), [&]<class Sample>(Sample) {
-    return convolved<Sample>(call.input(), convolution(call.step.arguments), call.step.shape);
+Outcome convolve(const StepContext& context) {
+  return {with_sample_type(context.input().type(), [&]<class Sample>(Sample) {
+    return convolved<Sample>(context.input(), convolution(context.step.arguments),
+                             context.step.shape);
   })};
 }
 
-Outcome gaussian(const Call& call) {
-  return {with_sample_type(call.input().type(), [&]<class Sample>(Sample) {
-    return smooth<Sample>(call.input(), gaussian_taps<Sample>(call.step.arguments));
+Outcome gaussian(const StepContext& context) {
+  return {with_sample_type(context.input().type(), [&]<class Sample>(Sample) {
+    return smooth<Sample>(context.input(), gaussian_taps<Sample>(context.step.arguments));
   })};
 }
 

@@ -40,11 +40,11 @@ Image resized(const Image& input, const Shape& shape) {
 
 }  // namespace
 
-Outcome crop(const Call& call) {
-  const int left = call.step.arguments.integer("x");
-  const int top = call.step.arguments.integer("y");
-  return {through_samples(call.input(), [&](const Image& input) {
-    Image result(call.step.shape.with(input.type()));
+Outcome crop(const StepContext& context) {
+  const int left = context.step.arguments.integer("x");
+  const int top = context.step.arguments.integer("y");
+  return {through_samples(context.input(), [&](const Image& input) {
+    Image result(context.step.shape.with(input.type()));
     const std::size_t row_bytes = result.shape().row_bytes();
     for (int y = 0; y < result.height(); ++y) {
       std::memcpy(result.row<char>(y),
@@ -54,9 +54,9 @@ Outcome crop(const Call& call) {
   })};
 }
 
-Outcome resize(const Call& call) {
-  return {with_sample_type(call.input().type(), [&]<class Sample>(Sample) {
-    return resized<Sample>(call.input(), call.step.shape);
+Outcome resize(const StepContext& context) {
+  return {with_sample_type(context.input().type(), [&]<class Sample>(Sample) {
+    return resized<Sample>(context.input(), context.step.shape);
   })};
 }
 

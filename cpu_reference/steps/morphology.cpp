@@ -113,8 +113,9 @@ Image apply_morphology(const Image& image, const Morphology& plan) {
   });
 }
 
-Outcome morphology_filter(const Call& call) {
-  return {apply_morphology(call.input(), morphology(call.step.spec->name, call.step.arguments))};
+Outcome morphology_filter(const StepContext& context) {
+  return {apply_morphology(context.input(),
+                           morphology(context.step.spec->name, context.step.arguments))};
 }
 
 }  // namespace cytomill::reference

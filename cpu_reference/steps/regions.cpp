@@ -145,9 +145,9 @@ class Merger {
 
 }  // namespace
 
-Outcome regions(const Call& call) {
-  const Arguments& arguments = call.step.arguments;
-  const ColorImage picture(call.input(), arguments);
+Outcome regions(const StepContext& context) {
+  const Arguments& arguments = context.step.arguments;
+  const ColorImage picture(context.input(), arguments);
   const Colors colors = picture.rows();
   const Image alike = similarities(colors);
   // The level to exceed, and the one to report.
@@ -181,16 +181,17 @@ std::vector<Label> merged_groups(std::vector<ColorSums> sums, Borders borders,
   return groups;
 }
 
-Outcome merge_regions(const Call& call) {
-  announce_objects(call.step, highest_label(call.input()));
-  const ColorImage picture(*call.operand("image"), call.step.arguments);
+Outcome merge_regions(const StepContext& context) {
+  announce_objects(context.step, highest_label(context.input()));
+  const ColorImage picture(*context.operand("image"), context.step.arguments);
   const std::vector<Label> groups =
-      merged_groups(sums_of(picture.rows(), call.input()), borders_of(call.input()),
-                    merge_rule(call.step.arguments));
-  Image result = call.input().clone();
+      merged_groups(sums_of(picture.rows(), context.input()), borders_of(context.input()),
+                    merge_rule(context.step.arguments));
+  Image result = context.input().clone();
   const Rows<Label> labels = result.rows<Label>();
   for_each_point(result.shape(), [&](Point p) { labels[p] = groups[labels[p]]; });
-  return call.step.keeps_numbers_of() ? counted(std::move(result)) : renumbered(std::move(result));
+  return context.step.keeps_numbers_of() ? counted(std::move(result))
+                                         : renumbered(std::move(result));
 }
 
 }  // namespace cytomill::reference

@@ -19,18 +19,18 @@ void add_samples(const Image& image, Moments& moments) {
 
 }  // namespace
 
-Outcome statistics(const Call& call) {
+Outcome statistics(const StepContext& context) {
   using Kind = Stencil::Kind;
-  const Image& input = call.input();
+  const Image& input = context.input();
   Totals totals{};
-  if (call.step.spec->name == "focus") {
+  if (context.step.spec->name == "focus") {
     add_samples(apply_stencil(input, {Kind::kLaplacian4, true}), totals[0]);
     add_samples(apply_stencil(input, {Kind::kSlopeX, true, 2}), totals[1]);
     add_samples(apply_stencil(input, {Kind::kSlopeY, true, 2}), totals[1]);
   } else {
     add_samples(input, totals[0]);
   }
-  return statistics_outcome(call.step, totals);
+  return statistics_outcome(context.step, totals);
 }
 
 Outcome statistics_outcome(const Step& step, const Totals& totals) {

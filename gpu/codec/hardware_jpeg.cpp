@@ -84,7 +84,7 @@ class HardwareDecoder final : public BatchDecoder {
   }
 
   Batch decode(std::span<const Source* const> sources) override {
-    Batch batch{std::vector<ResidentPtr>(sources.size()), {"decode", now_ms()}};
+    Batch batch{std::vector<BackendValuePtr>(sources.size()), {"decode", now_ms()}};
     try {
       decode_files(sources, batch);
       for (std::size_t i = 0; i < sources.size(); ++i) {

@@ -14,7 +14,7 @@
 namespace cytomill::gpu {
 
 // Every thread of a kernel.
-struct Team {
+struct CooperativeGrid {
   static constexpr int kThreads = 512;
 
   std::uint32_t rank;
@@ -29,19 +29,20 @@ struct Team {
 };
 
 template <class Work>
-__global__ void __launch_bounds__(Team::kThreads) team_kernel(Work work) {
-  work(Team{blockIdx.x * Team::kThreads + threadIdx.x, gridDim.x * Team::kThreads});
+__global__ void __launch_bounds__(CooperativeGrid::kThreads) cooperative_kernel(Work work) {
+  work(CooperativeGrid{blockIdx.x * CooperativeGrid::kThreads + threadIdx.x,
+                       gridDim.x * CooperativeGrid::kThreads});
 }
 
 // Calls work(team) on as many threads as suit that many items. All of its blocks must run at once,
 // which one on each multiprocessor always can.
 template <class Work>
-void run_team(const Stream& stream, std::size_t items, Work work) {
+void launch_cooperative(const Stream& stream, std::size_t items, Work work) {
   const std::size_t blocks = std::min<std::size_t>(
-      divide_up<std::size_t>(items, 4 * Team::kThreads), stream.multiprocessors());
+      divide_up<std::size_t>(items, 4 * CooperativeGrid::kThreads), stream.multiprocessors());
   void* arguments[] = {&work};
-  check(cudaLaunchCooperativeKernel(team_kernel<Work>, static_cast<unsigned>(blocks),
-                                    Team::kThreads, arguments, 0, stream.get()),
+  check(cudaLaunchCooperativeKernel(cooperative_kernel<Work>, static_cast<unsigned>(blocks),
+                                    CooperativeGrid::kThreads, arguments, 0, stream.get()),
         "launching a kernel");
 }
 
@@ -66,10 +67,10 @@ struct Frontier {
   }
 
   // Calls round(begin, end, next) for each wave's part of `items`, until one is empty. A round must
-  // end with Team::share. If the request is cancelled, it calls drop(item) for the next wave
-  // instead, and returns.
+  // end with CooperativeGrid::share. If the request is cancelled, it calls drop(item) for the next
+  // wave instead, and returns.
   template <class Round, class Drop>
-  __device__ void run(const Team& team, const Round& round, const Drop& drop) const {
+  __device__ void run(const CooperativeGrid& threads, const Round& round, const Drop& drop) const {
     for (Frontier next = *this;;) {
       const std::uint32_t begin = next.start;
       next.start += sizes[next.wave++ % kSizes];
@@ -77,10 +78,10 @@ struct Frontier {
       // That word is written in one wave and read in the next, so that every thread sees one value.
       const std::uint32_t phase = next.wave % kWavesBetweenPolls;
       if (phase == 0 && sizes[kSizes] != 0) {
-        team.share(begin, next.start, [&](std::uint32_t i) { drop(items[i]); });
+        threads.share(begin, next.start, [&](std::uint32_t i) { drop(items[i]); });
         return;
       }
-      if (team.rank == 0) {
+      if (threads.rank == 0) {
         sizes[(next.wave + 1) % kSizes] = 0;
         if (phase == kWavesBetweenPolls - 1)
           sizes[kSizes] = *static_cast<const volatile std::uint32_t*>(stop_flag);

@@ -19,7 +19,7 @@ constexpr int kChoosingThreads = 256;
 
 // It starts as zeros.
 template <class Sample>
-struct Survey {
+struct HistogramMemory {
   static constexpr int kBins = Binning<Sample>::kBins;
 
   std::uint32_t highest_key;
@@ -32,30 +32,30 @@ struct Survey {
   }
 };
 
-__global__ void find_range(AllSamples<float> samples, Survey<float>* survey) {
+__global__ void find_range(AllSamples<float> samples, HistogramMemory<float>* histogram) {
   std::uint32_t highest = 0;
   std::uint32_t lowest_inverted = 0;
   samples.for_each([&](float sample) {
     highest = max(highest, sort_key(sample));
     lowest_inverted = max(lowest_inverted, ~sort_key(sample));
   });
-  raise_to(survey->highest_key, highest);
-  raise_to(survey->lowest_key_inverted, lowest_inverted);
+  raise_to(histogram->highest_key, highest);
+  raise_to(histogram->lowest_key_inverted, lowest_inverted);
 }
 
 // Shared memory has room for 13 bits' worth of bins. Higher ones are counted in global memory, a
 // run of equal samples at a time, so that a saturated area does not queue up on one address.
 template <class Sample>
-__global__ void count_bins(AllSamples<Sample> samples, Survey<Sample>* survey) {
+__global__ void count_bins(AllSamples<Sample> samples, HistogramMemory<Sample>* histogram) {
   constexpr int kSharedBins = sizeof(Sample) == 2 ? 8192 : 256;
   __shared__ std::uint32_t counts[kSharedBins];
   for (unsigned bin = threadIdx.x; bin < kSharedBins; bin += kReductionThreads) counts[bin] = 0;
   __syncthreads();
-  const Binning<Sample> binning = survey->binning();
+  const Binning<Sample> binning = histogram->binning();
   int run_bin = 0;
   std::uint32_t run = 0;
   const auto end_run = [&] {
-    if (run > 0) atomicAdd(&survey->counts[run_bin], run);
+    if (run > 0) atomicAdd(&histogram->counts[run_bin], run);
     run = 0;
   };
   samples.for_each([&](Sample sample) {
@@ -71,18 +71,18 @@ __global__ void count_bins(AllSamples<Sample> samples, Survey<Sample>* survey) {
   end_run();
   __syncthreads();
   for (unsigned bin = threadIdx.x; bin < kSharedBins; bin += kReductionThreads) {
-    if (counts[bin] > 0) atomicAdd(&survey->counts[bin], counts[bin]);
+    if (counts[bin] > 0) atomicAdd(&histogram->counts[bin], counts[bin]);
   }
 }
 
 // For a whole block.
 template <class Sample>
-__device__ void accumulate(Survey<Sample>& survey) {
-  constexpr int kShare = Survey<Sample>::kBins / kChoosingThreads;
+__device__ void accumulate(HistogramMemory<Sample>& histogram) {
+  constexpr int kShare = HistogramMemory<Sample>::kBins / kChoosingThreads;
   __shared__ BinTotals shares[kChoosingThreads];
   const int first = static_cast<int>(threadIdx.x) * kShare;
   const auto with_bin = [&](BinTotals totals, int bin) {
-    const std::uint64_t count = survey.counts[bin];
+    const std::uint64_t count = histogram.counts[bin];
     return BinTotals{totals.count + count, totals.sum + count * bin};
   };
   BinTotals running{};
@@ -94,7 +94,7 @@ __device__ void accumulate(Survey<Sample>& survey) {
     running = {running.count + shares[i].count, running.sum + shares[i].sum};
   }
   for (int bin = first; bin < first + kShare; ++bin) {
-    survey.totals[bin] = running = with_bin(running, bin);
+    histogram.totals[bin] = running = with_bin(running, bin);
   }
   __syncthreads();
 }
@@ -127,11 +127,12 @@ struct BestBin {
 
 template <class Sample>
 __global__ void choose_level(ThresholdSettings settings, const Triple* noise,
-                             Survey<Sample>* survey, Triple* constants) {
+                             HistogramMemory<Sample>* histogram, Triple* constants) {
   __shared__ BestBin::Candidate candidates[kChoosingThreads];
   if (noise != nullptr) settings.floor = noise_floor<Sample>(*noise);
-  accumulate(*survey);
-  const Triple chosen = settings.choose(survey->totals, survey->binning(), BestBin{candidates});
+  accumulate(*histogram);
+  const Triple chosen =
+      settings.choose(histogram->totals, histogram->binning(), BestBin{candidates});
   if (threadIdx.x == 0) *constants = chosen;
 }
 
@@ -148,48 +149,49 @@ __global__ void set_top(Triple* levels, double top) {
 template <class Sample>
 void measure_level(Stream& stream, const DeviceImage& image, const ThresholdSettings& settings,
                    const Triple* noise, Triple* constants) {
-  const DeviceBuffer memory = stream.allocate_zeros(sizeof(Survey<Sample>));
-  auto* survey = memory.as<Survey<Sample>>();
+  const DeviceBuffer memory = stream.allocate_zeros(sizeof(HistogramMemory<Sample>));
+  auto* histogram = memory.as<HistogramMemory<Sample>>();
   const AllSamples<Sample> samples(image);
   if constexpr (Binning<Sample>::kIsFloat) {
-    launch(stream, find_range, samples.blocks(), kReductionThreads, samples, survey);
+    launch(stream, find_range, samples.blocks(), kReductionThreads, samples, histogram);
   }
-  launch(stream, count_bins<Sample>, samples.blocks(), kReductionThreads, samples, survey);
-  launch(stream, choose_level<Sample>, 1, kChoosingThreads, settings, noise, survey, constants);
+  launch(stream, count_bins<Sample>, samples.blocks(), kReductionThreads, samples, histogram);
+  launch(stream, choose_level<Sample>, 1, kChoosingThreads, settings, noise, histogram, constants);
 }
 
 template <class Sample>
-StageResult threshold_of(const Call& call) {
-  Stream& stream = call.stream;
-  const Shape& shape = call.input.shape;
-  const ThresholdSettings settings = threshold_settings(call.step.arguments);
+StageResult threshold_of(const StepContext& context) {
+  Stream& stream = context.stream;
+  const Shape& shape = context.input.shape;
+  const ThresholdSettings settings = threshold_settings(context.step.arguments);
   const DeviceBuffer memory = stream.allocate(2 * sizeof(Triple));
   Triple* noise = settings.floor_is_auto ? memory.as<Triple>() : nullptr;
   Triple* constants =
       noise != nullptr || settings.uses_histogram() ? memory.as<Triple>() + 1 : nullptr;
-  if (noise != nullptr) find_levels(stream, call.input, noise_percentiles(shape.samples()), noise);
+  if (noise != nullptr)
+    find_percentiles(stream, context.input, noise_percentiles(shape.samples()), noise);
 
   StageResult stage;
   if (settings.uses_histogram()) {
-    measure_level<Sample>(stream, call.input, settings, noise, constants);
-    stage.values[call.step.value_name("threshold")] = stream.read_back(&constants->b);
+    measure_level<Sample>(stream, context.input, settings, noise, constants);
+    stage.values[context.step.value_name("threshold")] = stream.read_back(&constants->b);
   } else if (noise != nullptr) {
     launch(stream, set_floor<Sample>, 1, 1, settings, noise, constants);
   }
   const DeviceImagePtr means =
       settings.method == ThresholdSettings::Method::kAdaptive
-          ? box_mean(stream, {call.input, {}, settings.radius, Border::kReplicate, shape, {}})
+          ? box_mean(stream, {context.input, {}, settings.radius, Border::kReplicate, shape, {}})
           : nullptr;
-  stage.result =
-      map_pixels(stream, call.input,
-                 call.after.following(settings.op(), means ? means.get() : call.other, constants));
+  stage.result = map_pixels(
+      stream, context.input,
+      context.after.following(settings.op(), means ? means.get() : context.other, constants));
   return stage;
 }
 
 // Leaves the stretch's constants in `levels`.
 DeviceImagePtr stretch_and_map(Stream& stream, const DeviceImage& image, const Normalization& plan,
                                const PointRun& after, Triple* levels) {
-  find_levels(stream, image, plan.percentiles, levels);
+  find_percentiles(stream, image, plan.percentiles, levels);
   launch(stream, set_top, 1, 1, levels, plan.stretch.constants.c);
   return map_pixels(stream, image, after.following(plan.stretch, nullptr, levels));
 }
@@ -205,19 +207,19 @@ DeviceImagePtr stretch(Stream& stream, const DeviceImage& image, const Normaliza
   return stretch_and_map(stream, image, plan, {}, levels.as<Triple>());
 }
 
-StageResult normalize(const Call& call) {
-  Stream& stream = call.stream;
-  const Normalization plan = normalization(call.input.shape, call.step.arguments);
+StageResult normalize(const StepContext& context) {
+  Stream& stream = context.stream;
+  const Normalization plan = normalization(context.input.shape, context.step.arguments);
   const DeviceBuffer memory = stream.allocate(sizeof(Triple));
   auto* levels = memory.as<Triple>();
-  return {stretch_and_map(stream, call.input, plan, call.after, levels),
-          {{call.step.value_name("low"), stream.read_back(&levels->a)},
-           {call.step.value_name("high"), stream.read_back(&levels->b)}}};
+  return {stretch_and_map(stream, context.input, plan, context.after, levels),
+          {{context.step.value_name("low"), stream.read_back(&levels->a)},
+           {context.step.value_name("high"), stream.read_back(&levels->b)}}};
 }
 
-StageResult threshold(const Call& call) {
-  return with_sample_type(call.input.shape.type,
-                          [&]<class Sample>(Sample) { return threshold_of<Sample>(call); });
+StageResult threshold(const StepContext& context) {
+  return with_sample_type(context.input.shape.type,
+                          [&]<class Sample>(Sample) { return threshold_of<Sample>(context); });
 }
 
 }  // namespace cytomill::gpu

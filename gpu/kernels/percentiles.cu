@@ -72,8 +72,8 @@ __global__ void fix_bytes(const __grid_constant__ Percentiles percentiles, Searc
 
 }  // namespace
 
-void find_levels(Stream& stream, const DeviceImage& image, const Percentiles& percentiles,
-                 Triple* levels) {
+void find_percentiles(Stream& stream, const DeviceImage& image, const Percentiles& percentiles,
+                      Triple* levels) {
   const DeviceBuffer search = stream.allocate_zeros(sizeof(Search));
   with_sample_type(image.shape.type, [&]<class Sample>(Sample) {
     const AllSamples<Sample> samples(image);

@@ -7,7 +7,7 @@
 namespace cytomill::gpu {
 
 // Queues kernels that put Percentiles::levels of the image in `levels`, on the device.
-void find_levels(Stream& stream, const DeviceImage& image, const Percentiles& percentiles,
-                 Triple* levels);
+void find_percentiles(Stream& stream, const DeviceImage& image, const Percentiles& percentiles,
+                      Triple* levels);
 
 }  // namespace cytomill::gpu

@@ -63,7 +63,7 @@ struct Raster {
   }
 };
 
-struct DeviceImage final : Resident {
+struct DeviceImage final : BackendValue {
   DeviceImage(const Shape& layout, DeviceBuffer memory)
       : shape(layout), buffer(std::move(memory)) {}
 
@@ -101,7 +101,7 @@ struct DeviceImage final : Resident {
 };
 
 // A table whose numbers are on their way to the host. Reading it may wait for them.
-struct PendingTable final : Resident {
+struct PendingTable final : BackendValue {
   explicit PendingTable(std::function<Table()> reader) : read(std::move(reader)) {}
 
   std::function<Table()> read;

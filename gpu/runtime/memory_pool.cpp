@@ -77,7 +77,7 @@ void MemoryPool::release(void* memory, std::size_t bytes, cudaStream_t stream) n
   shrink_spares_to(budget_bytes_ / kBudgetOverSpares, stream);
 }
 
-void MemoryPool::settle(cudaStream_t stream) noexcept {
+void MemoryPool::mark_idle(cudaStream_t stream) noexcept {
   const std::scoped_lock lock(mutex_);
   for (Spare& spare : spares_) {
     if (spare.busy_on == stream) spare.busy_on = nullptr;

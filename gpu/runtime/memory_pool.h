@@ -24,7 +24,7 @@ class MemoryPool {
   // Work that is already queued on `stream` may still use it.
   void release(void* memory, std::size_t bytes, cudaStream_t stream) noexcept;
   // Says that the stream's work is complete, so any stream may have what it released.
-  void settle(cudaStream_t stream) noexcept;
+  void mark_idle(cudaStream_t stream) noexcept;
 
   [[nodiscard]] std::uint64_t budget_bytes() const { return budget_bytes_; }
   [[nodiscard]] std::uint64_t reserved_bytes() const;

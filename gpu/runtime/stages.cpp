@@ -20,7 +20,7 @@ enum class Fuses : std::uint8_t {
 };
 
 struct Entry {
-  StageResult (*run)(const Call&);
+  StageResult (*run)(const StepContext&);
   Fuses fuses;
 };
 
@@ -77,8 +77,8 @@ bool takes_before(const Step& step, std::span<const Step> points) {
   };
   if (entry_of(step).fuses != Fuses::kAround || std::ranges::any_of(points, is_costly))
     return false;
-  const std::optional<int> reach = step.spec->reach(step.input_shape(), step.arguments);
-  return reach && can_stage(step.input_shape(), step.shape, *reach);
+  const std::optional<int> halo = step.spec->halo(step.input_shape(), step.arguments);
+  return halo && fits_shared_memory(step.input_shape(), step.shape, *halo);
 }
 
 }  // namespace
@@ -97,7 +97,7 @@ std::size_t stage_length(std::span<const Step> chain) {
 }
 
 StageResult run_stage(Stream& stream, std::span<const Step> stage,
-                      std::span<const Resident* const> operands) {
+                      std::span<const BackendValue* const> operands) {
   const auto image = [&](std::size_t i) { return static_cast<const DeviceImage*>(operands[i]); };
   if (canny_chain_length(stage) > 0) {
     return canny({stream, stage, stage.back(), *image(0), nullptr, {}, {}});

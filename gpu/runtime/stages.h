@@ -16,6 +16,6 @@ std::size_t stage_length(std::span<const Step> chain);
 
 // As Lane::run.
 StageResult run_stage(Stream& stream, std::span<const Step> stage,
-                      std::span<const Resident* const> operands);
+                      std::span<const BackendValue* const> operands);
 
 }  // namespace cytomill::gpu

@@ -14,7 +14,7 @@
 
 namespace cytomill::gpu {
 
-struct Call {
+struct StepContext {
   Stream& stream;
   std::span<const Step> stage;
   const Step& step;          // The stage's step that is not a point step.
@@ -23,7 +23,7 @@ struct Call {
   // The point steps on each side of it, as far as its entry in stages.cpp allows them.
   PointRun before;
   PointRun after;
-  std::span<const Resident* const> operands{};  // The stage's.
+  std::span<const BackendValue* const> operands{};  // The stage's.
 
   // For a step that fuses with none. Null if that parameter was not given.
   [[nodiscard]] const DeviceImage* operand(std::string_view parameter) const {
@@ -35,7 +35,7 @@ struct Call {
 // One run of a filter over an image.
 struct TilePass {
   const DeviceImage& input;
-  const PointRun& before;  // Empty unless can_stage() holds.
+  const PointRun& before;  // Empty unless fits_shared_memory() holds.
   int radius;
   Border border;
   Shape result;  // Of the filter itself. For a mask, the filter computes u8.
@@ -43,20 +43,20 @@ struct TilePass {
 };
 
 // For a step that takes only one.
-inline TilePass whole_pass(const Call& call, int radius, Border border) {
-  return {call.input, call.before, radius, border, call.step.shape, call.after};
+inline TilePass whole_pass(const StepContext& context, int radius, Border border) {
+  return {context.input, context.before, radius, border, context.step.shape, context.after};
 }
 
 // geometry.cu
-StageResult crop(const Call& call);
-StageResult resize(const Call& call);
+StageResult crop(const StepContext& context);
+StageResult resize(const StepContext& context);
 
-StageResult gaussian(const Call& call);
-StageResult median(const Call& call);
-StageResult convolve(const Call& call);
+StageResult gaussian(const StepContext& context);
+StageResult median(const StepContext& context);
+StageResult convolve(const StepContext& context);
 
 // sliding.cu: these cost the same at any radius, and take no point steps before them.
-StageResult mean(const Call& call);
+StageResult mean(const StepContext& context);
 DeviceImagePtr box_mean(Stream& stream, const TilePass& pass);
 DeviceImagePtr square_extreme(Stream& stream, const TilePass& pass, Extreme extreme);
 
@@ -64,45 +64,45 @@ DeviceImagePtr square_extreme(Stream& stream, const TilePass& pass, Extreme extr
 DeviceImagePtr extreme_in_tiles(Stream& stream, const TilePass& pass, Extreme extreme);
 
 // stencils.cu
-StageResult sharpen(const Call& call);
+StageResult sharpen(const StepContext& context);
 // For laplacian, roberts, sobel and prewitt.
-StageResult edge_filter(const Call& call);
+StageResult edge_filter(const StepContext& context);
 
 // edges.cu: canny also runs a gray and a gaussian before it, when canny_chain_length counts them.
-StageResult canny(const Call& call);
+StageResult canny(const StepContext& context);
 // How many steps at the start of `chain` one call of canny can run. 0 if none.
 std::size_t canny_chain_length(std::span<const Step> chain);
 
 // levels.cu. threshold gets only the calls that are not point steps.
-StageResult normalize(const Call& call);
-StageResult threshold(const Call& call);
+StageResult normalize(const StepContext& context);
+StageResult threshold(const StepContext& context);
 
 // morphology.cu: for erode, dilate, open, close and tophat.
-StageResult morphology_filter(const Call& call);
+StageResult morphology_filter(const StepContext& context);
 DeviceImagePtr dilate_by_disk(Stream& stream, const DeviceImage& image, int radius);
 
 // statistics.cu: for stats and focus.
-StageResult statistics(const Call& call);
+StageResult statistics(const StepContext& context);
 
 // labels.cu
-StageResult label(const Call& call);
+StageResult label(const StepContext& context);
 
 // masks.cu
-StageResult fill_holes(const Call& call);
-StageResult cutout(const Call& call);
+StageResult fill_holes(const StepContext& context);
+StageResult cutout(const StepContext& context);
 
-StageResult distance(const Call& call);
-StageResult peaks(const Call& call);
-StageResult watershed(const Call& call);
+StageResult distance(const StepContext& context);
+StageResult peaks(const StepContext& context);
+StageResult watershed(const StepContext& context);
 
 // regions.cu
-StageResult regions(const Call& call);
-StageResult merge_regions(const Call& call);
+StageResult regions(const StepContext& context);
+StageResult merge_regions(const StepContext& context);
 
 // objects.cu
-StageResult measure(const Call& call);
-StageResult filter(const Call& call);
-StageResult paint(const Call& call);
-StageResult overlay(const Call& call);
+StageResult measure(const StepContext& context);
+StageResult filter(const StepContext& context);
+StageResult paint(const StepContext& context);
+StageResult overlay(const StepContext& context);
 
 }  // namespace cytomill::gpu

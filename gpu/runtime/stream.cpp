@@ -71,10 +71,11 @@ std::string_view Stream::pin(std::string_view bytes) {
 }
 
 DeviceBuffer Stream::upload(std::span<const std::byte> constants) {
-  const char* staged =
+  const char* shared_input =
       pin({reinterpret_cast<const char*>(constants.data()), constants.size()}).data();
   DeviceBuffer buffer = allocate(constants.size());
-  check(cudaMemcpyAsync(buffer.as<void>(), staged, constants.size(), cudaMemcpyHostToDevice, get()),
+  check(cudaMemcpyAsync(buffer.as<void>(), shared_input, constants.size(), cudaMemcpyHostToDevice,
+                        get()),
         "uploading a step's constants");
   return buffer;
 }
@@ -177,7 +178,7 @@ void Stream::end_run() noexcept {
   queued_work_ = 0;
   stage_names_.clear();
   in_transit_.clear();
-  device_.pool().settle(get());
+  device_.pool().mark_idle(get());
   ++waits_;
 }
 

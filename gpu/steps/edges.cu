@@ -16,14 +16,14 @@ namespace cytomill::gpu {
 namespace {
 
 template <class Sample, int kRadius = std::is_same_v<Sample, std::uint8_t> ? kMaxFusedRadius : 0>
-void launch_ridges(const Stream& stream, const RidgeSearch<Sample>& search, int radius) {
+void launch_canny_nms(const Stream& stream, const CannyNms<Sample>& search, int radius) {
   if constexpr (kRadius > 0) {
     if (radius < kRadius) {
-      launch_ridges<Sample, kRadius - 1>(stream, search, radius);
+      launch_canny_nms<Sample, kRadius - 1>(stream, search, radius);
       return;
     }
   }
-  using Tile = RidgeTile<Sample, kRadius>;
+  using Tile = CannyNmsTile<Sample, kRadius>;
   const std::size_t tiles = std::size_t{1} * divide_up(search.image.width, Tile::kWidth) *
                             divide_up(search.image.height, Tile::kHeight);
   launch(stream, find_ridges<Sample, kRadius>, tiles, Tile::kThreads, search);
@@ -39,48 +39,50 @@ std::vector<std::uint32_t> fused_taps(std::span<const Step> steps) {
 
 // Sets the search's taps. Returns what launches it.
 template <class Sample>
-std::function<void()> prepare_search(const Call& call, RidgeSearch<Sample>& search) {
-  const std::vector<std::uint32_t> taps = fused_taps(call.stage);
+std::function<void()> prepare_search(const StepContext& context, CannyNms<Sample>& search) {
+  const std::vector<std::uint32_t> taps = fused_taps(context.stage);
   const int radius = static_cast<int>(taps.size() / 2);
   if constexpr (std::is_same_v<Sample, std::uint8_t>) {
-    const Shape& shape = call.input.shape;
+    const Shape& shape = context.input.shape;
     const std::shared_ptr<DeviceImage> smooth =
-        radius == 0 ? nullptr
-                    : smooth_in_bands(call.stream,
-                                      {call.input, {}, radius, Border::kReflect, shape, {}}, taps);
-    if (smooth || (radius == 0 && suits_bands(shape))) {
-      return [&call, &search, smooth] {
+        radius == 0
+            ? nullptr
+            : smooth_in_swaths(context.stream,
+                               {context.input, {}, radius, Border::kReflect, shape, {}}, taps);
+    if (smooth || (radius == 0 && suits_swaths(shape))) {
+      return [&context, &search, smooth] {
         const auto launch_with = [&](const auto& filter) {
-          launch_bands(call.stream, smooth ? *smooth : call.input,
-                       static_cast<int>(32 * search.candidates.stride), Border::kReplicate, filter);
+          launch_swaths(context.stream, smooth ? *smooth : context.input,
+                        static_cast<int>(32 * search.candidates.stride), Border::kReplicate,
+                        filter);
         };
         const auto launch_for = [&]<bool kIsL1>(std::bool_constant<kIsL1>) {
-          search.measuring ? launch_with(BandRidges<kIsL1, true>(search))
-                           : launch_with(BandRidges<kIsL1, false>(search));
+          search.measuring ? launch_with(SwathCannyNms<kIsL1, true>(search))
+                           : launch_with(SwathCannyNms<kIsL1, false>(search));
         };
         search.settings.l1 ? launch_for(std::true_type()) : launch_for(std::false_type());
       };
     }
   }
   std::copy(taps.begin(), taps.end(), search.taps);
-  return [&call, &search, radius] { launch_ridges(call.stream, search, radius); };
+  return [&context, &search, radius] { launch_canny_nms(context.stream, search, radius); };
 }
 
 template <class Sample>
-StageResult canny_of(const Call& call) {
-  Stream& stream = call.stream;
-  const CannySettings settings = canny_settings(call.step.arguments);
-  DeviceImagePtr edges = stream.allocate(call.step.shape);
-  const DeviceImagePtr candidates = stream.allocate(call.step.shape);
-  RidgeSearch<Sample> search{.image = call.input.rows<const Sample>(),
-                             .channels = call.input.shape.channels,
-                             .taps = {},
-                             .settings = settings,
-                             .measuring = false,
-                             .largest_strength = nullptr,
-                             .candidates = candidates->rows<std::uint32_t>(),
-                             .strong = edges->rows<std::uint32_t>()};
-  const std::function<void()> launch_search = prepare_search(call, search);
+StageResult canny_of(const StepContext& context) {
+  Stream& stream = context.stream;
+  const CannySettings settings = canny_settings(context.step.arguments);
+  DeviceImagePtr edges = stream.allocate(context.step.shape);
+  const DeviceImagePtr candidates = stream.allocate(context.step.shape);
+  CannyNms<Sample> search{.image = context.input.rows<const Sample>(),
+                          .channels = context.input.shape.channels,
+                          .taps = {},
+                          .settings = settings,
+                          .measuring = false,
+                          .largest_strength = nullptr,
+                          .candidates = candidates->rows<std::uint32_t>(),
+                          .strong = edges->rows<std::uint32_t>()};
+  const std::function<void()> launch_search = prepare_search(context, search);
 
   LazyValue largest = [] { return 0.0; };
   if (settings.high_is_ratio) {
@@ -98,8 +100,9 @@ StageResult canny_of(const Call& call) {
 
   return {
       std::move(edges),
-      {{call.step.value_name("low"), [=] { return canny_thresholds(settings, largest()).low; }},
-       {call.step.value_name("high"), [=] { return canny_thresholds(settings, largest()).high; }}}};
+      {{context.step.value_name("low"), [=] { return canny_thresholds(settings, largest()).low; }},
+       {context.step.value_name("high"),
+        [=] { return canny_thresholds(settings, largest()).high; }}}};
 }
 
 }  // namespace
@@ -117,9 +120,9 @@ std::size_t canny_chain_length(std::span<const Step> chain) {
   return next_is("canny") ? length + 1 : 0;
 }
 
-StageResult canny(const Call& call) {
-  return with_sample_type(call.input.shape.type,
-                          [&]<class Sample>(Sample) { return canny_of<Sample>(call); });
+StageResult canny(const StepContext& context) {
+  return with_sample_type(context.input.shape.type,
+                          [&]<class Sample>(Sample) { return canny_of<Sample>(context); });
 }
 
 }  // namespace cytomill::gpu

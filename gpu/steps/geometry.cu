@@ -54,48 +54,49 @@ __global__ void resize_both(Grid grid, Resize resize, int channels, Rows<Sample>
 
 }  // namespace
 
-StageResult crop(const Call& call) {
-  const int left = call.step.arguments.integer("x");
-  const int top = call.step.arguments.integer("y");
-  const Shape& shape = call.step.shape;
-  DeviceImagePtr result = call.stream.allocate(shape);
+StageResult crop(const StepContext& context) {
+  const int left = context.step.arguments.integer("x");
+  const int top = context.step.arguments.integer("y");
+  const Shape& shape = context.step.shape;
+  DeviceImagePtr result = context.stream.allocate(shape);
   if (shape.type == Type::kMask) {
-    launch(call.stream, crop_mask, Grid(shape.stride() / 4, shape.height),
-           call.input.rows<std::uint32_t>(), left, top, result->rows<std::uint32_t>());
+    launch(context.stream, crop_mask, Grid(shape.stride() / 4, shape.height),
+           context.input.rows<std::uint32_t>(), left, top, result->rows<std::uint32_t>());
   } else {
     const std::byte* corner =
-        call.input.rows<std::byte>()[top] + left * (shape.row_bytes() / shape.width);
+        context.input.rows<std::byte>()[top] + left * (shape.row_bytes() / shape.width);
     check(cudaMemcpy2DAsync(result->buffer.as<void>(), shape.stride(), corner,
-                            call.input.shape.stride(), shape.row_bytes(), shape.height,
-                            cudaMemcpyDeviceToDevice, call.stream.get()),
+                            context.input.shape.stride(), shape.row_bytes(), shape.height,
+                            cudaMemcpyDeviceToDevice, context.stream.get()),
           "cropping an image");
   }
   return {std::move(result)};
 }
 
-StageResult resize(const Call& call) {
-  const Shape& shape = call.step.shape;
-  const Resize plan(call.input.shape, shape);
-  DeviceImagePtr result = call.stream.allocate(shape);
+StageResult resize(const StepContext& context) {
+  const Shape& shape = context.step.shape;
+  const Resize plan(context.input.shape, shape);
+  DeviceImagePtr result = context.stream.allocate(shape);
   const Grid samples(shape.width * shape.channels, shape.height);
   // Past this, too few threads would each read too much.
   constexpr int kMostShrinking = 16;
   if (plan.across.from <= kMostShrinking * plan.across.to &&
       plan.down.from <= kMostShrinking * plan.down.to) {
     with_sample_type(shape.type, [&]<class Sample>(Sample) {
-      launch(call.stream, resize_both<Sample>, samples, plan, shape.channels,
-             call.input.rows<Sample>(), result->rows<Sample>());
+      launch(context.stream, resize_both<Sample>, samples, plan, shape.channels,
+             context.input.rows<Sample>(), result->rows<Sample>());
     });
     return {std::move(result)};
   }
   const std::size_t stride = static_cast<std::size_t>(plan.between_width) * shape.channels;
-  const DeviceBuffer scratch = call.stream.allocate(stride * plan.between_height * sizeof(double));
+  const DeviceBuffer scratch =
+      context.stream.allocate(stride * plan.between_height * sizeof(double));
   const Rows<double> between{scratch.as<double>(), stride, plan.between_width, plan.between_height};
   with_sample_type(shape.type, [&]<class Sample>(Sample) {
-    launch(call.stream, resize_axis<true, Sample, double>, Grid(stride, between.height), plan,
-           shape.channels, call.input.rows<Sample>(), between);
-    launch(call.stream, resize_axis<false, double, Sample>, samples, plan, shape.channels, between,
-           result->rows<Sample>());
+    launch(context.stream, resize_axis<true, Sample, double>, Grid(stride, between.height), plan,
+           shape.channels, context.input.rows<Sample>(), between);
+    launch(context.stream, resize_axis<false, double, Sample>, samples, plan, shape.channels,
+           between, result->rows<Sample>());
   });
   return {std::move(result)};
 }

@@ -74,9 +74,9 @@ struct ShapeExtreme {
 DeviceImagePtr one_pass(Stream& stream, const TilePass& pass, const Morphology& plan,
                         Extreme extreme) {
   if (plan.is_square) {
-    if (DeviceImagePtr result = extreme_in_bands(stream, pass, extreme)) return result;
+    if (DeviceImagePtr result = extreme_in_swaths(stream, pass, extreme)) return result;
     if (DeviceImagePtr result = extreme_in_tiles(stream, pass, extreme)) return result;
-    if (!can_stage(pass.result, pass.result, pass.radius)) {
+    if (!fits_shared_memory(pass.result, pass.result, pass.radius)) {
       return square_extreme(stream, pass, extreme);
     }
   }
@@ -94,22 +94,23 @@ DeviceImagePtr dilate_by_disk(Stream& stream, const DeviceImage& image, int radi
                   disk_dilation(radius), Extreme::kHighest);
 }
 
-StageResult morphology_filter(const Call& call) {
-  const Morphology plan = morphology(call.step.spec->name, call.step.arguments);
-  const Shape& shape = call.step.shape;
+StageResult morphology_filter(const StepContext& context) {
+  const Morphology plan = morphology(context.step.spec->name, context.step.arguments);
+  const Shape& shape = context.step.shape;
   const PointOp difference{PointOp::Kind::kSubtractFrom, shape.type,
                            static_cast<std::uint8_t>(shape.channels)};
   const PointRun after =
-      plan.is_tophat ? call.after.following(difference, &call.input) : call.after;
-  const double work_of_a_pass = cost_of(call.step).work / static_cast<double>(plan.passes.size());
+      plan.is_tophat ? context.after.following(difference, &context.input) : context.after;
+  const double work_of_a_pass =
+      cost_of(context.step).work / static_cast<double>(plan.passes.size());
   const PointRun nothing;
   DeviceImagePtr result;
   for (std::size_t i = 0; i < plan.passes.size(); ++i) {
-    if (i > 0) call.stream.pace(work_of_a_pass);
+    if (i > 0) context.stream.pace(work_of_a_pass);
     const bool is_last = i + 1 == plan.passes.size();
     result = one_pass(
-        call.stream,
-        {i == 0 ? call.input : *result, i == 0 ? call.before : nothing, plan.radius,
+        context.stream,
+        {i == 0 ? context.input : *result, i == 0 ? context.before : nothing, plan.radius,
          Border::kReplicate, is_last ? shape : as_samples(shape), is_last ? after : nothing},
         plan, plan.passes[i]);
   }

@@ -28,12 +28,12 @@ struct ColorImage {
   DeviceBuffer memory;
   Colors rows;
 
-  ColorImage(const Call& call, const DeviceImage& image)
-      : memory(call.stream.allocate(image.shape.pixels() * sizeof(FixedColor))),
+  ColorImage(const StepContext& context, const DeviceImage& image)
+      : memory(context.stream.allocate(image.shape.pixels() * sizeof(FixedColor))),
         rows{memory.as<FixedColor>(), static_cast<std::size_t>(image.shape.width),
              image.shape.width, image.shape.height} {
     with_sample_type(image.shape.type, [&]<class Sample>(Sample) {
-      store_colors<Sample>(call.stream, image, rgb_gain(image.shape, call.step.arguments),
+      store_colors<Sample>(context.stream, image, rgb_gain(image.shape, context.step.arguments),
                            memory.as<FixedColor>());
     });
   }
@@ -72,18 +72,18 @@ DeviceImagePtr similarities(Stream& stream, const Colors& colors) {
 }
 
 // Leaves the similarity to exceed, and the one to report, in `level`.
-DeviceImagePtr find_seeds(const Call& call, const Colors& colors, Triple* level) {
-  const Arguments& arguments = call.step.arguments;
-  const DeviceImagePtr image = similarities(call.stream, colors);
+DeviceImagePtr find_seeds(const StepContext& context, const Colors& colors, Triple* level) {
+  const Arguments& arguments = context.step.arguments;
+  const DeviceImagePtr image = similarities(context.stream, colors);
   if (arguments.given("similarity")) {
     const double given = arguments.number("similarity");
-    each_index(call.stream, 1, [=] __device__(std::uint32_t) { *level = {given, given, 0}; });
+    each_index(context.stream, 1, [=] __device__(std::uint32_t) { *level = {given, given, 0}; });
   } else {
-    find_otsu_level(call.stream, *image, level);
+    find_otsu_level(context.stream, *image, level);
   }
   const Rows<const float> alike = image->rows<const float>();
   const double distance = arguments.number("distance");
-  return mask_where(call.stream, image->shape, [=] __device__(Point p) {
+  return mask_where(context.stream, image->shape, [=] __device__(Point p) {
     return alike[p] > level->a && is_like_its_neighbors(colors, p, distance);
   });
 }
@@ -95,19 +95,19 @@ struct Growth {
   Label* choices;  // One for each of the frontier's items.
   Frontier frontier;
 
-  __device__ void operator()(const Team& team) const {
-    team.share(0, labels.width * labels.height, [&](std::uint32_t index) {
+  __device__ void operator()(const CooperativeGrid& threads) const {
+    threads.share(0, labels.width * labels.height, [&](std::uint32_t index) {
       const Point p = labels.point_of(index);
       const Label label = *static_cast<volatile Label*>(&labels[p]);
       if (label != 0 && label != kJoining) invite_neighbors(p, frontier);
     });
     frontier.run(
-        team,
+        threads,
         [&](std::uint32_t begin, std::uint32_t end, const Frontier& next) {
-          team.share(begin, end, [&](std::uint32_t i) {
+          threads.share(begin, end, [&](std::uint32_t i) {
             choices[i] = nearest_region(colors, labels, sums, labels.point_of(next.items[i]));
           });
-          team.share(begin, end, [&](std::uint32_t i) {
+          threads.share(begin, end, [&](std::uint32_t i) {
             const Point p = labels.point_of(next.items[i]);
             labels[p] = choices[i];
             ColorSums part{};
@@ -140,32 +140,32 @@ struct Merging {
   Offer* offers;
   std::uint32_t* last_busy_round;
 
-  __device__ void operator()(const Team& team) const {
-    team.share(0, count + 1, [&](Label label) {
+  __device__ void operator()(const CooperativeGrid& threads) const {
+    threads.share(0, count + 1, [&](Label label) {
       sets.parents[label] = groups[label] = label;
       offers[label] = kNoOffer;
     });
     std::uint32_t round = 0;
     while (round < MergeRule::kMostRoundsByColor) {
-      if (!run_round(team, ++round, false)) break;
+      if (!run_round(threads, ++round, false)) break;
     }
-    while (run_round(team, ++round, true)) {
+    while (run_round(threads, ++round, true)) {
     }
   }
 
   // False if no region joined another.
-  [[nodiscard]] __device__ bool run_round(const Team& team, std::uint32_t round,
+  [[nodiscard]] __device__ bool run_round(const CooperativeGrid& threads, std::uint32_t round,
                                           bool by_size) const {
-    team.share(0, regions.rows.width * regions.rows.height,
-               [&](std::uint32_t index) { make_offers(regions.rows.point_of(index), by_size); });
-    team.share(1, count + 1, [&](Label label) {
+    threads.share(0, regions.rows.width * regions.rows.height,
+                  [&](std::uint32_t index) { make_offers(regions.rows.point_of(index), by_size); });
+    threads.share(1, count + 1, [&](Label label) {
       if (offers[label] == kNoOffer) return;
       sets.unite(label, static_cast<Label>(offers[label]));
       offers[label] = kNoOffer;
       atomic_raise(*last_busy_round, round);
     });
     if (*last_busy_round != round) return false;
-    team.share(1, count + 1, [&](Label label) {
+    threads.share(1, count + 1, [&](Label label) {
       const Label root = sets.root(label);
       if (groups[label] == label && root != label) add_sums(sums[root], sums[label]);
       groups[label] = root;
@@ -186,13 +186,13 @@ struct Merging {
 
 }  // namespace
 
-StageResult regions(const Call& call) {
-  Stream& stream = call.stream;
-  const Shape& shape = call.step.shape;
-  const ColorImage colors(call, call.input);
+StageResult regions(const StepContext& context) {
+  Stream& stream = context.stream;
+  const Shape& shape = context.step.shape;
+  const ColorImage colors(context, context.input);
   const DeviceBuffer level = stream.allocate(sizeof(Triple));
   DeviceImagePtr result =
-      label_components(stream, *find_seeds(call, colors.rows, level.as<Triple>()), 4);
+      label_components(stream, *find_seeds(context, colors.rows, level.as<Triple>()), 4);
   const Rows<Label> labels = result->rows<Label>();
   const Label count = highest_label(stream, *result);
   if (count == 0) {
@@ -202,45 +202,45 @@ StageResult regions(const Call& call) {
     const DeviceBuffer sums = sums_of(stream, colors.rows, *result, count);
     const DeviceBuffer choices = stream.allocate(shape.pixels() * sizeof(Label));
     const FrontierMemory queue(stream, shape.pixels());
-    run_team(
+    launch_cooperative(
         stream, shape.pixels(),
         Growth{colors.rows, labels, sums.as<ColorSums>(), choices.as<Label>(), queue.first_wave()});
     renumber(stream, *result, count);
   }
-  StageResult stage = counted(call, std::move(result));
-  stage.values[call.step.value_name("similarity")] = stream.read_back(&level.as<Triple>()->b);
+  StageResult stage = counted(context, std::move(result));
+  stage.values[context.step.value_name("similarity")] = stream.read_back(&level.as<Triple>()->b);
   return stage;
 }
 
-StageResult merge_regions(const Call& call) {
-  Stream& stream = call.stream;
-  const Label count = room_for_objects(stream, call.input);
-  const ColorImage colors(call, *call.operand("image"));
-  const DeviceBuffer sums = sums_of(stream, colors.rows, call.input, count);
+StageResult merge_regions(const StepContext& context) {
+  Stream& stream = context.stream;
+  const Label count = room_for_objects(stream, context.input);
+  const ColorImage colors(context, *context.operand("image"));
+  const DeviceBuffer sums = sums_of(stream, colors.rows, context.input, count);
   const DeviceBuffer parents = stream.allocate((count + 1) * sizeof(Node));
   const DeviceBuffer groups = stream.allocate((count + 1) * sizeof(Label));
   const DeviceBuffer offers = stream.allocate((count + 1) * sizeof(Offer));
   const DeviceBuffer round = stream.allocate_zeros(sizeof(std::uint32_t));
-  const Merging merging{merge_rule(call.step.arguments),
-                        call.input.labels(),
+  const Merging merging{merge_rule(context.step.arguments),
+                        context.input.labels(),
                         count,
                         sums.as<ColorSums>(),
                         {parents.as<Node>()},
                         groups.as<Label>(),
                         offers.as<Offer>(),
                         round.as<std::uint32_t>()};
-  run_team(stream, call.step.shape.pixels(), merging);
+  launch_cooperative(stream, context.step.shape.pixels(), merging);
 
-  DeviceImagePtr result = stream.allocate(call.step.shape);
+  DeviceImagePtr result = stream.allocate(context.step.shape);
   const Rows<Label> labels = result->rows<Label>();
   each_pixel(stream, result->shape,
              [=] __device__(Point p) { labels[p] = merging.groups[merging.regions[p]]; });
-  if (call.step.keeps_numbers_of()) {
+  if (context.step.keeps_numbers_of()) {
     count_with_gaps(stream, *result, count);
   } else {
     renumber(stream, *result, count);
   }
-  return counted(call, std::move(result));
+  return counted(context, std::move(result));
 }
 
 }  // namespace cytomill::gpu

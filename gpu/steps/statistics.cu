@@ -106,28 +106,28 @@ __global__ void add_derivatives(Grid strips, const __grid_constant__ Raster imag
 
 }  // namespace
 
-StageResult statistics(const Call& call) {
-  const Shape shape = call.input.shape;
-  const std::string name = call.step.spec->name;
-  const DeviceBuffer totals = call.stream.allocate_zeros(sizeof(Totals));
+StageResult statistics(const StepContext& context) {
+  const Shape shape = context.input.shape;
+  const std::string name = context.step.spec->name;
+  const DeviceBuffer totals = context.stream.allocate_zeros(sizeof(Totals));
   with_sample_type(shape.type, [&]<class Sample>(Sample) {
     if (name == "focus") {
       const Grid strips(shape.width * shape.channels, divide_up(shape.height, kStripRows));
-      launch(call.stream, add_derivatives<Sample>,
+      launch(context.stream, add_derivatives<Sample>,
              reduction_blocks(std::size_t{strips.columns} * strips.rows), kReductionThreads, strips,
-             call.input.raster(), totals.as<Moments>());
+             context.input.raster(), totals.as<Moments>());
     } else {
-      const AllSamples<Sample> samples(call.input);
-      launch(call.stream, add_samples<Sample>, samples.blocks(), kReductionThreads, samples,
+      const AllSamples<Sample> samples(context.input);
+      launch(context.stream, add_samples<Sample>, samples.blocks(), kReductionThreads, samples,
              totals.as<Moments>());
     }
   });
-  const auto table = [=, read = call.stream.read_back(totals.as<const Totals>())] {
+  const auto table = [=, read = context.stream.read_back(totals.as<const Totals>())] {
     return statistics_table(name, read(), shape.samples());
   };
   StageResult stage{std::make_unique<PendingTable>(table)};
-  for (std::size_t i = 0; i < call.step.spec->values.size(); ++i) {
-    stage.values[call.step.value_name(call.step.spec->values[i].name)] = [=] {
+  for (std::size_t i = 0; i < context.step.spec->values.size(); ++i) {
+    stage.values[context.step.value_name(context.step.spec->values[i].name)] = [=] {
       return std::get<std::vector<double>>(table().columns[i].cells).front();
     };
   }

@@ -25,15 +25,15 @@
 namespace cytomill {
 
 // An image, mask, label image or table, wherever its back end keeps it.
-class Resident {
+class BackendValue {
  public:
-  virtual ~Resident() = default;
+  virtual ~BackendValue() = default;
 };
 
-using ResidentPtr = std::unique_ptr<Resident>;
+using BackendValuePtr = std::unique_ptr<BackendValue>;
 
 // An input, decoded by the CPU or by the back end's own BatchDecoder.
-using Decoded = std::variant<Image, ResidentPtr>;
+using Decoded = std::variant<Image, BackendValuePtr>;
 
 // A result in host memory.
 using Data = std::variant<Image, Table, DeflatedMask>;
@@ -42,12 +42,12 @@ using Data = std::variant<Image, Table, DeflatedMask>;
 using LazyValue = std::function<double()>;
 
 struct StageResult {
-  ResidentPtr result;
+  BackendValuePtr result;
   std::map<std::string, LazyValue> values{};  // By Step::value_name.
 };
 
 // Runs one request at a time, on one thread at a time. Its calls may only queue their work, in
-// order; finish() or abandon() ends the request, and waits for all of it. A Resident may be
+// order; finish() or abandon() ends the request, and waits for all of it. A BackendValue may be
 // destroyed as soon as the last call that reads it has returned.
 class Lane {
  public:
@@ -56,17 +56,17 @@ class Lane {
   // Starts timing a stage, and ends the one before. A lane times its own uploads and downloads.
   virtual void begin_stage(const std::string& name) = 0;
 
-  virtual ResidentPtr load(Decoded input) = 0;
+  virtual BackendValuePtr load(Decoded input) = 0;
   // A mask to u8 (0 and 255), or a one-channel image to a mask (non-zero is set).
-  virtual ResidentPtr convert(const Resident& from, Type to) = 0;
+  virtual BackendValuePtr convert(const BackendValue& from, Type to) = 0;
   // `steps` is one step, or a chain that Backend::fused_length chose. `operands` are those of
   // Stage::operands, in the shapes that it lists.
   virtual StageResult run(std::span<const Step> steps,
-                          std::span<const Resident* const> operands) = 0;
+                          std::span<const BackendValue* const> operands) = 0;
   // The caller keeps the data alive, and does not read it, until the request has ended.
-  virtual Data fetch(const Resident& result) = 0;
+  virtual Data fetch(const BackendValue& result) = 0;
   // The same for a mask that is wanted only as a PNG file. It may come compressed.
-  virtual Data fetch_for_png(const Resident& mask) { return fetch(mask); }
+  virtual Data fetch_for_png(const BackendValue& mask) { return fetch(mask); }
 
   virtual std::vector<StageTime> finish() = 0;
   virtual void abandon() noexcept = 0;
@@ -79,7 +79,7 @@ class BatchDecoder {
   struct Batch {
     // One for each source. Null where the decoder declined or failed: the CPU then decodes that
     // image, or says what is wrong with it.
-    std::vector<ResidentPtr> images;
+    std::vector<BackendValuePtr> images;
     StageTime time;
   };
 

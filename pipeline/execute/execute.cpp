@@ -19,19 +19,19 @@ bool reads_objects(const Step& step) {
 
 class Executor {
  public:
-  Executor(const Plan& plan, Lane& lane, Supervisor& supervisor)
-      : plan_(plan), lane_(lane), supervisor_(supervisor), results_(plan.shapes.size()) {}
+  Executor(const Plan& plan, Lane& lane, ExecutionHooks& hooks)
+      : plan_(plan), lane_(lane), hooks_(hooks), results_(plan.shapes.size()) {}
 
   Execution execute(std::vector<Decoded> inputs) && {
-    const CancellationCheck check = [this] { supervisor_.check_wanted(); };
+    const CancellationCheck check = [this] { hooks_.check_wanted(); };
     const CancellationScope scope(&check);
     try {
       for (Slot slot = 0; slot < inputs.size(); ++slot) load(slot, std::move(inputs[slot]));
       for (const Stage& stage : plan_.stages) run(stage);
-      supervisor_.check_wanted();
+      hooks_.check_wanted();
       execution_.outputs.reserve(plan_.outputs.size());
       for (const Output& output : plan_.outputs) {
-        const Resident& result = *results_[output.slot];
+        const BackendValue& result = *results_[output.slot];
         execution_.outputs.push_back(output.is_only_for_png ? lane_.fetch_for_png(result)
                                                             : lane_.fetch(result));
       }
@@ -55,17 +55,17 @@ class Executor {
  private:
   void load(Slot slot, Decoded input) {
     if (plan_.shapes[slot].type == Type::kLabels) {
-      const std::string doubt = given_numbers_.take_from(slot, std::get<Image>(input));
-      if (!doubt.empty()) execution_.warnings.push_back(plan_.inputs[slot] + ": " + doubt);
+      const std::string warning = given_numbers_.take_from(slot, std::get<Image>(input));
+      if (!warning.empty()) execution_.warnings.push_back(plan_.inputs[slot] + ": " + warning);
     }
     results_[slot] = lane_.load(std::move(input));
   }
 
   void run(const Stage& stage) {
-    supervisor_.check_wanted();
+    hooks_.check_wanted();
     const Step& first = stage.steps.front();
     std::vector<Step> resolved;
-    if (!first.late_arguments.empty()) resolved.push_back(with_late_arguments(first));
+    if (!first.runtime_arguments.empty()) resolved.push_back(with_runtime_arguments(first));
     if (std::ranges::any_of(stage.steps, reads_objects)) {
       if (resolved.empty()) resolved = stage.steps;
       for (Step& step : resolved) {
@@ -75,10 +75,10 @@ class Executor {
     }
 
     lane_.begin_stage(stage.name);
-    std::vector<ResidentPtr> converted;
-    std::vector<const Resident*> operands;
+    std::vector<BackendValuePtr> converted;
+    std::vector<const BackendValue*> operands;
     for (const Operand& operand : stage.operands()) {
-      const Resident* result = results_[operand.slot].get();
+      const BackendValue* result = results_[operand.slot].get();
       if (operand.shape != plan_.shapes[operand.slot]) {
         result = converted.emplace_back(lane_.convert(*result, operand.shape.type)).get();
       }
@@ -94,10 +94,10 @@ class Executor {
   }
 
   void make_room(const Step& step, std::size_t objects) {
-    const ObjectDemand demand = object_demand(plan_, step, objects);
-    in_context([&] { return step.label; }, [&] { add_work(demand.work); });
-    table_bytes_ += demand.table_bytes;
-    supervisor_.reserve(table_bytes_ + demand.scratch_bytes);
+    const ObjectsCost cost = objects_cost(plan_, step, objects);
+    in_context([&] { return step.label; }, [&] { add_work(cost.work); });
+    table_bytes_ += cost.table_bytes;
+    hooks_.reserve(table_bytes_ + cost.scratch_bytes);
   }
 
   // What the plan could not foresee.
@@ -121,10 +121,10 @@ class Executor {
     if (!warning.empty()) execution_.warnings.push_back(step.label + ": " + warning);
   }
 
-  [[nodiscard]] Step with_late_arguments(const Step& planned) {
+  [[nodiscard]] Step with_runtime_arguments(const Step& planned) {
     Step step = planned;
-    fill_in_late_arguments(step, plan_.limits,
-                           [this](const std::string& name) { return values_.at(name)(); });
+    resolve_runtime_arguments(step, plan_.limits,
+                              [this](const std::string& name) { return values_.at(name)(); });
     const std::uint64_t least = work_of(planned);
     in_context([&] { return step.label; },
                [&] { add_work(std::max(work_of(step), least) - least); });
@@ -133,8 +133,8 @@ class Executor {
 
   const Plan& plan_;
   Lane& lane_;
-  Supervisor& supervisor_;
-  std::vector<ResidentPtr> results_;
+  ExecutionHooks& hooks_;
+  std::vector<BackendValuePtr> results_;
   std::map<std::string, LazyValue> values_;
   GivenNumbers given_numbers_;
   Execution execution_;
@@ -144,12 +144,12 @@ class Executor {
 
 }  // namespace
 
-void fill_in_late_arguments(Step& step, const Limits& limits,
-                            const std::function<double(const std::string&)>& value_of) {
+void resolve_runtime_arguments(Step& step, const Limits& limits,
+                               const std::function<double(const std::string&)>& value_of) {
   const ValueLookup lookup = [&](const Term& term) { return value_of(term.name + "." + term.key); };
   in_context([&] { return step.label; },
              [&] {
-               for (const auto& [parameter, value] : std::exchange(step.late_arguments, {})) {
+               for (const auto& [parameter, value] : std::exchange(step.runtime_arguments, {})) {
                  step.arguments.set(parameter->name, evaluate(value, *parameter, lookup), true);
                }
                if (step.spec->check) step.spec->check(step.arguments);
@@ -158,12 +158,12 @@ void fill_in_late_arguments(Step& step, const Limits& limits,
 }
 
 Execution execute(const Plan& plan, std::vector<Decoded> inputs, Lane& lane,
-                  Supervisor& supervisor) {
-  return Executor(plan, lane, supervisor).execute(std::move(inputs));
+                  ExecutionHooks& hooks) {
+  return Executor(plan, lane, hooks).execute(std::move(inputs));
 }
 
 Execution execute(const Plan& plan, std::vector<Decoded> inputs, Lane& lane) {
-  Supervisor lenient;
+  ExecutionHooks lenient;
   return execute(plan, std::move(inputs), lane, lenient);
 }
 

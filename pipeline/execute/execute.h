@@ -19,12 +19,11 @@ struct Execution {
 };
 
 // Works out and checks the arguments that use earlier steps' values, which are read by NAME.key.
-void fill_in_late_arguments(Step& step, const Limits& limits,
-                            const std::function<double(const std::string&)>& value_of);
+void resolve_runtime_arguments(Step& step, const Limits& limits,
+                               const std::function<double(const std::string&)>& value_of);
 
 // Runs a plan to its end on one lane. If it throws, the lane is still ready for the next request.
-Execution execute(const Plan& plan, std::vector<Decoded> inputs, Lane& lane,
-                  Supervisor& supervisor);
+Execution execute(const Plan& plan, std::vector<Decoded> inputs, Lane& lane, ExecutionHooks& hooks);
 Execution execute(const Plan& plan, std::vector<Decoded> inputs, Lane& lane);
 
 }  // namespace cytomill

@@ -9,12 +9,12 @@ namespace cytomill {
 
 std::string GivenNumbers::take_from(Slot input, Image& labels) {
   std::vector<Label> numbers = numbers_in(labels);
-  std::string doubt = doubt_about_labels(numbers, count_runs(labels), labels.shape().pixels());
+  std::string warning = label_input_warning(numbers, count_runs(labels), labels.shape().pixels());
   if (has_gaps(numbers)) {
     replace_with_ranks(labels, numbers);
     numbers_[input] = std::move(numbers);
   }
-  return doubt;
+  return warning;
 }
 
 void GivenNumbers::restate_range(Step& step) const {

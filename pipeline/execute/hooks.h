@@ -5,9 +5,9 @@
 namespace cytomill {
 
 // What a running request answers to. Each call may throw, which ends the request.
-class Supervisor {
+class ExecutionHooks {
  public:
-  virtual ~Supervisor() = default;
+  virtual ~ExecutionHooks() = default;
 
   // Called before each stage, and as a CancellationCheck within it.
   virtual void check_wanted() {}

@@ -151,9 +151,9 @@ class Compiler {
   }
 
   void add_argument(const ParameterSpec& parameter, ValueSyntax value, bool given, Step& step) {
-    const bool is_late = in_context([&] { return parameter.name; },
-                                    [&] { return bind_values(value, step.value_sources); });
-    if (is_late && (parameter.sets_shape || parameter.kind == ParameterKind::kChoice)) {
+    const bool is_runtime_argument = in_context(
+        [&] { return parameter.name; }, [&] { return bind_values(value, step.value_sources); });
+    if (is_runtime_argument && (parameter.sets_shape || parameter.kind == ParameterKind::kChoice)) {
       refuse("{} must be known before any step runs, so it cannot use a step's value",
              parameter.name);
     }
@@ -161,7 +161,7 @@ class Compiler {
     if (parameter.kind == ParameterKind::kResult) {
       step.operands.push_back({slot_of(parameter.name, value), &parameter});
     }
-    if (is_late) step.late_arguments.push_back({&parameter, std::move(value)});
+    if (is_runtime_argument) step.runtime_arguments.push_back({&parameter, std::move(value)});
   }
 
   [[nodiscard]] Slot slot_of(const std::string& parameter, const ValueSyntax& value) const {

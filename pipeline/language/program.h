@@ -31,7 +31,7 @@ struct Operand {
 };
 
 // An argument that uses an earlier step's value. Its terms name that step as `Step::name` does.
-struct LateArgument {
+struct RuntimeArgument {
   const ParameterSpec* parameter;
   ValueSyntax value;
 };
@@ -43,7 +43,7 @@ struct Step {
   std::string stage_name;  // What it is timed as, if not as itself.
   Slot slot = 0;
   Arguments arguments;
-  std::vector<LateArgument> late_arguments;
+  std::vector<RuntimeArgument> runtime_arguments;
   std::vector<Slot> value_sources;  // The steps whose values those use.
   std::vector<Operand> operands;    // The main input, then other results in the catalogue's order.
   Shape shape;                      // Of its result. Set by the planner.

@@ -77,7 +77,8 @@ std::vector<int> drop_unused_steps(Program& program) {
 std::size_t chain_length(std::span<const Step> steps, const std::vector<int>& uses) {
   const auto follows = [&](const Step& before, const Step& after) {
     return after.operands[0].slot == before.slot && after.operands[0].shape == before.shape &&
-           uses[before.slot] == 1 && before.late_arguments.empty() && after.late_arguments.empty();
+           uses[before.slot] == 1 && before.runtime_arguments.empty() &&
+           after.runtime_arguments.empty();
   };
   std::size_t length = 1;
   while (length < steps.size() && follows(steps[length - 1], steps[length])) ++length;

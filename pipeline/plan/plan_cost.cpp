@@ -18,7 +18,8 @@ std::uint64_t saturated(double amount) {
 }
 
 Cost cost_at(RangeEnd end, const Step& step) {
-  return step.late_arguments.empty() ? cost_of(step) : cost_of(with_late_numbers_at(end, step));
+  return step.runtime_arguments.empty() ? cost_of(step)
+                                        : cost_of(with_runtime_arguments_at(end, step));
 }
 
 double on_engine(Engine engine, const HostBytes& bytes) {
@@ -73,9 +74,9 @@ std::uint64_t work_of(const Plan& plan) {
 }
 
 void check_kernel_size(const Step& step, const Limits& limits) {
-  limits.check_kernel_size(step.late_arguments.empty()
+  limits.check_kernel_size(step.runtime_arguments.empty()
                                ? kernel_size_of(step)
-                               : kernel_size_of(with_late_numbers_at(RangeEnd::kLow, step)));
+                               : kernel_size_of(with_runtime_arguments_at(RangeEnd::kLow, step)));
 }
 
 void check_limits(const Plan& plan) {
@@ -130,7 +131,7 @@ std::uint64_t execution_bytes(const Plan& plan, std::size_t input_count, int thr
   return saturated(std::max(peak, live));
 }
 
-ObjectDemand object_demand(const Plan& plan, const Step& step, std::size_t count) {
+ObjectsCost objects_cost(const Plan& plan, const Step& step, std::size_t count) {
   const ObjectCost each = cost_of(step).objects;
   if (each.is_limited) {
     in_context([&] { return step.label; }, [&] { plan.limits.check_objects(count); });

@@ -31,13 +31,13 @@ Plan plan_within(const Limits& limits, std::int64_t max_pixels, const Backend& b
 std::uint64_t execution_bytes(const Plan& plan, std::size_t input_count, int threads);
 
 // What a step needs for the objects that it has found.
-struct ObjectDemand {
+struct ObjectsCost {
   std::uint64_t work = 0;
   std::uint64_t scratch_bytes = 0;  // While it runs.
   std::uint64_t table_bytes = 0;    // From then on, with the copies on its way into a reply.
 };
 
 // Refuses more objects than the plan's limit.
-ObjectDemand object_demand(const Plan& plan, const Step& step, std::size_t count);
+ObjectsCost objects_cost(const Plan& plan, const Step& step, std::size_t count);
 
 }  // namespace cytomill

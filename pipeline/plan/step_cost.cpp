@@ -12,12 +12,12 @@ Cost cost_of(const Step& step) {
 int kernel_size_of(const Step& step) {
   const StepSpec& spec = *step.spec;
   if (spec.kernel_size != nullptr) return spec.kernel_size(step.arguments);
-  return spec.reach ? 2 * spec.reach(step.input_shape(), step.arguments).value_or(0) + 1 : 1;
+  return spec.halo ? 2 * spec.halo(step.input_shape(), step.arguments).value_or(0) + 1 : 1;
 }
 
-Step with_late_numbers_at(RangeEnd end, Step step) {
-  for (const LateArgument& late : step.late_arguments) {
-    const ParameterSpec& parameter = *late.parameter;
+Step with_runtime_arguments_at(RangeEnd end, Step step) {
+  for (const RuntimeArgument& runtime : step.runtime_arguments) {
+    const ParameterSpec& parameter = *runtime.parameter;
     if (parameter.kind != ParameterKind::kInteger && parameter.kind != ParameterKind::kNumber) {
       continue;
     }

@@ -50,7 +50,7 @@ int kernel_size_of(const Step& step);
 enum class RangeEnd : std::uint8_t { kLow, kHigh };
 
 // With each number that depends on an earlier step's value at one end of what it may be.
-Step with_late_numbers_at(RangeEnd end, Step step);
+Step with_runtime_arguments_at(RangeEnd end, Step step);
 
 // Back ends call this before they allocate anything for each object. It may throw.
 void announce_objects(const Step& step, std::size_t count);

@@ -28,7 +28,7 @@ StepSpec pairwise(const char* name, const char* help, Kind kind, Accepts input, 
                       .per_channel = true,
                       .accepts = std::move(other)}},
       .result = same_shape,
-      .reach = reach_of<0>,
+      .halo = fixed_halo<0>,
       .point = [kind](const Shape&, const Arguments&) { return PointOp{kind}; },
       .examples = std::move(examples),
   };
@@ -55,7 +55,7 @@ StepSpec negation() {
       .help = "Sets the pixels that a mask does not.",
       .accepts = Accepts::mask(),
       .result = same_shape,
-      .reach = reach_of<0>,
+      .halo = fixed_halo<0>,
       .point =
           [](const Shape&, const Arguments&) {
             return PointOp{.kind = Kind::kLinear, .constants = {-1, kSet, 0}};

@@ -97,10 +97,10 @@ struct StepSpec {
   // of its operands: that operand's index. Nothing if it numbers them anew.
   std::optional<std::size_t> (*keeps_numbers_of)(const Step&) = nullptr;
   // How many pixels away an input pixel can affect the result; nothing if there is no bound.
-  std::function<std::optional<int>(const Shape&, const Arguments&)> reach{};
+  std::function<std::optional<int>(const Shape&, const Arguments&)> halo{};
   // With no bound: how far it reads in a slide's tile, once all that depends on the whole image or
   // on whole clumps is settled. Null if a tile never runs it as it stands.
-  int (*reach_in_tile)(const Arguments&) = nullptr;
+  int (*halo_in_tile)(const Arguments&) = nullptr;
   // Whether it moves pixels, or lets any pixel change any other, so that it cannot run in tiles.
   bool needs_one_piece = false;
   // The width of the window that one pass reads, where that does not follow from the reach.

@@ -17,8 +17,8 @@ StepSpec paint() {
       .parameters = {image_parameter("image", "The picture whose colours are averaged.")},
       .result = same_shape,
       .fit = [](Step& step) { step.shape = step.operands[1].shape; },
-      .reach = unbounded_reach,
-      .cost = [](const Step& step) { return census_cost(step, false); },
+      .halo = unbounded_halo,
+      .cost = [](const Step& step) { return object_sums_cost(step, false); },
       .examples = {"image=other", "image=color"},
   };
 }
@@ -66,8 +66,8 @@ StepSpec overlay() {
           },
       .result = [](const Shape& input,
                    const Arguments&) { return Shape{Type::kU8, input.width, input.height, 3}; },
-      .reach = unbounded_reach,
-      .reach_in_tile = [](const Arguments& arguments) { return arguments.integer("width"); },
+      .halo = unbounded_halo,
+      .halo_in_tile = [](const Arguments& arguments) { return arguments.integer("width"); },
       .cost = overlay_cost,
       .examples = {"image=other", "image=color style=outline width=3 color=[255 9 0]",
                    "image=color style=fill"},

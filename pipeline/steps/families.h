@@ -41,11 +41,11 @@ inline ValueSpec count_value() {
 }
 
 template <int kPixels>
-std::optional<int> reach_of(const Shape&, const Arguments&) {
+std::optional<int> fixed_halo(const Shape&, const Arguments&) {
   return kPixels;
 }
 
-inline std::optional<int> unbounded_reach(const Shape&, const Arguments&) {
+inline std::optional<int> unbounded_halo(const Shape&, const Arguments&) {
   return std::nullopt;
 }
 

@@ -48,8 +48,8 @@ StepSpec gaussian() {
                       .allows_auto = true,
                       .limits = {0.1, kMaxGaussianRadius / 4.0}}},
       .result = same_shape,
-      .reach = [](const Shape& input,
-                  const Arguments& arguments) { return gaussian_radius(arguments, input.type); },
+      .halo = [](const Shape& input,
+                 const Arguments& arguments) { return gaussian_radius(arguments, input.type); },
       .cost = gaussian_cost,
       .examples = {"", "size=1", "size=3", "size=5", "size=7", "size=9", "size=11", "sigma=2",
                    "size=15 sigma=4", "size=17", "sigma=12"},
@@ -83,7 +83,7 @@ StepSpec mean() {
                       .limits = {0, 500}},
                      iterations_parameter()},
       .result = same_shape,
-      .reach =
+      .halo =
           [](const Shape&, const Arguments& arguments) {
             return arguments.integer("radius") * arguments.integer("iterations");
           },
@@ -115,7 +115,7 @@ StepSpec median() {
                       .default_value = "1",
                       .limits = {1, 3}}},
       .result = same_shape,
-      .reach = [](const Shape&, const Arguments& arguments) { return arguments.integer("radius"); },
+      .halo = [](const Shape&, const Arguments& arguments) { return arguments.integer("radius"); },
       .cost = median_cost,
       .examples = {"", "radius=2", "radius=3"},
   };
@@ -134,7 +134,7 @@ StepSpec sharpen() {
                       .default_value = "1",
                       .limits = {0, 100}}},
       .result = same_shape,
-      .reach = reach_of<1>,
+      .halo = fixed_halo<1>,
       .cost = stencil_cost,
       .examples = {"", "amount=0.25"},
   };
@@ -181,7 +181,7 @@ StepSpec convolve() {
                      signed_parameter()},
       .check = convolution,
       .result = f32_if_signed,
-      .reach =
+      .halo =
           [](const Shape&, const Arguments& arguments) {
             const Matrix& kernel = arguments.matrix("kernel");
             return std::max(kernel.rows, kernel.columns) / 2;

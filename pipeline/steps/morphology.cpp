@@ -27,7 +27,7 @@ StepSpec entry(const std::string& name, const char* help, const char* details) {
                       .choices = {"square", "disk", "cross"}},
                      iterations_parameter()},
       .result = same_shape,
-      .reach =
+      .halo =
           [name](const Shape&, const Arguments& arguments) {
             const Morphology plan = morphology(name, arguments);
             return plan.radius * static_cast<int>(plan.passes.size());

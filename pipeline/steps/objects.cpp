@@ -67,7 +67,7 @@ std::string column_table() {
 }
 
 Cost measure_cost(const Step& step) {
-  Cost cost = census_cost(step, true);
+  Cost cost = object_sums_cost(step, true);
   const Measurements columns = measurements(step);
   cost.objects.columns = Measurements::kOfShape + columns.channels * Measurements::kOfIntensity +
                          (columns.pixel_size_um > 0 ? Measurements::kInMicrometres : 0);
@@ -90,7 +90,7 @@ StepSpec measure() {
       .values = {count_value()},
       .result = [](const Shape&, const Arguments&) { return Shape{Type::kTable}; },
       .keeps_numbers_of = [](const Step&) -> std::optional<std::size_t> { return 0; },
-      .reach = unbounded_reach,
+      .halo = unbounded_halo,
       .cost = measure_cost,
       .examples = {"", "intensity=other", "intensity=color"},
   };
@@ -162,8 +162,9 @@ StepSpec filter() {
         if (step.arguments.flag("renumber")) return std::nullopt;
         return 0;
       },
-      .reach = unbounded_reach,
-      .cost = [](const Step& step) { return census_cost(step, limits_thickness(step.arguments)); },
+      .halo = unbounded_halo,
+      .cost =
+          [](const Step& step) { return object_sums_cost(step, limits_thickness(step.arguments)); },
       .examples = {"", "area=2..40 touches_border=false", "touches_border=true label=2..",
                    "renumber=false area=3..40", "renumber=false label=4..900 thickness=1.1..",
                    "x=3.. y=..20 left=1.. top=..30 width=2.. height=..9",
@@ -184,7 +185,7 @@ std::vector<StepSpec> object_steps() {
   return {measure(), filter()};
 }
 
-Cost census_cost(const Step& step, bool with_thickness) {
+Cost object_sums_cost(const Step& step, bool with_thickness) {
   // A new number, or a colour to paint with, in an array that grows.
   constexpr double kVerdictBytes = 36;
   const int channels = measurements(step).channels;

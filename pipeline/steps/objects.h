@@ -10,7 +10,7 @@
 namespace cytomill {
 
 // For measure, filter and paint, which keep sums for each object.
-Cost census_cost(const Step& step, bool with_thickness);
+Cost object_sums_cost(const Step& step, bool with_thickness);
 
 // Each is for a planned step.
 Measurements measurements(const Step& step);

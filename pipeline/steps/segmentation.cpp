@@ -43,7 +43,7 @@ StepSpec label() {
                       .choices = {"8", "4"}}},
       .values = {count_value()},
       .result = plane_of<Type::kLabels>,
-      .reach = unbounded_reach,
+      .halo = unbounded_halo,
       .cost = label_cost,
       .examples = {"", "connectivity=4"},
   };
@@ -56,7 +56,7 @@ StepSpec fill_holes() {
       .help = "Sets the background that is not 4-connected to the border.",
       .accepts = Accepts::mask(),
       .result = same_shape,
-      .reach = unbounded_reach,
+      .halo = unbounded_halo,
       .cost = [](const Step& step) { return mask_flood_cost(step, 3, 30); },
       .examples = {""},
   };
@@ -77,8 +77,8 @@ StepSpec distance() {
           "distance is the image's diagonal, `sqrt(width^2 + height^2)`.",
       .accepts = Accepts::mask(),
       .result = plane_of<Type::kF32>,
-      .reach = unbounded_reach,
-      .reach_in_tile = fixed_pixels<0>,
+      .halo = unbounded_halo,
+      .halo_in_tile = fixed_pixels<0>,
       .cost = distance_cost,
       .examples = {""},
   };
@@ -88,17 +88,17 @@ Cost peaks_cost(const Step& step) {
   // Each pixel has a height. The reference then sorts them, or labels the mask's parts. The cpu
   // back end has the mask's runs, and each pixel's hill and the passes between hills.
   constexpr double kReferenceBytes = 4 + 7 + kUnvisitedBytes;
-  constexpr double kLandscapeBytes = 4 + (kRunBytes + 8) / 2;
+  constexpr double kHeightsBytes = 4 + (kRunBytes + 8) / 2;
   constexpr double kHillBytes = 4 + 44;
   if (!step.arguments.has("radius")) {
     return {.work = 200 * pixels_of(step),
             .scratch = {kReferenceBytes * cells_of(step),
-                        (kLandscapeBytes + kHillBytes) * cells_of(step)}};
+                        (kHeightsBytes + kHillBytes) * cells_of(step)}};
   }
   const Cost disk =
       morphology_cost(step.input_shape(), disk_dilation(step.arguments.integer("radius")));
   return {.work = disk.work + 30 * pixels_of(step),
-          .scratch = {kReferenceBytes * cells_of(step), (kLandscapeBytes + 4) * cells_of(step)},
+          .scratch = {kReferenceBytes * cells_of(step), (kHeightsBytes + 4) * cells_of(step)},
           .threads = disk.threads};
 }
 
@@ -131,8 +131,8 @@ StepSpec peaks() {
             }
           },
       .result = plane_of<Type::kMask>,
-      .reach = unbounded_reach,
-      .reach_in_tile = [](const Arguments& arguments) { return kernel_of_radius(arguments) / 2; },
+      .halo = unbounded_halo,
+      .halo_in_tile = [](const Arguments& arguments) { return kernel_of_radius(arguments) / 2; },
       .kernel_size = kernel_of_radius,
       .cost = peaks_cost,
       .examples = {"radius=1", "radius=11 mask=other", "height=0.5", "height=127",
@@ -178,8 +178,8 @@ StepSpec watershed() {
       .values = {count_value()},
       .result = plane_of<Type::kLabels>,
       .keeps_numbers_of = [](const Step& step) { return step.operand_index("markers"); },
-      .reach = unbounded_reach,
-      .reach_in_tile = fixed_pixels<0>,
+      .halo = unbounded_halo,
+      .halo_in_tile = fixed_pixels<0>,
       .cost = watershed_cost,
       .examples = {"markers=seeds", "markers=seeds mask=other invert=true"},
   };
@@ -222,7 +222,7 @@ StepSpec cutout() {
                       .limits = {0, 100}}},
       .values = {{"area", "How many pixels are set."}},
       .result = cutout_shape,
-      .reach = unbounded_reach,
+      .halo = unbounded_halo,
       .needs_one_piece = true,
       .kernel_size = [](const Arguments& arguments) { return arguments.integer("gap") + 1; },
       .cost = cutout_cost,

@@ -36,7 +36,7 @@ bool is_pointwise(const Arguments& arguments) {
   return method == Method::kValue || (method == Method::kAbove && !arguments.is_auto("floor"));
 }
 
-std::optional<int> threshold_reach(const Shape&, const Arguments& arguments) {
+std::optional<int> threshold_halo(const Shape&, const Arguments& arguments) {
   if (is_pointwise(arguments)) return 0;
   if (chooses_level(arguments)) return std::nullopt;
   return arguments.integer("radius");
@@ -123,7 +123,7 @@ StepSpec threshold() {
                   }}},
       .check = check_threshold,
       .result = plane_of<Type::kMask>,
-      .reach = threshold_reach,
+      .halo = threshold_halo,
       .kernel_size = threshold_kernel_size,
       .cost = threshold_cost,
       .point = [](const Shape&, const Arguments& arguments) -> std::optional<PointOp> {

@@ -47,7 +47,7 @@ StepSpec convert() {
            {.name = "scale", .help = "A factor.", .default_value = "1", .limits = kFactorLimits},
            {.name = "offset", .help = "Added after it.", .default_value = "0"}},
       .result = in_chosen_type,
-      .reach = reach_of<0>,
+      .halo = fixed_halo<0>,
       .point =
           [](const Shape&, const Arguments& arguments) {
             return linear(arguments.number("scale"), arguments.number("offset"));
@@ -86,7 +86,7 @@ StepSpec normalize() {
             }
           },
       .result = in_chosen_type,
-      .reach = unbounded_reach,
+      .halo = unbounded_halo,
       .cost = [](const Step& step) { return histogram_cost(step.input_shape()); },
       .examples = {"", "low=0 high=100 to=f32", "low=33.3 high=50 to=u8", "low=20 high=80 to=u16"},
   };
@@ -98,7 +98,7 @@ StepSpec curve(StepSpec step, PointOp (*op)(const Arguments&, double white)) {
   step.parameters.push_back(white_parameter(
       "The level of white, such as 4095 for a 12-bit camera; auto is 255, 65535 or, for f32, 1."));
   step.result = same_shape;
-  step.reach = reach_of<0>;
+  step.halo = fixed_halo<0>;
   step.point = [op](const Shape& input, const Arguments& arguments) {
     const bool given = arguments.given("white") && input.type != Type::kMask;
     return op(arguments, given ? arguments.number("white") : top_of(input.type));

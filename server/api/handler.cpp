@@ -33,7 +33,7 @@ Error with_cause(const Error& error, const CallState& call) {
 }  // namespace
 
 Handler::Handler(const Config& config, const Backends& backends, Scheduler& scheduler,
-                 SlideDesk& slides, Metrics& metrics, std::function<void()> on_device_lost)
+                 SlideService& slides, Metrics& metrics, std::function<void()> on_device_lost)
     : config_(config),
       backends_(backends),
       scheduler_(scheduler),
@@ -83,7 +83,7 @@ Reply Handler::answer(const Arrival& arrival, const std::string& client_id, JobO
         refuse("the reply would pass protobuf's limit of 2 GiB; ask for fewer outputs");
       }
       reply.message = serialise(response);
-      ticket.settle(reply.message.Length());
+      ticket.hold_reply(reply.message.Length());
       reply.ticket = std::move(ticket);
     } catch (const std::exception&) {
       error = current_error();
@@ -91,7 +91,7 @@ Reply Handler::answer(const Arrival& arrival, const std::string& client_id, JobO
   } else {
     error = with_cause(std::get<Error>(outcome), arrival.call);
   }
-  reply.status = conclude(arrival, client_id, error);
+  reply.status = record_outcome(arrival, client_id, error);
   if (error && arrival.call.rpc == Rpc::kProcessStream) {
     *labelled.mutable_error() = reply.status;
     reply.message = serialise(labelled);
@@ -99,22 +99,22 @@ Reply Handler::answer(const Arrival& arrival, const std::string& client_id, JobO
   return reply;
 }
 
-void Handler::process_slide(SlideLink& link, const CallState& call, Done done) {
-  const SlideDesk::Done finish = [this, arrival = arrive(call), done = std::move(done)](
-                                     v1::ProcessResponse summary,
-                                     const std::optional<Error>& error) {
+void Handler::process_slide(SlideStream& stream, const CallState& call, Done done) {
+  const SlideService::Done finish = [this, arrival = arrive(call), done = std::move(done)](
+                                        v1::ProcessResponse summary,
+                                        const std::optional<Error>& error) {
     if (error) {
-      done({conclude(arrival, summary.id(), with_cause(*error, arrival.call))});
+      done({record_outcome(arrival, summary.id(), with_cause(*error, arrival.call))});
       return;
     }
     summary.set_request_id(arrival.request_id);
     summary.set_total_ms(now_ms() - arrival.start_ms);
     v1::SlideResponse response;
     *response.mutable_summary() = std::move(summary);
-    done({conclude(arrival, response.summary().id(), std::nullopt), serialise(response)});
+    done({record_outcome(arrival, response.summary().id(), std::nullopt), serialise(response)});
   };
   try {
-    slides_.submit(link, call, finish);
+    slides_.submit(stream, call, finish);
   } catch (const Error& error) {
     finish({}, error);
   }
@@ -134,22 +134,22 @@ Reply Handler::describe(grpc::ByteBuffer& message, const CallState& call) {
         describe_server(backends_, config_, request.check().pipeline());
     if (program) describe_outputs(*program, description);
     const grpc::ByteBuffer response = serialise(description);
-    return {conclude(arrival, "", std::nullopt), response};
+    return {record_outcome(arrival, "", std::nullopt), response};
   } catch (const std::exception&) {
-    return {conclude(arrival, "", current_error())};
+    return {record_outcome(arrival, "", current_error())};
   }
 }
 
-v1::Error Handler::turn_away(const CallState& call, const Error& error) {
-  return conclude(arrive(call), "", with_cause(error, call));
+v1::Error Handler::reject(const CallState& call, const Error& error) {
+  return record_outcome(arrive(call), "", with_cause(error, call));
 }
 
 Handler::Arrival Handler::arrive(const CallState& call) {
   return {call, log_.new_id(), now_ms()};
 }
 
-v1::Error Handler::conclude(const Arrival& arrival, std::string_view client_id,
-                            const std::optional<Error>& error) {
+v1::Error Handler::record_outcome(const Arrival& arrival, std::string_view client_id,
+                                  const std::optional<Error>& error) {
   v1::Error status = error ? to_wire(*error) : v1::Error();
   status.set_request_id(arrival.request_id);
   const double ms = now_ms() - arrival.start_ms;

@@ -30,23 +30,25 @@ class Handler {
   using Done = std::function<void(Reply)>;
 
   // `on_device_lost` may be called many times, and from any thread.
-  Handler(const Config& config, const Backends& backends, Scheduler& scheduler, SlideDesk& slides,
-          Metrics& metrics, std::function<void()> on_device_lost);
+  Handler(const Config& config, const Backends& backends, Scheduler& scheduler,
+          SlideService& slides, Metrics& metrics, std::function<void()> on_device_lost);
 
   // Empties `message`. `done` is called once, perhaps before this returns, and `call` must stay
   // valid until then.
   void process(grpc::ByteBuffer& message, const CallState& call, Done done);
 
-  // Likewise, and so must `link`. The reply's message is the summary.
-  void process_slide(SlideLink& link, const CallState& call, Done done);
+  // Likewise, and so must `stream`. The reply's message is the summary.
+  void process_slide(SlideStream& stream, const CallState& call, Done done);
 
   Reply describe(grpc::ByteBuffer& message, const CallState& call);
 
   // Counts and logs a call that is refused unread, and gives its status.
-  v1::Error turn_away(const CallState& call, const Error& error);
+  v1::Error reject(const CallState& call, const Error& error);
 
   // Throws kOverloaded if a call's request would be refused anyway, and need not be received.
-  void check_newcomer(const CallState& call) { scheduler_.admission().check_newcomer(call.client); }
+  void check_room_for_request(const CallState& call) {
+    scheduler_.admission().check_room_for_request(call.client);
+  }
 
   // Whether a stream may send another request without crowding out other clients.
   [[nodiscard]] bool is_within_share(const CallState& call) const {
@@ -62,13 +64,13 @@ class Handler {
 
   Arrival arrive(const CallState& call);
   Reply answer(const Arrival& arrival, const std::string& client_id, JobOutcome outcome);
-  v1::Error conclude(const Arrival& arrival, std::string_view client_id,
-                     const std::optional<Error>& error);
+  v1::Error record_outcome(const Arrival& arrival, std::string_view client_id,
+                           const std::optional<Error>& error);
 
   const Config& config_;
   const Backends& backends_;
   Scheduler& scheduler_;
-  SlideDesk& slides_;
+  SlideService& slides_;
   Metrics& metrics_;
   std::function<void()> on_device_lost_;
   RequestLog log_;

@@ -47,9 +47,10 @@ Part field_of(Part message, std::uint32_t number) {
 
 // Walks over a message's fields without storing them, and refuses it once too much of it is not
 // images.
-class Survey {
+class MessageScanner {
  public:
-  Survey(grpc::ByteBuffer& bytes, std::string& id) : reader_(&bytes), input_(&reader_), id_(id) {}
+  MessageScanner(grpc::ByteBuffer& bytes, std::string& id)
+      : reader_(&bytes), input_(&reader_), id_(id) {}
 
   void walk(Part message) {
     while (const std::uint32_t tag = input_.ReadTag()) {
@@ -105,7 +106,7 @@ void parse(grpc::ByteBuffer& bytes, Part kind, google::protobuf::MessageLite& me
   owned.Swap(&bytes);
   if (!owned.Valid()) refuse_as_malformed();
   // A smaller message cannot pass the limit.
-  if (owned.Length() > kMaxOtherBytes) Survey(owned, id).walk(kind);
+  if (owned.Length() > kMaxOtherBytes) MessageScanner(owned, id).walk(kind);
   grpc::ProtoBufferReader reader(&owned);
   if (!message.ParseFromZeroCopyStream(&reader)) refuse_as_malformed();
 }

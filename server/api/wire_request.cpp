@@ -223,7 +223,7 @@ Job make_job(const v1::ProcessRequest& request, const Backends& backends, const 
                              job.formats[i] == Format::kPng && !is_traced;
   }
   if (request.jpeg_quality() > 0) job.jpeg_quality = request.jpeg_quality();
-  job.working_bytes = working_bytes(job, config.workers);
+  job.memory_estimate = memory_estimate(job, config.workers);
   return job;
 }
 

@@ -85,27 +85,27 @@ slide::Request make_slide_request(const v1::SlideJob& job, const Limits& limits)
   return request;
 }
 
-void WireReceiver::begin(const slide::Briefing& briefing) {
+void WireSink::begin(const slide::SlideInfo& slide_info) {
   v1::SlideResponse response;
   v1::SlideInfo& info = *response.mutable_info();
-  info.set_format(briefing.format);
-  for (const slide::Level& level : briefing.levels) {
+  info.set_format(slide_info.format);
+  for (const slide::Level& level : slide_info.levels) {
     v1::SlideLevel& message = *info.add_levels();
     message.set_width(level.shape.width);
     message.set_height(level.shape.height);
     message.set_downsample(level.downsample);
     message.set_stored(level.is_stored);
   }
-  info.set_level(briefing.level);
-  fill_region(briefing.area, *info.mutable_region());
-  info.set_pixel_size_um(briefing.pixel_size_um);
-  info.set_tile(briefing.tile);
-  info.set_overlap(briefing.overlap);
-  add_images(briefing.results, info);
+  info.set_level(slide_info.level);
+  fill_region(slide_info.area, *info.mutable_region());
+  info.set_pixel_size_um(slide_info.pixel_size_um);
+  info.set_tile(slide_info.tile);
+  info.set_overlap(slide_info.overlap);
+  add_images(slide_info.results, info);
   send_(response);
 }
 
-void WireReceiver::progress(const slide::Progress& progress) {
+void WireSink::progress(const slide::Progress& progress) {
   v1::SlideResponse response;
   response.mutable_progress()->set_pass_number(progress.pass);
   response.mutable_progress()->set_pass_count(progress.passes);
@@ -113,7 +113,7 @@ void WireReceiver::progress(const slide::Progress& progress) {
   send_(response);
 }
 
-void WireReceiver::tile(const std::string& name, Point corner, const Image& pixels) {
+void WireSink::tile(const std::string& name, Point corner, const Image& pixels) {
   v1::SlideResponse response;
   v1::ResultTile& tile = *response.mutable_tile();
   tile.set_name(name);
@@ -122,13 +122,13 @@ void WireReceiver::tile(const std::string& name, Point corner, const Image& pixe
   send_(response);
 }
 
-void WireReceiver::rows(const std::string& name, const Table& rows) {
+void WireSink::rows(const std::string& name, const Table& rows) {
   v1::SlideResponse response;
   fill_table(name, rows, *response.mutable_rows());
   send_(response);
 }
 
-void WireReceiver::geojson(std::string_view text) {
+void WireSink::geojson(std::string_view text) {
   v1::SlideResponse response;
   response.set_geojson(std::string(text));
   send_(response);

@@ -14,12 +14,11 @@ namespace cytomill {
 slide::Request make_slide_request(const v1::SlideJob& job, const Limits& limits);
 
 // Hands each reply to `send`, on the thread that made it.
-class WireReceiver final : public slide::Receiver {
+class WireSink final : public slide::ResultSink {
  public:
-  explicit WireReceiver(std::function<void(const v1::SlideResponse&)> send)
-      : send_(std::move(send)) {}
+  explicit WireSink(std::function<void(const v1::SlideResponse&)> send) : send_(std::move(send)) {}
 
-  void begin(const slide::Briefing& briefing) override;
+  void begin(const slide::SlideInfo& slide_info) override;
   void progress(const slide::Progress& progress) override;
   void tile(const std::string& name, Point corner, const Image& pixels) override;
   void rows(const std::string& name, const Table& rows) override;

@@ -38,8 +38,8 @@ void check_whole(const std::string& pem, const char* flag, const std::string& pa
 }
 
 // gRPC would only say that it cannot listen.
-Access::Tls read_tls(const AccessOptions& options) {
-  Access::Tls tls{read_pem(options.tls_cert), read_pem(options.tls_key), ""};
+Authenticator::Tls read_tls(const AccessOptions& options) {
+  Authenticator::Tls tls{read_pem(options.tls_cert), read_pem(options.tls_key), ""};
   const auto certificate = first_in(tls.certificates, PEM_read_bio_X509, X509_free);
   if (!certificate) refuse("--tls-cert: {} holds no certificate", options.tls_cert);
   const auto key = first_in(tls.key, PEM_read_bio_PrivateKey, EVP_PKEY_free);
@@ -67,7 +67,8 @@ bool is_local(const std::string& listen) {
          (inet_pton(AF_INET, host.c_str(), &address) == 1 && host.starts_with("127."));
 }
 
-Access::Access(const AccessOptions& options, const std::string& listen) : options_(options) {
+Authenticator::Authenticator(const AccessOptions& options, const std::string& listen)
+    : options_(options) {
   if (options.tls_cert.empty() != options.tls_key.empty()) {
     refuse("--tls-cert and --tls-key must be given together");
   }
@@ -84,7 +85,7 @@ Access::Access(const AccessOptions& options, const std::string& listen) : option
   reload();
 }
 
-void Access::reload() {
+void Authenticator::reload() {
   auto tls = std::make_shared<const Tls>(options_.tls_cert.empty() ? Tls() : read_tls(options_));
   std::vector<Digest> tokens;
   if (wants_token()) {
@@ -96,13 +97,13 @@ void Access::reload() {
   tokens_ = std::move(tokens);
 }
 
-std::shared_ptr<const Access::Tls> Access::tls() const {
+std::shared_ptr<const Authenticator::Tls> Authenticator::tls() const {
   const std::shared_lock lock(mutex_);
   return tls_;
 }
 
 // Digests are compared, because they all have one length.
-void Access::check(std::string_view authorization) const {
+void Authenticator::check(std::string_view authorization) const {
   constexpr std::string_view kScheme = "bearer ";
   if (!wants_token()) return;
   if (lowercase(authorization.substr(0, kScheme.size())) != kScheme) {
@@ -118,7 +119,7 @@ void Access::check(std::string_view authorization) const {
     throw Error(ErrorCode::kUnauthenticated, "the token is not one of this server's");
 }
 
-Access::Digest Access::digest_of(std::string_view token) {
+Authenticator::Digest Authenticator::digest_of(std::string_view token) {
   Digest digest{};
   SHA256(reinterpret_cast<const unsigned char*>(token.data()), token.size(), digest.data());
   return digest;

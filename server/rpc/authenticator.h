@@ -24,7 +24,7 @@ struct AccessOptions {
 bool is_local(const std::string& listen);
 
 // Thread-safe.
-class Access {
+class Authenticator {
  public:
   // In PEM form. All are empty without TLS, and the last one unless it is mutual.
   struct Tls {
@@ -34,7 +34,7 @@ class Access {
   };
 
   // Reads and checks the files. Refuses to open `listen` to strangers unless that was asked for.
-  Access(const AccessOptions& options, const std::string& listen);
+  Authenticator(const AccessOptions& options, const std::string& listen);
 
   // Reads the files again. If any is wrong, it throws, and keeps all that it had.
   void reload();

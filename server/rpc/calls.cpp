@@ -21,13 +21,13 @@ using Event = std::function<void(bool ok)>;
 // A call lives for as long as an event or a job refers to it.
 class Call : public OpenCall, public std::enable_shared_from_this<Call> {
  public:
-  Call(std::shared_ptr<const Site> site, Rpc rpc)
-      : site_(std::move(site)), state_{rpc}, upload_{rpc} {}
+  Call(std::shared_ptr<const CallDependencies> deps, Rpc rpc)
+      : deps_(std::move(deps)), state_{rpc}, upload_{rpc} {}
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
-  ~Call() override { site_->calls.remove(this); }
+  ~Call() override { deps_->calls.remove(this); }
 
-  static void await(const std::shared_ptr<const Site>& site, Rpc rpc);
+  static void await(const std::shared_ptr<const CallDependencies>& deps, Rpc rpc);
 
   void cancel_if_unread_since(double time_ms) override {
     if (sending_since_ms_ < time_ms) context_.TryCancel();
@@ -48,9 +48,9 @@ class Call : public OpenCall, public std::enable_shared_from_this<Call> {
   // cut_off().
   template <class Reaction>
   void receive(grpc::ByteBuffer& message, const Reaction& react) {
-    site_->uploads.begin(upload_);
+    deps_->uploads.begin(upload_);
     stream_.Read(&message, then([this, &message, react](bool ok) {
-      react(ok, site_->uploads.end(upload_, ok ? message.Length() : 0));
+      react(ok, deps_->uploads.end(upload_, ok ? message.Length() : 0));
     }));
   }
 
@@ -79,8 +79,8 @@ class Call : public OpenCall, public std::enable_shared_from_this<Call> {
   }
 
   // Counts, logs and finishes a call that no handler has.
-  void turn_away(const Error& error) {
-    if (may_finish()) finish_with(site_->handler.turn_away(state_, error));
+  void reject(const Error& error) {
+    if (may_finish()) finish_with(deps_->handler.reject(state_, error));
   }
 
   [[nodiscard]] std::string_view header(const char* name) const {
@@ -101,7 +101,7 @@ class Call : public OpenCall, public std::enable_shared_from_this<Call> {
     return {static_cast<grpc::StatusCode>(error.code()), error.message()};
   }
 
-  std::shared_ptr<const Site> site_;
+  std::shared_ptr<const CallDependencies> deps_;
   grpc::ServerContext context_;
   RawService::Stream stream_{&context_};
   CallState state_;
@@ -110,7 +110,7 @@ class Call : public OpenCall, public std::enable_shared_from_this<Call> {
 
  private:
   void arrive() {
-    await(site_, state_.rpc);
+    await(deps_, state_.rpc);
     state_.peer = context_.peer();
     upload_.peer = peer_key(state_.peer);
     upload_.call = weak_from_this();
@@ -123,10 +123,10 @@ class Call : public OpenCall, public std::enable_shared_from_this<Call> {
       state_.deadline_ms = now_ms() + left.count();
     }
     try {
-      site_->access.check(header("authorization"));
-      site_->calls.add(shared_from_this());
+      deps_->authenticator.check(header("authorization"));
+      deps_->calls.add(shared_from_this());
     } catch (const Error& error) {
-      turn_away(error);
+      reject(error);
       return;
     }
     begin();
@@ -139,28 +139,28 @@ class UnaryCall final : public Call {
  public:
   using Call::Call;
 
-  void cut_off(const Error& reason) override { turn_away(reason); }
+  void cut_off(const Error& reason) override { reject(reason); }
 
  private:
   void begin() override {
     try {
       // A proxy may lose a refusal that comes while the request is on its way.
       if (state_.rpc == Rpc::kProcess && header("x-forwarded-for").empty())
-        site_->handler.check_newcomer(state_);
+        deps_->handler.check_room_for_request(state_);
     } catch (const Error& error) {
-      site_->uploads.discard(upload_);
-      turn_away(error);
+      deps_->uploads.discard(upload_);
+      reject(error);
       return;
     }
     receive(message_, [this](bool ok, const std::optional<Error>& refusal) {
       if (refusal || !ok) {
-        turn_away(refusal.value_or(
+        reject(refusal.value_or(
             Error(ErrorCode::kCancelled,
                   "the request did not arrive whole, or is over --max-message-bytes")));
       } else if (state_.rpc == Rpc::kDescribe) {
-        finish_with(site_->handler.describe(message_, state_));
+        finish_with(deps_->handler.describe(message_, state_));
       } else {
-        site_->handler.process(message_, state_, [this, alive = shared_from_this()](Reply reply) {
+        deps_->handler.process(message_, state_, [this, alive = shared_from_this()](Reply reply) {
           ticket_ = std::move(reply.ticket);
           finish_with(reply);
         });
@@ -183,7 +183,7 @@ class StreamCall final : public Call {
 
   // Waiting for the replies that are owed would let the message go on arriving.
   void cut_off(const Error& reason) override {
-    const v1::Error status = site_->handler.turn_away(state_, reason);
+    const v1::Error status = deps_->handler.reject(state_, reason);
     update([&] {
       if (unanswered_ > 0) {
         context_.TryCancel();
@@ -213,7 +213,7 @@ class StreamCall final : public Call {
       if (accepted) ++unanswered_;
     });
     if (!accepted) return;
-    site_->handler.process(message_, state_, [this, alive = shared_from_this()](Reply reply) {
+    deps_->handler.process(message_, state_, [this, alive = shared_from_this()](Reply reply) {
       update([&] { replies_.push_back(std::move(reply)); });
     });
     // Only now does its share include this request.
@@ -247,7 +247,7 @@ class StreamCall final : public Call {
     }
     const bool wants_more = !all_read_ && !winding_down_ && !state_.cancelled;
     if (wants_more && !reading_ && unanswered_ < kMostUnanswered &&
-        site_->handler.is_within_share(state_)) {
+        deps_->handler.is_within_share(state_)) {
       reading_ = true;
       receive(message_, [this](bool ok, const std::optional<Error>& refusal) {
         if (!refusal) on_read(ok);
@@ -278,7 +278,7 @@ class StreamCall final : public Call {
 };
 
 // The slide's own threads read and write, and wait for each to end.
-class SlideCall final : public Call, private SlideLink {
+class SlideCall final : public Call, private SlideStream {
  public:
   using Call::Call;
 
@@ -289,7 +289,7 @@ class SlideCall final : public Call, private SlideLink {
 
  private:
   void begin() override {
-    site_->handler.process_slide(*this, state_,
+    deps_->handler.process_slide(*this, state_,
                                  [this, alive = shared_from_this()](const Reply& reply) {
                                    if (may_finish()) finish_with(reply);
                                  });
@@ -327,14 +327,14 @@ class SlideCall final : public Call, private SlideLink {
   std::mutex mutex_;
 };
 
-void Call::await(const std::shared_ptr<const Site>& site, Rpc rpc) {
+void Call::await(const std::shared_ptr<const CallDependencies>& deps, Rpc rpc) {
   std::shared_ptr<Call> owner;
   if (rpc == Rpc::kProcessStream) {
-    owner = std::make_shared<StreamCall>(site, rpc);
+    owner = std::make_shared<StreamCall>(deps, rpc);
   } else if (rpc == Rpc::kProcessSlide) {
-    owner = std::make_shared<SlideCall>(site, rpc);
+    owner = std::make_shared<SlideCall>(deps, rpc);
   } else {
-    owner = std::make_shared<UnaryCall>(site, rpc);
+    owner = std::make_shared<UnaryCall>(deps, rpc);
   }
   Call* call = owner.get();
   Event* ended = call->then([call](bool) {
@@ -343,7 +343,7 @@ void Call::await(const std::shared_ptr<const Site>& site, Rpc rpc) {
     call->on_cancel();
   });
   call->context_.AsyncNotifyWhenDone(ended);
-  site->service.request(rpc, call->context_, call->stream_, site->queue,
+  deps->service.request(rpc, call->context_, call->stream_, deps->queue,
                         call->then([call, ended](bool ok) {
                           if (ok) {
                             call->arrive();
@@ -368,9 +368,9 @@ void RawService::request(Rpc rpc, grpc::ServerContext& context, Stream& stream,
   RequestAsyncBidiStreaming(static_cast<int>(rpc), &context, &stream, &queue, &queue, tag);
 }
 
-void await_calls(const std::shared_ptr<const Site>& site) {
+void await_calls(const std::shared_ptr<const CallDependencies>& deps) {
   for (const Rpc rpc : {Rpc::kProcess, Rpc::kProcessStream, Rpc::kProcessSlide, Rpc::kDescribe})
-    Call::await(site, rpc);
+    Call::await(deps, rpc);
 }
 
 void run_events(grpc::CompletionQueue& queue) {

@@ -28,17 +28,17 @@ class RawService final : public v1::ImageProcessor::Service {
 };
 
 // Where calls arrive, and what answers them.
-struct Site {
+struct CallDependencies {
   RawService& service;
   grpc::ServerCompletionQueue& queue;
-  const Access& access;
+  const Authenticator& authenticator;
   Handler& handler;
   OpenCalls& calls;
   Uploads& uploads;
 };
 
 // Awaits one call of each RPC. Each that arrives awaits the next, until the server shuts down.
-void await_calls(const std::shared_ptr<const Site>& site);
+void await_calls(const std::shared_ptr<const CallDependencies>& deps);
 
 // Returns once the queue is shut down and empty. Several threads may share one.
 void run_events(grpc::CompletionQueue& queue);

@@ -12,8 +12,8 @@
 
 namespace cytomill {
 
-struct Service::State {
-  const Access& access;
+struct CompletionQueueLoop::State {
+  const Authenticator& authenticator;
   Handler& handler;
   OpenCalls& calls;
   Uploads& uploads;
@@ -22,30 +22,32 @@ struct Service::State {
   std::vector<std::jthread> threads{};
 };
 
-Service::Service(grpc::ServerBuilder& builder, const Access& access, Handler& handler,
-                 OpenCalls& calls, Uploads& uploads)
-    : state_(new State{access, handler, calls, uploads, builder.AddCompletionQueue()}) {
+CompletionQueueLoop::CompletionQueueLoop(grpc::ServerBuilder& builder,
+                                         const Authenticator& authenticator, Handler& handler,
+                                         OpenCalls& calls, Uploads& uploads)
+    : state_(new State{authenticator, handler, calls, uploads, builder.AddCompletionQueue()}) {
   builder.RegisterService(&state_->service);
 }
 
-Service::~Service() = default;
+CompletionQueueLoop::~CompletionQueueLoop() = default;
 
-void Service::accept_calls() {
+void CompletionQueueLoop::accept_calls() {
   // Only calls queue events, and each holds the site. So the queue is done with the last of them.
-  const std::shared_ptr<const Site> site(new Site{state_->service, *state_->queue, state_->access,
-                                                  state_->handler, state_->calls, state_->uploads},
-                                         [](const Site* unused) {
-                                           unused->queue.Shutdown();
-                                           delete unused;
-                                         });
+  const std::shared_ptr<const CallDependencies> deps(
+      new CallDependencies{state_->service, *state_->queue, state_->authenticator, state_->handler,
+                           state_->calls, state_->uploads},
+      [](const CallDependencies* unused) {
+        unused->queue.Shutdown();
+        delete unused;
+      });
   const int threads = std::clamp(usable_cores() / 4, 2, 16);
   for (int i = 0; i < threads; ++i) {
-    await_calls(site);
+    await_calls(deps);
     state_->threads.emplace_back(run_events, std::ref(*state_->queue));
   }
 }
 
-void Service::join() {
+void CompletionQueueLoop::join() {
   state_->threads.clear();
 }
 

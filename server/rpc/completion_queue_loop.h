@@ -15,12 +15,12 @@ namespace cytomill {
 
 // ImageProcessor, on a completion queue and threads of its own. The threads of gRPC 1.51's callback
 // API sleep for 100 ms whenever they have been idle for a second.
-class Service {
+class CompletionQueueLoop {
  public:
   // Registers with `builder`. The other arguments must outlive the service.
-  Service(grpc::ServerBuilder& builder, const Access& access, Handler& handler, OpenCalls& calls,
-          Uploads& uploads);
-  ~Service();
+  CompletionQueueLoop(grpc::ServerBuilder& builder, const Authenticator& authenticator,
+                      Handler& handler, OpenCalls& calls, Uploads& uploads);
+  ~CompletionQueueLoop();
 
   // Call it once the server has started.
   void accept_calls();

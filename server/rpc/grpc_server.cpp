@@ -67,12 +67,12 @@ struct GrpcServer::State {
   std::string address{};
   OpenCalls calls{};
   std::shared_ptr<grpc::ServerCredentials> credentials{};
-  std::unique_ptr<Service> service{};
+  std::unique_ptr<CompletionQueueLoop> service{};
   std::unique_ptr<grpc::Server> server{};
   Uploads uploads;  // Last, because its thread may hold a call.
 };
 
-GrpcServer::GrpcServer(const Config& config, const Access& access, Handler& handler,
+GrpcServer::GrpcServer(const Config& config, const Authenticator& authenticator, Handler& handler,
                        Admission& admission)
     : state_(new State{.reply_ms = 1000.0 * config.reply_seconds, .uploads{config, admission}}) {
   silence_libraries();
@@ -85,10 +85,10 @@ GrpcServer::GrpcServer(const Config& config, const Access& access, Handler& hand
   if (config.connection_seconds > 0)
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, 1000 * config.connection_seconds);
   int port = 0;
-  state_->credentials = credentials_for(access);
+  state_->credentials = credentials_for(authenticator);
   builder.AddListeningPort(config.listen, state_->credentials, &port);
-  state_->service =
-      std::make_unique<Service>(builder, access, handler, state_->calls, state_->uploads);
+  state_->service = std::make_unique<CompletionQueueLoop>(builder, authenticator, handler,
+                                                          state_->calls, state_->uploads);
   state_->server = builder.BuildAndStart();
   if (!state_->server || port == 0) {
     throw Error(ErrorCode::kInvalidArgument,

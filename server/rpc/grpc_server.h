@@ -14,7 +14,8 @@ namespace cytomill {
 class GrpcServer {
  public:
   // Starts serving. Throws if it cannot listen.
-  GrpcServer(const Config& config, const Access& access, Handler& handler, Admission& admission);
+  GrpcServer(const Config& config, const Authenticator& authenticator, Handler& handler,
+             Admission& admission);
   // Cancels what is left, and waits for the stages that are running.
   ~GrpcServer();
 

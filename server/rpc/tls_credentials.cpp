@@ -19,11 +19,11 @@ namespace {
 // gRPC calls it for one handshake at a time.
 class CertificateSource {
  public:
-  explicit CertificateSource(const Access& access) : access_(access) {}
+  explicit CertificateSource(const Authenticator& authenticator) : authenticator_(authenticator) {}
 
   // The caller owns them, and they refer to this object.
   grpc_server_credentials* make_credentials() {
-    const auto clients = access_.tls()->client_authorities.empty()
+    const auto clients = authenticator_.tls()->client_authorities.empty()
                              ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
                              : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY;
     return grpc_ssl_server_credentials_create_with_options(
@@ -34,7 +34,7 @@ class CertificateSource {
   static grpc_ssl_certificate_config_reload_status fetch(
       void* source, grpc_ssl_server_certificate_config** config) {
     auto& self = *static_cast<CertificateSource*>(source);
-    const std::shared_ptr<const Access::Tls> tls = self.access_.tls();
+    const std::shared_ptr<const Authenticator::Tls> tls = self.authenticator_.tls();
     if (std::exchange(self.given_, tls) == tls) return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
     const grpc_ssl_pem_key_cert_pair own{tls->key.c_str(), tls->certificates.c_str()};
     // Debian's gRPC aborts without authorities, even where it asks no client for a certificate. The
@@ -45,21 +45,21 @@ class CertificateSource {
     return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW;
   }
 
-  const Access& access_;
-  std::shared_ptr<const Access::Tls> given_;
+  const Authenticator& authenticator_;
+  std::shared_ptr<const Authenticator::Tls> given_;
 };
 
 // Current versions of gRPC take the C credentials in the constructor. Older ones ask for a port.
 #if defined(GRPC_CPP_VERSION_MINOR) && GRPC_CPP_VERSION_MINOR >= 64
 class TlsCredentials final : private CertificateSource, public grpc::ServerCredentials {
  public:
-  explicit TlsCredentials(const Access& access)
-      : CertificateSource(access), ServerCredentials(make_credentials()) {}
+  explicit TlsCredentials(const Authenticator& authenticator)
+      : CertificateSource(authenticator), ServerCredentials(make_credentials()) {}
 };
 #else
 class TlsCredentials final : private CertificateSource, public grpc::ServerCredentials {
  public:
-  explicit TlsCredentials(const Access& access) : CertificateSource(access) {}
+  explicit TlsCredentials(const Authenticator& authenticator) : CertificateSource(authenticator) {}
 
  private:
   // Tokens are checked by the calls themselves.
@@ -76,9 +76,9 @@ class TlsCredentials final : private CertificateSource, public grpc::ServerCrede
 
 }  // namespace
 
-std::shared_ptr<grpc::ServerCredentials> credentials_for(const Access& access) {
-  if (access.tls()->key.empty()) return grpc::InsecureServerCredentials();
-  return std::make_shared<TlsCredentials>(access);
+std::shared_ptr<grpc::ServerCredentials> credentials_for(const Authenticator& authenticator) {
+  if (authenticator.tls()->key.empty()) return grpc::InsecureServerCredentials();
+  return std::make_shared<TlsCredentials>(authenticator);
 }
 
 }  // namespace cytomill

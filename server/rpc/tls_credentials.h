@@ -10,8 +10,8 @@ class ServerCredentials;
 
 namespace cytomill {
 
-// Each handshake takes the certificates that `access` has at that time, so it must outlive the
-// server. With no certificate, connections are not encrypted.
-std::shared_ptr<grpc::ServerCredentials> credentials_for(const Access& access);
+// Each handshake takes the certificates that `authenticator` has at that time, so it must outlive
+// the server. With no certificate, connections are not encrypted.
+std::shared_ptr<grpc::ServerCredentials> credentials_for(const Authenticator& authenticator);
 
 }  // namespace cytomill

@@ -43,7 +43,7 @@ void Uploads::watch(int port) {
 void Uploads::begin(Upload& upload) {
   const std::scoped_lock lock(mutex_);
   Connection& connection = connections_[upload.peer];
-  connection.is_let_in = true;
+  connection.is_authenticated = true;
   connection.uploads.push_back(&upload);
   upload.begun_ms = upload.counted_until_ms = now_ms();
 }
@@ -68,7 +68,7 @@ std::optional<Error> Uploads::end(Upload& upload, std::uint64_t message_bytes) {
 void Uploads::discard(const Upload& upload) {
   const std::scoped_lock lock(mutex_);
   Connection& connection = connections_[upload.peer];
-  connection.is_let_in = true;
+  connection.is_authenticated = true;
   connection.held_bytes -= kSlackBytes;
 }
 
@@ -97,11 +97,11 @@ Uploads::Refusals Uploads::look(const std::map<std::string, Socket>& sockets) {
   });
   for (const auto& [peer, socket] : sockets) {
     Connection& connection = connections_[peer];
-    if (connection.is_let_in || socket.received_bytes <= kMostBytesWithNoToken) continue;
+    if (connection.is_authenticated || socket.received_bytes <= kMostBytesWithNoToken) continue;
     log(LogLevel::kWarning, "closed a connection that sent much data, and no call that was let in",
         {{"peer", peer}});
     disconnect(peer, socket);
-    connection.is_let_in = true;
+    connection.is_authenticated = true;
   }
   Refusals refusals;
   for (auto& [peer, connection] : connections_) {

@@ -59,7 +59,7 @@ class Uploads {
     std::uint64_t received_bytes = 0;  // When it was last looked at.
     // Negative from a delivery until the next look.
     std::int64_t held_bytes = 0;
-    bool is_let_in = false;  // A call on it has passed the check of its token.
+    bool is_authenticated = false;  // A call on it has passed the check of its token.
     Admission::Ticket account;
   };
   using Refusals = std::vector<std::pair<std::shared_ptr<OpenCall>, Error>>;

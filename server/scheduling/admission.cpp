@@ -26,7 +26,7 @@ void Admission::Ticket::shrink_to(std::uint64_t bytes) {
   admission_->change(*this, {held_.requests, bytes});
 }
 
-void Admission::Ticket::settle(std::uint64_t bytes) noexcept {
+void Admission::Ticket::hold_reply(std::uint64_t bytes) noexcept {
   if (held_.requests == 0 && held_.bytes == 0) return;
   const std::scoped_lock lock(admission_->mutex_);
   admission_->change(*this, {0, bytes, bytes});
@@ -56,7 +56,7 @@ Admission::Ticket Admission::admit(ClientId client, std::uint64_t bytes) {
   return ticket;
 }
 
-void Admission::check_newcomer(ClientId client) {
+void Admission::check_room_for_request(ClientId client) {
   // The client's next request may be smaller, so one is soon looked at again.
   constexpr double kMemoryMs = 250;
   const std::scoped_lock lock(mutex_);
@@ -92,7 +92,7 @@ void Admission::check_room(const Ticket& ticket, Amount wanted) const {
   }
   if (wanted.bytes == 0) return;
   const bool leaves_room = ticket.held_.requests == 0 && total_.bytes > 0;
-  const std::uint64_t room = leaves_room ? bytes_for_newcomers() : most_.bytes;
+  const std::uint64_t room = leaves_room ? bytes_for_new_requests() : most_.bytes;
   if (total_.bytes - ticket.held_.bytes + wanted.bytes > room) {
     throw Error(ErrorCode::kOverloaded,
                 fmt::format("the server is busy: its queue of {} bytes is full (--max-queue-bytes)",

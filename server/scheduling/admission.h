@@ -29,7 +29,7 @@ class Admission {
       swap(other);
       return *this;
     }
-    ~Ticket() { settle(0); }
+    ~Ticket() { hold_reply(0); }
 
     [[nodiscard]] std::uint64_t bytes() const { return held_.bytes; }
     // Throws as admit() does.
@@ -37,7 +37,7 @@ class Admission {
     void shrink_to(std::uint64_t bytes);
     // Gives up the place in the queue, and keeps the bytes of a reply that is yet to be sent. That
     // exists already, so it is counted even if it does not fit.
-    void settle(std::uint64_t bytes) noexcept;
+    void hold_reply(std::uint64_t bytes) noexcept;
 
    private:
     friend class Admission;
@@ -57,7 +57,7 @@ class Admission {
 
   // Throws kOverloaded if a request from that client is not worth receiving: the queue is full, or
   // the client's last request was refused a moment ago and there would still be no room for it.
-  void check_newcomer(ClientId client);
+  void check_room_for_request(ClientId client);
 
   // For memory that belongs to no one request, and so takes no place in the queue. It starts empty.
   Ticket open_account(ClientId client);
@@ -70,7 +70,9 @@ class Admission {
   // How far a new request may fill a server that is not empty. Requests grow once their objects are
   // counted. If newcomers left no room for that, a full server would refuse requests that it had
   // nearly finished.
-  [[nodiscard]] std::uint64_t bytes_for_newcomers() const { return most_.bytes - most_.bytes / 8; }
+  [[nodiscard]] std::uint64_t bytes_for_new_requests() const {
+    return most_.bytes - most_.bytes / 8;
+  }
 
  private:
   // These two with the mutex held.

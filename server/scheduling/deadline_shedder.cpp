@@ -17,7 +17,7 @@ constexpr double kMemory = 16;
 
 }  // namespace
 
-void Backlog::enter(ClientId client, double now_ms, double deadline_ms) {
+void DeadlineShedder::enter(ClientId client, double now_ms, double deadline_ms) {
   const std::scoped_lock lock(mutex_);
   const auto found = by_client_.find(client);
   const std::size_t own = found == by_client_.end() ? 0 : found->second;
@@ -37,7 +37,7 @@ void Backlog::enter(ClientId client, double now_ms, double deadline_ms) {
   ++size_;
 }
 
-void Backlog::leave(ClientId client, double now_ms, bool succeeded) {
+void DeadlineShedder::leave(ClientId client, double now_ms, bool succeeded) {
   const std::scoped_lock lock(mutex_);
   if (--by_client_[client] == 0) by_client_.erase(client);
   if (--size_ < lanes_) {
@@ -54,7 +54,7 @@ void Backlog::leave(ClientId client, double now_ms, bool succeeded) {
   pace_.last_result_ms = now_ms;
 }
 
-std::size_t Backlog::size() const {
+std::size_t DeadlineShedder::size() const {
   const std::scoped_lock lock(mutex_);
   return size_;
 }

@@ -12,9 +12,9 @@ namespace cytomill {
 // Counts the requests in one line, and refuses one that would not get through it by its deadline.
 // Without that, a queue that is longer than the clients' patience spends all of its time on
 // requests that expire halfway. Times are on the clock of now_ms(). Thread-safe.
-class Backlog {
+class DeadlineShedder {
  public:
-  explicit Backlog(std::size_t lanes) : lanes_(lanes) {}
+  explicit DeadlineShedder(std::size_t lanes) : lanes_(lanes) {}
 
   // Throws kOverloaded.
   void enter(ClientId client, double now_ms, double deadline_ms);

@@ -4,8 +4,9 @@
 
 namespace cytomill {
 
-Line::Line(const BackendOptions& backend, const SchedulerOptions& options, const std::string& place)
-    : backend_(*backend.backend), on_batch_(options.on_batch), backlog_(backend.lanes) {
+DeviceScheduler::DeviceScheduler(const BackendOptions& backend, const SchedulerOptions& options,
+                                 const std::string& place)
+    : backend_(*backend.backend), on_batch_(options.on_batch), shedder_(backend.lanes) {
   for (int i = 0; i < options.cpu_workers; ++i) {
     encoding_.add_worker(&Task::encode, Task::succeed);
     cpu_decoding_.add_worker(&Task::decode_on_cpu,
@@ -17,17 +18,17 @@ Line::Line(const BackendOptions& backend, const SchedulerOptions& options, const
   }
 }
 
-void Line::start(TaskPtr task) {
+void DeviceScheduler::start(TaskPtr task) {
   const bool batched = !decoders_.empty() && !task->batch_sources().empty();
   (batched ? batch_decoding_ : cpu_decoding_).push(std::move(task));
 }
 
-std::size_t Line::waiting() const {
+std::size_t DeviceScheduler::waiting() const {
   return batch_decoding_.waiting() + cpu_decoding_.waiting() + running_.waiting() +
          encoding_.waiting();
 }
 
-void Line::add_lane(const std::string& name) {
+void DeviceScheduler::add_lane(const std::string& name) {
   Lane& lane = *lanes_.emplace_back(backend_.make_lane());
   running_.add_worker([this, &lane, name](Task& task) { run(task, lane, name); },
                       [this](TaskPtr task) { encoding_.push(std::move(task)); });
@@ -35,14 +36,14 @@ void Line::add_lane(const std::string& name) {
 
 // Memory runs out for whichever request asks next, which need not be the one that took it. So a
 // request fails for lack of memory only if it does not fit with the lanes to itself.
-void Line::run(Task& task, Lane& lane, const std::string& name) {
+void DeviceScheduler::run(Task& task, Lane& lane, const std::string& name) {
   ++busy_lanes_;
   const std::unique_ptr<std::atomic<int>, void (*)(std::atomic<int>*)> busy(
       &busy_lanes_, [](std::atomic<int>* count) { --*count; });
   try {
-    std::unique_lock door(memory_door_);
+    std::unique_lock gate(exclusive_memory_gate_);
     const std::shared_lock with_others(memory_);
-    door.unlock();
+    gate.unlock();
     task.run(lane, name);
     return;
   } catch (const std::exception&) {
@@ -50,12 +51,12 @@ void Line::run(Task& task, Lane& lane, const std::string& name) {
   }
   task.check_wanted();
   task.decode_on_cpu();
-  const std::scoped_lock door(memory_door_);
+  const std::scoped_lock gate(exclusive_memory_gate_);
   const std::scoped_lock alone(memory_);
   task.run(lane, name);
 }
 
-void Line::add_decoder(const std::string& name) {
+void DeviceScheduler::add_decoder(const std::string& name) {
   std::unique_ptr<BatchDecoder> made = backend_.make_decoder();
   if (!made) return;
   BatchDecoder& decoder = *decoders_.emplace_back(std::move(made));
@@ -72,14 +73,14 @@ void Line::add_decoder(const std::string& name) {
           }
         }
         for (TaskPtr& task : tasks) {
-          Station& next = task->is_decoded() ? running_ : cpu_decoding_;
+          WorkerPool& next = task->is_decoded() ? running_ : cpu_decoding_;
           next.push(std::move(task));
         }
       });
 }
 
-void Line::decode_batch(BatchDecoder& decoder, const std::string& name,
-                        std::vector<TaskPtr>& tasks) {
+void DeviceScheduler::decode_batch(BatchDecoder& decoder, const std::string& name,
+                                   std::vector<TaskPtr>& tasks) {
   std::vector<const Source*> sources;
   std::vector<std::size_t> counts;
   for (const TaskPtr& task : tasks) {
@@ -90,7 +91,7 @@ void Line::decode_batch(BatchDecoder& decoder, const std::string& name,
   on_batch_(sources.size());
   BatchDecoder::Batch batch = decoder.decode(sources);
   batch.time.worker = name;
-  std::span<ResidentPtr> images = batch.images;
+  std::span<BackendValuePtr> images = batch.images;
   for (std::size_t i = 0; i < tasks.size(); ++i) {
     tasks[i]->accept_batch(images.first(counts[i]), decoder.name(), batch.time);
     images = images.subspan(counts[i]);

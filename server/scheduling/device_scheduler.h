@@ -17,15 +17,16 @@ namespace cytomill {
 
 // All the stages for one back end on one device. Lines share no threads, so a slow one cannot hold
 // up another.
-class Line {
+class DeviceScheduler {
  public:
   // `place` is put before the names of its lanes and decoders.
-  Line(const BackendOptions& backend, const SchedulerOptions& options, const std::string& place);
+  DeviceScheduler(const BackendOptions& backend, const SchedulerOptions& options,
+                  const std::string& place);
 
   void start(TaskPtr task);
 
   [[nodiscard]] Backend& backend() const { return backend_; }
-  Backlog& backlog() { return backlog_; }
+  DeadlineShedder& shedder() { return shedder_; }
   [[nodiscard]] int busy_lanes() const { return busy_lanes_; }
   [[nodiscard]] std::size_t waiting() const;
 
@@ -40,19 +41,19 @@ class Line {
 
   Backend& backend_;
   std::function<void(std::size_t)> on_batch_;
-  Backlog backlog_;
+  DeadlineShedder shedder_;
   std::vector<std::unique_ptr<BatchDecoder>> decoders_;
   std::vector<std::unique_ptr<Lane>> lanes_;
   std::atomic<int> busy_lanes_ = 0;
   // Lanes share the first, except for one that needs all the memory. That one holds the second
   // while it waits, or the others would never leave a gap.
   std::shared_mutex memory_;
-  std::mutex memory_door_;
+  std::mutex exclusive_memory_gate_;
   // Destroyed from the bottom up, so each station drains into ones that are still working.
-  Station encoding_{kHandOverCapacity};
-  Station running_{kHandOverCapacity};
-  Station cpu_decoding_;
-  Station batch_decoding_;
+  WorkerPool encoding_{kHandOverCapacity};
+  WorkerPool running_{kHandOverCapacity};
+  WorkerPool cpu_decoding_;
+  WorkerPool batch_decoding_;
 };
 
 }  // namespace cytomill

@@ -16,9 +16,9 @@ namespace cytomill {
 
 // A queue between threads, in which clients take turns. Each one's own items stay in order.
 template <class Item>
-class WorkQueue {
+class FairQueue {
  public:
-  explicit WorkQueue(std::size_t capacity = std::numeric_limits<std::size_t>::max())
+  explicit FairQueue(std::size_t capacity = std::numeric_limits<std::size_t>::max())
       : capacity_(capacity) {}
 
   // Waits while the queue is full.
@@ -43,7 +43,7 @@ class WorkQueue {
       std::unique_lock lock(mutex_);
       has_items_.wait(lock, [&] { return closed_ || size_ > 0; });
       if (size_ == 0) return taken;
-      for (std::size_t count = how_many(size_); count > 0; --count) taken.push_back(take_turn());
+      for (std::size_t count = how_many(size_); count > 0; --count) taken.push_back(take_next());
     }
     for (std::size_t i = 0; i < taken.size(); ++i) has_room_.notify_one();
     return taken;
@@ -63,7 +63,7 @@ class WorkQueue {
   }
 
  private:
-  Item take_turn() {
+  Item take_next() {
     const auto own = items_.find(turns_.front());
     turns_.pop_front();
     Item item = std::move(own->second.front());

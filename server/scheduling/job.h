@@ -46,7 +46,7 @@ struct Job {
   std::optional<OutlineSource> outlines{};
   bool assesses_quality = false;
   // The most host memory that it will need at one time, apart from its files.
-  std::uint64_t working_bytes = 0;
+  std::uint64_t memory_estimate = 0;
   std::uint64_t message_bytes = 0;  // Its files, and the rest of the request.
   ClientId client = 0;
   // The job is dropped before its next stage once this has passed, or the flag has turned true.

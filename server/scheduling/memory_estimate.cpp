@@ -51,7 +51,7 @@ Engine engine_of(const Backend& backend) {
   return backend.name() == "gpu" ? Engine::kDevice : Engine::kReference;
 }
 
-std::uint64_t working_bytes(const Job& job, int threads) {
+std::uint64_t memory_estimate(const Job& job, int threads) {
   // The plan, the values and the timings.
   constexpr std::uint64_t kBytesPerResult = 4096;
   return kBytesPerResult * job.plan.shapes.size() +

@@ -8,8 +8,8 @@ namespace cytomill {
 
 Engine engine_of(const Backend& backend);
 
-// For Job::working_bytes. It leaves out what depends on the objects found: execute() reserves that,
-// and geojson_bytes() gives the outlines'. `threads` is how many the cpu back end has.
-std::uint64_t working_bytes(const Job& job, int threads);
+// For Job::memory_estimate. It leaves out what depends on the objects found: execute() reserves
+// that, and geojson_bytes() gives the outlines'. `threads` is how many the cpu back end has.
+std::uint64_t memory_estimate(const Job& job, int threads);
 
 }  // namespace cytomill

@@ -19,7 +19,7 @@ Scheduler::Scheduler(const SchedulerOptions& options)
     });
     const std::string place =
         namesakes > 1 ? fmt::format("device {} ", each.backend->devices().at(0).index) : "";
-    lines_.push_back(std::make_unique<Line>(each, options, place));
+    devices_.push_back(std::make_unique<DeviceScheduler>(each, options, place));
   }
 }
 
@@ -27,44 +27,44 @@ Scheduler::~Scheduler() = default;
 
 void Scheduler::submit(Job job, JobDone done) {
   if (device_lost_) throw device_lost_error();
-  Line& line = shortest_line(job.backend->name());
-  job.backend = &line.backend();
-  Admission::Ticket ticket = admission_.admit(job.client, job.message_bytes + job.working_bytes);
+  DeviceScheduler& device = least_busy_device(job.backend->name());
+  job.backend = &device.backend();
+  Admission::Ticket ticket = admission_.admit(job.client, job.message_bytes + job.memory_estimate);
   const ClientId client = job.client;
   const double deadline_ms = job.deadline_ms;
   auto task =
       std::make_unique<Task>(std::move(job), std::move(ticket), device_lost_,
-                             [this, &line, client, done = std::move(done)](JobOutcome outcome) {
+                             [this, &device, client, done = std::move(done)](JobOutcome outcome) {
                                const auto* error = std::get_if<Error>(&outcome);
                                if (error != nullptr && error->code() == ErrorCode::kDeviceLost)
                                  device_lost_ = true;
-                               line.backlog().leave(client, now_ms(), error == nullptr);
+                               device.shedder().leave(client, now_ms(), error == nullptr);
                                done(std::move(outcome));
                              });
-  line.backlog().enter(client, now_ms(), deadline_ms);
-  line.start(std::move(task));
+  device.shedder().enter(client, now_ms(), deadline_ms);
+  device.start(std::move(task));
 }
 
 std::size_t Scheduler::queue_depth() const {
   std::size_t depth = 0;
-  for (const auto& line : lines_) depth += line->waiting();
+  for (const auto& device : devices_) depth += device->waiting();
   return depth;
 }
 
 int Scheduler::busy_lanes(std::string_view backend) const {
   int busy = 0;
-  for (const auto& line : lines_) {
-    if (line->backend().name() == backend) busy += line->busy_lanes();
+  for (const auto& device : devices_) {
+    if (device->backend().name() == backend) busy += device->busy_lanes();
   }
   return busy;
 }
 
-Line& Scheduler::shortest_line(std::string_view backend) const {
-  Line* shortest = nullptr;
-  for (const auto& line : lines_) {
-    if (line->backend().name() != backend) continue;
-    if (shortest == nullptr || line->backlog().size() < shortest->backlog().size()) {
-      shortest = line.get();
+DeviceScheduler& Scheduler::least_busy_device(std::string_view backend) const {
+  DeviceScheduler* shortest = nullptr;
+  for (const auto& device : devices_) {
+    if (device->backend().name() != backend) continue;
+    if (shortest == nullptr || device->shedder().size() < shortest->shedder().size()) {
+      shortest = device.get();
     }
   }
   if (shortest == nullptr) throw Error(ErrorCode::kInternal, "the back end has no lanes");

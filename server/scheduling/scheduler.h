@@ -38,7 +38,7 @@ struct SchedulerOptions {
   std::function<void(std::size_t)> on_batch = [](std::size_t) {};
 };
 
-class Line;
+class DeviceScheduler;
 
 class Scheduler {
  public:
@@ -59,11 +59,11 @@ class Scheduler {
   Admission& admission() { return admission_; }
 
  private:
-  [[nodiscard]] Line& shortest_line(std::string_view backend) const;
+  [[nodiscard]] DeviceScheduler& least_busy_device(std::string_view backend) const;
 
   Admission admission_;
   std::atomic<bool> device_lost_ = false;
-  std::vector<std::unique_ptr<Line>> lines_;
+  std::vector<std::unique_ptr<DeviceScheduler>> devices_;
 };
 
 }  // namespace cytomill

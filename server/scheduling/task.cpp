@@ -62,13 +62,13 @@ std::vector<const Source*> Task::batch_sources() const {
   return sources;
 }
 
-void Task::accept_batch(std::span<ResidentPtr> images, std::string_view decoder,
+void Task::accept_batch(std::span<BackendValuePtr> images, std::string_view decoder,
                         const StageTime& time) {
   std::size_t next = 0;
   bool accepted = false;
   for (std::size_t i = 0; i < job_.inputs.size(); ++i) {
     if (!job_.backend->decodes(job_.inputs[i].source)) continue;
-    if (ResidentPtr image = std::move(images[next++])) {
+    if (BackendValuePtr image = std::move(images[next++])) {
       decoded_[i] = std::move(image);
       result_.inputs[i].decoder = decoder;
       accepted = true;

@@ -13,7 +13,7 @@
 namespace cytomill {
 
 // An admitted job on its way through the stages. One thread holds it at a time.
-class Task final : public Supervisor {
+class Task final : public ExecutionHooks {
  public:
   Task(Job job, Admission::Ticket ticket, const std::atomic<bool>& device_lost, JobDone done);
 
@@ -22,7 +22,8 @@ class Task final : public Supervisor {
   // The inputs that the back end may be able to decode itself.
   [[nodiscard]] std::vector<const Source*> batch_sources() const;
   // `images` answers batch_sources(), in order. Null ones are left for decode_on_cpu.
-  void accept_batch(std::span<ResidentPtr> images, std::string_view decoder, const StageTime& time);
+  void accept_batch(std::span<BackendValuePtr> images, std::string_view decoder,
+                    const StageTime& time);
   void decode_on_cpu();
   // This uses up the decoded inputs, even if it throws.
   void run(Lane& lane, const std::string& lane_name);

@@ -12,14 +12,14 @@ void attempt(TaskPtr& task, const std::function<void(Task&)>& work) {
   }
 }
 
-void Station::push(TaskPtr task) {
+void WorkerPool::push(TaskPtr task) {
   task->enter_queue();
   const ClientId client = task->client();
   queue_.push(client, std::move(task));
 }
 
-void Station::add_batch_worker(std::function<std::size_t(std::size_t)> how_many,
-                               std::function<void(std::vector<TaskPtr>&)> work) {
+void WorkerPool::add_batch_worker(std::function<std::size_t(std::size_t)> how_many,
+                                  std::function<void(std::vector<TaskPtr>&)> work) {
   threads_.emplace_back([this, how_many = std::move(how_many), work = std::move(work)] {
     for (auto tasks = queue_.pop(how_many); !tasks.empty(); tasks = queue_.pop(how_many)) {
       for (TaskPtr& task : tasks) attempt(task, &Task::leave_queue);
@@ -29,7 +29,7 @@ void Station::add_batch_worker(std::function<std::size_t(std::size_t)> how_many,
   });
 }
 
-void Station::add_worker(std::function<void(Task&)> work, std::function<void(TaskPtr)> next) {
+void WorkerPool::add_worker(std::function<void(Task&)> work, std::function<void(TaskPtr)> next) {
   add_batch_worker([](std::size_t) { return 1; },
                    [work = std::move(work), next = std::move(next)](std::vector<TaskPtr>& tasks) {
                      TaskPtr& task = tasks.front();

@@ -11,13 +11,13 @@
 namespace cytomill {
 
 // A queue with the threads that empty it. Destroying it lets them finish what is queued.
-class Station {
+class WorkerPool {
  public:
-  Station() = default;
-  explicit Station(std::size_t capacity) : queue_(capacity) {}
-  Station(const Station&) = delete;
-  Station& operator=(const Station&) = delete;
-  ~Station() { queue_.close(); }
+  WorkerPool() = default;
+  explicit WorkerPool(std::size_t capacity) : queue_(capacity) {}
+  WorkerPool(const WorkerPool&) = delete;
+  WorkerPool& operator=(const WorkerPool&) = delete;
+  ~WorkerPool() { queue_.close(); }
 
   void push(TaskPtr task);
 
@@ -31,7 +31,7 @@ class Station {
   [[nodiscard]] std::size_t waiting() const { return queue_.size(); }
 
  private:
-  WorkQueue<TaskPtr> queue_;
+  FairQueue<TaskPtr> queue_;
   std::vector<std::jthread> threads_;
 };
 

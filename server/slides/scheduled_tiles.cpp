@@ -18,7 +18,7 @@ constexpr std::chrono::milliseconds kPause(10);
 
 // Slides that each hold what the other lacks would otherwise wait for ever.
 template <class Attempt>
-auto SlideHost::when_there_is_room(const Attempt& attempt) {
+auto ScheduledTileExecutor::when_there_is_room(const Attempt& attempt) {
   constexpr double kPatienceMs = 60'000;
   for (const double end_ms = now_ms() + kPatienceMs;; std::this_thread::sleep_for(kPause)) {
     check();
@@ -30,7 +30,7 @@ auto SlideHost::when_there_is_room(const Attempt& attempt) {
   }
 }
 
-Execution SlideHost::run(Plan plan, std::span<Input> inputs) {
+Execution ScheduledTileExecutor::run(Plan plan, std::span<Input> inputs) {
   plan.engine = engine_of(backend_);
   while (!lanes_.try_acquire_for(kPause)) check();
   const std::unique_ptr<std::counting_semaphore<>, void (*)(std::counting_semaphore<>*)> lane(
@@ -38,7 +38,7 @@ Execution SlideHost::run(Plan plan, std::span<Input> inputs) {
   return when_there_is_room([&] { return run_once(plan, inputs); });
 }
 
-Execution SlideHost::run_once(const Plan& plan, std::span<Input> inputs) {
+Execution ScheduledTileExecutor::run_once(const Plan& plan, std::span<Input> inputs) {
   Job job{.backend = &backend_,
           .inputs = {},
           .plan = plan,
@@ -53,12 +53,12 @@ Execution SlideHost::run_once(const Plan& plan, std::span<Input> inputs) {
          {.shape = plan.shapes[i], .bytes = {}, .mosaic = mosaic ? &*mosaic : nullptr},
          inputs[i].read});
   }
-  job.working_bytes = working_bytes(job, config_.workers);
+  job.memory_estimate = memory_estimate(job, config_.workers);
   {
     // The job would otherwise wait for its own slide to give memory up.
     const std::scoped_lock lock(account_mutex_);
-    const std::uint64_t needed = account_.bytes() + job.working_bytes;
-    if (needed > scheduler_.admission().bytes_for_newcomers()) {
+    const std::uint64_t needed = account_.bytes() + job.memory_estimate;
+    if (needed > scheduler_.admission().bytes_for_new_requests()) {
       refuse(
           "the slide needs {} bytes of memory, and an eighth to spare; the limit is {} "
           "(--max-queue-bytes), so try a smaller --tile",
@@ -83,12 +83,12 @@ Execution SlideHost::run_once(const Plan& plan, std::span<Input> inputs) {
           std::move(result.stages)};
 }
 
-void SlideHost::check() {
+void ScheduledTileExecutor::check() {
   if (now_ms() >= call_.deadline_ms) throw expired_error();
   if (call_.cancelled) throw cancelled_error();
 }
 
-void SlideHost::reserve(std::uint64_t bytes) {
+void ScheduledTileExecutor::reserve(std::uint64_t bytes) {
   when_there_is_room([&] {
     const std::scoped_lock lock(account_mutex_);
     account_.grow_to(account_.bytes() + bytes);

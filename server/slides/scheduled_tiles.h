@@ -13,11 +13,11 @@ namespace cytomill {
 
 // Runs a slide's tiles as jobs of one client, which takes its turns like any other. While the
 // server is busy, it waits.
-class SlideHost final : public slide::Host {
+class ScheduledTileExecutor final : public slide::TileExecutor {
  public:
   // `lanes` counts those that slides may still take.
-  SlideHost(const Config& config, Scheduler& scheduler, Backend& backend,
-            std::counting_semaphore<>& lanes, const CallState& call)
+  ScheduledTileExecutor(const Config& config, Scheduler& scheduler, Backend& backend,
+                        std::counting_semaphore<>& lanes, const CallState& call)
       : config_(config),
         scheduler_(scheduler),
         backend_(backend),

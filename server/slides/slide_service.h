@@ -24,9 +24,9 @@
 namespace cytomill {
 
 // A ProcessSlide call's messages. Each function waits.
-class SlideLink {
+class SlideStream {
  public:
-  virtual ~SlideLink() = default;
+  virtual ~SlideStream() = default;
 
   // Sends the reply's headers, which tell the client that its job is accepted.
   virtual void invite_upload() = 0;
@@ -38,33 +38,34 @@ class SlideLink {
 };
 
 // Gives each slide a thread, because it waits for its client, the disk and the lanes.
-class SlideDesk {
+class SlideService {
  public:
   // Gets the summary, which has only its id after an error. The slide's files are gone by then.
   using Done = std::function<void(v1::ProcessResponse, std::optional<Error>)>;
 
-  SlideDesk(const Config& config, const Backends& backends, Scheduler& scheduler, Metrics& metrics);
-  SlideDesk(const SlideDesk&) = delete;
-  SlideDesk& operator=(const SlideDesk&) = delete;
-  ~SlideDesk() { waiting_.close(); }
+  SlideService(const Config& config, const Backends& backends, Scheduler& scheduler,
+               Metrics& metrics);
+  SlideService(const SlideService&) = delete;
+  SlideService& operator=(const SlideService&) = delete;
+  ~SlideService() { waiting_.close(); }
 
   // Thread-safe, and never waits. It either throws kOverloaded, or calls `done` later, on the
-  // slide's thread. `link` and `call` must stay valid until then.
-  void submit(SlideLink& link, const CallState& call, Done done);
+  // slide's thread. `stream` and `call` must stay valid until then.
+  void submit(SlideStream& stream, const CallState& call, Done done);
 
   slide::Spool& spool() { return spool_; }
 
  private:
-  struct Visit {
-    SlideLink* link;
+  struct PendingSlide {
+    SlideStream* stream;
     const CallState* call;
     Done done;
   };
 
-  void attend(const Visit& visit);
-  void serve(SlideLink& link, const CallState& call, v1::ProcessResponse& summary);
-  void receive_file(SlideLink& link, std::uint64_t size, slide::SpoolFolder& folder,
-                    slide::Host& host);
+  void run(const PendingSlide& pending);
+  void serve(SlideStream& stream, const CallState& call, v1::ProcessResponse& summary);
+  void receive_file(SlideStream& stream, std::uint64_t size, slide::SpoolFolder& folder,
+                    slide::TileExecutor& executor);
 
   const Config& config_;
   const Backends& backends_;
@@ -74,7 +75,7 @@ class SlideDesk {
   // By back end: all its lanes but one, so that a field need not wait for a tile.
   std::map<std::string_view, std::counting_semaphore<>> lanes_;
   std::atomic<int> in_progress_ = 0;
-  WorkQueue<Visit> waiting_;
+  FairQueue<PendingSlide> waiting_;
   std::vector<std::jthread> threads_;
 };
 

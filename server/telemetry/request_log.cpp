@@ -25,7 +25,7 @@ void RequestLog::record(const Entry& entry) {
   if (entry.status == grpc::OK) level = LogLevel::kDebug;
   if (!is_logged(level)) return;
   if (level == LogLevel::kInfo && !is_logged(LogLevel::kDebug)) {
-    const std::optional<std::uint64_t> left_out = take_turn();
+    const std::optional<std::uint64_t> left_out = rate_limit();
     if (!left_out) return;
     if (*left_out > 0) {
       log(level, "failed requests were not logged", {{"count", static_cast<double>(*left_out)}});
@@ -41,7 +41,7 @@ void RequestLog::record(const Entry& entry) {
        {"ms", std::round(entry.ms * 100) / 100}});
 }
 
-std::optional<std::uint64_t> RequestLog::take_turn() {
+std::optional<std::uint64_t> RequestLog::rate_limit() {
   constexpr int kMostLinesInSecond = 20;
   const auto second = static_cast<std::int64_t>(now_ms() / 1000);
   const std::scoped_lock lock(mutex_);

@@ -32,7 +32,7 @@ class RequestLog {
 
  private:
   // Nothing if this second has had its share, or else how many were left out before this one.
-  std::optional<std::uint64_t> take_turn();
+  std::optional<std::uint64_t> rate_limit();
 
   std::uint32_t run_;
   std::atomic<std::uint64_t> requests_ = 0;

@@ -8,10 +8,10 @@
 namespace cytomill::slide {
 namespace {
 
-class Sender final : public Gatherer {
+class Sender final : public TileReducer {
  public:
-  Sender(Context& context, Slot slot, Receiver& receiver, std::string name)
-      : Gatherer(context, slot), receiver_(receiver), name_(std::move(name)) {}
+  Sender(TilingContext& context, Slot slot, ResultSink& sink, std::string name)
+      : TileReducer(context, slot), sink_(sink), name_(std::move(name)) {}
 
   Needs begin_pass(int) override {
     return step().shape.type == Type::kLabels ? Needs{} : Needs{{slot_}};
@@ -19,34 +19,33 @@ class Sender final : public Gatherer {
 
   void take(const TilePixels& pixels) override {
     if (!pixels.images.empty()) {
-      send_pixels(receiver_, name_, *pixels.images.front(), pixels.window, pixels.area);
+      send_pixels(sink_, name_, *pixels.images.front(), pixels.window, pixels.area);
       return;
     }
     // A square at a time, which stays in the cache.
-    const Objects& objects = context_.graph.objects(slot_);
+    const TiledLabels& objects = context_.graph.objects(slot_);
     for_each_square(pixels.area, result_tile_side(Type::kLabels), [&](const Rect& part) {
-      receiver_.tile(name_, part.corner(),
-                     objects.read_with_labels(part, context_.workspace.memory()));
+      sink_.tile(name_, part.corner(), objects.read_with_labels(part, context_.workspace.memory()));
     });
   }
 
   [[nodiscard]] const char* stage() const override { return "encode"; }
 
  private:
-  Receiver& receiver_;
+  ResultSink& sink_;
   std::string name_;
 };
 
 }  // namespace
 
-void send_pixels(Receiver& receiver, const std::string& name, const Image& pixels,
-                 const Rect& window, const Rect& area) {
+void send_pixels(ResultSink& sink, const std::string& name, const Image& pixels, const Rect& window,
+                 const Rect& area) {
   for_each_square(area, result_tile_side(pixels.type()), [&](const Rect& part) {
-    receiver.tile(name, part.corner(), cropped(pixels, part.seen_from(window)));
+    sink.tile(name, part.corner(), cropped(pixels, part.seen_from(window)));
   });
 }
 
-void send_table(Receiver& receiver, const std::string& name, const Table& table) {
+void send_table(ResultSink& sink, const std::string& name, const Table& table) {
   constexpr std::size_t kRowsAtOnce = 8192;
   const std::size_t rows = table.rows();
   // A table with no rows still has its columns.
@@ -61,11 +60,11 @@ void send_table(Receiver& receiver, const std::string& name, const Table& table)
           },
           column.cells);
     }
-    receiver.rows(name, part);
+    sink.rows(name, part);
   }
 }
 
-void send_geojson(Receiver& receiver, std::size_t rows,
+void send_geojson(ResultSink& sink, std::size_t rows,
                   const std::function<Feature(std::size_t)>& feature_of,
                   const Table* measurements) {
   constexpr std::size_t kBytesAtOnce = 1 << 20;
@@ -75,15 +74,15 @@ void send_geojson(Receiver& receiver, std::size_t rows,
     append_feature(text, row, feature.label, feature.geometry, measurements);
     std::size_t sent = 0;
     for (; text.size() - sent >= kBytesAtOnce; sent += kBytesAtOnce) {
-      receiver.geojson(std::string_view(text).substr(sent, kBytesAtOnce));
+      sink.geojson(std::string_view(text).substr(sent, kBytesAtOnce));
     }
     text.erase(0, sent);
   }
-  receiver.geojson(text.append(kGeoJsonEnd));
+  sink.geojson(text.append(kGeoJsonEnd));
 }
 
-GathererPtr gather_for_sending(Context& context, Slot slot, Receiver& receiver, std::string name) {
-  return std::make_unique<Sender>(context, slot, receiver, std::move(name));
+TileReducerPtr make_sender(TilingContext& context, Slot slot, ResultSink& sink, std::string name) {
+  return std::make_unique<Sender>(context, slot, sink, std::move(name));
 }
 
 }  // namespace cytomill::slide

@@ -12,10 +12,10 @@
 namespace cytomill::slide {
 
 // Sends `area` of a result, from an image of `window`.
-void send_pixels(Receiver& receiver, const std::string& name, const Image& pixels,
-                 const Rect& window, const Rect& area);
+void send_pixels(ResultSink& sink, const std::string& name, const Image& pixels, const Rect& window,
+                 const Rect& area);
 
-void send_table(Receiver& receiver, const std::string& name, const Table& table);
+void send_table(ResultSink& sink, const std::string& name, const Table& table);
 
 // An object's outline, as GeoJSON's geometry.
 struct Feature {
@@ -24,10 +24,10 @@ struct Feature {
 };
 
 // `feature_of` takes a row, from 0. `measurements` may be null.
-void send_geojson(Receiver& receiver, std::size_t rows,
+void send_geojson(ResultSink& sink, std::size_t rows,
                   const std::function<Feature(std::size_t)>& feature_of, const Table* measurements);
 
 // Sends a node's pixels as each tile has them.
-GathererPtr gather_for_sending(Context& context, Slot slot, Receiver& receiver, std::string name);
+TileReducerPtr make_sender(TilingContext& context, Slot slot, ResultSink& sink, std::string name);
 
 }  // namespace cytomill::slide

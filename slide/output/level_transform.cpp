@@ -13,10 +13,10 @@ std::vector<Cell>& cells_of(Table& table, const char* name) {
 
 }  // namespace
 
-void Placement::apply(Table& objects) const {
+void LevelTransform::apply(Table& objects) const {
   if (changes_nothing() || objects.columns.front().name != "label") return;
-  const auto place_axis = [&](const char* centre, const char* start, const char* length,
-                              int offset) {
+  const auto transform_axis = [&](const char* centre, const char* start, const char* length,
+                                  int offset) {
     // Pixels' centres lie on whole numbers.
     const double shift = offset * downsample + (downsample - 1) / 2;
     for (double& position : cells_of<double>(objects, centre))
@@ -31,8 +31,8 @@ void Placement::apply(Table& objects) const {
       starts[i] = edge(starts[i]);
     }
   };
-  place_axis("x", "left", "width", corner.x);
-  place_axis("y", "top", "height", corner.y);
+  transform_axis("x", "left", "width", corner.x);
+  transform_axis("y", "top", "height", corner.y);
   for (std::int64_t& area : cells_of<std::int64_t>(objects, "area")) {
     area = std::llround(static_cast<double>(area) * downsample * downsample);
   }
@@ -41,7 +41,7 @@ void Placement::apply(Table& objects) const {
   }
 }
 
-void Placement::apply(Outline& outline) const {
+void LevelTransform::apply(Outline& outline) const {
   if (changes_nothing()) return;
   const auto edge = [&](int at) { return static_cast<int>(std::lround(at * downsample)); };
   for (Polygon& polygon : outline) {

@@ -6,7 +6,7 @@
 namespace cytomill::slide {
 
 // From the pixels that were processed to those of level 0. Whole numbers stay whole, by rounding.
-struct Placement {
+struct LevelTransform {
   Point corner{};  // Of the processed area, in its level.
   double downsample = 1;
 

@@ -106,9 +106,9 @@ void join(const std::vector<Run>& part, std::vector<Run>& whole) {
 
 }  // namespace
 
-Gatherer::Needs Outliner::begin_pass(int) {
+TileReducer::Needs Outliner::begin_pass(int) {
   const Label count = context_.graph.objects(slot_).count();
-  context_.host.reserve(count * sizeof(Place));
+  context_.executor.reserve(count * sizeof(Place));
   places_.resize(count);
   return {};
 }
@@ -116,7 +116,7 @@ Gatherer::Needs Outliner::begin_pass(int) {
 std::optional<Outline> Outliner::add_part(Label object, std::vector<Run> runs) {
   try {
     std::optional<std::vector<Run>> whole =
-        assembly_.add(context_.graph.objects(slot_), object, std::move(runs), join);
+        merger_.add(context_.graph.objects(slot_), object, std::move(runs), join);
     if (whole) return RunTracer(std::move(*whole)).trace();
   } catch (const Error& refusal) {
     if (!is_past_limit_.exchange(true)) warning_ = geojson_left_out(refusal);
@@ -130,7 +130,7 @@ void Outliner::end_pass(int) {
 
 void Outliner::take(const TilePixels& pixels) {
   if (is_past_limit_) return;
-  const Objects& objects = context_.graph.objects(slot_);
+  const TiledLabels& objects = context_.graph.objects(slot_);
   std::map<Label, std::vector<Run>> parts;
   for (const Run& run : objects.runs_in(pixels.area)) parts[run.label].push_back(run);
   std::string text;
@@ -138,7 +138,7 @@ void Outliner::take(const TilePixels& pixels) {
   for (auto& [object, runs] : parts) {
     std::optional<Outline> outline = add_part(object, std::move(runs));
     if (!outline) continue;
-    placement_.apply(*outline);
+    transform_.apply(*outline);
     const std::string geometry = geojson_geometry(std::move(*outline), frame_);
     *written.emplace_back(&places_[object - 1]) = {text.size(), geometry.size()};
     text += geometry;

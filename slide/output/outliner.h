@@ -14,10 +14,11 @@
 namespace cytomill::slide {
 
 // Traces each object once all its runs are in, and keeps its GeoJSON geometry in the spool.
-class Outliner final : public Gatherer {
+class Outliner final : public TileReducer {
  public:
-  Outliner(Context& context, Slot labels, const Placement& placement, const OutlineFrame& frame)
-      : Gatherer(context, labels), placement_(placement), frame_(frame), file_(context.folder) {}
+  Outliner(TilingContext& context, Slot labels, const LevelTransform& transform,
+           const OutlineFrame& frame)
+      : TileReducer(context, labels), transform_(transform), frame_(frame), file_(context.folder) {}
 
   Needs begin_pass(int) override;
   void take(const TilePixels& pixels) override;
@@ -39,12 +40,12 @@ class Outliner final : public Gatherer {
   // Nothing until the object's last runs have come, or if it is too large.
   std::optional<Outline> add_part(Label object, std::vector<Run> runs);
 
-  Placement placement_;
+  LevelTransform transform_;
   OutlineFrame frame_;
   std::atomic<bool> is_past_limit_ = false;
   std::string warning_;
   SpoolFile file_;
-  Assembly<std::vector<Run>> assembly_;
+  PartialObjectMerger<std::vector<Run>> merger_;
   std::vector<Place> places_;
 };
 

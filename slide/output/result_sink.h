@@ -22,7 +22,7 @@ struct Result {
 };
 
 // What is about to be done.
-struct Briefing {
+struct SlideInfo {
   std::string format;
   std::vector<Level> levels;
   int level = 0;
@@ -41,11 +41,11 @@ struct Progress {
 
 // Takes a slide's results, as SlideResponse describes them. It may wait, and may throw. Several
 // threads call it at once.
-class Receiver {
+class ResultSink {
  public:
-  virtual ~Receiver() = default;
+  virtual ~ResultSink() = default;
 
-  virtual void begin(const Briefing& briefing) = 0;
+  virtual void begin(const SlideInfo& slide_info) = 0;
   virtual void progress(const Progress& progress) = 0;
   virtual void tile(const std::string& name, Point corner, const Image& pixels) = 0;
   virtual void rows(const std::string& name, const Table& rows) = 0;

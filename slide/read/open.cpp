@@ -18,12 +18,12 @@
 namespace cytomill::slide {
 namespace {
 
-void check_pixels(const Shape& shape, const Bounds& bounds) {
-  if (shape.pixels() > bounds.slide_pixels) {
+void check_pixels(const Shape& shape, const SlideLimits& slide_limits) {
+  if (shape.pixels() > slide_limits.slide_pixels) {
     refuse("the slide is {}x{}, which is {} pixels; the limit is {} (--max-slide-pixels)",
-           shape.width, shape.height, shape.pixels(), bounds.slide_pixels);
+           shape.width, shape.height, shape.pixels(), slide_limits.slide_pixels);
   }
-  check_size(shape, bounds.slide_pixels, "the slide");
+  check_size(shape, slide_limits.slide_pixels, "the slide");
 }
 
 // libtiff gives the pixels that OpenSlide would, but faster, at any depth, and never interpolated.
@@ -58,7 +58,7 @@ class TiledTiff final : public Slide {
   std::invoke_result_t<Read, TiffLevelReader&> with_reader(int level, const Read& read) const {
     Reader reader = take_reader(level);
     auto part = read(*reader);
-    file_->let_go();
+    file_->release_pages();
     const std::scoped_lock lock(mutex_);
     idle_readers_[level].push_back(std::move(reader));
     return part;
@@ -87,7 +87,7 @@ class UnpackedImage final : public Slide {
         room_(folder, source.shape.bytes()),
         pixels_(decode(source, &room_)) {
     add_stored_level(source.shape);
-    room_.let_go();
+    room_.release_pages();
   }
 
  private:
@@ -95,7 +95,7 @@ class UnpackedImage final : public Slide {
   class Room final : public std::pmr::memory_resource {
    public:
     Room(SpoolFolder& folder, std::size_t bytes) : mapping_(make_file(folder, bytes), true) {}
-    void let_go() const { mapping_.let_go(); }
+    void release_pages() const { mapping_.release_pages(); }
 
    private:
     static std::filesystem::path make_file(SpoolFolder& folder, std::size_t bytes) {
@@ -115,7 +115,7 @@ class UnpackedImage final : public Slide {
 
   Image read_stored(int, const Rect& area, std::pmr::memory_resource* memory) const override {
     Image part = cropped(pixels_, area, memory);
-    room_.let_go();
+    room_.release_pages();
     return part;
   }
 
@@ -124,17 +124,17 @@ class UnpackedImage final : public Slide {
 };
 
 std::unique_ptr<Slide> unpack(std::string_view bytes, std::optional<int> page,
-                              const ReadOptions& options, SpoolFolder& folder, const Bounds& bounds,
-                              Host& host) {
+                              const ReadOptions& options, SpoolFolder& folder,
+                              const SlideLimits& slide_limits, TileExecutor& executor) {
   constexpr std::int64_t kMostPixels = 1'000'000'000;
   Source source = inspect_file(bytes, std::numeric_limits<std::int64_t>::max(), page);
   source.read_with(options);
-  check_pixels(source.shape, bounds);
+  check_pixels(source.shape, slide_limits);
   if (source.shape.pixels() > kMostPixels) {
     refuse("the image is {}x{}; the limit for one that is not a tiled TIFF is {} pixels",
            source.shape.width, source.shape.height, kMostPixels);
   }
-  host.reserve(decoding_bytes(source));
+  executor.reserve(decoding_bytes(source));
   return std::make_unique<UnpackedImage>(source, folder);
 }
 
@@ -159,21 +159,23 @@ std::optional<std::string> openslide_format(std::string_view bytes, std::string_
 }  // namespace
 
 std::unique_ptr<Slide> open_slide(SpoolFolder& folder, std::optional<int> page,
-                                  const ReadOptions& options, const Bounds& bounds, Host& host) {
+                                  const ReadOptions& options, const SlideLimits& slide_limits,
+                                  TileExecutor& executor) {
   auto file = std::make_unique<MappedFile>(folder.upload());
   const std::string_view bytes = file->bytes();
   const std::string_view kind = image_file_kind(bytes).name;
-  if (kind != "TIFF" && kind != "DICOM") return unpack(bytes, page, options, folder, bounds, host);
+  if (kind != "TIFF" && kind != "DICOM")
+    return unpack(bytes, page, options, folder, slide_limits, executor);
   const std::string vendor = vendor_of(folder.upload());
   if (const auto format = openslide_format(bytes, kind, vendor)) {
     check_page(page.value_or(0), 1);
     std::unique_ptr<Slide> slide = open_with_openslide(folder.upload(), *format);
-    check_pixels(slide->facts().source.shape, bounds);
+    check_pixels(slide->metadata().source.shape, slide_limits);
     return slide;
   }
   TiffPyramid pyramid = inspect_pyramid(bytes, page, options);
-  if (pyramid.levels.empty()) return unpack(bytes, page, options, folder, bounds, host);
-  check_pixels(pyramid.source.shape, bounds);
+  if (pyramid.levels.empty()) return unpack(bytes, page, options, folder, slide_limits, executor);
+  check_pixels(pyramid.source.shape, slide_limits);
   return std::make_unique<TiledTiff>(std::move(file), std::move(pyramid),
                                      vendor == "aperio" ? vendor : "tiff");
 }

@@ -96,7 +96,7 @@ class OpenSlide final : public Slide {
   Image read_stored(int level, const Rect& area, std::pmr::memory_resource* memory) const override {
     constexpr int kSquareSide = 512;
     const double downsample = openslide_get_level_downsample(handle_.get(), level);
-    Image result(area.shape(facts().source.shape), memory);
+    Image result(area.shape(metadata().source.shape), memory);
     std::vector<std::uint32_t> argb;
     for_each_square(area, kSquareSide, [&](const Rect& part) {
       Rect read = part;

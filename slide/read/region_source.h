@@ -9,9 +9,9 @@
 namespace cytomill::slide {
 
 // An input or a result of which any part can be had without running a step. Thread-safe.
-class Plane {
+class RegionSource {
  public:
-  virtual ~Plane() = default;
+  virtual ~RegionSource() = default;
 
   // The objects of a result are numbered from 1 for this area alone. An input's keep their numbers.
   [[nodiscard]] virtual Image read(const Rect& area, std::pmr::memory_resource* memory) const = 0;

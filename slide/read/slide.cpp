@@ -6,9 +6,9 @@ namespace cytomill::slide {
 
 Image Slide::read(int level, const Rect& area, std::pmr::memory_resource* memory) const {
   constexpr int kSquareSide = 512;
-  const Level& own = facts_.levels.at(level);
+  const Level& own = metadata_.levels.at(level);
   if (own.is_stored) return read_stored(level, area, memory);
-  const Rect finer = Rect::of(facts_.levels[level - 1].shape);
+  const Rect finer = Rect::of(metadata_.levels[level - 1].shape);
   Image result(area.shape(own.shape), memory);
   for_each_square(area, kSquareSide, [&](const Rect& part) {
     const Rect doubled =
@@ -20,17 +20,17 @@ Image Slide::read(int level, const Rect& area, std::pmr::memory_resource* memory
 }
 
 void Slide::add_levels_down_to(std::int64_t pixels) {
-  while (facts_.levels.back().shape.pixels() > pixels) {
-    Level half = facts_.levels.back();
+  while (metadata_.levels.back().shape.pixels() > pixels) {
+    Level half = metadata_.levels.back();
     half.shape.width = divide_up(half.shape.width, 2);
     half.shape.height = divide_up(half.shape.height, 2);
-    facts_.levels.push_back({half.shape, 2 * half.downsample, false});
+    metadata_.levels.push_back({half.shape, 2 * half.downsample, false});
   }
 }
 
 // Scanners shrink by a whole factor and round the sides, so the sides' ratio is a little off.
 void Slide::add_stored_level(const Shape& shape) {
-  const Shape& finest = facts_.source.shape;
+  const Shape& finest = metadata_.source.shape;
   const double ratio = (1.0 * finest.width / shape.width + 1.0 * finest.height / shape.height) / 2;
   const auto explains_sides = [&](double factor) {
     return std::abs(finest.width / factor - shape.width) < 1 &&
@@ -40,7 +40,7 @@ void Slide::add_stored_level(const Shape& shape) {
   for (const double factor : {std::round(ratio), std::exp2(std::round(std::log2(ratio)))}) {
     if (explains_sides(factor)) downsample = factor;
   }
-  facts_.levels.push_back({shape, downsample});
+  metadata_.levels.push_back({shape, downsample});
 }
 
 }  // namespace cytomill::slide

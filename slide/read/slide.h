@@ -26,7 +26,7 @@ struct Level {
 // One page of a file. Thread-safe.
 class Slide {
  public:
-  struct Facts {
+  struct Metadata {
     std::string format;
     std::string_view decoder;
     Source source;  // Of level 0.
@@ -35,10 +35,10 @@ class Slide {
 
   virtual ~Slide() = default;
 
-  [[nodiscard]] const Facts& facts() const { return facts_; }
+  [[nodiscard]] const Metadata& metadata() const { return metadata_; }
   // `area` lies inside that level. A pixel is the same whatever area it is read with.
   Image read(int level, const Rect& area, std::pmr::memory_resource* memory) const;
-  // As Plane::read_mosaic.
+  // As RegionSource::read_mosaic.
   virtual std::optional<Mosaic> read_mosaic(int /*level*/, const Rect& /*area*/, int /*strips*/,
                                             std::pmr::memory_resource*) const {
     return std::nullopt;
@@ -48,7 +48,7 @@ class Slide {
   void add_levels_down_to(std::int64_t pixels);
 
  protected:
-  explicit Slide(Facts facts) : facts_(std::move(facts)) {}
+  explicit Slide(Metadata metadata) : metadata_(std::move(metadata)) {}
 
   // From the finest to the coarsest.
   void add_stored_level(const Shape& shape);
@@ -57,14 +57,15 @@ class Slide {
   virtual Image read_stored(int level, const Rect& area,
                             std::pmr::memory_resource* memory) const = 0;
 
-  Facts facts_;
+  Metadata metadata_;
 };
 
 // Opens the folder's upload, and refuses one that cannot be read or is past the bounds. Only
 // formats that keep a slide in one file get to OpenSlide, because the others name files for it to
 // open.
 std::unique_ptr<Slide> open_slide(SpoolFolder& folder, std::optional<int> page,
-                                  const ReadOptions& options, const Bounds& bounds, Host& host);
+                                  const ReadOptions& options, const SlideLimits& slide_limits,
+                                  TileExecutor& executor);
 
 // As Source::can_be_labels, for a page of that upload. False if it cannot be read.
 bool can_be_labels(const SpoolFolder& folder, std::optional<int> page);

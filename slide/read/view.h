@@ -12,7 +12,7 @@
 namespace cytomill::slide {
 
 // A region of a slide at one level, as an image of its own.
-class View final : public Plane {
+class View final : public RegionSource {
  public:
   // `region` is in the pixels of level 0, and lies inside it. The view has every pixel that it
   // touches.
@@ -22,9 +22,9 @@ class View final : public Plane {
 
   [[nodiscard]] int level() const { return level_; }
   [[nodiscard]] const Rect& area() const { return area_; }
-  [[nodiscard]] Shape shape() const { return area_.shape(slide_.facts().source.shape); }
-  [[nodiscard]] Placement placement() const {
-    return {area_.corner(), slide_.facts().levels[level_].downsample};
+  [[nodiscard]] Shape shape() const { return area_.shape(slide_.metadata().source.shape); }
+  [[nodiscard]] LevelTransform transform() const {
+    return {area_.corner(), slide_.metadata().levels[level_].downsample};
   }
 
   [[nodiscard]] Image read(const Rect& area, std::pmr::memory_resource* memory) const override {
@@ -35,7 +35,7 @@ class View final : public Plane {
     return slide_.read_mosaic(level_, area.moved(area_.left, area_.top), strips, memory);
   }
   // It takes one of the crew's passes.
-  [[nodiscard]] Image read_whole(Crew& crew, std::pmr::memory_resource* memory) const;
+  [[nodiscard]] Image read_whole(TileWorkers& workers, std::pmr::memory_resource* memory) const;
 
  private:
   const Slide& slide_;

@@ -57,7 +57,7 @@ void Clumps::end_pass(int) {
       context_.overlap, all.longest));
 }
 
-int Clumps::margin_around(const Rect& area) const {
+int Clumps::halo_around(const Rect& area) const {
   int longest = 0;
   context_.grid.for_each_in(area, [&](int tile, const Rect&) {
     longest = std::max(longest, tiles_[tile].sizes.longest);
@@ -65,7 +65,7 @@ int Clumps::margin_around(const Rect& area) const {
   return std::min(longest, context_.overlap);
 }
 
-int margin_without_mask(Context& context, const Step& step) {
+int halo_without_mask(TilingContext& context, const Step& step) {
   if (context.has_seams_beyond_overlap()) {
     context.warnings.push_back(fmt::format(
         "{}: with no mask, the whole image is 1 clump, which is larger than the overlap of {} "

@@ -9,13 +9,13 @@
 namespace cytomill::slide {
 
 // Measures a mask's clumps, which are its 8-connected parts, for distance, peaks and watershed.
-// Those steps are exact in a window that holds each clump whole. So a tile takes only the margin
+// Those steps are exact in a window that holds each clump whole. So a tile takes only the halo
 // that the clumps near it call for, up to the overlap, and a warning counts those that need more.
-class Clumps final : public Gatherer {
+class Clumps final : public TileReducer {
  public:
   // `slot` is the first step that reads them.
-  Clumps(Context& context, Slot slot, Slot mask)
-      : Gatherer(context, slot),
+  Clumps(TilingContext& context, Slot slot, Slot mask)
+      : TileReducer(context, slot),
         mask_(mask),
         seams_(context.grid, 8),
         tiles_(context.grid.count()) {}
@@ -24,7 +24,7 @@ class Clumps final : public Gatherer {
   void take(const TilePixels& pixels) override;
   void end_pass(int) override;
 
-  [[nodiscard]] int margin_around(const Rect& area) const;
+  [[nodiscard]] int halo_around(const Rect& area) const;
 
  private:
   struct Sizes {
@@ -43,7 +43,7 @@ class Clumps final : public Gatherer {
   std::vector<Tile> tiles_;
 };
 
-// For a step that has no mask, so that the whole image is its one clump. Returns its margin.
-int margin_without_mask(Context& context, const Step& step);
+// For a step that has no mask, so that the whole image is its one clump. Returns its halo.
+int halo_without_mask(TilingContext& context, const Step& step);
 
 }  // namespace cytomill::slide

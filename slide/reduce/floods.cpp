@@ -11,9 +11,9 @@ namespace cytomill::slide {
 namespace {
 
 // The pieces that lie inside a tile are settled at once. Only the others wait for the seams.
-class Flood final : public Plane {
+class Flood final : public RegionSource {
  public:
-  Flood(Context& context, int connectivity, bool keeps_seeded)
+  Flood(TilingContext& context, int connectivity, bool keeps_seeded)
       : context_(context),
         connectivity_(connectivity),
         keeps_seeded_(keeps_seeded),
@@ -72,7 +72,7 @@ class Flood final : public Plane {
   }
 
  private:
-  Context& context_;
+  TilingContext& context_;
   int connectivity_;
   bool keeps_seeded_;
   PixelStore settled_;
@@ -107,9 +107,9 @@ double largest_strength(const Image& image, const Rect& inner, bool l1) {
 
 // With equal thresholds, canny has no chains to follow, and so is exact in a tile. Those at the low
 // one give the candidates, and those at the high one the seeds.
-class Canny final : public Gatherer {
+class Canny final : public TileReducer {
  public:
-  using Gatherer::Gatherer;
+  using TileReducer::TileReducer;
 
   [[nodiscard]] int passes() const override { return step().arguments.is_auto("high") ? 2 : 1; }
 
@@ -140,7 +140,7 @@ class Canny final : public Gatherer {
   void end_pass(int) override {
     if (!flood_) return;
     flood_->join();
-    node().plane = flood_;
+    node().pixels = flood_;
   }
 
  private:
@@ -158,9 +158,9 @@ class Canny final : public Gatherer {
 };
 
 // A hole is background that no seed on the border reaches.
-class FillHoles final : public Gatherer {
+class FillHoles final : public TileReducer {
  public:
-  using Gatherer::Gatherer;
+  using TileReducer::TileReducer;
 
   Needs begin_pass(int) override {
     flood_ = std::make_shared<Flood>(context_, 4, false);
@@ -173,7 +173,7 @@ class FillHoles final : public Gatherer {
 
   void end_pass(int) override {
     flood_->join();
-    node().plane = flood_;
+    node().pixels = flood_;
   }
 
  private:
@@ -200,11 +200,11 @@ class FillHoles final : public Gatherer {
 
 }  // namespace
 
-GathererPtr gather_canny(Context& context, Slot slot) {
+TileReducerPtr make_canny_reducer(TilingContext& context, Slot slot) {
   return std::make_unique<Canny>(context, slot);
 }
 
-GathererPtr gather_fill_holes(Context& context, Slot slot) {
+TileReducerPtr make_fill_holes_reducer(TilingContext& context, Slot slot) {
   return std::make_unique<FillHoles>(context, slot);
 }
 

@@ -64,9 +64,9 @@ class Counts {
 // The levels at two percentiles. Floats are ranked by the upper half of their sort keys, and then
 // by the lower half.
 template <class Sample>
-class Ranking {
+class PercentileSearch {
  public:
-  Ranking(double low, double high) : percentiles_{low, high} {
+  PercentileSearch(double low, double high) : percentiles_{low, high} {
     counts_.reset(kIsFloat ? kHalfBins : Binning<Sample>::kBins);
   }
 
@@ -101,7 +101,7 @@ class Ranking {
     if (kIsFloat) counts_.reset(kRanks * kHalfBins);
   }
 
-  [[nodiscard]] Triple levels() const {
+  [[nodiscard]] Triple values() const {
     double ranked[kRanks];
     for (int i = 0; i < kRanks; ++i)
       ranked[i] = kIsFloat ? from_sort_key<float>(keys_[i]) : keys_[i];
@@ -135,9 +135,9 @@ class Ranking {
 
 // What otsu and triangle choose from.
 template <class Sample>
-class Tally {
+class BinCounter {
  public:
-  Tally() { counts_.reset(Binning<Sample>::kBins); }
+  BinCounter() { counts_.reset(Binning<Sample>::kBins); }
 
   void take(const TilePixels& pixels) {
     if constexpr (!Binning<Sample>::kIsFloat) {
@@ -178,9 +178,9 @@ class Tally {
 
 // It becomes a threshold with a fixed value, or a fixed floor.
 template <class Sample>
-class Threshold final : public Gatherer {
+class Threshold final : public TileReducer {
  public:
-  using Gatherer::Gatherer;
+  using TileReducer::TileReducer;
 
   [[nodiscard]] int passes() const override { return passes_for(step()); }
 
@@ -188,43 +188,43 @@ class Threshold final : public Gatherer {
     if (pass == 0) {
       settings_ = threshold_settings(step().arguments);
       if (settings_.floor_is_auto) noise_.emplace(kNoisePercentiles[0], kNoisePercentiles[1]);
-      if (settings_.uses_histogram()) tally_.emplace();
+      if (settings_.uses_histogram()) histogram_.emplace();
     }
     return {{input()}};
   }
 
   void take(const TilePixels& pixels) override {
     if (noise_) noise_->take(pixels);
-    if (tally_) tally_->take(pixels);
+    if (histogram_) histogram_->take(pixels);
   }
 
   void end_pass(int pass) override {
     if (noise_) noise_->end_pass();
-    if (tally_) tally_->end_pass();
+    if (histogram_) histogram_->end_pass();
     if (pass + 1 < passes()) return;
     Arguments& arguments = node().step.arguments;
     if (noise_) {
-      settings_.floor = noise_floor<Sample>(noise_->levels());
+      settings_.floor = noise_floor<Sample>(noise_->values());
       arguments.set("floor", settings_.floor, true);
     }
-    if (tally_) {
-      const Triple levels = tally_->choose(settings_);
-      arguments.set("value", levels.a, true);
-      report("threshold", levels.b);
+    if (histogram_) {
+      const Triple values = histogram_->choose(settings_);
+      arguments.set("value", values.a, true);
+      report("threshold", values.b);
     }
   }
 
  private:
   ThresholdSettings settings_{};
-  std::optional<Ranking<Sample>> noise_;
-  std::optional<Tally<Sample>> tally_;
+  std::optional<PercentileSearch<Sample>> noise_;
+  std::optional<BinCounter<Sample>> histogram_;
 };
 
 // normalize, once `low` and `high` are levels in place of percentiles.
 const StepSpec& stretch_spec() {
   static const StepSpec spec = [] {
     StepSpec own = *find_step(catalogue(), "normalize");
-    own.reach = reach_of<0>;
+    own.halo = fixed_halo<0>;
     own.cost = nullptr;
     own.point = [result = own.result](const Shape& input, const Arguments& arguments) {
       PointOp op = normalization(input, 0, 100, result(input, arguments).type).stretch;
@@ -238,28 +238,28 @@ const StepSpec& stretch_spec() {
 }
 
 template <class Sample>
-class Normalize final : public Gatherer {
+class Normalize final : public TileReducer {
  public:
-  using Gatherer::Gatherer;
+  using TileReducer::TileReducer;
 
   [[nodiscard]] int passes() const override { return passes_for(step()); }
 
   Needs begin_pass(int pass) override {
     const Arguments& arguments = step().arguments;
     if (pass == 0) {
-      ranking_ =
-          std::make_unique<Ranking<Sample>>(arguments.number("low"), arguments.number("high"));
+      search_ = std::make_unique<PercentileSearch<Sample>>(arguments.number("low"),
+                                                           arguments.number("high"));
     }
     return {{input()}};
   }
 
-  void take(const TilePixels& pixels) override { ranking_->take(pixels); }
+  void take(const TilePixels& pixels) override { search_->take(pixels); }
 
   void end_pass(int pass) override {
-    ranking_->end_pass();
+    search_->end_pass();
     if (pass + 1 < passes()) return;
-    const Triple levels = ranking_->levels();
-    for (const auto& [key, level] : {std::pair{"low", levels.a}, {"high", levels.b}}) {
+    const Triple values = search_->values();
+    for (const auto& [key, level] : {std::pair{"low", values.a}, {"high", values.b}}) {
       node().step.arguments.set(key, level, true);
       report(key, level);
     }
@@ -267,24 +267,24 @@ class Normalize final : public Gatherer {
   }
 
  private:
-  std::unique_ptr<Ranking<Sample>> ranking_;
+  std::unique_ptr<PercentileSearch<Sample>> search_;
 };
 
 template <template <class> class Kind>
-GathererPtr for_input_type(Context& context, Slot slot) {
+TileReducerPtr for_input_type(TilingContext& context, Slot slot) {
   return with_sample_type(context.graph[slot].step.input_shape().type,
-                          [&]<class Sample>(Sample) -> GathererPtr {
+                          [&]<class Sample>(Sample) -> TileReducerPtr {
                             return std::make_unique<Kind<Sample>>(context, slot);
                           });
 }
 
 }  // namespace
 
-GathererPtr gather_threshold(Context& context, Slot slot) {
+TileReducerPtr make_threshold_reducer(TilingContext& context, Slot slot) {
   return for_input_type<Threshold>(context, slot);
 }
 
-GathererPtr gather_normalize(Context& context, Slot slot) {
+TileReducerPtr make_normalize_reducer(TilingContext& context, Slot slot) {
   return for_input_type<Normalize>(context, slot);
 }
 

@@ -14,25 +14,26 @@
 namespace cytomill::slide {
 namespace {
 
-class Labeller : public Gatherer {
+class Labeller : public TileReducer {
  public:
-  Labeller(Context& context, Slot slot)
-      : Gatherer(context, slot), runs_(std::make_shared<RunStore>(context.folder, context.grid)) {}
+  Labeller(TilingContext& context, Slot slot)
+      : TileReducer(context, slot),
+        runs_(std::make_shared<RunStore>(context.folder, context.grid)) {}
 
  protected:
   void keep(int tile, const Pieces& pieces) {
     // All that numbering takes for a piece, and then a filter or two.
     constexpr std::uint64_t kPieceBytes = 48;
-    if (pieces_.fetch_add(pieces.count) + pieces.count > context_.bounds.objects) {
+    if (pieces_.fetch_add(pieces.count) + pieces.count > context_.slide_limits.objects) {
       refuse("there are more objects than the limit of {} (--max-slide-objects)",
-             context_.bounds.objects);
+             context_.slide_limits.objects);
     }
-    context_.host.reserve(kPieceBytes * pieces.count);
+    context_.executor.reserve(kPieceBytes * pieces.count);
     runs_->put(tile, pieces.runs);
   }
 
-  void conclude(const std::shared_ptr<Objects>& objects) {
-    node().plane = objects;
+  void finish(const std::shared_ptr<TiledLabels>& objects) {
+    node().pixels = objects;
     report("count", objects->count());
   }
 
@@ -83,8 +84,8 @@ class Components final : public Labeller {
     for (std::vector<std::uint32_t>& tile : components.of_piece) {
       for (std::uint32_t& piece : tile) piece = numbers[piece];
     }
-    conclude(
-        std::make_shared<Objects>(context_.grid, runs_, std::move(components.of_piece), count));
+    finish(
+        std::make_shared<TiledLabels>(context_.grid, runs_, std::move(components.of_piece), count));
   }
 
  private:
@@ -104,7 +105,7 @@ class KnownLabels : public Labeller {
   using Labeller::Labeller;
 
   void end_pass(int) override {
-    conclude(Objects::from_labels(context_.grid, runs_, std::move(labels_)));
+    finish(TiledLabels::from_labels(context_.grid, runs_, std::move(labels_)));
   }
 
  protected:
@@ -130,7 +131,7 @@ class KnownLabels : public Labeller {
   }
 
  private:
-  Objects::Numbers labels_ = Objects::Numbers(context_.grid.count());
+  TiledLabels::Numbers labels_ = TiledLabels::Numbers(context_.grid.count());
 };
 
 // watershed. Each tile floods its own window, and each basin takes its marker's label.
@@ -141,9 +142,9 @@ class Basins final : public KnownLabels {
   Needs begin_pass(int) override { return {{slot_}}; }
 
   void take(const TilePixels& pixels) override {
-    const Objects& markers = context_.graph.objects(step().operands[1].slot);
+    const TiledLabels& markers = context_.graph.objects(step().operands[1].slot);
     // The flood started from this excerpt, and kept its numbers.
-    const std::vector<Label> marker_of = markers.excerpt(pixels.window).objects;
+    const std::vector<Label> marker_of = markers.local_labels(pixels.window).objects;
     keep_runs(pixels, cpu::Runs(context_.workspace, *pixels.images.front()),
               [&](Label basin) { return markers.label_of(marker_of[basin - 1]); });
   }
@@ -162,9 +163,9 @@ class GivenLabels final : public KnownLabels {
 
   void end_pass(int pass) override {
     KnownLabels::end_pass(pass);
-    const std::string doubt = doubt_about_labels(context_.graph.objects(slot_).labels(), run_count_,
-                                                 step().shape.pixels());
-    if (!doubt.empty()) context_.warnings.push_back(step().label + ": " + doubt);
+    const std::string warning = label_input_warning(context_.graph.objects(slot_).labels(),
+                                                    run_count_, step().shape.pixels());
+    if (!warning.empty()) context_.warnings.push_back(step().label + ": " + warning);
   }
 
  private:
@@ -173,15 +174,15 @@ class GivenLabels final : public KnownLabels {
 
 }  // namespace
 
-GathererPtr gather_label(Context& context, Slot slot) {
+TileReducerPtr make_label_reducer(TilingContext& context, Slot slot) {
   return std::make_unique<Components>(context, slot);
 }
 
-GathererPtr gather_watershed(Context& context, Slot slot) {
+TileReducerPtr make_watershed_reducer(TilingContext& context, Slot slot) {
   return std::make_unique<Basins>(context, slot);
 }
 
-GathererPtr gather_given_labels(Context& context, Slot slot) {
+TileReducerPtr make_input_labels_reducer(TilingContext& context, Slot slot) {
   return std::make_unique<GivenLabels>(context, slot);
 }
 

@@ -18,26 +18,28 @@ namespace {
 
 struct Sums {
   ShapeSums shape{};
-  std::array<Moments, 3> levels{};
+  std::array<Moments, 3> intensities{};
 };
 
 void join(const Sums& part, Sums& whole) {
   cpu::join(part.shape, whole.shape);
-  for (std::size_t i = 0; i < part.levels.size(); ++i) cpu::join(part.levels[i], whole.levels[i]);
+  for (std::size_t i = 0; i < part.intensities.size(); ++i)
+    cpu::join(part.intensities[i], whole.intensities[i]);
 }
 
 // The objects in and around a tile.
-struct Surroundings : Objects::Excerpt {
-  Surroundings(const Objects& all, const Rect& area) : Excerpt(all.excerpt(area)), window(area) {}
+struct LabelsWithHalo : TiledLabels::LocalLabels {
+  LabelsWithHalo(const TiledLabels& all, const Rect& area)
+      : LocalLabels(all.local_labels(area)), window(area) {}
 
   Rect window;
   Image labels{Shape{}};              // If the perimeter or thickness is wanted.
   std::vector<std::int64_t> deepest;  // By run, if thickness is wanted.
 };
 
-class Census : public Gatherer {
+class ObjectSums : public TileReducer {
  public:
-  using Gatherer::Gatherer;
+  using TileReducer::TileReducer;
 
   Needs begin_pass(int) final {
     columns_ = measurements(step());
@@ -49,7 +51,7 @@ class Census : public Gatherer {
   [[nodiscard]] bool wants(int tile) const final { return objects().has_any_in(tile); }
 
   void take(const TilePixels& pixels) final {
-    Surroundings near = look_around(pixels.area);
+    LabelsWithHalo near = look_around(pixels.area);
     const Rect inner = pixels.area.seen_from(near.window);
     const Point shift = near.window.seen_from(pixels.window).corner();
     std::vector<Run> measured;  // In the coordinates of the image that is measured.
@@ -71,7 +73,8 @@ class Census : public Gatherer {
       }
       if (sums.shape.totals[ShapeSums::kArea] == 0) return;
       if (!pixels.images.empty()) {
-        cpu::add_levels(measured, by_label[label], *pixels.images.front(), sums.levels.data());
+        cpu::add_intensities(measured, by_label[label], *pixels.images.front(),
+                             sums.intensities.data());
       }
       add_part(near.objects[label - 1], sums);
     });
@@ -87,7 +90,7 @@ class Census : public Gatherer {
           too_thick_ == 1 ? "1 clump is" : fmt::format("{} clumps are", too_thick_.load()),
           context_.overlap));
     }
-    conclude();
+    finish();
   }
 
  protected:
@@ -99,42 +102,42 @@ class Census : public Gatherer {
   virtual Wants prepare() = 0;
   // Once for each object, on any thread.
   virtual void record(Label object, const Sums& sums) = 0;
-  virtual void conclude() = 0;
+  virtual void finish() = 0;
 
-  [[nodiscard]] const Objects& objects() const { return context_.graph.objects(input()); }
+  [[nodiscard]] const TiledLabels& objects() const { return context_.graph.objects(input()); }
   [[nodiscard]] const Measurements& columns() const { return columns_; }
 
  private:
-  // A distance is exact if it is no longer than the margin. Most objects are thin, so a narrow
-  // margin is tried first.
-  [[nodiscard]] Surroundings look_around(const Rect& area) const {
+  // A distance is exact if it is no longer than the halo. Most objects are thin, so a narrow
+  // halo is tried first.
+  [[nodiscard]] LabelsWithHalo look_around(const Rect& area) const {
     // Whether a pixel's neighbour is on the rim depends on that one's neighbours.
-    constexpr int kOutlineMargin = 2;
-    constexpr int kFirstDepthMargin = 32;
-    const auto with_margin = [&](int margin) {
-      Surroundings near(objects(), context_.grid.around(area, margin));
+    constexpr int kOutlineHalo = 2;
+    constexpr int kFirstDepthHalo = 32;
+    const auto with_halo = [&](int halo) {
+      LabelsWithHalo near(objects(), context_.grid.around(area, halo));
       near.labels = near.draw(context_.workspace.memory());
       return near;
     };
     if (!wants_.thickness)
-      return wants_.perimeter ? with_margin(kOutlineMargin) : Surroundings(objects(), area);
-    const int widest = std::max(context_.overlap, kOutlineMargin);
-    for (int margin = std::min(kFirstDepthMargin, widest);; margin = std::min(4 * margin, widest)) {
-      Surroundings near = with_margin(margin);
+      return wants_.perimeter ? with_halo(kOutlineHalo) : LabelsWithHalo(objects(), area);
+    const int widest = std::max(context_.overlap, kOutlineHalo);
+    for (int halo = std::min(kFirstDepthHalo, widest);; halo = std::min(4 * halo, widest)) {
+      LabelsWithHalo near = with_halo(halo);
       // A depth is sought along a whole run, so none may be cut at a seam.
       const cpu::Runs whole(context_.workspace, near.labels);
       near.runs.assign(whole.all().begin(), whole.all().end());
       near.deepest =
           cpu::deepest_squares(context_.workspace, near.labels, whole, area.seen_from(near.window));
       const auto is_exact = [&](std::int64_t square) {
-        return square <= std::int64_t{margin} * margin;
+        return square <= std::int64_t{halo} * halo;
       };
-      if (margin == widest || std::ranges::all_of(near.deepest, is_exact)) return near;
+      if (halo == widest || std::ranges::all_of(near.deepest, is_exact)) return near;
     }
   }
 
   void add_part(Label object, const Sums& part) {
-    const std::optional<Sums> whole = assembly_.add(objects(), object, part, join);
+    const std::optional<Sums> whole = merger_.add(objects(), object, part, join);
     if (!whole) return;
     const auto overlap = static_cast<std::uint64_t>(context_.overlap);
     if (context_.has_seams_beyond_overlap() &&
@@ -145,18 +148,18 @@ class Census : public Gatherer {
 
   Measurements columns_{};
   Wants wants_;
-  Assembly<Sums> assembly_;
+  PartialObjectMerger<Sums> merger_;
   std::atomic<std::int64_t> too_thick_ = 0;
 };
 
-class Measure final : public Census {
+class Measure final : public ObjectSums {
  public:
-  using Census::Census;
+  using ObjectSums::ObjectSums;
 
  private:
   Wants prepare() override {
     table_ = object_table(columns(), {});
-    context_.host.reserve(table_.columns.size() * sizeof(double) * objects().count());
+    context_.executor.reserve(table_.columns.size() * sizeof(double) * objects().count());
     for (Column& column : table_.columns) {
       std::visit([&](auto& cells) { cells.resize(objects().count()); }, column.cells);
     }
@@ -164,7 +167,7 @@ class Measure final : public Census {
   }
 
   void record(Label object, const Sums& sums) override {
-    columns().of(objects().label_of(object), sums.shape, sums.levels.data(),
+    columns().of(objects().label_of(object), sums.shape, sums.intensities.data(),
                  [&](int column, double value) {
                    std::visit(
                        [&]<class Cell>(std::vector<Cell>& cells) {
@@ -174,7 +177,7 @@ class Measure final : public Census {
                  });
   }
 
-  void conclude() override {
+  void finish() override {
     node().table = std::move(table_);
     report("count", objects().count());
   }
@@ -182,9 +185,9 @@ class Measure final : public Census {
   Table table_;
 };
 
-class Filter final : public Census {
+class Filter final : public ObjectSums {
  public:
-  using Census::Census;
+  using ObjectSums::ObjectSums;
 
  private:
   Wants prepare() override {
@@ -195,13 +198,14 @@ class Filter final : public Census {
 
   void record(Label object, const Sums& sums) override {
     const Label label = objects().label_of(object);
-    is_kept_[object] = criteria_.pass(columns(), label, sums.shape, sums.levels.data()) ? 1 : 0;
+    is_kept_[object] =
+        criteria_.pass(columns(), label, sums.shape, sums.intensities.data()) ? 1 : 0;
   }
 
-  void conclude() override {
+  void finish() override {
     const auto kept =
         objects().filtered(std::exchange(is_kept_, {}), step().keeps_numbers_of().has_value());
-    node().plane = kept;
+    node().pixels = kept;
     report("count", kept->count());
   }
 
@@ -209,8 +213,8 @@ class Filter final : public Census {
   std::vector<std::uint8_t> is_kept_;
 };
 
-struct Painting final : Plane {
-  Painting(const Objects& painted, const Shape& image)
+struct Painting final : RegionSource {
+  Painting(const TiledLabels& painted, const Shape& image)
       : objects(painted),
         shape(image),
         pixel_bytes(image.row_bytes() / image.width),
@@ -228,15 +232,15 @@ struct Painting final : Plane {
     return image;
   }
 
-  const Objects& objects;
+  const TiledLabels& objects;
   Shape shape;
   std::size_t pixel_bytes;
   std::vector<char> palette;
 };
 
-class Paint final : public Census {
+class Paint final : public ObjectSums {
  public:
-  using Census::Census;
+  using ObjectSums::ObjectSums;
 
  private:
   Wants prepare() override {
@@ -247,29 +251,29 @@ class Paint final : public Census {
   void record(Label object, const Sums& sums) override {
     with_sample_type(step().shape.type, [&]<class Sample>(Sample) {
       for (int i = 0; i < step().shape.channels; ++i) {
-        const auto mean = mean_sample<Sample>(sums.shape, sums.levels[i]);
+        const auto mean = mean_sample<Sample>(sums.shape, sums.intensities[i]);
         std::memcpy(&painting_->palette[object * painting_->pixel_bytes + i * sizeof(mean)], &mean,
                     sizeof(mean));
       }
     });
   }
 
-  void conclude() override { node().plane = painting_; }
+  void finish() override { node().pixels = painting_; }
 
   std::shared_ptr<Painting> painting_;
 };
 
 }  // namespace
 
-GathererPtr gather_measure(Context& context, Slot slot) {
+TileReducerPtr make_measure_reducer(TilingContext& context, Slot slot) {
   return std::make_unique<Measure>(context, slot);
 }
 
-GathererPtr gather_filter(Context& context, Slot slot) {
+TileReducerPtr make_filter_reducer(TilingContext& context, Slot slot) {
   return std::make_unique<Filter>(context, slot);
 }
 
-GathererPtr gather_paint(Context& context, Slot slot) {
+TileReducerPtr make_paint_reducer(TilingContext& context, Slot slot) {
   return std::make_unique<Paint>(context, slot);
 }
 

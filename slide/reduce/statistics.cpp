@@ -10,9 +10,9 @@
 namespace cytomill::slide {
 namespace {
 
-class Statistics final : public Gatherer {
+class Statistics final : public TileReducer {
  public:
-  using Gatherer::Gatherer;
+  using TileReducer::TileReducer;
 
   Needs begin_pass(int) override {
     if (step().spec->name == "stats") return {{input()}};
@@ -52,7 +52,7 @@ class Statistics final : public Gatherer {
 
 }  // namespace
 
-GathererPtr gather_statistics(Context& context, Slot slot) {
+TileReducerPtr make_statistics_reducer(TilingContext& context, Slot slot) {
   return std::make_unique<Statistics>(context, slot);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What needs the whole image. A gatherer sees every tile in one pass or two, and then leaves its
+// What needs the whole image. A reducer sees every tile in one pass or two, and then leaves its
 // step's values and a plane or a table, or rewrites the step as one that a tile can run.
 
 #include <algorithm>
@@ -17,11 +17,11 @@
 
 namespace cytomill::slide {
 
-// What a slide's gatherers share. Only begin_pass and end_pass may change it.
-struct Context {
-  Host& host;
+// What a slide's reducers share. Only begin_pass and end_pass may change it.
+struct TilingContext {
+  TileExecutor& executor;
   SpoolFolder& folder;
-  const Bounds& bounds;
+  const SlideLimits& slide_limits;
   const Grid& grid;
   int overlap;
   cpu::Workspace& workspace;  // Its work stays on the calling thread.
@@ -29,17 +29,17 @@ struct Context {
   Values values{};
   std::vector<std::string> warnings{};
 
-  // Whether a tile, with the widest margin, can see less than the whole image.
+  // Whether a tile, with the widest halo, can see less than the whole image.
   [[nodiscard]] bool has_seams_beyond_overlap() const {
     return grid.count() > 1 && std::max(grid.whole().width(), grid.whole().height()) > overlap;
   }
 };
 
-// The results that a gatherer asked for, in and around one tile.
+// The results that a reducer asked for, in and around one tile.
 struct TilePixels {
   int tile;
   Rect area;    // The tile's own.
-  Rect window;  // What the images cover. Beyond the margin that was asked for, they may be wrong.
+  Rect window;  // What the images cover. Beyond the halo that was asked for, they may be wrong.
   std::span<const Image* const> images;
 
   // The tile's own pixels, in the images' coordinates.
@@ -47,15 +47,15 @@ struct TilePixels {
   [[nodiscard]] Image own_part(std::size_t image) const { return cropped(*images[image], inner()); }
 };
 
-class Gatherer {
+class TileReducer {
  public:
   struct Needs {
     std::vector<Slot> results;
-    int margin = 0;
+    int halo = 0;
   };
 
-  Gatherer(Context& context, Slot slot) : context_(context), slot_(slot) {}
-  virtual ~Gatherer() = default;
+  TileReducer(TilingContext& context, Slot slot) : context_(context), slot_(slot) {}
+  virtual ~TileReducer() = default;
 
   // It is asked before the arguments that use other steps' values are known.
   [[nodiscard]] virtual int passes() const { return 1; }
@@ -80,28 +80,28 @@ class Gatherer {
     return context_.graph.derive(text, input(), step().label);
   }
 
-  Context& context_;
+  TilingContext& context_;
   Slot slot_;
 };
 
-using GathererPtr = std::unique_ptr<Gatherer>;
+using TileReducerPtr = std::unique_ptr<TileReducer>;
 
 // levels.cpp
-GathererPtr gather_threshold(Context& context, Slot slot);
-GathererPtr gather_normalize(Context& context, Slot slot);
+TileReducerPtr make_threshold_reducer(TilingContext& context, Slot slot);
+TileReducerPtr make_normalize_reducer(TilingContext& context, Slot slot);
 // statistics.cpp: for stats and focus.
-GathererPtr gather_statistics(Context& context, Slot slot);
+TileReducerPtr make_statistics_reducer(TilingContext& context, Slot slot);
 // floods.cpp
-GathererPtr gather_canny(Context& context, Slot slot);
-GathererPtr gather_fill_holes(Context& context, Slot slot);
+TileReducerPtr make_canny_reducer(TilingContext& context, Slot slot);
+TileReducerPtr make_fill_holes_reducer(TilingContext& context, Slot slot);
 // labels.cpp
-GathererPtr gather_label(Context& context, Slot slot);
-GathererPtr gather_watershed(Context& context, Slot slot);
+TileReducerPtr make_label_reducer(TilingContext& context, Slot slot);
+TileReducerPtr make_watershed_reducer(TilingContext& context, Slot slot);
 // For a node that stands for an input's objects, and whose operand is that input's pixels.
-GathererPtr gather_given_labels(Context& context, Slot slot);
+TileReducerPtr make_input_labels_reducer(TilingContext& context, Slot slot);
 // census.cpp
-GathererPtr gather_measure(Context& context, Slot slot);
-GathererPtr gather_filter(Context& context, Slot slot);
-GathererPtr gather_paint(Context& context, Slot slot);
+TileReducerPtr make_measure_reducer(TilingContext& context, Slot slot);
+TileReducerPtr make_filter_reducer(TilingContext& context, Slot slot);
+TileReducerPtr make_paint_reducer(TilingContext& context, Slot slot);
 
 }  // namespace cytomill::slide

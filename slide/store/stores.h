@@ -19,7 +19,7 @@ namespace cytomill::slide {
 using cpu::Run;
 
 // An image or a mask. A tile that was not put is 0.
-class PixelStore final : public Plane {
+class PixelStore final : public RegionSource {
  public:
   PixelStore(SpoolFolder& folder, const Grid& grid, const Shape& shape)
       : file_(folder), grid_(grid), shape_(shape), offsets_(grid.count()) {}

@@ -7,15 +7,15 @@
 namespace cytomill::slide {
 namespace {
 
-Objects::Excerpt seen_from(const Rect& area, std::vector<Run> runs) {
+TiledLabels::LocalLabels seen_from(const Rect& area, std::vector<Run> runs) {
   for (Run& run : runs) run = moved(run, -area.left, -area.top);
   return {area.shape({Type::kLabels}), std::move(runs)};
 }
 
 }  // namespace
 
-Objects::Objects(const Grid& grid, std::shared_ptr<const RunStore> runs, Numbers numbers,
-                 Label count, std::vector<Label> labels)
+TiledLabels::TiledLabels(const Grid& grid, std::shared_ptr<const RunStore> runs, Numbers numbers,
+                         Label count, std::vector<Label> labels)
     : grid_(grid),
       runs_(std::move(runs)),
       numbers_(std::move(numbers)),
@@ -30,9 +30,9 @@ Objects::Objects(const Grid& grid, std::shared_ptr<const RunStore> runs, Numbers
   }
 }
 
-std::shared_ptr<Objects> Objects::from_labels(const Grid& grid,
-                                              std::shared_ptr<const RunStore> runs,
-                                              Numbers labels) {
+std::shared_ptr<TiledLabels> TiledLabels::from_labels(const Grid& grid,
+                                                      std::shared_ptr<const RunStore> runs,
+                                                      Numbers labels) {
   std::vector<Label> all;
   for (const std::vector<Label>& tile : labels) all.insert(all.end(), tile.begin(), tile.end());
   std::ranges::sort(all);
@@ -41,15 +41,16 @@ std::shared_ptr<Objects> Objects::from_labels(const Grid& grid,
     for (Label& piece : tile) piece = rank_of(piece, all);
   }
   const auto count = static_cast<Label>(all.size());
-  return std::make_shared<Objects>(grid, std::move(runs), std::move(labels), count, std::move(all));
+  return std::make_shared<TiledLabels>(grid, std::move(runs), std::move(labels), count,
+                                       std::move(all));
 }
 
-bool Objects::has_any_in(int tile) const {
+bool TiledLabels::has_any_in(int tile) const {
   return std::ranges::any_of(numbers_[tile], [](Label object) { return object != 0; });
 }
 
-std::shared_ptr<Objects> Objects::filtered(std::span<const std::uint8_t> is_kept,
-                                           bool keeps_labels) const {
+std::shared_ptr<TiledLabels> TiledLabels::filtered(std::span<const std::uint8_t> is_kept,
+                                                   bool keeps_labels) const {
   std::vector<Label> numbers(count_ + 1);
   std::vector<Label> labels;
   Label count = 0;
@@ -62,10 +63,10 @@ std::shared_ptr<Objects> Objects::filtered(std::span<const std::uint8_t> is_kept
   for (std::vector<Label>& tile : changed) {
     for (Label& object : tile) object = numbers[object];
   }
-  return std::make_shared<Objects>(grid_, runs_, std::move(changed), count, std::move(labels));
+  return std::make_shared<TiledLabels>(grid_, runs_, std::move(changed), count, std::move(labels));
 }
 
-std::vector<Run> Objects::runs_in(const Rect& area) const {
+std::vector<Run> TiledLabels::runs_in(const Rect& area) const {
   std::vector<Run> runs;
   grid_.for_each_in(area, [&](int tile, const Rect& part) {
     for (Run run : runs_->read(tile, part)) {
@@ -76,8 +77,8 @@ std::vector<Run> Objects::runs_in(const Rect& area) const {
   return runs;
 }
 
-Objects::Excerpt Objects::excerpt(const Rect& area) const {
-  Excerpt part = seen_from(area, runs_in(area));
+TiledLabels::LocalLabels TiledLabels::local_labels(const Rect& area) const {
+  LocalLabels part = seen_from(area, runs_in(area));
   std::unordered_map<Label, Label> local;
   for (Run& run : part.runs) {
     const auto [entry, is_new] = local.try_emplace(run.label, part.objects.size() + 1);
@@ -87,21 +88,21 @@ Objects::Excerpt Objects::excerpt(const Rect& area) const {
   return part;
 }
 
-Image Objects::Excerpt::draw(std::pmr::memory_resource* memory) const {
+Image TiledLabels::LocalLabels::draw(std::pmr::memory_resource* memory) const {
   Image labels = Image::zeros(shape, memory);
   for (const Run& run : runs)
     std::fill_n(labels.row<Label>(run.y) + run.start, run.length(), run.label);
   return labels;
 }
 
-Image Objects::read_as_mask(const Rect& area, std::pmr::memory_resource* memory) const {
+Image TiledLabels::read_as_mask(const Rect& area, std::pmr::memory_resource* memory) const {
   Image mask = Image::zeros(area.shape({Type::kMask}), memory);
   for (const Run& run : runs_in(area)) draw(run, mask, area);
   return mask;
 }
 
-Image Objects::read_with_labels(const Rect& area, std::pmr::memory_resource* memory) const {
-  Excerpt part = seen_from(area, runs_in(area));
+Image TiledLabels::read_with_labels(const Rect& area, std::pmr::memory_resource* memory) const {
+  LocalLabels part = seen_from(area, runs_in(area));
   for (Run& run : part.runs) run.label = label_of(run.label);
   return part.draw(memory);
 }

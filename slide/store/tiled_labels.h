@@ -17,17 +17,18 @@
 
 namespace cytomill::slide {
 
-class Objects final : public Plane {
+class TiledLabels final : public RegionSource {
  public:
   // By tile, and then by piece less 1. A piece of no object has 0.
   using Numbers = std::vector<std::vector<Label>>;
 
   // `labels` is by object less 1, and ascends. If it is empty, each object is its own label.
-  Objects(const Grid& grid, std::shared_ptr<const RunStore> runs, Numbers numbers, Label count,
-          std::vector<Label> labels = {});
+  TiledLabels(const Grid& grid, std::shared_ptr<const RunStore> runs, Numbers numbers, Label count,
+              std::vector<Label> labels = {});
   // From each piece's label. The pieces that share one are an object.
-  static std::shared_ptr<Objects> from_labels(const Grid& grid,
-                                              std::shared_ptr<const RunStore> runs, Numbers labels);
+  static std::shared_ptr<TiledLabels> from_labels(const Grid& grid,
+                                                  std::shared_ptr<const RunStore> runs,
+                                                  Numbers labels);
 
   [[nodiscard]] Label count() const { return count_; }
   [[nodiscard]] Label label_of(Label object) const {
@@ -40,23 +41,23 @@ class Objects final : public Plane {
   [[nodiscard]] std::uint32_t tiles_of(Label object) const { return tiles_of_[object]; }
 
   // `is_kept` is by object. Unless they keep their labels, the objects that are left get new ones.
-  [[nodiscard]] std::shared_ptr<Objects> filtered(std::span<const std::uint8_t> is_kept,
-                                                  bool keeps_labels) const;
+  [[nodiscard]] std::shared_ptr<TiledLabels> filtered(std::span<const std::uint8_t> is_kept,
+                                                      bool keeps_labels) const;
 
   // With their objects' numbers. They are cut at seams, and each tile's are in raster order.
   [[nodiscard]] std::vector<Run> runs_in(const Rect& area) const;
 
   // The same, in the area's own coordinates, and with labels from 1 for this area alone.
-  struct Excerpt {
+  struct LocalLabels {
     Shape shape;
     std::vector<Run> runs;
     std::vector<Label> objects{};  // By label less 1.
 
     [[nodiscard]] Image draw(std::pmr::memory_resource* memory) const;
   };
-  [[nodiscard]] Excerpt excerpt(const Rect& area) const;
+  [[nodiscard]] LocalLabels local_labels(const Rect& area) const;
   [[nodiscard]] Image read(const Rect& area, std::pmr::memory_resource* memory) const override {
-    return excerpt(area).draw(memory);
+    return local_labels(area).draw(memory);
   }
   [[nodiscard]] Image read_as_mask(const Rect& area, std::pmr::memory_resource* memory) const;
   [[nodiscard]] Image read_with_labels(const Rect& area, std::pmr::memory_resource* memory) const;
@@ -73,11 +74,11 @@ class Objects final : public Plane {
 // Collects what each tile knows of an object. It holds only those that are begun and not complete.
 // Thread-safe.
 template <class Part>
-class Assembly {
+class PartialObjectMerger {
  public:
   // Returns the whole once its last part has come. join(part, whole) adds one to another.
   template <class Join>
-  std::optional<Part> add(const Objects& objects, Label object, Part part, const Join& join) {
+  std::optional<Part> add(const TiledLabels& objects, Label object, Part part, const Join& join) {
     if (objects.tiles_of(object) == 1) return part;
     const std::scoped_lock lock(mutex_);
     Open& open = open_[object];

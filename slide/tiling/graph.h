@@ -17,10 +17,10 @@ namespace cytomill::slide {
 // needs it.
 struct Node {
   Step step;  // An input has only the shape.
-  std::shared_ptr<const Plane> plane{};
+  std::shared_ptr<const RegionSource> pixels{};
   Table table{};
   // For a step that reads whole clumps: how far those that lie in an area can reach beyond it.
-  std::function<int(const Rect&)> clump_margin{};
+  std::function<int(const Rect&)> clump_halo{};
 };
 
 // Nodes by slot. Each comes after those that it reads. It changes only between passes.
@@ -36,8 +36,8 @@ class Graph {
   const Node& operator[](Slot slot) const { return *nodes_[slot]; }
   [[nodiscard]] const Shape& shape(Slot slot) const { return nodes_[slot]->step.shape; }
   // For labels that are complete.
-  [[nodiscard]] const Objects& objects(Slot slot) const {
-    return dynamic_cast<const Objects&>(*nodes_[slot]->plane);
+  [[nodiscard]] const TiledLabels& objects(Slot slot) const {
+    return dynamic_cast<const TiledLabels&>(*nodes_[slot]->pixels);
   }
 
  private:

@@ -29,8 +29,8 @@ class Grid {
         .moved(tile % columns_ * side_, tile / columns_ * side_)
         .within(whole_);
   }
-  [[nodiscard]] Rect around(const Rect& part, int margin) const {
-    return part.grown(margin).within(whole_);
+  [[nodiscard]] Rect around(const Rect& part, int halo) const {
+    return part.grown(halo).within(whole_);
   }
 
   // Calls visit(tile, part) for the part of `area` in each tile.

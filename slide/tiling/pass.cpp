@@ -12,22 +12,22 @@
 namespace cytomill::slide {
 namespace {
 
-struct Guest {
-  Gatherer* gatherer;
-  Gatherer::Needs needs;
+struct ActiveReducer {
+  TileReducer* reducer;
+  TileReducer::Needs needs;
 };
 
 // Besides any clumps.
-int reach_of(const Step& step) {
-  if (step.spec->reach_in_tile != nullptr) return step.spec->reach_in_tile(step.arguments);
-  const std::optional<int> reach = step.spec->reach(step.input_shape(), step.arguments);
-  if (!reach) throw Error(ErrorCode::kInternal, step.label + " has no rule for tiles");
-  return *reach;
+int halo_of(const Step& step) {
+  if (step.spec->halo_in_tile != nullptr) return step.spec->halo_in_tile(step.arguments);
+  const std::optional<int> halo = step.spec->halo(step.input_shape(), step.arguments);
+  if (!halo) throw Error(ErrorCode::kInternal, step.label + " has no rule for tiles");
+  return *halo;
 }
 
 template <class Action>
-void on_behalf_of(const Gatherer& gatherer, const Action& action) {
-  const std::string& label = gatherer.step().label;
+void on_behalf_of(const TileReducer& reducer, const Action& action) {
+  const std::string& label = reducer.step().label;
   if (label.empty()) return action();
   in_context([&] { return label; }, action);
 }
@@ -35,31 +35,31 @@ void on_behalf_of(const Gatherer& gatherer, const Action& action) {
 // One tile's share of a pass.
 class TileJob {
  public:
-  TileJob(Context& context, Crew& crew, const Rect& area, std::span<const Guest> guests)
+  TileJob(TilingContext& context, TileWorkers& workers, const Rect& area,
+          std::span<const ActiveReducer> reducers)
       : context_(context),
         graph_(context.graph),
-        crew_(crew),
+        workers_(workers),
         window_(area),
         needed_(graph_.size()) {
-    for (const Guest& guest : guests) {
-      for (const Slot slot : guest.needs.results) {
-        need(slot, context.grid.around(area, guest.needs.margin));
+    for (const ActiveReducer& active : reducers) {
+      for (const Slot slot : active.needs.results) {
+        need(slot, context.grid.around(area, active.needs.halo));
         images_.try_emplace(slot, Shape{});
       }
     }
     for (Slot slot = graph_.size(); slot-- > 0;) {
       if (!is_computed(slot)) continue;
       const Node& node = graph_[slot];
-      const int margin =
-          reach_of(node.step) + (node.clump_margin ? node.clump_margin(needed_[slot]) : 0);
+      const int halo = halo_of(node.step) + (node.clump_halo ? node.clump_halo(needed_[slot]) : 0);
       for (const Operand& operand : node.step.operands)
-        need(operand.slot, context.grid.around(needed_[slot], margin));
+        need(operand.slot, context.grid.around(needed_[slot], halo));
     }
-    if (window_.pixels() > context.bounds.piece_pixels) {
+    if (window_.pixels() > context.slide_limits.piece_pixels) {
       refuse(
           "a tile with its margins is {}x{}; the limit is {} pixels (--max-pixels), so lower "
           "--tile or --overlap",
-          window_.width(), window_.height(), context.bounds.piece_pixels);
+          window_.width(), window_.height(), context.slide_limits.piece_pixels);
     }
   }
 
@@ -85,11 +85,11 @@ class TileJob {
       shapes.push_back(window_.shape(graph_.shape(input.slot).with(input.type)));
       if (offers_.size() < shapes.size()) offers_.push_back(offer(input, read_mosaic(input)));
     }
-    Execution execution = context_.host.run(
-        plan_piece(std::move(program), shapes, context_.host, context_.bounds), offers_);
-    crew_.add_times(execution.stages);
+    Execution execution = context_.executor.run(
+        plan_piece(std::move(program), shapes, context_.executor, context_.slide_limits), offers_);
+    workers_.add_times(execution.stages);
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      if (!offers_[i].decoder.empty()) crew_.note_decoder(inputs_[i].slot, offers_[i].decoder);
+      if (!offers_[i].decoder.empty()) workers_.note_decoder(inputs_[i].slot, offers_[i].decoder);
     }
     offers_.clear();
     for (std::size_t i = 0; i < outputs_.size(); ++i)
@@ -111,29 +111,29 @@ class TileJob {
   }
 
   [[nodiscard]] bool is_computed(Slot slot) const {
-    return !needed_[slot].is_empty() && !graph_[slot].plane;
+    return !needed_[slot].is_empty() && !graph_[slot].pixels;
   }
   [[nodiscard]] std::pmr::memory_resource* memory() const {
-    return context_.host.backend().host_memory();
+    return context_.executor.backend().host_memory();
   }
 
   [[nodiscard]] Image read(const Input& input) const {
-    return crew_.timed("read", [&] {
+    return workers_.timed("read", [&] {
       if (input.type == graph_.shape(input.slot).type)
-        return graph_[input.slot].plane->read(window_, memory());
+        return graph_[input.slot].pixels->read(window_, memory());
       return graph_.objects(input.slot).read_as_mask(window_, memory());
     });
   }
 
   [[nodiscard]] std::optional<Mosaic> read_mosaic(const Input& input) const {
-    const int strips = context_.host.backend().mosaic_strips();
+    const int strips = context_.executor.backend().mosaic_strips();
     if (strips == 0) return std::nullopt;
-    return crew_.timed(
-        "read", [&] { return graph_[input.slot].plane->read_mosaic(window_, strips, memory()); });
+    return workers_.timed(
+        "read", [&] { return graph_[input.slot].pixels->read_mosaic(window_, strips, memory()); });
   }
 
   // Pixels are read here and now, because the host's threads are few, and a lane waits for them.
-  [[nodiscard]] Host::Input offer(const Input& input, std::optional<Mosaic> mosaic) const {
+  [[nodiscard]] TileExecutor::Input offer(const Input& input, std::optional<Mosaic> mosaic) const {
     const auto ready = std::make_shared<std::optional<Image>>();
     if (!mosaic) {
       const auto known = images_.find(input.slot);
@@ -185,58 +185,61 @@ class TileJob {
     return program;
   }
 
-  Context& context_;
+  TilingContext& context_;
   const Graph& graph_;
-  Crew& crew_;
+  TileWorkers& workers_;
   Rect window_;
   std::vector<Rect> needed_;      // By node: where it must be right.
   std::map<Slot, Image> images_;  // What the guests asked for.
   // The request's. Inputs that it only decodes for the guests come first in all three.
   std::vector<Input> inputs_;
-  std::vector<Host::Input> offers_;
+  std::vector<TileExecutor::Input> offers_;
   std::vector<Slot> outputs_;
 };
 
-void run_tile(Context& context, Crew& crew, int tile, std::vector<Guest> guests) {
-  std::erase_if(guests, [&](const Guest& guest) { return !guest.gatherer->wants(tile); });
+void run_tile(TilingContext& context, TileWorkers& workers, int tile,
+              std::vector<ActiveReducer> reducers) {
+  std::erase_if(reducers,
+                [&](const ActiveReducer& active) { return !active.reducer->wants(tile); });
   const Rect area = context.grid.area(tile);
-  TileJob job(context, crew, area, guests);
+  TileJob job(context, workers, area, reducers);
   job.run();
-  for (const Guest& guest : guests) {
+  for (const ActiveReducer& active : reducers) {
     std::vector<const Image*> images;
-    images.reserve(guest.needs.results.size());
-    for (const Slot slot : guest.needs.results) images.push_back(job.image(slot));
-    crew.timed(guest.gatherer->stage(), [&] {
-      on_behalf_of(*guest.gatherer,
-                   [&] { guest.gatherer->take({tile, area, job.window(), images}); });
+    images.reserve(active.needs.results.size());
+    for (const Slot slot : active.needs.results) images.push_back(job.image(slot));
+    workers.timed(active.reducer->stage(), [&] {
+      on_behalf_of(*active.reducer,
+                   [&] { active.reducer->take({tile, area, job.window(), images}); });
     });
   }
 }
 
 }  // namespace
 
-void run_pass(Context& context, std::span<const Schedule::Turn> turns, Crew& crew) {
-  std::vector<Guest> guests;
-  for (const Schedule::Turn& turn : turns) {
-    on_behalf_of(*turn.gatherer, [&] {
-      guests.push_back({turn.gatherer, turn.gatherer->begin_pass(turn.own_pass)});
+void run_pass(TilingContext& context, std::span<const PassPlan::ScheduledReducer> scheduled,
+              TileWorkers& workers) {
+  std::vector<ActiveReducer> reducers;
+  for (const PassPlan::ScheduledReducer& entry : scheduled) {
+    on_behalf_of(*entry.reducer, [&] {
+      reducers.push_back({entry.reducer, entry.reducer->begin_pass(entry.own_pass)});
     });
   }
   std::vector<int> tiles;
   for (int tile = 0; tile < context.grid.count(); ++tile) {
     if (!context.grid.is_skipped(tile)) tiles.push_back(tile);
   }
-  crew.run_pass(static_cast<int>(tiles.size()),
-                [&](int i) { run_tile(context, crew, tiles[i], guests); });
-  for (const Schedule::Turn& turn : turns) {
-    crew.timed(turn.gatherer->stage(), [&] { turn.gatherer->end_pass(turn.own_pass); });
+  workers.run_pass(static_cast<int>(tiles.size()),
+                   [&](int i) { run_tile(context, workers, tiles[i], reducers); });
+  for (const PassPlan::ScheduledReducer& entry : scheduled) {
+    workers.timed(entry.reducer->stage(), [&] { entry.reducer->end_pass(entry.own_pass); });
   }
 }
 
-Plan plan_piece(Program program, std::span<const Shape> inputs, Host& host, const Bounds& bounds,
-                std::vector<double> pixel_sizes_um) {
-  return plan_within(bounds.limits, bounds.piece_pixels, host.backend(), std::move(program), inputs,
-                     std::move(pixel_sizes_um));
+Plan plan_piece(Program program, std::span<const Shape> inputs, TileExecutor& executor,
+                const SlideLimits& slide_limits, std::vector<double> pixel_sizes_um) {
+  return plan_within(slide_limits.limits, slide_limits.piece_pixels, executor.backend(),
+                     std::move(program), inputs, std::move(pixel_sizes_um));
 }
 
 }  // namespace cytomill::slide

@@ -7,12 +7,13 @@
 
 namespace cytomill::slide {
 
-// Gives each gatherer what it needs of every tile. The steps that lead there run as one request on
-// the back end, over the tile and the margin that they reach.
-void run_pass(Context& context, std::span<const Schedule::Turn> turns, Crew& crew);
+// Gives each reducer what it needs of every tile. The steps that lead there run as one request on
+// the back end, over the tile and the halo that they reach.
+void run_pass(TilingContext& context, std::span<const PassPlan::ScheduledReducer> scheduled,
+              TileWorkers& workers);
 
 // Fits a program to its images for the host's back end, and refuses what is past the bounds.
-Plan plan_piece(Program program, std::span<const Shape> inputs, Host& host, const Bounds& bounds,
-                std::vector<double> pixel_sizes_um = {});
+Plan plan_piece(Program program, std::span<const Shape> inputs, TileExecutor& executor,
+                const SlideLimits& slide_limits, std::vector<double> pixel_sizes_um = {});
 
 }  // namespace cytomill::slide

@@ -13,19 +13,20 @@
 namespace cytomill::slide {
 namespace {
 
-using Gather = GathererPtr (*)(Context&, Slot);
+using MakeReducer = TileReducerPtr (*)(TilingContext&, Slot);
 
 // Null for a step that a tile can run as it stands.
-Gather gatherer_for(const Step& step) {
-  static const std::map<std::string, Gather> gatherers = {
-      {"normalize", gather_normalize},   {"stats", gather_statistics},
-      {"focus", gather_statistics},      {"canny", gather_canny},
-      {"fill_holes", gather_fill_holes}, {"label", gather_label},
-      {"watershed", gather_watershed},   {"measure", gather_measure},
-      {"filter", gather_filter},         {"paint", gather_paint}};
-  if (step.spec->name == "threshold" && chooses_level(step.arguments)) return gather_threshold;
-  const auto found = gatherers.find(step.spec->name);
-  return found != gatherers.end() ? found->second : nullptr;
+MakeReducer reducer_for(const Step& step) {
+  static const std::map<std::string, MakeReducer> reducers = {
+      {"normalize", make_normalize_reducer},   {"stats", make_statistics_reducer},
+      {"focus", make_statistics_reducer},      {"canny", make_canny_reducer},
+      {"fill_holes", make_fill_holes_reducer}, {"label", make_label_reducer},
+      {"watershed", make_watershed_reducer},   {"measure", make_measure_reducer},
+      {"filter", make_filter_reducer},         {"paint", make_paint_reducer}};
+  if (step.spec->name == "threshold" && chooses_level(step.arguments))
+    return make_threshold_reducer;
+  const auto found = reducers.find(step.spec->name);
+  return found != reducers.end() ? found->second : nullptr;
 }
 
 bool reads_clumps(const Step& step) {
@@ -34,16 +35,16 @@ bool reads_clumps(const Step& step) {
   return name == "distance" || name == "watershed";
 }
 
-class Keeper final : public Gatherer {
+class SpoolWriter final : public TileReducer {
  public:
-  using Gatherer::Gatherer;
+  using TileReducer::TileReducer;
 
   Needs begin_pass(int) override {
     store_ = std::make_shared<PixelStore>(context_.folder, context_.grid, step().shape);
     return {{slot_}};
   }
   void take(const TilePixels& pixels) override { store_->put(pixels.tile, pixels.own_part(0)); }
-  void end_pass(int) override { node().plane = store_; }
+  void end_pass(int) override { node().pixels = store_; }
   [[nodiscard]] const char* stage() const override { return "spool"; }
 
  private:
@@ -52,14 +53,14 @@ class Keeper final : public Gatherer {
 
 }  // namespace
 
-Schedule::Schedule(Context& context, const Plan& plan,
-                   std::span<const std::shared_ptr<const Plane>> inputs)
+PassPlan::PassPlan(TilingContext& context, const Plan& plan,
+                   std::span<const std::shared_ptr<const RegionSource>> inputs)
     : context_(context) {
   for (Slot slot = 0; slot < inputs.size(); ++slot) {
     Node input{{}, inputs[slot]};
     input.step.shape = plan.shapes[slot];
     nodes_[slot] = context.graph.add(std::move(input));
-    times_.push_back({.gets_plane = true});
+    times_.push_back({.gets_pixels = true});
   }
   for (Slot slot = 0; slot < inputs.size(); ++slot) {
     if (plan.shapes[slot].type == Type::kLabels)
@@ -71,22 +72,23 @@ Schedule::Schedule(Context& context, const Plan& plan,
 }
 
 // Steps read labels as objects, so the first pass gathers those of an input.
-Slot Schedule::add_objects(Slot input, const std::string& name) {
+Slot PassPlan::add_objects(Slot input, const std::string& name) {
   Node objects;
   objects.step.label = name;
   objects.step.shape = context_.graph.shape(input);
   objects.step.operands = {{input}};
   const Slot slot = context_.graph.add(std::move(objects));
-  times_.push_back({.ready = add(gather_given_labels(context_, slot), 0), .gets_plane = true});
+  times_.push_back(
+      {.ready = add(make_input_labels_reducer(context_, slot), 0), .gets_pixels = true});
   return slot;
 }
 
-Slot Schedule::add_step(Step step) {
+Slot PassPlan::add_step(Step step) {
   for (Slot& source : step.value_sources) source = node_of(source);
   for (Operand& operand : step.operands) {
     operand.slot = node_of(operand.slot);
-    // A gatherer reads results itself, so no lane converts them for it.
-    if (gatherer_for(step) != nullptr && !reads_clumps(step))
+    // A reducer reads results itself, so no lane converts them for it.
+    if (reducer_for(step) != nullptr && !reads_clumps(step))
       operand.slot = converted(operand, step.label);
   }
   if (step.spec->name == "overlay" && step.operands[1].shape.type != Type::kU8) {
@@ -100,28 +102,28 @@ Slot Schedule::add_step(Step step) {
   const std::optional<std::size_t> mask =
       step.spec->name == "distance" ? 0 : step.operand_index("mask");
   if (!mask) {
-    const int margin = margin_without_mask(context_, step);
+    const int halo = halo_without_mask(context_, step);
     return time(context_.graph.add(
-        {.step = std::move(step), .clump_margin = [margin](const Rect&) { return margin; }}));
+        {.step = std::move(step), .clump_halo = [halo](const Rect&) { return halo; }}));
   }
   const Slot source = step.operands[*mask].slot;
   const Slot as_mask =
-      surveys_.contains(source) ? source : converted(step.operands[*mask], step.label);
+      clumps_.contains(source) ? source : converted(step.operands[*mask], step.label);
   const Slot slot = context_.graph.add({std::move(step)});
-  if (!surveys_.contains(source)) {
+  if (!clumps_.contains(source)) {
     auto clumps = std::make_unique<Clumps>(context_, slot, as_mask);
-    const Clumps* surveyor = clumps.get();
-    surveys_[source] = {surveyor, add(std::move(clumps), times_[as_mask].ready)};
+    const Clumps* measurer = clumps.get();
+    clumps_[source] = {measurer, add(std::move(clumps), times_[as_mask].ready)};
   }
-  const Survey survey = surveys_[source];
-  context_.graph[slot].clump_margin = [survey](const Rect& area) {
-    return survey.clumps->margin_around(area);
+  const MeasuredClumps measured = clumps_[source];
+  context_.graph[slot].clump_halo = [measured](const Rect& area) {
+    return measured.clumps->halo_around(area);
   };
-  return time(slot, survey.ready);
+  return time(slot, measured.ready);
 }
 
 // For the graph's newest node.
-Slot Schedule::time(Slot slot, int not_before) {
+Slot PassPlan::time(Slot slot, int not_before) {
   const Step& step = context_.graph[slot].step;
   Times own{.start = not_before};
   for (const Operand& operand : step.operands)
@@ -129,23 +131,24 @@ Slot Schedule::time(Slot slot, int not_before) {
   for (const Slot source : step.value_sources)
     own.start = std::max(own.start, times_[source].ready);
   own.ready = own.start;
-  if (const Gather gather = gatherer_for(step)) {
-    own.ready = add(gather(context_, slot), own.start);
-    own.gets_plane = gather != gather_threshold && gather != gather_normalize;
+  if (const MakeReducer make_reducer = reducer_for(step)) {
+    own.ready = add(make_reducer(context_, slot), own.start);
+    own.gets_pixels =
+        make_reducer != make_threshold_reducer && make_reducer != make_normalize_reducer;
   }
   times_.push_back(own);
   return slot;
 }
 
 // Returns the first pass after its last.
-int Schedule::add(GathererPtr gatherer, int first_pass) {
-  const int end = first_pass + gatherer->passes();
-  entries_.push_back({std::move(gatherer), first_pass});
+int PassPlan::add(TileReducerPtr reducer, int first_pass) {
+  const int end = first_pass + reducer->passes();
+  entries_.push_back({std::move(reducer), first_pass});
   passes_ = std::max(passes_, end);
   return end;
 }
 
-Slot Schedule::converted(const Operand& operand, const std::string& label) {
+Slot PassPlan::converted(const Operand& operand, const std::string& label) {
   if (operand.shape == context_.graph.shape(operand.slot)) return operand.slot;
   const char* same_pixels = operand.shape.type == Type::kMask ? "or with=input" : "gray";
   return time(context_.graph.derive(same_pixels, operand.slot, label));
@@ -153,12 +156,12 @@ Slot Schedule::converted(const Operand& operand, const std::string& label) {
 
 // A mask takes little room, and saves all the steps that led to it. An image is computed again:
 // as f32, it would take more disk than many a node has.
-void Schedule::store_masks_that_wait() {
+void PassPlan::store_masks_that_wait() {
   std::set<Slot> waiting;
   for (Slot slot = 0; slot < times_.size(); ++slot) {
     for (const Operand& operand : context_.graph[slot].step.operands) {
       const Times& source = times_[operand.slot];
-      if (context_.graph.shape(operand.slot).type == Type::kMask && !source.gets_plane &&
+      if (context_.graph.shape(operand.slot).type == Type::kMask && !source.gets_pixels &&
           times_[slot].start > source.ready) {
         waiting.insert(operand.slot);
       }
@@ -167,36 +170,36 @@ void Schedule::store_masks_that_wait() {
   for (const Slot slot : waiting) store(slot);
 }
 
-Slot Schedule::derive(std::string_view text, Slot from) {
+Slot PassPlan::derive(std::string_view text, Slot from) {
   return time(context_.graph.derive(text, from, context_.graph[from].step.label));
 }
 
-void Schedule::add_reader(GathererPtr gatherer, Slot of) {
-  add(std::move(gatherer), times_[of].ready);
+void PassPlan::add_reader(TileReducerPtr reducer, Slot of) {
+  add(std::move(reducer), times_[of].ready);
 }
 
-void Schedule::store(Slot slot) {
-  add_reader(std::make_unique<Keeper>(context_, slot), slot);
+void PassPlan::store(Slot slot) {
+  add_reader(std::make_unique<SpoolWriter>(context_, slot), slot);
 }
 
-std::vector<Schedule::Turn> Schedule::begin(int pass) {
+std::vector<PassPlan::ScheduledReducer> PassPlan::begin(int pass) {
   for (Slot slot = 0; slot < times_.size(); ++slot) {
     Step& step = context_.graph[slot].step;
     if (step.spec == nullptr || times_[slot].start != pass) continue;
-    fill_in_late_arguments(step, context_.bounds.limits,
-                           [&](const std::string& name) { return context_.values.at(name); });
+    resolve_runtime_arguments(step, context_.slide_limits.limits,
+                              [&](const std::string& name) { return context_.values.at(name); });
     if (!step.spec->known_values) continue;
     for (const auto& [key, value] : step.spec->known_values(step.arguments)) {
       context_.values[step.value_name(key)] = value;
     }
   }
-  std::vector<Turn> turns;
-  for (const auto& [gatherer, first_pass] : entries_) {
-    if (pass >= first_pass && pass < first_pass + gatherer->passes()) {
-      turns.push_back({gatherer.get(), pass - first_pass});
+  std::vector<ScheduledReducer> scheduled;
+  for (const auto& [reducer, first_pass] : entries_) {
+    if (pass >= first_pass && pass < first_pass + reducer->passes()) {
+      scheduled.push_back({reducer.get(), pass - first_pass});
     }
   }
-  return turns;
+  return scheduled;
 }
 
 }  // namespace cytomill::slide

@@ -11,43 +11,43 @@
 
 namespace cytomill::slide {
 
-// Fills a context's graph from a plan, and gives each gatherer the earliest passes in which all
+// Fills a context's graph from a plan, and gives each reducer the earliest passes in which all
 // that it reads is final. Passes count from 0.
-class Schedule {
+class PassPlan {
  public:
-  struct Turn {
-    Gatherer* gatherer;
+  struct ScheduledReducer {
+    TileReducer* reducer;
     int own_pass;
   };
 
   // No step of the plan is fused, and each can be tiled.
-  Schedule(Context& context, const Plan& plan,
-           std::span<const std::shared_ptr<const Plane>> inputs);
+  PassPlan(TilingContext& context, const Plan& plan,
+           std::span<const std::shared_ptr<const RegionSource>> inputs);
 
   // The node of one of the plan's slots.
   [[nodiscard]] Slot node_of(Slot planned) const { return nodes_.at(planned); }
   // As Graph::derive.
   Slot derive(std::string_view text, Slot from);
   // It starts once that node is final.
-  void add_reader(GathererPtr gatherer, Slot of);
+  void add_reader(TileReducerPtr reducer, Slot of);
   // Has a node put in the spool, for later passes to read.
   void store(Slot slot);
 
   [[nodiscard]] int passes() const { return passes_; }
   // Fills in the arguments that are known by the start of that pass, and says who takes part.
-  std::vector<Turn> begin(int pass);
+  std::vector<ScheduledReducer> begin(int pass);
 
  private:
   struct Times {
     int start = 0;  // The first pass in which its arguments are known and its operands final.
     int ready = 0;  // The first in which it can be read.
-    bool gets_plane = false;
+    bool gets_pixels = false;
   };
   struct Entry {
-    GathererPtr gatherer;
+    TileReducerPtr reducer;
     int first_pass;
   };
-  struct Survey {
+  struct MeasuredClumps {
     const Clumps* clumps;
     int ready;
   };
@@ -55,15 +55,15 @@ class Schedule {
   Slot add_objects(Slot input, const std::string& name);
   Slot add_step(Step step);
   Slot time(Slot slot, int not_before = 0);
-  int add(GathererPtr gatherer, int first_pass);
+  int add(TileReducerPtr reducer, int first_pass);
   Slot converted(const Operand& operand, const std::string& label);
   void store_masks_that_wait();
 
-  Context& context_;
+  TilingContext& context_;
   std::map<Slot, Slot> nodes_;
-  std::vector<Times> times_;  // By node. Gatherers derive further ones, which have none.
+  std::vector<Times> times_;  // By node. Reducers derive further ones, which have none.
   std::vector<Entry> entries_;
-  std::map<Slot, Survey> surveys_;  // By the node that is taken as a mask.
+  std::map<Slot, MeasuredClumps> clumps_;  // By the node that is taken as a mask.
   int passes_ = 0;
 };
 

@@ -7,7 +7,7 @@
 
 namespace cytomill::slide {
 
-void Crew::run_pass(int count, const std::function<void(int)>& work) {
+void TileWorkers::run_pass(int count, const std::function<void(int)>& work) {
   constexpr double kReportEveryMs = 100;
   ++pass_;
   report(0, count);
@@ -15,10 +15,10 @@ void Crew::run_pass(int count, const std::function<void(int)>& work) {
   std::mutex mutex;
   int done = 0;
   std::optional<Error> failure;
-  const auto take_turns = [&] {
+  const auto take_work = [&] {
     try {
       for (int i = next++; i < count; i = next++) {
-        host_.check();
+        executor_.check();
         work(i);
         const std::scoped_lock lock(mutex);
         if (++done == count || now_ms() - reported_ms_ >= kReportEveryMs) report(done, count);
@@ -31,23 +31,23 @@ void Crew::run_pass(int count, const std::function<void(int)>& work) {
   };
   {
     std::vector<std::jthread> others;
-    for (int i = 1; i < std::min(threads_, count); ++i) others.emplace_back(take_turns);
-    take_turns();
+    for (int i = 1; i < std::min(threads_, count); ++i) others.emplace_back(take_work);
+    take_work();
   }
   if (failure) throw Error(*failure);
 }
 
-void Crew::report(int done, int count) {
+void TileWorkers::report(int done, int count) {
   reported_ms_ = now_ms();
-  receiver_.progress({pass_, passes_, (pass_ - 1 + 1.0 * done / std::max(count, 1)) / passes_});
+  sink_.progress({pass_, passes_, (pass_ - 1 + 1.0 * done / std::max(count, 1)) / passes_});
 }
 
-void Crew::note_decoder(std::size_t input, std::string_view name) {
+void TileWorkers::note_decoder(std::size_t input, std::string_view name) {
   const std::scoped_lock lock(records_mutex_);
   decoders_[input] = name;
 }
 
-void Crew::add_times(std::span<const StageTime> stages) {
+void TileWorkers::add_times(std::span<const StageTime> stages) {
   const std::scoped_lock lock(records_mutex_);
   for (const StageTime& stage : stages) {
     const auto sum = std::ranges::find(stages_, stage.name, &StageTime::name);

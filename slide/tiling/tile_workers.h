@@ -14,10 +14,10 @@
 namespace cytomill::slide {
 
 // A slide's threads, with its progress and timings.
-class Crew {
+class TileWorkers {
  public:
-  Crew(Host& host, Receiver& receiver, int threads, int passes)
-      : host_(host), receiver_(receiver), threads_(threads), passes_(passes) {}
+  TileWorkers(TileExecutor& executor, ResultSink& sink, int threads, int passes)
+      : executor_(executor), sink_(sink), threads_(threads), passes_(passes) {}
 
   // The next pass: work(i) for each i under `count`, started in order. After a failure, it starts
   // no more, and throws once the rest have returned.
@@ -41,19 +41,19 @@ class Crew {
 
  private:
   struct Stopwatch {
-    Crew& crew;
+    TileWorkers& workers;
     StageTime time;
 
     ~Stopwatch() {
       time.ms = now_ms() - time.start_ms;
-      crew.add_times({&time, 1});
+      workers.add_times({&time, 1});
     }
   };
 
   void report(int done, int count);
 
-  Host& host_;
-  Receiver& receiver_;
+  TileExecutor& executor_;
+  ResultSink& sink_;
   int threads_;
   int passes_;
   int pass_ = 0;

@@ -14,85 +14,87 @@ namespace {
 
 class TiledRun {
  public:
-  TiledRun(Commission& commission, SpoolFolder& folder, Host& host, Receiver& receiver)
-      : commission_(commission),
-        receiver_(receiver),
-        grid_(commission.shapes.front(), commission.tile),
-        context_{host, folder, commission.bounds, grid_, commission.request.overlap, workspace_},
-        schedule_(context_, commission.plan,
-                  std::vector<std::shared_ptr<const Plane>>(commission.views.begin(),
-                                                            commission.views.end())) {
+  TiledRun(SlidePlan& slide_plan, SpoolFolder& folder, TileExecutor& executor, ResultSink& sink)
+      : slide_plan_(slide_plan),
+        sink_(sink),
+        grid_(slide_plan.shapes.front(), slide_plan.tile),
+        context_{executor,  folder, slide_plan.slide_limits, grid_, slide_plan.request.overlap,
+                 workspace_},
+        pass_plan_(context_, slide_plan.plan,
+                   std::vector<std::shared_ptr<const RegionSource>>(slide_plan.views.begin(),
+                                                                    slide_plan.views.end())) {
     for (std::size_t i = 0; i < results().size(); ++i) {
       if (results()[i].shape.type == Type::kTable) continue;
-      schedule_.add_reader(gather_for_sending(context_, output(i), receiver, results()[i].name),
-                           output(i));
+      pass_plan_.add_reader(make_sender(context_, output(i), sink, results()[i].name), output(i));
     }
-    if (commission.outlines) add_outliner(*commission.outlines);
-    if (is_worth_storing_input()) schedule_.store(schedule_.node_of(0));
+    if (slide_plan.outlines) add_outliner(*slide_plan.outlines);
+    if (is_worth_storing_input()) pass_plan_.store(pass_plan_.node_of(0));
   }
 
   void run() {
-    const bool tissue_only = commission_.request.tissue_only;
-    Crew crew(context_.host, receiver_, reserve_threads(),
-              schedule_.passes() + (tissue_only ? 1 : 0));
-    if (tissue_only) skip_glass(crew);
-    for (int pass = 0; pass < schedule_.passes(); ++pass)
-      run_pass(context_, schedule_.begin(pass), crew);
-    crew.timed("encode", [&] { send_objects(); });
-    Summary& summary = commission_.summary;
+    const bool tissue_only = slide_plan_.request.tissue_only;
+    TileWorkers workers(context_.executor, sink_, reserve_threads(),
+                        pass_plan_.passes() + (tissue_only ? 1 : 0));
+    if (tissue_only) skip_glass(workers);
+    for (int pass = 0; pass < pass_plan_.passes(); ++pass)
+      run_pass(context_, pass_plan_.begin(pass), workers);
+    workers.timed("encode", [&] { send_objects(); });
+    Summary& summary = slide_plan_.summary;
     summary.values = std::move(context_.values);
-    summary.stages = crew.stages();
-    for (const auto& [input, name] : crew.decoders()) summary.inputs.at(input).decoder = name;
+    summary.stages = workers.stages();
+    for (const auto& [input, name] : workers.decoders()) summary.inputs.at(input).decoder = name;
     std::ranges::move(context_.warnings, std::back_inserter(summary.warnings));
   }
 
  private:
-  [[nodiscard]] std::vector<Result>& results() const { return commission_.summary.results; }
+  [[nodiscard]] std::vector<Result>& results() const { return slide_plan_.summary.results; }
   [[nodiscard]] Slot output(std::size_t i) const {
-    return schedule_.node_of(commission_.plan.outputs[i].slot);
+    return pass_plan_.node_of(slide_plan_.plan.outputs[i].slot);
   }
 
   void add_outliner(const OutlineSource& source) {
     const Slot objects = output(source.objects);
     const Slot labels = context_.graph.shape(objects).type == Type::kMask
-                            ? schedule_.derive("label", objects)
+                            ? pass_plan_.derive("label", objects)
                             : objects;
-    auto outliner = std::make_unique<Outliner>(context_, labels, commission_.view().placement(),
-                                               commission_.frame_of(source));
+    auto outliner = std::make_unique<Outliner>(context_, labels, slide_plan_.view().transform(),
+                                               slide_plan_.frame_of(source));
     outliner_ = outliner.get();
-    schedule_.add_reader(std::move(outliner), labels);
+    pass_plan_.add_reader(std::move(outliner), labels);
   }
 
   // JPEG 2000, and a level that is halved, take far longer to read than the spool does. Glass that
-  // is skipped would be missing from the margins.
+  // is skipped would be missing from the halos.
   [[nodiscard]] bool is_worth_storing_input() const {
-    const Slide::Facts& facts = commission_.pages.front()->facts();
+    const Slide::Metadata& metadata = slide_plan_.pages.front()->metadata();
     const bool is_slow =
-        facts.decoder == "openslide" || !facts.levels[commission_.view().level()].is_stored;
-    return is_slow && commission_.shapes.front().type != Type::kLabels && schedule_.passes() > 2 &&
-           !commission_.request.tissue_only &&
-           commission_.shapes.front().bytes() < context_.folder.spool().free_bytes() / 4;
+        metadata.decoder == "openslide" || !metadata.levels[slide_plan_.view().level()].is_stored;
+    return is_slow && slide_plan_.shapes.front().type != Type::kLabels && pass_plan_.passes() > 2 &&
+           !slide_plan_.request.tissue_only &&
+           slide_plan_.shapes.front().bytes() < context_.folder.spool().free_bytes() / 4;
   }
 
   // For what a thread holds of its tile outside a lane: the inputs, a few results, and their runs.
   [[nodiscard]] int reserve_threads() const {
     constexpr std::uint64_t kPixelBytes = 40;
-    constexpr int kUsualMargin = 64;
-    const std::uint64_t each = kPixelBytes * grid_.area(0).grown(kUsualMargin).pixels();
-    const auto threads = std::clamp<std::uint64_t>(
-        context_.bounds.tile_bytes / each, 1, std::min(context_.bounds.threads, grid_.count()));
-    context_.host.reserve(threads * each);
+    constexpr int kUsualHalo = 64;
+    const std::uint64_t each = kPixelBytes * grid_.area(0).grown(kUsualHalo).pixels();
+    const auto threads =
+        std::clamp<std::uint64_t>(context_.slide_limits.tile_bytes / each, 1,
+                                  std::min(context_.slide_limits.threads, grid_.count()));
+    context_.executor.reserve(threads * each);
     return static_cast<int>(threads);
   }
 
-  void skip_glass(Crew& crew) {
+  void skip_glass(TileWorkers& workers) {
     constexpr std::int64_t kOverviewPixels = 2048 * 2048;
-    const View& view = commission_.view();
-    const View overview = View::fitting(*commission_.pages.front(), commission_.region,
-                                        std::min(kOverviewPixels, context_.bounds.piece_pixels));
+    const View& view = slide_plan_.view();
+    const View overview =
+        View::fitting(*slide_plan_.pages.front(), slide_plan_.region,
+                      std::min(kOverviewPixels, context_.slide_limits.piece_pixels));
     std::vector<bool> is_glass =
-        find_glass(context_, crew, view, overview,
-                   commission_.pixel_sizes_um.front() / view.placement().downsample);
+        find_glass(context_, workers, view, overview,
+                   slide_plan_.pixel_sizes_um.front() / view.transform().downsample);
     if (std::ranges::count(is_glass, false) > 0) {
       grid_.skip(std::move(is_glass));
     } else {
@@ -109,30 +111,31 @@ class TiledRun {
       if (result.shape.type != Type::kTable) continue;
       Table& table = context_.graph[output(i)].table;
       // Two names can stand for one table.
-      if (placed.insert(output(i)).second) commission_.view().placement().apply(table);
-      send_table(receiver_, result.name, table);
+      if (placed.insert(output(i)).second) slide_plan_.view().transform().apply(table);
+      send_table(sink_, result.name, table);
     }
-    if (!commission_.outlines || outliner_->is_past_limit()) return;
-    const std::optional<std::size_t>& table = commission_.outlines->measurements;
+    if (!slide_plan_.outlines || outliner_->is_past_limit()) return;
+    const std::optional<std::size_t>& table = slide_plan_.outlines->measurements;
     send_geojson(
-        receiver_, outliner_->count(), [&](std::size_t row) { return outliner_->feature(row); },
+        sink_, outliner_->count(), [&](std::size_t row) { return outliner_->feature(row); },
         table ? &context_.graph[output(*table)].table : nullptr);
   }
 
-  Commission& commission_;
-  Receiver& receiver_;
+  SlidePlan& slide_plan_;
+  ResultSink& sink_;
   Grid grid_;
   // With one band, work stays on its caller's thread.
-  cpu::Workspace workspace_{{.threads = 1, .kept_bytes = commission_.bounds.tile_bytes / 8}};
-  Context context_;
-  Schedule schedule_;
+  cpu::Workspace workspace_{{.threads = 1, .kept_bytes = slide_plan_.slide_limits.tile_bytes / 8}};
+  TilingContext context_;
+  PassPlan pass_plan_;
   const Outliner* outliner_ = nullptr;
 };
 
 }  // namespace
 
-void run_in_tiles(Commission& commission, SpoolFolder& folder, Host& host, Receiver& receiver) {
-  TiledRun(commission, folder, host, receiver).run();
+void run_in_tiles(SlidePlan& slide_plan, SpoolFolder& folder, TileExecutor& executor,
+                  ResultSink& sink) {
+  TiledRun(slide_plan, folder, executor, sink).run();
 }
 
 }  // namespace cytomill::slide

@@ -10,7 +10,7 @@ namespace cytomill::slide {
 // By tile of `view`: whether the tissue recipe finds nothing in or near it, in `overview`, which
 // shows the same region. `pixel_size_um` is that of level 0, or 0. It takes one of the crew's
 // passes.
-std::vector<bool> find_glass(Context& context, Crew& crew, const View& view, const View& overview,
-                             double pixel_size_um);
+std::vector<bool> find_glass(TilingContext& context, TileWorkers& workers, const View& view,
+                             const View& overview, double pixel_size_um);
 
 }  // namespace cytomill::slide

@@ -62,11 +62,11 @@ void check_message(std::string_view bytes) {
   grpc::ByteBuffer large(slices.data(), 2);
   grpc::ByteBuffer small(&slices[1], 1);
   v1::ProcessRequest request;
-  const bool passes_survey =
+  const bool passes_scan =
       bytes.size() % 8 == 0 && is_accepted([&] { parse_message(large, request); });
   request.Clear();
   if (!is_accepted([&] { parse_message(small, request); })) {
-    require(!passes_survey, "the survey lets no malformed message through");
+    require(!passes_scan, "the survey lets no malformed message through");
     return;
   }
   check_request(request);

@@ -60,7 +60,7 @@ void say_when_waiting(const std::string& message, std::chrono::milliseconds wait
   if (waited < kLeastWait || now_ms() < seen ||
       !quiet_until_ms.compare_exchange_strong(seen, now_ms() + kMsBetweenLines))
     return;
-  Progress::interject("waiting, because " + message);
+  Progress::print_line("waiting, because " + message);
 }
 
 void print_findings(const std::vector<SummaryRow>& rows) {
@@ -157,7 +157,7 @@ class FolderRun {
     v1::ProcessResponse response = client_.process({request_, bytes});
     std::deque<PartialFile> files;
     for (const ResultFile& result : result_files(response)) {
-      PartialFile& file = folder_.stage(input, result.ending, files);
+      PartialFile& file = folder_.start_file(input, result.ending, files);
       file.append(result.contents);
       file.close();
     }

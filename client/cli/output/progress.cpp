@@ -24,7 +24,7 @@ std::string fitted(const std::string& text, std::size_t used) {
 
 }  // namespace
 
-std::string harmless(std::string text) {
+std::string printable(std::string text) {
   std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
   return text;
 }
@@ -44,23 +44,23 @@ void Progress::show_part(const std::string& text, double fraction) {
   constexpr double kLogEveryMs = 10'000;
   const std::scoped_lock lock(mutex_);
   if (part_.empty() && !on_terminal_) drawn_ms_ = now_ms();
-  part_ = harmless(text);
+  part_ = printable(text);
   part_fraction_ = std::clamp(fraction, 0.0, 1.0);
   if (now_ms() - drawn_ms_ < (on_terminal_ ? kRedrawMs : kLogEveryMs)) return;
   if (!on_terminal_ && !part_.empty()) fmt::print(stderr, "{}\n", part_);
   draw();
 }
 
-void Progress::interject(const std::string& line) {
+void Progress::print_line(const std::string& line) {
   std::fputs(
-      fmt::format("{}{}\n", isatty(STDERR_FILENO) == 1 ? "\r\x1B[K" : "", harmless(line)).c_str(),
+      fmt::format("{}{}\n", isatty(STDERR_FILENO) == 1 ? "\r\x1B[K" : "", printable(line)).c_str(),
       stderr);
 }
 
 void Progress::note(const std::string& line) {
   const std::scoped_lock lock(mutex_);
   erase();
-  fmt::print(stderr, "{}\n", harmless(line));
+  fmt::print(stderr, "{}\n", printable(line));
   draw();
 }
 

@@ -7,7 +7,7 @@
 namespace cytomill::cli {
 
 // A text for the terminal, with a question mark for each control character.
-std::string harmless(std::string text);
+std::string printable(std::string text);
 
 // A progress bar on standard error, drawn only if that is a terminal. Thread-safe.
 class Progress {
@@ -24,7 +24,7 @@ class Progress {
   // Prints a line above the bar, with any control characters made harmless.
   void note(const std::string& line);
   // The same from code that has no bar at hand. Any bar comes back when it next moves.
-  static void interject(const std::string& line);
+  static void print_line(const std::string& line);
 
  private:
   void draw();

@@ -120,7 +120,7 @@ void ResultsFolder::refuse_obstacles() const {
   if (obstacles.empty()) return;
   std::string message = "nothing was processed or replaced:";
   for (const std::string& obstacle : obstacles | std::views::take(kMostShown))
-    message += "\n  " + harmless(obstacle);
+    message += "\n  " + printable(obstacle);
   if (obstacles.size() > kMostShown)
     message += fmt::format("\n  and {} more", obstacles.size() - kMostShown);
   throw UsageError(message);
@@ -218,8 +218,8 @@ const SummaryRow* ResultsFolder::keep_finished(const InputFile& input) {
   return nullptr;
 }
 
-PartialFile& ResultsFolder::stage(const InputFile& input, const std::string& ending,
-                                  std::deque<PartialFile>& files) {
+PartialFile& ResultsFolder::start_file(const InputFile& input, const std::string& ending,
+                                       std::deque<PartialFile>& files) {
   const auto inside = enter();
   const fs::path destination = set_of(input).path_of(ending);
   if (fs::path(input.stem).has_parent_path()) fs::create_directories(destination.parent_path());

@@ -39,7 +39,7 @@ class ResultsFolder {
   // Each input ends in one of the next three. If the folder has all of the input's results from
   // this request, this records that and returns their row; otherwise it returns null.
   const SummaryRow* keep_finished(const InputFile& input);
-  // `files` came from stage(). `slide` is null for a field.
+  // `files` came from start_file(). `slide` is null for a field.
   void commit(const InputFile& input, std::deque<PartialFile>& files,
               const v1::ProcessResponse& response, const v1::SlideInfo* slide, double start_ms);
   // `is_refused` says that the server blamed the request. If the input has changed since its
@@ -47,8 +47,8 @@ class ResultsFolder {
   void fail(const InputFile& input, const std::string& message, bool is_refused, double start_ms);
 
   // Starts one of an input's files, under a hidden name.
-  PartialFile& stage(const InputFile& input, const std::string& ending,
-                     std::deque<PartialFile>& files);
+  PartialFile& start_file(const InputFile& input, const std::string& ending,
+                          std::deque<PartialFile>& files);
 
   // Writes the summary, and returns the run's rows. Nothing may be recorded afterwards.
   std::vector<SummaryRow> finish();

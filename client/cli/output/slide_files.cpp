@@ -43,19 +43,19 @@ void SlideFiles::add_rows(v1::Table rows) {
 
 void SlideFiles::start(PartialFile* file, std::function<std::string()> work) {
   static const std::size_t threads = usable_cores();
-  await_chores(threads);
-  chores_.push_back({std::async(std::launch::async, std::move(work)), file});
+  await_tasks(threads);
+  tasks_.push_back({std::async(std::launch::async, std::move(work)), file});
 }
 
-void SlideFiles::await_chores(std::size_t leaving) {
-  for (; chores_.size() > leaving; chores_.pop_front()) {
-    const std::string text = chores_.front().text.get();
-    if (chores_.front().file != nullptr) chores_.front().file->append(text);
+void SlideFiles::await_tasks(std::size_t leaving) {
+  for (; tasks_.size() > leaving; tasks_.pop_front()) {
+    const std::string text = tasks_.front().text.get();
+    if (tasks_.front().file != nullptr) tasks_.front().file->append(text);
   }
 }
 
 void SlideFiles::finish(v1::ProcessResponse& summary, double start_ms) {
-  await_chores(0);
+  await_tasks(0);
   for (auto& [name, image] : images_) image.finish();
   for (v1::Table& table : *summary.mutable_tables())
     *table.add_columns() = std::move(tables_[table.name()].labels);

@@ -31,17 +31,17 @@ class SlideFiles {
   };
 
   // One thread can neither compress a pyramid nor print a table as fast as a server sends it.
-  struct Chore {
+  struct WriteTask {
     std::future<std::string> text;
     PartialFile* file;  // That the text goes to, in turn. Null if there is none.
   };
 
   PartialFile& start_file(const std::string& ending) {
-    return folder_.stage(input_, ending, files_);
+    return folder_.start_file(input_, ending, files_);
   }
   void add_rows(v1::Table rows);
   void start(PartialFile* file, std::function<std::string()> work);
-  void await_chores(std::size_t leaving);
+  void await_tasks(std::size_t leaving);
 
   v1::SlideInfo info_;
   ResultsFolder& folder_;
@@ -50,7 +50,7 @@ class SlideFiles {
   std::map<std::string, SlideImage> images_;
   std::map<std::string, Csv> tables_;
   PartialFile* geojson_ = nullptr;
-  std::deque<Chore> chores_;  // Last, so that they end before their images do.
+  std::deque<WriteTask> tasks_;  // Last, so that they end before their images do.
 };
 
 }  // namespace cytomill::cli

@@ -155,11 +155,11 @@ std::vector<std::int64_t> deepest_squares(Workspace& workspace, const Image& lab
   return deepest;
 }
 
-Outcome distance(const Call& call) {
-  Workspace& workspace = call.workspace();
-  const Image& mask = call.image();
+Outcome distance(const StepContext& context) {
+  Workspace& workspace = context.workspace();
+  const Image& mask = context.image();
   // It holds the depths first.
-  Image result = workspace.image(call.step.shape);
+  Image result = workspace.image(context.step.shape);
   const Rows<int> depths = result.rows<int>();
   sweep_columns(workspace, mask.shape(), [&](int left, int right) {
     const int count = right - left;

@@ -100,18 +100,19 @@ Outcome renumbered(Runs& runs) {
   return {runs.draw(), {{"count", count}}};
 }
 
-Outcome label(const Call& call) {
-  Runs runs(call.workspace(), call.image());
-  const Label count = runs.label_components(std::stoi(call.step.arguments.word("connectivity")));
+Outcome label(const StepContext& context) {
+  Runs runs(context.workspace(), context.image());
+  const Label count = runs.label_components(std::stoi(context.step.arguments.word("connectivity")));
   return {runs.draw(), {{"count", count}}};
 }
 
-Outcome fill_holes(const Call& call) {
-  return {MaskOperations{call.workspace()}.fill_holes(call.image())};
+Outcome fill_holes(const StepContext& context) {
+  return {MaskOperations{context.workspace()}.fill_holes(context.image())};
 }
 
-Outcome cutout(const Call& call) {
-  Image mask = cut_out(MaskOperations{call.workspace()}, call.image(), call.step.arguments);
+Outcome cutout(const StepContext& context) {
+  Image mask =
+      cut_out(MaskOperations{context.workspace()}, context.image(), context.step.arguments);
   std::int64_t area = 0;
   for (int y = 0; y < mask.height(); ++y) {
     for (int i = 0; i < word_count(mask.width()); ++i) area += std::popcount(mask.row<Word>(y)[i]);

@@ -13,11 +13,11 @@
 namespace cytomill::cpu {
 namespace {
 
-using Cell = Landscape::Cell;
+using Cell = PaddedHeights::Cell;
 
 class Hills {
  public:
-  Hills(Workspace& workspace, const Landscape& land, const Shape& shape)
+  Hills(Workspace& workspace, const PaddedHeights& land, const Shape& shape)
       : land_(land), hills_(workspace, land.cells()) {
     workspace.for_each_row(shape, [&](int y) {
       for (const Run& run : land.runs().row(y)) point_uphill(run);
@@ -58,7 +58,7 @@ class Hills {
     while (start != end) start = std::exchange(hills_[start], hills_[end]);
   }
 
-  const Landscape& land_;
+  const PaddedHeights& land_;
   Buffer<std::uint32_t> hills_;
   std::vector<std::uint32_t> tops_;
 };
@@ -71,7 +71,7 @@ struct Pass {
 
 // The highest first. Only the highest between two hills matters, and a small table of those seen
 // lately drops most of the rest.
-std::vector<Pass> passes_between(const Landscape& land, const Hills& hills) {
+std::vector<Pass> passes_between(const PaddedHeights& land, const Hills& hills) {
   constexpr std::uint32_t kRemembered = 4096;
   std::vector<std::size_t> lately(kRemembered);
   std::vector<Pass> passes = {{}};
@@ -101,7 +101,8 @@ std::vector<Pass> passes_between(const Landscape& land, const Hills& hills) {
 }
 
 // By hill. As in the reference, an island goes by a highest hill, and equal ones share their fate.
-std::vector<bool> hills_that_stand_out(const Landscape& land, const Hills& hills, double height) {
+std::vector<bool> hills_that_stand_out(const PaddedHeights& land, const Hills& hills,
+                                       double height) {
   const std::vector<std::uint32_t>& tops = hills.tops();
   reference::DisjointSets islands(tops.size());
   reference::DisjointSets equal_tops(tops.size());
@@ -126,9 +127,9 @@ std::vector<bool> hills_that_stand_out(const Landscape& land, const Hills& hills
 
 // Sets the pixels of the mask for which is_peak(cell, point) holds.
 template <class Test>
-Image peaks_where(const Call& call, const Landscape& land, const Test& is_peak) {
-  Image result = call.workspace().zeros(call.step.shape);
-  call.workspace().for_each_row(result.shape(), [&](int y) {
+Image peaks_where(const StepContext& context, const PaddedHeights& land, const Test& is_peak) {
+  Image result = context.workspace().zeros(context.step.shape);
+  context.workspace().for_each_row(result.shape(), [&](int y) {
     for (const Run& run : land.runs().row(y)) {
       land.for_each_cell(run, [&](Cell cell, Point p) {
         if (is_peak(cell, p)) result.set(p.x, p.y);
@@ -138,24 +139,24 @@ Image peaks_where(const Call& call, const Landscape& land, const Test& is_peak) 
   return result;
 }
 
-Image tops_that_stand_out(const Call& call, const Landscape& land, double height) {
-  const Hills hills(call.workspace(), land, call.step.shape);
+Image tops_that_stand_out(const StepContext& context, const PaddedHeights& land, double height) {
+  const Hills hills(context.workspace(), land, context.step.shape);
   const std::vector<bool> is_peak = hills_that_stand_out(land, hills, height);
-  return peaks_where(call, land, [&](Cell cell, Point) {
+  return peaks_where(context, land, [&](Cell cell, Point) {
     return land.height(cell) == hills.tops()[hills.at(cell)] && is_peak[hills.at(cell)];
   });
 }
 
-Image tops_within_disk(const Call& call, const Landscape& land, int radius) {
+Image tops_within_disk(const StepContext& context, const PaddedHeights& land, int radius) {
   const Image highest =
-      compute(convert(apply_morphology(call.input, disk_dilation(radius)), Type::kF32));
+      compute(convert(apply_morphology(context.input, disk_dilation(radius)), Type::kF32));
   const Rows<const float> levels = highest.rows<float>();
-  return peaks_where(call, land, [&](Cell cell, Point p) {
+  return peaks_where(context, land, [&](Cell cell, Point p) {
     return land.height(cell) == height_key(levels[p], false);
   });
 }
 
-void give_each_part_a_peak(const Landscape& land, Image& peaks) {
+void give_each_part_a_peak(const PaddedHeights& land, Image& peaks) {
   const Label parts = land.runs().highest_label();
   for (Label part = 1; part <= parts; ++part) {
     bool has_peak = false;
@@ -173,14 +174,14 @@ void give_each_part_a_peak(const Landscape& land, Image& peaks) {
 
 }  // namespace
 
-Outcome peaks(const Call& call) {
-  const Arguments& arguments = call.step.arguments;
-  const Landscape land(call, false);
+Outcome peaks(const StepContext& context) {
+  const Arguments& arguments = context.step.arguments;
+  const PaddedHeights land(context, false);
   Image result = arguments.has("radius")
-                     ? tops_within_disk(call, land, arguments.integer("radius"))
-                     : tops_that_stand_out(call, land, arguments.number("height"));
+                     ? tops_within_disk(context, land, arguments.integer("radius"))
+                     : tops_that_stand_out(context, land, arguments.number("height"));
   // With no mask, the highest pixels are peaks already.
-  if (call.operand("mask") != nullptr) give_each_part_a_peak(land, result);
+  if (context.operand("mask") != nullptr) give_each_part_a_peak(land, result);
   return {std::move(result)};
 }
 

@@ -13,7 +13,7 @@
 namespace cytomill::cpu {
 namespace {
 
-using Cell = Landscape::Cell;
+using Cell = PaddedHeights::Cell;
 
 // Gives cells in order of arrival. Those that the flood reaches over its present level arrive in
 // order already, so they go in a plain queue and not in the heap.
@@ -47,11 +47,11 @@ class Frontier {
 
 class Flood {
  public:
-  explicit Flood(const Call& call)
-      : land_(call, call.step.arguments.flag("invert")),
-        markers_(call.operand("markers")->rows<Label>()),
-        arrivals_(call.workspace(), land_.cells()),
-        labels_(call.workspace(), land_.cells()),
+  explicit Flood(const StepContext& context)
+      : land_(context, context.step.arguments.flag("invert")),
+        markers_(context.operand("markers")->rows<Label>()),
+        arrivals_(context.workspace(), land_.cells()),
+        labels_(context.workspace(), land_.cells()),
         steps_{land_.step(0), land_.step(1), land_.step(2), land_.step(3)} {}
 
   void fill(const Rows<Label>& result) const {
@@ -106,7 +106,7 @@ class Flood {
     }));
   }
 
-  Landscape land_;
+  PaddedHeights land_;
   Rows<const Label> markers_;
   // Defined only in the parts that are being flooded.
   Buffer<Arrival> arrivals_;
@@ -116,10 +116,10 @@ class Flood {
 
 }  // namespace
 
-Outcome watershed(const Call& call) {
-  Image labels = call.workspace().zeros(call.step.shape);
-  Flood(call).fill(labels.rows<Label>());
-  const Label count = Runs(call.workspace(), labels).count_objects();
+Outcome watershed(const StepContext& context) {
+  Image labels = context.workspace().zeros(context.step.shape);
+  Flood(context).fill(labels.rows<Label>());
+  const Label count = Runs(context.workspace(), labels).count_objects();
   return {std::move(labels), {{"count", count}}};
 }
 

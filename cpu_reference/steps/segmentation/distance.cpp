@@ -31,10 +31,10 @@ void find_distances(const Image& image, const std::function<void(Point, std::int
   }
 }
 
-Outcome distance(const Call& call) {
-  Image result = Image::zeros(call.step.shape);
+Outcome distance(const StepContext& context) {
+  Image result = Image::zeros(context.step.shape);
   const Rows<float> rows = result.rows<float>();
-  find_distances(call.input(),
+  find_distances(context.input(),
                  [&](Point p, std::int64_t square) { rows[p] = distance_from_square(square); });
   return {std::move(result)};
 }

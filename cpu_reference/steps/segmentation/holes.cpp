@@ -95,18 +95,18 @@ Outcome counted(Image labels) {
   return {std::move(labels), {{"count", count}}};
 }
 
-Outcome label(const Call& call) {
-  Labelling parts =
-      find_components(call.input().labels(), std::stoi(call.step.arguments.word("connectivity")));
+Outcome label(const StepContext& context) {
+  Labelling parts = find_components(context.input().labels(),
+                                    std::stoi(context.step.arguments.word("connectivity")));
   return {std::move(parts.labels), {{"count", parts.count}}};
 }
 
-Outcome fill_holes(const Call& call) {
-  return {MaskOperations::fill_holes(call.input())};
+Outcome fill_holes(const StepContext& context) {
+  return {MaskOperations::fill_holes(context.input())};
 }
 
-Outcome cutout(const Call& call) {
-  Image mask = cut_out(MaskOperations{}, call.input(), call.step.arguments);
+Outcome cutout(const StepContext& context) {
+  Image mask = cut_out(MaskOperations{}, context.input(), context.step.arguments);
   double area = 0;
   for_each_point(mask.shape(), [&](Point p) { area += mask.is_set(p.x, p.y) ? 1 : 0; });
   return {std::move(mask), {{"area", area}}};

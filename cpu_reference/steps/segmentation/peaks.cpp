@@ -27,10 +27,10 @@ Image heights_of(const Image& image, bool invert) {
   return keys;
 }
 
-LabelView mask_of(const Call& call) {
-  const Image* mask = call.operand("mask");
+LabelView mask_of(const StepContext& context) {
+  const Image* mask = context.operand("mask");
   return mask != nullptr ? mask->labels()
-                         : LabelView::everywhere(call.input().width(), call.input().height());
+                         : LabelView::everywhere(context.input().width(), context.input().height());
 }
 
 // Drains the landscape from the top down. Each island is known by a highest pixel. When two meet,
@@ -95,27 +95,27 @@ void give_each_part_a_peak(const Heights& heights, const LabelView& mask, Image&
 
 }  // namespace
 
-Outcome peaks(const Call& call) {
-  const Arguments& arguments = call.step.arguments;
-  const Image keys = heights_of(call.input(), false);
+Outcome peaks(const StepContext& context) {
+  const Arguments& arguments = context.step.arguments;
+  const Image keys = heights_of(context.input(), false);
   const Heights heights = keys.rows<const std::uint32_t>();
-  const LabelView mask = mask_of(call);
+  const LabelView mask = mask_of(context);
   Image result =
       arguments.has("radius")
-          ? tops_within_disk(call.input(), heights, mask, arguments.integer("radius"))
-          : tops_that_stand_out(call.step.shape, heights, mask, arguments.number("height"));
+          ? tops_within_disk(context.input(), heights, mask, arguments.integer("radius"))
+          : tops_that_stand_out(context.step.shape, heights, mask, arguments.number("height"));
   give_each_part_a_peak(heights, mask, result);
   return {std::move(result)};
 }
 
 // Pixels are visited in order of arrival. The first neighbour to reach a pixel is then an earliest
 // one, and by the pixel's own turn, all that are earlier have their labels.
-Outcome watershed(const Call& call) {
-  const Image keys = heights_of(call.input(), call.step.arguments.flag("invert"));
+Outcome watershed(const StepContext& context) {
+  const Image keys = heights_of(context.input(), context.step.arguments.flag("invert"));
   const Heights heights = keys.rows<const std::uint32_t>();
-  const LabelView markers = call.operand("markers")->labels();
-  const LabelView mask = mask_of(call);
-  Image result = Image::zeros(call.step.shape);
+  const LabelView markers = context.operand("markers")->labels();
+  const LabelView mask = mask_of(context);
+  Image result = Image::zeros(context.step.shape);
   const Rows<Label> labels = result.rows<Label>();
 
   using Visit = std::pair<Arrival, std::uint32_t>;

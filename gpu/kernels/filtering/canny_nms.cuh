@@ -3,7 +3,7 @@
 // Gray, blur, gradient and non-maximum suppression in one kernel. A block takes one tile through
 // all four in shared memory, so the image is read once and only two bits a pixel are written.
 //
-// Each phase needs a margin around the next one's area:
+// Each phase needs a halo around the next one's area:
 //
 //   gray      tile + 2 + radius    reflected at the image's border
 //   smooth    tile + 2             read with the replicated border
@@ -25,7 +25,7 @@ namespace cytomill::gpu {
 inline constexpr int kMaxFusedRadius = 7;
 
 template <class Sample>
-struct RidgeSearch {
+struct CannyNms {
   Rows<const Sample> image;
   int channels;
   std::uint32_t taps[2 * kMaxFusedRadius + 1];
@@ -39,13 +39,13 @@ struct RidgeSearch {
 
 // Only u8 may have a radius above 0.
 template <class Sample, int kRadius>
-class RidgeTile {
+class CannyNmsTile {
  public:
   static constexpr int kWidth = 128;  // As a mask's stride is, so that every word gets written.
   static constexpr int kHeight = sizeof(Sample) == 1 ? 32 : 16;
   static constexpr int kThreads = 288;  // Whole warps, for two halves of kWidth + 4 columns.
 
-  __device__ void process(const RidgeSearch<Sample>& search) {
+  __device__ void process(const CannyNms<Sample>& search) {
     const int tiles_across = (search.image.width + kWidth - 1) / kWidth;
     const int left = static_cast<int>(blockIdx.x % tiles_across) * kWidth;
     const int top = static_cast<int>(blockIdx.x / tiles_across) * kHeight;
@@ -68,7 +68,7 @@ class RidgeTile {
  private:
   using G = Gradient<Sample>;
   using Math = Smoothing<Sample>;
-  static constexpr int kMargin = 2 + kRadius;
+  static constexpr int kHalo = 2 + kRadius;
   static constexpr int kTaps = 2 * kRadius + 1;
 
   // Gives this thread a column and a half of an area. False if it gets none.
@@ -79,30 +79,30 @@ class RidgeTile {
     return threadIdx.x < 2 * kColumns;
   }
 
-  __device__ void set_limits(const RidgeSearch<Sample>& search) {
+  __device__ void set_limits(const CannyNms<Sample>& search) {
     const double largest = search.largest_strength == nullptr ? 0 : *search.largest_strength;
     const CannyThresholds thresholds = canny_thresholds(search.settings, largest);
     low_ = strength_limit<G>(thresholds.low, search.settings.l1);
     high_ = strength_limit<G>(thresholds.high, search.settings.l1);
   }
 
-  __device__ void load(const RidgeSearch<Sample>& search, int left, int top) {
-    constexpr int kColumns = kWidth + 2 * kMargin;
-    constexpr int kRows = kHeight + 2 * kMargin;
+  __device__ void load(const CannyNms<Sample>& search, int left, int top) {
+    constexpr int kColumns = kWidth + 2 * kHalo;
+    constexpr int kRows = kHeight + 2 * kHalo;
     for (int item = static_cast<int>(threadIdx.x); item < 2 * kColumns; item += kThreads) {
       const int column = item % kColumns;
       const int first_row = item / kColumns * (kRows / 2);
-      const int offset = reflect(left - kMargin + column, search.image.width) * search.channels;
+      const int offset = reflect(left - kHalo + column, search.image.width) * search.channels;
 #pragma unroll 6
       for (int row = first_row; row < first_row + kRows / 2; ++row) {
         const Sample* pixel =
-            search.image[reflect(top - kMargin + row, search.image.height)] + offset;
+            search.image[reflect(top - kHalo + row, search.image.height)] + offset;
         gray_[row][column] = search.channels == 1 ? *pixel : luma(pixel[0], pixel[1], pixel[2]);
       }
     }
   }
 
-  __device__ void blur(const RidgeSearch<Sample>& search) {
+  __device__ void blur(const CannyNms<Sample>& search) {
     constexpr int kRows = kHeight + 4;
     int column = 0;
     int first_row = 0;
@@ -123,7 +123,7 @@ class RidgeTile {
   }
 
   // Returns the largest strength that this thread found.
-  __device__ G differentiate(const RidgeSearch<Sample>& search, int left, int top) {
+  __device__ G differentiate(const CannyNms<Sample>& search, int left, int top) {
     constexpr int kRows = kHeight + 2;
     int column = 0;
     int first_row = 0;
@@ -166,7 +166,7 @@ class RidgeTile {
   }
 
   // A warp covers 32 columns, so its vote is a word of the mask.
-  __device__ void suppress(const RidgeSearch<Sample>& search, int left, int top) {
+  __device__ void suppress(const CannyNms<Sample>& search, int left, int top) {
     int column = 0;
     int first_row = 0;
     if (!share<kWidth, kHeight>(column, first_row)) return;
@@ -203,15 +203,15 @@ class RidgeTile {
   G low_;
   G high_;
   G strength_[kHeight + 2][kWidth + 2];
-  Sample gray_[kHeight + 2 * kMargin][kWidth + 2 * kMargin];
+  Sample gray_[kHeight + 2 * kHalo][kWidth + 2 * kHalo];
   Sample blurred_[kRadius > 0 ? kHeight + 4 : 1][kWidth + 4];
   Direction direction_[kHeight + 2][kWidth + 2];
 };
 
 template <class Sample, int kRadius>
-__global__ void __launch_bounds__(RidgeTile<Sample, kRadius>::kThreads)
-    find_ridges(const __grid_constant__ RidgeSearch<Sample> search) {
-  __shared__ RidgeTile<Sample, kRadius> tile;
+__global__ void __launch_bounds__(CannyNmsTile<Sample, kRadius>::kThreads)
+    find_ridges(const __grid_constant__ CannyNms<Sample> search) {
+  __shared__ CannyNmsTile<Sample, kRadius> tile;
   tile.process(search);
 }
 

@@ -174,7 +174,7 @@ DeviceImagePtr sum_columns(Stream& stream, const DeviceImage& matrix, Lines line
 }  // namespace
 
 DeviceImagePtr box_mean(Stream& stream, const TilePass& pass) {
-  if (DeviceImagePtr result = mean_in_bands(stream, pass)) return result;
+  if (DeviceImagePtr result = mean_in_swaths(stream, pass)) return result;
   return with_sample_type(pass.input.shape.type, [&]<class Sample>(Sample) {
     using Partial = typename BoxMean<Sample>::Partial;
     return slide_both_ways(
@@ -185,15 +185,16 @@ DeviceImagePtr box_mean(Stream& stream, const TilePass& pass) {
   });
 }
 
-StageResult mean(const Call& call) {
+StageResult mean(const StepContext& context) {
   const PointRun nothing;
   DeviceImagePtr result;
-  for (int left = call.step.arguments.integer("iterations"); left > 0; --left) {
+  for (int left = context.step.arguments.integer("iterations"); left > 0; --left) {
     if (result)
-      call.stream.pace(box_mean_cost(call.step.shape, call.step.arguments.integer("radius")).work);
-    result = box_mean(
-        call.stream, {result ? *result : call.input, nothing, call.step.arguments.integer("radius"),
-                      Border::kReflect, call.step.shape, left == 1 ? call.after : nothing});
+      context.stream.pace(
+          box_mean_cost(context.step.shape, context.step.arguments.integer("radius")).work);
+    result = box_mean(context.stream, {result ? *result : context.input, nothing,
+                                       context.step.arguments.integer("radius"), Border::kReflect,
+                                       context.step.shape, left == 1 ? context.after : nothing});
   }
   return {std::move(result)};
 }

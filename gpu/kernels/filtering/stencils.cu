@@ -12,11 +12,11 @@ namespace {
 template <class Sample>
 struct StencilFilter {
   using Input = Sample;
-  static constexpr Reads kReads = Reads::kStaged;
+  static constexpr Reads kReads = Reads::kShared;
 
   Stencil stencil;
 
-  __device__ void operator()(const StagedWindow<Sample>& at, const Strip& strip) const {
+  __device__ void operator()(const SharedWindow<Sample>& at, const Strip& strip) const {
     stencil.with_formula<Sample>([&](const auto& formula) {
       walk_3x3<Gradient<Sample>>(
           at, [&](int row, const auto& around) { strip.put(row, formula(around)); });
@@ -24,24 +24,24 @@ struct StencilFilter {
   }
 };
 
-StageResult apply_stencil(const Call& call, const Stencil& stencil) {
-  const TilePass pass = whole_pass(call, 1, stencil.border());
-  if (DeviceImagePtr result = stencil_in_bands(call.stream, pass, stencil)) {
+StageResult apply_stencil(const StepContext& context, const Stencil& stencil) {
+  const TilePass pass = whole_pass(context, 1, stencil.border());
+  if (DeviceImagePtr result = stencil_in_swaths(context.stream, pass, stencil)) {
     return {std::move(result)};
   }
-  return {with_sample_type(call.step.input_shape().type, [&]<class Sample>(Sample) {
-    return run_filter(call.stream, pass, StencilFilter<Sample>{stencil});
+  return {with_sample_type(context.step.input_shape().type, [&]<class Sample>(Sample) {
+    return run_filter(context.stream, pass, StencilFilter<Sample>{stencil});
   })};
 }
 
 }  // namespace
 
-StageResult sharpen(const Call& call) {
-  return apply_stencil(call, sharpen_stencil(call.step.arguments));
+StageResult sharpen(const StepContext& context) {
+  return apply_stencil(context, sharpen_stencil(context.step.arguments));
 }
 
-StageResult edge_filter(const Call& call) {
-  return apply_stencil(call, edge_stencil(call.step.spec->name, call.step.arguments));
+StageResult edge_filter(const StepContext& context) {
+  return apply_stencil(context, edge_stencil(context.step.spec->name, context.step.arguments));
 }
 
 }  // namespace cytomill::gpu

@@ -1,6 +1,6 @@
 #pragma once
 
-// Gradient and non-maximum suppression on a grey u8 image. A band is a byte of each mask.
+// Gradient and non-maximum suppression on a grey u8 image. A swath is a byte of each mask.
 //
 // These are the rules of canny_math.h in floats, which a GPU works twice as fast as integers. Every
 // slope and strength is whole and under 2^24, so none rounds.
@@ -16,36 +16,36 @@ namespace cytomill::gpu {
 
 // With kMeasures, it only finds the largest strength.
 template <bool kIsL1, bool kMeasures>
-class BandRidges {
+class SwathCannyNms {
  public:
   static constexpr int kRadius = 2;
   static constexpr int kWords = 2;
   static constexpr int kRows = 22;
 
-  explicit BandRidges(const RidgeSearch<std::uint8_t>& search)
+  explicit SwathCannyNms(const CannyNms<std::uint8_t>& search)
       : settings_(search.settings),
         largest_strength_(search.largest_strength),
         candidates_(as_bytes(search.candidates)),
         strong_(as_bytes(search.strong)) {}
 
-  template <class Band>
-  __device__ void operator()(const Band& band) const {
+  template <class Swath>
+  __device__ void operator()(const Swath& swath) const {
     const double measured = largest_strength_ == nullptr || kMeasures ? 0 : *largest_strength_;
     const CannyThresholds thresholds = canny_thresholds(settings_, measured);
     const auto low = static_cast<float>(strength_limit<int>(thresholds.low, kIsL1));
     const auto high = static_cast<float>(strength_limit<int>(thresholds.high, kIsL1));
 
-    Sums above = sums_of(band.row(-2));
-    Sums level = sums_of(band.row(-1));
-    auto next = band.row(0);
+    Sums above = sums_of(swath.row(-2));
+    Sums level = sums_of(swath.row(-1));
+    auto next = swath.row(0);
     Slopes earlier{};
     Slopes own{};
     float largest = 0;
 #pragma unroll 3
     for (int y = -1; y <= kRows; ++y) {
       const Sums below = sums_of(next);
-      next = band.row(y + 2);
-      const float inside = band.has_row(y) ? 1 : 0;
+      next = swath.row(y + 2);
+      const float inside = swath.has_row(y) ? 1 : 0;
       Slopes later;
 #pragma unroll
       for (int i = 0; i < kPlaces; ++i) {
@@ -53,13 +53,13 @@ class BandRidges {
             fmaf(2, level.at[i].difference, above.at[i].difference + below.at[i].difference);
         const float dy = below.at[i].sum - above.at[i].sum;
         const float strength = kIsL1 ? fabsf(dx) + fabsf(dy) : fmaf(dx, dx, dy * dy);
-        later.at[i] = {dx, dy, band.has_column(i - 1) ? strength * inside : 0};
+        later.at[i] = {dx, dy, swath.has_column(i - 1) ? strength * inside : 0};
       }
       if constexpr (kMeasures) {
 #pragma unroll
         for (const Place& place : later.at) largest = fmaxf(largest, place.strength);
       } else if (y > 0) {
-        suppress(band, y - 1, earlier, own, later, low, high);
+        suppress(swath, y - 1, earlier, own, later, low, high);
       }
       above = level;
       level = below;
@@ -81,7 +81,7 @@ class BandRidges {
     float dy;
     float strength;
   };
-  // Each is for a row of the band, and one more pixel at each end.
+  // Each is for a row of the swath, and one more pixel at each end.
   struct Sums {
     SobelRow<float> at[kPlaces];
   };
@@ -106,8 +106,8 @@ class BandRidges {
     return sums;
   }
 
-  template <class Band>
-  __device__ void suppress(const Band& band, int y, const Slopes& above, const Slopes& level,
+  template <class Swath>
+  __device__ void suppress(const Swath& swath, int y, const Slopes& above, const Slopes& level,
                            const Slopes& below, float low, float high) const {
     unsigned ridges = 0;
     unsigned strong = 0;
@@ -136,8 +136,8 @@ class BandRidges {
       shift_in(ridges, fmaxf(fmaxf(neighbor(above, -1), neighbor(below, 1)), low));
       shift_in(strong, high);
     }
-    band.put(candidates_, y, static_cast<std::uint8_t>(ridges));
-    band.put(strong_, y, static_cast<std::uint8_t>(ridges & strong));
+    swath.put(candidates_, y, static_cast<std::uint8_t>(ridges));
+    swath.put(strong_, y, static_cast<std::uint8_t>(ridges & strong));
   }
 
   CannySettings settings_;

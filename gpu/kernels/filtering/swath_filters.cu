@@ -18,12 +18,12 @@ struct WeightedSum {
   static constexpr int kWords = kRadius <= 2 ? 2 : 1;
   static constexpr int kRows = 16;
   static constexpr int kTaps = 2 * kRadius + 1;
-  static constexpr int kMargin = divide_up(kRadius, kWordPixels);
+  static constexpr int kHalo = divide_up(kRadius, kWordPixels);
 
   Rows<Pack<std::uint32_t, kWords>> result{};
   std::uint32_t taps[kTaps]{};
   // For each pixel of a word, the taps as they lie over the words around it.
-  std::uint32_t laid_out[kWordPixels][2 * kMargin + 1]{};
+  std::uint32_t laid_out[kWordPixels][2 * kHalo + 1]{};
   std::uint32_t half;
   std::uint32_t reciprocal;  // In units of 2^-32, which is exact enough for these sums.
 
@@ -32,7 +32,7 @@ struct WeightedSum {
     std::copy(weights.begin(), weights.end(), taps + (kTaps - weights.size()) / 2);
     for (int pixel = 0; pixel < kWordPixels; ++pixel) {
       for (int k = 0; k < kTaps; ++k) {
-        const int byte = kMargin * kWordPixels + pixel + k - kRadius;
+        const int byte = kHalo * kWordPixels + pixel + k - kRadius;
         laid_out[pixel][byte / 4] |= taps[k] << 8 * (byte % 4);
       }
     }
@@ -41,22 +41,22 @@ struct WeightedSum {
   template <class Row>
   [[nodiscard]] __device__ std::uint32_t along(const Row& row, int place) const {
     const int pixel = place % kWordPixels;
-    const int centre = kMargin * kWordPixels + pixel;
+    const int centre = kHalo * kWordPixels + pixel;
     std::uint32_t sum = 0;
 #pragma unroll
-    for (int i = 0; i <= 2 * kMargin; ++i) {
+    for (int i = 0; i <= 2 * kHalo; ++i) {
       if (i < (centre - kRadius) / 4 || i > (centre + kRadius) / 4) continue;
-      sum = __dp4a(row.word(place / kWordPixels + i - kMargin), laid_out[pixel][i], sum);
+      sum = __dp4a(row.word(place / kWordPixels + i - kHalo), laid_out[pixel][i], sum);
     }
     return sum;
   }
 
-  template <class Band>
-  __device__ void operator()(const Band& band) const {
+  template <class Swath>
+  __device__ void operator()(const Swath& swath) const {
     std::uint32_t seen[kTaps][kWords * kWordPixels];
 #pragma unroll
     for (int i = 0; i < kRows + 2 * kRadius; ++i) {
-      const auto row = band.row(i - kRadius);
+      const auto row = swath.row(i - kRadius);
 #pragma unroll
       for (int x = 0; x < kWords * kWordPixels; ++x) seen[i % kTaps][x] = along(row, x);
       if (i < 2 * kRadius) continue;
@@ -74,7 +74,7 @@ struct WeightedSum {
         }
         words.samples[word] = pack_bytes(pixels);
       }
-      band.put(result, i - 2 * kRadius, words);
+      swath.put(result, i - 2 * kRadius, words);
     }
   }
 };
@@ -82,11 +82,11 @@ struct WeightedSum {
 DeviceImagePtr weighted_sum(Stream& stream, const TilePass& pass,
                             std::span<const std::uint32_t> taps, std::uint32_t divisor) {
   const auto run = [&](const auto& filter) {
-    return run_bands(stream, pass.input, pass.border, filter);
+    return run_swaths(stream, pass.input, pass.border, filter);
   };
   if (pass.radius <= 2) return run(WeightedSum<2>(taps, divisor));
   if (pass.radius <= 4) return run(WeightedSum<4>(taps, divisor));
-  return run(WeightedSum<kMaxBandRadius>(taps, divisor));
+  return run(WeightedSum<kMaxSwathRadius>(taps, divisor));
 }
 
 template <Stencil::Kind kKind>
@@ -98,11 +98,11 @@ struct ByteStencil {
   int weight;
   Rows<Pack<std::uint32_t, kWords>> result{};
 
-  template <class Band>
-  __device__ void operator()(const Band& band) const {
-    typename Band::Row rows[kRows + 2];
+  template <class Swath>
+  __device__ void operator()(const Swath& swath) const {
+    typename Swath::Row rows[kRows + 2];
 #pragma unroll
-    for (int i = 0; i < kRows + 2; ++i) rows[i] = band.row(i - 1);
+    for (int i = 0; i < kRows + 2; ++i) rows[i] = swath.row(i - 1);
 #pragma unroll
     for (int y = 0; y < kRows; ++y) {
       Pack<std::uint32_t, kWords> words;
@@ -119,7 +119,7 @@ struct ByteStencil {
         }
         words.samples[word] = pack_bytes(pixels);
       }
-      band.put(result, y, words);
+      swath.put(result, y, words);
     }
   }
 
@@ -143,12 +143,12 @@ struct Highest {
   std::uint32_t flip;  // All ones turns it into the lowest.
   Rows<Pack<std::uint32_t, kWords>> result{};
 
-  template <class Band>
-  __device__ void operator()(const Band& band) const {
+  template <class Swath>
+  __device__ void operator()(const Swath& swath) const {
     std::uint32_t seen[kSide][kWords][2];
 #pragma unroll
     for (int i = 0; i < kRows + 2 * kRadius; ++i) {
-      auto row = band.row(i - kRadius);
+      auto row = swath.row(i - kRadius);
 #pragma unroll
       for (std::uint32_t& word : row.words) word ^= flip;
 #pragma unroll
@@ -173,7 +173,7 @@ struct Highest {
         }
         words.samples[word] = __byte_perm(even, odd, 0x7351) ^ flip;
       }
-      band.put(result, i - 2 * kRadius, words);
+      swath.put(result, i - 2 * kRadius, words);
     }
   }
 };
@@ -182,32 +182,32 @@ struct Highest {
 DeviceImagePtr widen(Stream& stream, const DeviceImage& image, std::uint32_t flip, int& radius) {
   const auto run = [&]<class Filter>(const Filter& filter) {
     radius -= Filter::kRadius;
-    return run_bands(stream, image, Border::kReplicate, filter);
+    return run_swaths(stream, image, Border::kReplicate, filter);
   };
-  if (radius >= kMaxBandRadius) return run(Highest<kMaxBandRadius>{flip});
+  if (radius >= kMaxSwathRadius) return run(Highest<kMaxSwathRadius>{flip});
   if (radius >= 4) return run(Highest<4>{flip});
   return radius >= 2 ? run(Highest<2>{flip}) : run(Highest<1>{flip});
 }
 
 }  // namespace
 
-DeviceImagePtr smooth_in_bands(Stream& stream, const TilePass& pass,
-                               std::span<const std::uint32_t> taps) {
-  if (!suits_bands(pass) || std::ranges::max(taps) > UINT8_MAX) return nullptr;
+DeviceImagePtr smooth_in_swaths(Stream& stream, const TilePass& pass,
+                                std::span<const std::uint32_t> taps) {
+  if (!suits_swaths(pass) || std::ranges::max(taps) > UINT8_MAX) return nullptr;
   return weighted_sum(stream, pass, taps, 1U << 2 * Smoothing<std::uint8_t>::kFractionBits);
 }
 
-DeviceImagePtr mean_in_bands(Stream& stream, const TilePass& pass) {
-  if (!suits_bands(pass) || pass.radius == 0) return nullptr;
+DeviceImagePtr mean_in_swaths(Stream& stream, const TilePass& pass) {
+  if (!suits_swaths(pass) || pass.radius == 0) return nullptr;
   const std::vector<std::uint32_t> ones(2 * pass.radius + 1, 1);
   return weighted_sum(stream, pass, ones, ones.size() * ones.size());
 }
 
-DeviceImagePtr stencil_in_bands(Stream& stream, const TilePass& pass, const Stencil& stencil) {
+DeviceImagePtr stencil_in_swaths(Stream& stream, const TilePass& pass, const Stencil& stencil) {
   using enum Stencil::Kind;
-  if (!suits_bands(pass)) return nullptr;
+  if (!suits_swaths(pass)) return nullptr;
   const auto run = [&](const auto& filter) {
-    return run_bands(stream, pass.input, pass.border, filter);
+    return run_swaths(stream, pass.input, pass.border, filter);
   };
   switch (stencil.kind) {
     case kLaplacian4: return run(ByteStencil<kLaplacian4>{});
@@ -219,13 +219,13 @@ DeviceImagePtr stencil_in_bands(Stream& stream, const TilePass& pass, const Sten
 }
 
 // Squares add up, so a larger one is several passes.
-DeviceImagePtr extreme_in_bands(Stream& stream, const TilePass& pass, Extreme extreme) {
-  constexpr int kLongestRadius = 4 * kMaxBandRadius;
+DeviceImagePtr extreme_in_swaths(Stream& stream, const TilePass& pass, Extreme extreme) {
+  constexpr int kLongestRadius = 4 * kMaxSwathRadius;
   const bool is_mask = pass.input.shape.type == Type::kMask;
   const bool is_mapped = pass.after.count > 0 || pass.result.type == Type::kMask;
   // For the smallest square, a tile's one kernel beats separate ones for the point steps.
   const int shortest_radius = is_mask || is_mapped ? 2 : 1;
-  if (!suits_bands(as_samples(pass.input.shape)) || pass.before.count > 0 ||
+  if (!suits_swaths(as_samples(pass.input.shape)) || pass.before.count > 0 ||
       pass.radius < shortest_radius || pass.radius > kLongestRadius) {
     return nullptr;
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Filters in the kernel of bands.cuh. Each returns null if that does not suit its input.
+// Filters in the kernel of swaths.cuh. Each returns null if that does not suit its input.
 
 #include <cstdint>
 #include <span>
@@ -11,11 +11,11 @@
 namespace cytomill::gpu {
 
 // With Smoothing's taps.
-DeviceImagePtr smooth_in_bands(Stream& stream, const TilePass& pass,
-                               std::span<const std::uint32_t> taps);
-DeviceImagePtr mean_in_bands(Stream& stream, const TilePass& pass);
-DeviceImagePtr stencil_in_bands(Stream& stream, const TilePass& pass, const Stencil& stencil);
+DeviceImagePtr smooth_in_swaths(Stream& stream, const TilePass& pass,
+                                std::span<const std::uint32_t> taps);
+DeviceImagePtr mean_in_swaths(Stream& stream, const TilePass& pass);
+DeviceImagePtr stencil_in_swaths(Stream& stream, const TilePass& pass, const Stencil& stencil);
 // Under a square.
-DeviceImagePtr extreme_in_bands(Stream& stream, const TilePass& pass, Extreme extreme);
+DeviceImagePtr extreme_in_swaths(Stream& stream, const TilePass& pass, Extreme extreme);
 
 }  // namespace cytomill::gpu

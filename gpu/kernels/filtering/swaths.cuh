@@ -1,9 +1,9 @@
 #pragma once
 
-// The kernel for short filters on grey u8 images. A thread walks down a band that is a few words
+// The kernel for short filters on grey u8 images. A thread walks down a swath that is a few words
 // wide, and keeps the rows that it has seen in registers, so there is no shared memory and no wait.
 //
-// A Filter has the constants kRadius, kWords and kRows, and operator()(band).
+// A Filter has the constants kRadius, kWords and kRows, and operator()(swath).
 
 #include <cstdint>
 
@@ -14,40 +14,40 @@
 namespace cytomill::gpu {
 
 inline constexpr int kWordPixels = 4;
-inline constexpr int kMaxBandRadius = 7;
+inline constexpr int kMaxSwathRadius = 7;
 
 // Rows are reflected only once, so the image must be higher than the radius.
-inline bool suits_bands(const Shape& shape) {
-  return shape.type == Type::kU8 && shape.channels == 1 && shape.height > kMaxBandRadius;
+inline bool suits_swaths(const Shape& shape) {
+  return shape.type == Type::kU8 && shape.channels == 1 && shape.height > kMaxSwathRadius;
 }
 
-inline bool suits_bands(const TilePass& pass) {
-  return suits_bands(pass.input.shape) && pass.result == pass.input.shape &&
-         pass.before.count == 0 && pass.after.count == 0 && pass.radius <= kMaxBandRadius;
+inline bool suits_swaths(const TilePass& pass) {
+  return suits_swaths(pass.input.shape) && pass.result == pass.input.shape &&
+         pass.before.count == 0 && pass.after.count == 0 && pass.radius <= kMaxSwathRadius;
 }
 
-// One row of a band, and its margins. Places count from the band's first pixel, and must be known
+// One row of a swath, and its halos. Places count from the swath's first pixel, and must be known
 // when compiling.
-template <int kWords, int kMargin>
-struct BandRow {
-  std::uint32_t words[kWords + 2 * kMargin];
+template <int kWords, int kHalo>
+struct SwathRow {
+  std::uint32_t words[kWords + 2 * kHalo];
 
-  [[nodiscard]] __device__ std::uint32_t word(int index) const { return words[kMargin + index]; }
+  [[nodiscard]] __device__ std::uint32_t word(int index) const { return words[kHalo + index]; }
 
   [[nodiscard]] __device__ int operator[](int place) const {
-    const int byte = place + kMargin * kWordPixels;
+    const int byte = place + kHalo * kWordPixels;
     return static_cast<int>(__byte_perm(words[byte / 4], 0, 0x4440 + byte % 4));
   }
 
   // The pixel plus 2^15, which takes one instruction, where converting it would be slow.
   [[nodiscard]] __device__ float raised(int place) const {
-    const int byte = place + kMargin * kWordPixels;
+    const int byte = place + kHalo * kWordPixels;
     return __uint_as_float(__byte_perm(words[byte / 4], 0x47000000, 0x7404 + 16 * (byte % 4)));
   }
 
   // The pixels at `place` and two further on, in the high bytes of a word's halves.
   [[nodiscard]] __device__ std::uint32_t pair(int place) const {
-    const int byte = place + kMargin * kWordPixels;
+    const int byte = place + kHalo * kWordPixels;
     return __byte_perm(words[byte / 4], words[(byte + 2) / 4], 0x2200 + 0x1111 * (byte % 4));
   }
 };
@@ -59,22 +59,22 @@ __device__ inline std::uint32_t pack_bytes(const std::uint32_t (&pixels)[kWordPi
 }
 
 template <class Filter, bool kIsAtSide>
-class Band {
+class Swath {
  public:
   static constexpr int kWords = Filter::kWords;
-  static constexpr int kMargin = (Filter::kRadius + kWordPixels - 1) / kWordPixels;
-  using Row = BandRow<kWords, kMargin>;
+  static constexpr int kHalo = (Filter::kRadius + kWordPixels - 1) / kWordPixels;
+  using Row = SwathRow<kWords, kHalo>;
 
   Rows<const std::uint32_t> image;
-  int column;  // Counted in bands.
+  int column;  // Counted in swaths.
   int top;
 
-  __device__ Band(Rows<const std::uint32_t> words, Border border, int band_column, int first_row)
-      : image(words), column(band_column), top(first_row), border_(border) {
+  __device__ Swath(Rows<const std::uint32_t> words, Border border, int swath_column, int first_row)
+      : image(words), column(swath_column), top(first_row), border_(border) {
     if constexpr (kIsAtSide) {
 #pragma unroll
-      for (int i = 0; i < kWords + 2 * kMargin; ++i) {
-        sources_[i] = source_of((column * kWords - kMargin + i) * kWordPixels);
+      for (int i = 0; i < kWords + 2 * kHalo; ++i) {
+        sources_[i] = source_of((column * kWords - kHalo + i) * kWordPixels);
       }
     }
   }
@@ -87,18 +87,18 @@ class Band {
     Row result;
     if constexpr (kIsAtSide) {
 #pragma unroll
-      for (int i = 0; i < kWords + 2 * kMargin; ++i) {
+      for (int i = 0; i < kWords + 2 * kHalo; ++i) {
         const Source& source = sources_[i];
         result.words[i] =
             __byte_perm(__ldg(words + source.low), __ldg(words + source.high), source.selector);
       }
     } else {
       words += column * kWords;
-      load_own(words, &result.words[kMargin]);
+      load_own(words, &result.words[kHalo]);
 #pragma unroll
-      for (int i = 0; i < kMargin; ++i) {
-        result.words[i] = __ldg(words - kMargin + i);
-        result.words[kMargin + kWords + i] = __ldg(words + kWords + i);
+      for (int i = 0; i < kHalo; ++i) {
+        result.words[i] = __ldg(words - kHalo + i);
+        result.words[kHalo + kWords + i] = __ldg(words + kWords + i);
       }
     }
     return result;
@@ -152,43 +152,44 @@ class Band {
   }
 
   Border border_;
-  Source sources_[kWords + 2 * kMargin]{};
+  Source sources_[kWords + 2 * kHalo]{};
 };
 
 template <class Filter>
-__global__ void filter_bands(Grid grid, Rows<const std::uint32_t> image, Border border,
-                             const __grid_constant__ Filter filter) {
+__global__ void filter_swaths(Grid grid, Rows<const std::uint32_t> image, Border border,
+                              const __grid_constant__ Filter filter) {
   int column = 0;
   int row = 0;
   if (!grid.locate(column, row)) return;
-  constexpr int kMargin = Band<Filter, false>::kMargin;
-  const bool is_at_side = column * Filter::kWords < kMargin ||
-                          ((column + 1) * Filter::kWords + kMargin) * kWordPixels > image.width;
+  constexpr int kHalo = Swath<Filter, false>::kHalo;
+  const bool is_at_side = column * Filter::kWords < kHalo ||
+                          ((column + 1) * Filter::kWords + kHalo) * kWordPixels > image.width;
   // The way for the sides is right anywhere, and a warp should not have to take both.
   if (__any_sync(__activemask(), is_at_side ? 1 : 0) != 0) {
-    filter(Band<Filter, true>(image, border, column, row * Filter::kRows));
+    filter(Swath<Filter, true>(image, border, column, row * Filter::kRows));
   } else {
-    filter(Band<Filter, false>(image, border, column, row * Filter::kRows));
+    filter(Swath<Filter, false>(image, border, column, row * Filter::kRows));
   }
 }
 
-// The bands cover `width` pixels, which may be more than the image has.
+// The swaths cover `width` pixels, which may be more than the image has.
 template <class Filter>
-void launch_bands(const Stream& stream, const DeviceImage& image, int width, Border border,
-                  const Filter& filter) {
-  // A band takes many registers, so small blocks fill a multiprocessor better, and end more evenly.
+void launch_swaths(const Stream& stream, const DeviceImage& image, int width, Border border,
+                   const Filter& filter) {
+  // A swath takes many registers, so small blocks fill a multiprocessor better, and end more
+  // evenly.
   constexpr int kThreads = 64;
   const Grid grid(divide_up(width, Filter::kWords * kWordPixels),
                   divide_up(image.shape.height, Filter::kRows), kThreads);
-  launch(stream, filter_bands<Filter>, grid, image.rows<const std::uint32_t>(), border, filter);
+  launch(stream, filter_swaths<Filter>, grid, image.rows<const std::uint32_t>(), border, filter);
 }
 
 // For a filter whose `result` is an image like its input.
 template <class Filter>
-DeviceImagePtr run_bands(Stream& stream, const DeviceImage& image, Border border, Filter filter) {
+DeviceImagePtr run_swaths(Stream& stream, const DeviceImage& image, Border border, Filter filter) {
   DeviceImagePtr result = stream.allocate(image.shape);
   filter.result = result->rows<Pack<std::uint32_t, Filter::kWords>>();
-  launch_bands(stream, image, image.shape.width, border, filter);
+  launch_swaths(stream, image, image.shape.width, border, filter);
   return result;
 }
 

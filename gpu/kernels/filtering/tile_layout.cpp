@@ -15,12 +15,12 @@ TileLayout direct_layout(const Shape& result) {
   return {.rows = kMostRows, .result_pitch = kTileWidth * pixel_bytes(result)};
 }
 
-TileLayout staged_layout(const Shape& input, const Shape& result, int radius) {
-  if (radius > kMaxStagedRadius) return {};
+TileLayout shared_layout(const Shape& input, const Shape& result, int radius) {
+  if (radius > kMaxSharedRadius) return {};
   TileLayout layout = direct_layout(result);
-  // The margin is filled four pixels or 16 bytes at a time.
-  layout.margin_bytes = round_up(round_up(radius, 4) * pixel_bytes(input), 16);
-  layout.input_pitch = kTileWidth * pixel_bytes(input) + 2 * layout.margin_bytes;
+  // The halo is filled four pixels or 16 bytes at a time.
+  layout.halo_bytes = round_up(round_up(radius, 4) * pixel_bytes(input), 16);
+  layout.input_pitch = kTileWidth * pixel_bytes(input) + 2 * layout.halo_bytes;
   for (; layout.rows > 0; layout.rows -= kStripRows) {
     layout.input_bytes = (layout.rows + 2 * radius) * layout.input_pitch;
     if (layout.shared_bytes() <= kSharedBytes) break;

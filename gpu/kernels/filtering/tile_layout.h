@@ -12,13 +12,13 @@ inline constexpr int kTileWidth =
     128;  // In pixels, as a mask's stride is, so every word is written.
 inline constexpr int kTileThreads = 256;
 inline constexpr int kStripRows = 8;
-inline constexpr int kMaxStagedRadius = 8;
+inline constexpr int kMaxSharedRadius = 8;
 // What every GPU gives a block without being asked.
 inline constexpr std::size_t kSharedBytes = std::size_t{48} * 1024;
 
 struct TileLayout {
-  int rows = 0;          // A multiple of kStripRows. 0 if not even one strip fits.
-  int margin_bytes = 0;  // On each side of an input row.
+  int rows = 0;        // A multiple of kStripRows. 0 if not even one strip fits.
+  int halo_bytes = 0;  // On each side of an input row.
   int input_pitch = 0;
   int input_bytes = 0;  // 0 if the input is not staged.
   int result_pitch = 0;
@@ -29,10 +29,10 @@ struct TileLayout {
 // For a filter that reads global memory itself.
 TileLayout direct_layout(const Shape& result);
 // For one that reads `radius` pixels around a tile from shared memory.
-TileLayout staged_layout(const Shape& input, const Shape& result, int radius);
+TileLayout shared_layout(const Shape& input, const Shape& result, int radius);
 
-inline bool can_stage(const Shape& input, const Shape& result, int radius) {
-  return staged_layout(input, result, radius).rows > 0;
+inline bool fits_shared_memory(const Shape& input, const Shape& result, int radius) {
+  return shared_layout(input, result, radius).rows > 0;
 }
 
 // A tile holds a mask's pixels as u8.

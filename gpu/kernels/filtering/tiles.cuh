@@ -2,7 +2,7 @@
 
 // The kernel that every neighbourhood filter runs in. A block takes one tile through three phases:
 //
-//   load     the tile and its margin go to shared memory, through the point steps before the filter
+//   load     the tile and its halo go to shared memory, through the point steps before the filter
 //   filter   each thread computes strips, and puts them in shared memory
 //   store    the tile goes to the result, through the point steps after the filter
 //
@@ -19,7 +19,7 @@
 
 namespace cytomill::gpu {
 
-enum class Reads : std::uint8_t { kStaged, kDirect, kEither };
+enum class Reads : std::uint8_t { kShared, kDirect, kEither };
 
 struct Strip {
   std::byte* first;
@@ -59,11 +59,11 @@ class Tile {
   template <class Sample>
   __device__ void load() const {
     const int radius = job_.radius;
-    const int margin = (radius + kQuad - 1) / kQuad * kQuad;
-    const Region area{region_.left - margin, region_.top - radius, kTileWidth + 2 * margin,
+    const int halo = (radius + kQuad - 1) / kQuad * kQuad;
+    const Region area{region_.left - halo, region_.top - radius, kTileWidth + 2 * halo,
                       strips() * kStripRows + 2 * radius, job_.border};
     if (job_.before.count > 0 || job_.input.type != job_.input_type) {
-      map_region(job_.before, job_.input, staged(), area);
+      map_region(job_.before, job_.input, shared_input(), area);
     } else {
       copy_in(area, region_.left * job_.channels * static_cast<int>(sizeof(Sample)));
     }
@@ -74,7 +74,7 @@ class Tile {
     }
   }
 
-  template <bool kStaged, class Filter, class Sample = typename Filter::Input>
+  template <bool kShared, class Filter, class Sample = typename Filter::Input>
   __device__ void compute(const Filter& filter) const {
     const int channels = job_.channels;
     const int columns = lesser(kTileWidth, job_.output.width - region_.left) * channels;
@@ -88,8 +88,8 @@ class Tile {
       if (column >= columns) continue;
       const Strip strip{shared_ + job_.layout.input_bytes + row * pitch, pitch, column,
                         region_.left * channels + column, region_.top + row};
-      if constexpr (kStaged) {
-        filter(StagedWindow<Sample>{staged().row<Sample>(strip.top) + column,
+      if constexpr (kShared) {
+        filter(SharedWindow<Sample>{shared_input().row<Sample>(strip.top) + column,
                                     job_.layout.input_pitch / static_cast<int>(sizeof(Sample)),
                                     channels},
                strip);
@@ -132,14 +132,14 @@ class Tile {
             job_.channels};
   }
 
-  [[nodiscard]] __device__ Raster staged() const {
-    return in_shared(job_.layout.margin_bytes, job_.layout.input_pitch, region_.top - job_.radius,
+  [[nodiscard]] __device__ Raster shared_input() const {
+    return in_shared(job_.layout.halo_bytes, job_.layout.input_pitch, region_.top - job_.radius,
                      job_.input_type);
   }
 
   __device__ void copy_in(const Region& area, int left_bytes) const {
     const int vectors = job_.layout.input_pitch / kVectorBytes;
-    const int start = (left_bytes - job_.layout.margin_bytes) / kVectorBytes;
+    const int start = (left_bytes - job_.layout.halo_bytes) / kVectorBytes;
     for (int item = static_cast<int>(threadIdx.x); item < vectors * area.height;
          item += kTileThreads) {
       const int index = start + item % vectors;
@@ -159,7 +159,7 @@ class Tile {
       const int place = item % (2 * radius) - radius;
       const int x = place < 0 ? place : width + place;
       if (x < region_.left - radius || x >= region_.left + kTileWidth + radius) continue;
-      auto* row = staged().row<Sample>(area.top + item / (2 * radius));
+      auto* row = shared_input().row<Sample>(area.top + item / (2 * radius));
       const int source = fold(x, width, job_.border);
       for (int channel = 0; channel < job_.channels; ++channel) {
         row[(x - region_.left) * job_.channels + channel] =
@@ -184,7 +184,7 @@ __global__ void __launch_bounds__(kTileThreads, 4)
       tile.compute<true>(filter);
     }
   }
-  if constexpr (Filter::kReads != Reads::kStaged) {
+  if constexpr (Filter::kReads != Reads::kShared) {
     if (job.layout.input_bytes == 0) tile.compute<false>(filter);
   }
   tile.store();
@@ -202,10 +202,11 @@ template <class Filter>
 DeviceImagePtr run_filter(Stream& stream, const TilePass& pass, const Filter& filter) {
   const Shape read = as_samples(pass.before.result_for(pass.input.shape));
   const Shape computed = as_samples(pass.result);
-  const bool staged = Filter::kReads != Reads::kDirect && can_stage(read, computed, pass.radius);
+  const bool shared_input =
+      Filter::kReads != Reads::kDirect && fits_shared_memory(read, computed, pass.radius);
   const TileLayout layout =
-      staged ? staged_layout(read, computed, pass.radius) : direct_layout(computed);
-  const DeviceImagePtr unpacked = !staged && pass.input.shape.type == Type::kMask
+      shared_input ? shared_layout(read, computed, pass.radius) : direct_layout(computed);
+  const DeviceImagePtr unpacked = !shared_input && pass.input.shape.type == Type::kMask
                                       ? map_pixels(stream, pass.input, {}, Type::kU8)
                                       : nullptr;
   DeviceImagePtr result = stream.allocate(pass.after.result_for(pass.result));
@@ -223,11 +224,12 @@ DeviceImagePtr run_filter(Stream& stream, const TilePass& pass, const Filter& fi
   // A filter that is too wide to stage may take seconds, so its tiles go in several launches.
   const std::size_t tiles = count_tiles(computed, layout.rows);
   const double side = 2.0 * pass.radius + 1;
-  const double tile_work = staged ? 0 : side * side * kTileWidth * layout.rows * computed.channels;
+  const double tile_work =
+      shared_input ? 0 : side * side * kTileWidth * layout.rows * computed.channels;
   const std::size_t at_once = tiles_at_once(stream, tiles, tile_work);
   for (; job.first_tile < tiles; job.first_tile += at_once) {
     const std::size_t count = std::min(at_once, tiles - job.first_tile);
-    if (!staged) stream.pace(tile_work * static_cast<double>(count));
+    if (!shared_input) stream.pace(tile_work * static_cast<double>(count));
     launch_with_shared(stream, filter_tiles<Filter>, count, kTileThreads, layout.shared_bytes(),
                        job, filter);
   }

@@ -10,9 +10,9 @@
 
 namespace cytomill::gpu {
 
-// On a tile in shared memory, whose margin already holds the border.
+// On a tile in shared memory, whose halo already holds the border.
 template <class Sample>
-struct StagedWindow {
+struct SharedWindow {
   const Sample* origin;
   int pitch;
   int channels;

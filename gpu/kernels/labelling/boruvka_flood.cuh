@@ -33,71 +33,72 @@ inline DeviceImagePtr heights_of(Stream& stream, const DeviceImage& image, bool 
   return keys;
 }
 
-inline LabelView mask_of(const Call& call) {
-  const DeviceImage* mask = call.operand("mask");
-  return mask != nullptr ? mask->labels()
-                         : LabelView::everywhere(call.input.shape.width, call.input.shape.height);
+inline LabelView mask_of(const StepContext& context) {
+  const DeviceImage* mask = context.operand("mask");
+  return mask != nullptr
+             ? mask->labels()
+             : LabelView::everywhere(context.input.shape.width, context.input.shape.height);
 }
 
 // A pass's height, and then the basin beyond it.
-using Pass = std::uint64_t;
+using Saddle = std::uint64_t;
 
-inline constexpr Pass kNoPass = ~Pass{0};
+inline constexpr Saddle kNoSaddle = ~Saddle{0};
 
 // The pixel with the index i is the node i + 1. A Rule has:
 //
 //   kConnectivity
 //   is_source(point)            whether the pixel starts as ground
-//   survey(point, basin)        called for each pixel of a basin, before it spills
+//   inspect(point, basin)        called for each pixel of a basin, before it spills
 //   spill(point, basin, pass)   likewise, as it spills. Returns what the basin joins, or itself.
 template <class Rule>
-struct Basins {
+struct BoruvkaFlood {
   Rule rule;
   LabelView mask;
   Heights heights;
   UnionFind sets;
-  Node* basins;  // Each node's root at the start of the round. Outside the mask, the ground.
-  Pass* passes;  // By basin.
+  Node* basins;     // Each node's root at the start of the round. Outside the mask, the ground.
+  Saddle* saddles;  // By basin.
   std::uint32_t* last_busy_round;
 
-  __device__ void operator()(const Team& team) const {
+  __device__ void operator()(const CooperativeGrid& threads) const {
     const Node end = heights.width * heights.height + 1;
-    team.share(1, end, [&](Node node) {
+    threads.share(1, end, [&](Node node) {
       const Point p = heights.point_of(node - 1);
-      sets.parents[node] = basins[node] = mask[p] == 0 || rule.is_source(p) ? kGround : node;
-      passes[node] = kNoPass;
+      sets.parents[node] = basins[node] = mask[p] == 0 || rule.is_source(p) ? kSpecialRoot : node;
+      saddles[node] = kNoSaddle;
     });
     for (std::uint32_t round = 1;; ++round) {
-      team.share(1, end, [&](Node node) { find_pass(node); });
-      team.share(1, end, [&](Node node) { spill(node, round); });
+      threads.share(1, end, [&](Node node) { find_pass(node); });
+      threads.share(1, end, [&](Node node) { spill(node, round); });
       if (*last_busy_round != round) return;
-      team.share(1, end, [&](Node node) {
-        if (basins[node] == kGround) return;
+      threads.share(1, end, [&](Node node) {
+        if (basins[node] == kSpecialRoot) return;
         basins[node] = sets.root(basins[node]);
-        passes[node] = kNoPass;
+        saddles[node] = kNoSaddle;
       });
     }
   }
 
   __device__ void find_pass(Node node) const {
     const Node own = basins[node];
-    if (own == kGround) return;
+    if (own == kSpecialRoot) return;
     const Point p = heights.point_of(node - 1);
-    rule.survey(p, own);
-    Pass lowest = kNoPass;
+    rule.inspect(p, own);
+    Saddle lowest = kNoSaddle;
     for (int side = 0; side < Rule::kConnectivity; ++side) {
       const Point q = beside(p, side);
       const Node other = mask[q] != 0 ? basins[heights.index_of(q) + 1] : own;
       if (other != own)
-        lowest = lesser(lowest, Pass{greater(heights[p], heights[q])} << 32 | other);
+        lowest = lesser(lowest, Saddle{greater(heights[p], heights[q])} << 32 | other);
     }
-    if (lowest != kNoPass) atomic_lower(passes[own], lowest);
+    if (lowest != kNoSaddle) atomic_lower(saddles[own], lowest);
   }
 
   __device__ void spill(Node node, std::uint32_t round) const {
     const Node own = basins[node];
-    if (own == kGround) return;
-    const Node joined = rule.spill(heights.point_of(node - 1), own, passes[own]);
+    if (own == kSpecialRoot) return;
+    const Node joined = rule.spill(heights.point_of(node - 1), own, saddles[own]);
     if (node != own || joined == own) return;
     sets.unite(own, joined);
     atomic_raise(*last_busy_round, round);
@@ -106,21 +107,21 @@ struct Basins {
 
 // Returns the basins, by node: the ground for every pixel that reached it.
 template <class Rule>
-DeviceBuffer flood_basins(Stream& stream, const LabelView& mask, const Heights& heights,
-                          const Rule& rule) {
+DeviceBuffer boruvka_flood(Stream& stream, const LabelView& mask, const Heights& heights,
+                           const Rule& rule) {
   const std::size_t nodes = static_cast<std::size_t>(heights.width) * heights.height + 1;
   DeviceBuffer basins = stream.allocate(nodes * sizeof(Node));
   const DeviceBuffer parents = stream.allocate(nodes * sizeof(Node));
-  const DeviceBuffer passes = stream.allocate(nodes * sizeof(Pass));
+  const DeviceBuffer saddles = stream.allocate(nodes * sizeof(Saddle));
   const DeviceBuffer round = stream.allocate_zeros(sizeof(std::uint32_t));
-  run_team(stream, nodes,
-           Basins<Rule>{rule,
-                        mask,
-                        heights,
-                        {parents.as<Node>()},
-                        basins.as<Node>(),
-                        passes.as<Pass>(),
-                        round.as<std::uint32_t>()});
+  launch_cooperative(stream, nodes,
+                     BoruvkaFlood<Rule>{rule,
+                                        mask,
+                                        heights,
+                                        {parents.as<Node>()},
+                                        basins.as<Node>(),
+                                        saddles.as<Saddle>(),
+                                        round.as<std::uint32_t>()});
   return basins;
 }
 

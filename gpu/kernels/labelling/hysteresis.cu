@@ -20,7 +20,7 @@ void find_connected(Stream& stream, MaskRows mask, int connectivity, const Seeds
     const Word word = word_at(forest.mask, at);
     std::uint32_t kept = 0;
     for (std::uint32_t rest = word.bits; rest != 0; rest ^= first_run(rest)) {
-      if (forest.sets.final_root(word.node(rest)) == kGround) kept |= first_run(rest);
+      if (forest.sets.final_root(word.node(rest)) == kSpecialRoot) kept |= first_run(rest);
     }
     if (word.bits != 0) take(at, kept);
   });

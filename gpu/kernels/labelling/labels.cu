@@ -92,14 +92,14 @@ Label room_for_objects(Stream& stream, const DeviceImage& labels) {
                                                        : highest_label(stream, labels);
 }
 
-StageResult counted(const Call& call, DeviceImagePtr labels) {
+StageResult counted(const StepContext& context, DeviceImagePtr labels) {
   const LazyValue count = labels->object_count;
-  return {std::move(labels), {{call.step.value_name("count"), count}}};
+  return {std::move(labels), {{context.step.value_name("count"), count}}};
 }
 
-StageResult label(const Call& call) {
-  const int connectivity = std::stoi(call.step.arguments.word("connectivity"));
-  return counted(call, label_components(call.stream, call.input, connectivity));
+StageResult label(const StepContext& context) {
+  const int connectivity = std::stoi(context.step.arguments.word("connectivity"));
+  return counted(context, label_components(context.stream, context.input, connectivity));
 }
 
 }  // namespace cytomill::gpu

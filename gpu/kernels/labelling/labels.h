@@ -22,6 +22,6 @@ Label highest_label(Stream& stream, const DeviceImage& labels);
 Label room_for_objects(Stream& stream, const DeviceImage& labels);
 
 // The step's result, with its value `count`.
-StageResult counted(const Call& call, DeviceImagePtr labels);
+StageResult counted(const StepContext& context, DeviceImagePtr labels);
 
 }  // namespace cytomill::gpu

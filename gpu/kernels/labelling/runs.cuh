@@ -95,7 +95,8 @@ class RunTile {
     };
     bits_[threadIdx.x] = bits;
     for (std::uint32_t rest = bits; rest != 0; rest ^= first_run(rest)) {
-      links_[slot(word.node(rest))] = (first_run(rest) & seeded) != 0 ? kGround : word.node(rest);
+      links_[slot(word.node(rest))] =
+          (first_run(rest) & seeded) != 0 ? kSpecialRoot : word.node(rest);
     }
     __syncthreads();
 
@@ -134,7 +135,7 @@ class RunTile {
 
   template <class Link>
   [[nodiscard]] __device__ static Node end_of_path(const Link* links, Node node) {
-    for (Node last = kGround; node != last && node != kGround;) {
+    for (Node last = kSpecialRoot; node != last && node != kSpecialRoot;) {
       last = node;
       node = links[slot(node)];
     }
@@ -167,7 +168,7 @@ __global__ void __launch_bounds__(kTileWords) join_in_tiles(RunForest forest, Se
   const auto in_mask = [&](Node node) {
     const Node word = (node - 1) / kMostRunsInWord;
     const Node index = (top + word / kTileColumns) * columns + left + word % kTileColumns;
-    return node == kGround ? kGround : node + (index - word) * kMostRunsInWord;
+    return node == kSpecialRoot ? kSpecialRoot : node + (index - word) * kMostRunsInWord;
   };
   const Point at{static_cast<int>(left + threadIdx.x % kTileColumns),
                  static_cast<int>(top + threadIdx.x / kTileColumns)};

@@ -7,7 +7,7 @@ namespace cytomill::gpu {
 using Node = std::uint32_t;
 
 // Always a root, and never looked up. Each user gives it a meaning.
-inline constexpr Node kGround = 0;
+inline constexpr Node kSpecialRoot = 0;
 
 // Disjoint sets that many threads join at once. A union keeps the lower root, so each set's root is
 // its lowest node, whatever the order in which threads ran.
@@ -22,14 +22,14 @@ struct DisjointSets {
     const auto parent_of = [&](Node child) -> volatile Node& {
       return parents[child];
     };
-    while (node != kGround) {
+    while (node != kSpecialRoot) {
       const Node parent = parent_of(node);
-      if (parent == node || parent == kGround) return parent;
+      if (parent == node || parent == kSpecialRoot) return parent;
       const Node grandparent = parent_of(parent);
       if (grandparent != parent) parent_of(node) = grandparent;
       node = grandparent;
     }
-    return kGround;
+    return kSpecialRoot;
   }
 
   // Once no thread unites any more. Many threads look up the same few roots, and a short path can
@@ -38,7 +38,7 @@ struct DisjointSets {
     constexpr int kShortPath = 6;
     for (int i = 0; i < kShortPath; ++i) {
       const Node parent = parents[node];
-      if (parent == node || parent == kGround) return parent;
+      if (parent == node || parent == kSpecialRoot) return parent;
       node = parent;
     }
     return root(node);

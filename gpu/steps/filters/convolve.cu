@@ -61,12 +61,12 @@ struct Convolve {
 template <int kSide>
 struct ConvolveWholes {
   using Input = std::uint8_t;
-  static constexpr Reads kReads = Reads::kStaged;
+  static constexpr Reads kReads = Reads::kShared;
 
   int weights[kSide][kSide];
   Storing<Input> store;
 
-  __device__ void operator()(const StagedWindow<Input>& at, const Strip& strip) const {
+  __device__ void operator()(const SharedWindow<Input>& at, const Strip& strip) const {
     int sums[kStripRows] = {};
 #pragma unroll
     for (int j = 0; j < kSide + kStripRows - 1; ++j) {
@@ -85,14 +85,14 @@ struct ConvolveWholes {
 };
 
 template <int kSide>
-DeviceImagePtr convolve_wholes(const Call& call, const Convolution& kernel) {
-  ConvolveWholes<kSide> filter{{}, {kernel.divisor, call.step.shape.type == Type::kF32}};
+DeviceImagePtr convolve_wholes(const StepContext& context, const Convolution& kernel) {
+  ConvolveWholes<kSide> filter{{}, {kernel.divisor, context.step.shape.type == Type::kF32}};
   for (int i = 0; i < kernel.rows * kernel.columns; ++i) {
     filter.weights[i / kernel.columns + (kSide - kernel.rows) / 2]
                   [i % kernel.columns + (kSide - kernel.columns) / 2] =
         static_cast<int>(kernel.weights[i]);
   }
-  return run_filter(call.stream, whole_pass(call, kSide / 2, Border::kReflect), filter);
+  return run_filter(context.stream, whole_pass(context, kSide / 2, Border::kReflect), filter);
 }
 
 bool has_small_wholes(const Convolution& kernel) {
@@ -103,21 +103,21 @@ bool has_small_wholes(const Convolution& kernel) {
 
 }  // namespace
 
-StageResult convolve(const Call& call) {
-  const Convolution kernel = convolution(call.step.arguments);
+StageResult convolve(const StepContext& context) {
+  const Convolution kernel = convolution(context.step.arguments);
   const int radius = std::max(kernel.rows, kernel.columns) / 2;
-  if (call.step.input_shape().type == Type::kU8 && has_small_wholes(kernel)) {
-    if (radius == 1) return {convolve_wholes<3>(call, kernel)};
-    if (radius == 2) return {convolve_wholes<5>(call, kernel)};
-    if (radius == 3) return {convolve_wholes<7>(call, kernel)};
+  if (context.step.input_shape().type == Type::kU8 && has_small_wholes(kernel)) {
+    if (radius == 1) return {convolve_wholes<3>(context, kernel)};
+    if (radius == 2) return {convolve_wholes<5>(context, kernel)};
+    if (radius == 3) return {convolve_wholes<7>(context, kernel)};
   }
-  const DeviceBuffer weights = call.stream.upload(std::as_bytes(std::span(kernel.weights)));
-  return {with_sample_type(call.step.input_shape().type, [&]<class Sample>(Sample) {
-    return run_filter(call.stream, whole_pass(call, radius, Border::kReflect),
+  const DeviceBuffer weights = context.stream.upload(std::as_bytes(std::span(kernel.weights)));
+  return {with_sample_type(context.step.input_shape().type, [&]<class Sample>(Sample) {
+    return run_filter(context.stream, whole_pass(context, radius, Border::kReflect),
                       Convolve<Sample>{weights.as<double>(),
                                        kernel.rows,
                                        kernel.columns,
-                                       {kernel.divisor, call.step.shape.type == Type::kF32}});
+                                       {kernel.divisor, context.step.shape.type == Type::kF32}});
   })};
 }
 

@@ -150,17 +150,17 @@ struct SmoothColumns {
 template <class Sample, class Math = Smoothing<Sample>>
 struct Smooth {
   using Input = Sample;
-  static constexpr Reads kReads = Reads::kStaged;
+  static constexpr Reads kReads = Reads::kShared;
 
-  Taps<Sample, kMaxStagedRadius> taps;
+  Taps<Sample, kMaxSharedRadius> taps;
 
-  __device__ void operator()(const StagedWindow<Sample>& at, const Strip& strip) const {
-    run<kMaxStagedRadius>(at, strip);
+  __device__ void operator()(const SharedWindow<Sample>& at, const Strip& strip) const {
+    run<kMaxSharedRadius>(at, strip);
   }
 
   // Each radius gets its own unrolled code.
   template <int kRadius>
-  __device__ void run(const StagedWindow<Sample>& at, const Strip& strip) const {
+  __device__ void run(const SharedWindow<Sample>& at, const Strip& strip) const {
     using Sum = typename Math::Sum;
     if constexpr (kRadius > 0) {
       if (taps.reach < kRadius) {
@@ -182,32 +182,33 @@ struct Smooth {
 };
 
 template <class Sample>
-DeviceImagePtr smooth(const Call& call) {
+DeviceImagePtr smooth(const StepContext& context) {
   using Partial = typename Smoothing<Sample>::Partial;
-  const auto weights = gaussian_taps<Sample>(call.step.arguments);
+  const auto weights = gaussian_taps<Sample>(context.step.arguments);
   const int radius = static_cast<int>(weights.size() / 2);
-  const Shape& shape = call.step.shape;
-  const TilePass pass = whole_pass(call, radius, Border::kReflect);
+  const Shape& shape = context.step.shape;
+  const TilePass pass = whole_pass(context, radius, Border::kReflect);
   if constexpr (std::is_same_v<Sample, std::uint8_t>) {
-    if (DeviceImagePtr result = smooth_in_bands(call.stream, pass, weights)) return result;
+    if (DeviceImagePtr result = smooth_in_swaths(context.stream, pass, weights)) return result;
   }
-  if (can_stage(shape, shape, radius)) {
-    return run_filter(call.stream, pass, Smooth<Sample>{Taps<Sample, kMaxStagedRadius>(weights)});
+  if (fits_shared_memory(shape, shape, radius)) {
+    return run_filter(context.stream, pass,
+                      Smooth<Sample>{Taps<Sample, kMaxSharedRadius>(weights)});
   }
-  const DeviceImagePtr partial = call.stream.allocate(shape.with(kTypeOf<Partial>));
-  launch(call.stream, smooth_rows<Sample>,
+  const DeviceImagePtr partial = context.stream.allocate(shape.with(kTypeOf<Partial>));
+  launch(context.stream, smooth_rows<Sample>,
          Grid(divide_up(shape.width, kStripRows) * shape.channels, shape.height),
-         call.input.rows<const Sample>(), shape.channels,
+         context.input.rows<const Sample>(), shape.channels,
          LongTaps<Sample>(weights, round_up(radius, kGroup) - radius), partial->rows<Partial>());
-  return run_filter(call.stream, {*partial, {}, radius, Border::kReflect, shape, call.after},
+  return run_filter(context.stream, {*partial, {}, radius, Border::kReflect, shape, context.after},
                     SmoothColumns<Sample>{LongTaps<Sample>(weights)});
 }
 
 }  // namespace
 
-StageResult gaussian(const Call& call) {
-  return {with_sample_type(call.step.shape.type,
-                           [&]<class Sample>(Sample) { return smooth<Sample>(call); })};
+StageResult gaussian(const StepContext& context) {
+  return {with_sample_type(context.step.shape.type,
+                           [&]<class Sample>(Sample) { return smooth<Sample>(context); })};
 }
 
 }  // namespace cytomill::gpu

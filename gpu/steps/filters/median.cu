@@ -34,18 +34,18 @@ __device__ T select_median(T (&held)[kRoom], const Read& read) {
 template <class Sample>
 struct Median {
   using Input = Sample;
-  static constexpr Reads kReads = Reads::kStaged;
+  static constexpr Reads kReads = Reads::kShared;
 
   int radius;
 
-  __device__ void operator()(const StagedWindow<Sample>& at, const Strip& strip) const {
+  __device__ void operator()(const SharedWindow<Sample>& at, const Strip& strip) const {
     if (radius == 1) run<1>(at, strip);
     if (radius == 2) run<2>(at, strip);
     if (radius == 3) run<3>(at, strip);
   }
 
   template <int kRadius>
-  __device__ static void run(const StagedWindow<Sample>& at, const Strip& strip) {
+  __device__ static void run(const SharedWindow<Sample>& at, const Strip& strip) {
     using Register = std::conditional_t<std::is_floating_point_v<Sample>, float, int>;
     constexpr int kSide = 2 * kRadius + 1;
     constexpr int kHeld = kSide * kSide / 2 + 2;
@@ -65,10 +65,10 @@ struct Median {
 
 }  // namespace
 
-StageResult median(const Call& call) {
-  const int radius = call.step.arguments.integer("radius");
-  return {with_sample_type(as_samples(call.step.shape).type, [&]<class Sample>(Sample) {
-    return run_filter(call.stream, whole_pass(call, radius, Border::kReplicate),
+StageResult median(const StepContext& context) {
+  const int radius = context.step.arguments.integer("radius");
+  return {with_sample_type(as_samples(context.step.shape).type, [&]<class Sample>(Sample) {
+    return run_filter(context.stream, whole_pass(context, radius, Border::kReplicate),
                       Median<Sample>{radius});
   })};
 }

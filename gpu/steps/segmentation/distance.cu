@@ -169,9 +169,9 @@ void find_depths(Stream& stream, const DeviceImage& labels, ShapeSums* shapes) {
   find_distances(stream, labels, RaiseDepth{labels.labels(), shapes});
 }
 
-StageResult distance(const Call& call) {
-  DeviceImagePtr result = call.stream.allocate(call.step.shape);
-  find_distances(call.stream, call.input, StoreDistance{result->rows<float>()});
+StageResult distance(const StepContext& context) {
+  DeviceImagePtr result = context.stream.allocate(context.step.shape);
+  find_distances(context.stream, context.input, StoreDistance{result->rows<float>()});
   return {std::move(result)};
 }
 

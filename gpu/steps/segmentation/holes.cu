@@ -119,20 +119,21 @@ struct MaskOperations {
 
 }  // namespace
 
-StageResult fill_holes(const Call& call) {
-  return {std::make_unique<DeviceImage>(MaskOperations{call.stream}.fill_holes(call.input))};
+StageResult fill_holes(const StepContext& context) {
+  return {std::make_unique<DeviceImage>(MaskOperations{context.stream}.fill_holes(context.input))};
 }
 
-StageResult cutout(const Call& call) {
-  Stream& stream = call.stream;
+StageResult cutout(const StepContext& context) {
+  Stream& stream = context.stream;
   auto mask = std::make_unique<DeviceImage>(
-      cut_out(MaskOperations{stream}, call.input, call.step.arguments));
+      cut_out(MaskOperations{stream}, context.input, context.step.arguments));
   const MaskRows rows = mask->rows<Bits>();
   const DeviceBuffer memory = stream.allocate_zeros(sizeof(std::uint32_t));
   auto* area = memory.as<std::uint32_t>();
   each_point(stream, Grid(rows.stride, rows.height),
              [=] __device__(Point at) { atomic_add<std::uint32_t>(*area, __popc(rows[at])); });
-  return {std::move(mask), {{call.step.value_name("area"), stream.read_back<std::uint32_t>(area)}}};
+  return {std::move(mask),
+          {{context.step.value_name("area"), stream.read_back<std::uint32_t>(area)}}};
 }
 
 }  // namespace cytomill::gpu

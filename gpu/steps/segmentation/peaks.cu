@@ -19,35 +19,36 @@ struct FindPeaks {
 
   [[nodiscard]] __device__ static bool is_source(Point) { return false; }
 
-  __device__ void survey(Point p, Node basin) const { atomic_raise(tops[basin], ~depths[p]); }
+  __device__ void inspect(Point p, Node basin) const { atomic_raise(tops[basin], ~depths[p]); }
 
-  [[nodiscard]] __device__ Node spill(Point p, Node basin, Pass pass) const {
-    if (pass != kNoPass &&
-        !stands_out(tops[basin], ~static_cast<std::uint32_t>(pass >> 32), height)) {
-      return static_cast<Node>(pass);
+  [[nodiscard]] __device__ Node spill(Point p, Node basin, Saddle saddle) const {
+    if (saddle != kNoSaddle &&
+        !stands_out(tops[basin], ~static_cast<std::uint32_t>(saddle >> 32), height)) {
+      return static_cast<Node>(saddle);
     }
     if (~depths[p] == tops[basin]) atomic_set_bit(peaks[p.y], p.x);
-    return kGround;
+    return kSpecialRoot;
   }
 };
 
-DeviceImagePtr tops_that_stand_out(const Call& call, const Heights& depths) {
-  DeviceImagePtr peaks = call.stream.allocate_zeros(call.step.shape);
+DeviceImagePtr tops_that_stand_out(const StepContext& context, const Heights& depths) {
+  DeviceImagePtr peaks = context.stream.allocate_zeros(context.step.shape);
   const DeviceBuffer tops =
-      call.stream.allocate_zeros((call.step.shape.pixels() + 1) * sizeof(std::uint32_t));
-  flood_basins(call.stream, mask_of(call), depths,
-               FindPeaks{depths, call.step.arguments.number("height"), tops.as<std::uint32_t>(),
-                         peaks->rows<std::uint32_t>()});
+      context.stream.allocate_zeros((context.step.shape.pixels() + 1) * sizeof(std::uint32_t));
+  boruvka_flood(context.stream, mask_of(context), depths,
+                FindPeaks{depths, context.step.arguments.number("height"), tops.as<std::uint32_t>(),
+                          peaks->rows<std::uint32_t>()});
   return peaks;
 }
 
-DeviceImagePtr tops_within_disk(const Call& call, const Heights& depths) {
+DeviceImagePtr tops_within_disk(const StepContext& context, const Heights& depths) {
   const DeviceImagePtr keys = heights_of(
-      call.stream, *dilate_by_disk(call.stream, call.input, call.step.arguments.integer("radius")),
+      context.stream,
+      *dilate_by_disk(context.stream, context.input, context.step.arguments.integer("radius")),
       true);
   const Heights least = keys->rows<const std::uint32_t>();
-  const LabelView mask = mask_of(call);
-  return mask_where(call.stream, call.step.shape,
+  const LabelView mask = mask_of(context);
+  return mask_where(context.stream, context.step.shape,
                     [=] __device__(Point p) { return mask[p] != 0 && depths[p] == least[p]; });
 }
 
@@ -73,14 +74,15 @@ void give_each_part_a_peak(Stream& stream, const Heights& depths, const DeviceIm
 
 }  // namespace
 
-StageResult peaks(const Call& call) {
-  const DeviceImagePtr keys = heights_of(call.stream, call.input, true);
+StageResult peaks(const StepContext& context) {
+  const DeviceImagePtr keys = heights_of(context.stream, context.input, true);
   const Heights depths = keys->rows<const std::uint32_t>();
-  DeviceImagePtr result = call.step.arguments.has("radius") ? tops_within_disk(call, depths)
-                                                            : tops_that_stand_out(call, depths);
+  DeviceImagePtr result = context.step.arguments.has("radius")
+                              ? tops_within_disk(context, depths)
+                              : tops_that_stand_out(context, depths);
   // With no mask, the highest pixels are peaks already.
-  if (const DeviceImage* mask = call.operand("mask")) {
-    give_each_part_a_peak(call.stream, depths, *mask, *result);
+  if (const DeviceImage* mask = context.operand("mask")) {
+    give_each_part_a_peak(context.stream, depths, *mask, *result);
   }
   return {std::move(result)};
 }

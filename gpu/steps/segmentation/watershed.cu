@@ -20,27 +20,27 @@ struct FindLevels {
 
   [[nodiscard]] __device__ bool is_source(Point p) const { return markers[p] != 0; }
 
-  __device__ static void survey(Point, Node) {}
+  __device__ static void inspect(Point, Node) {}
 
-  [[nodiscard]] __device__ Node spill(Point p, Node basin, Pass pass) const {
-    if (pass == kNoPass) return basin;
-    levels[p] = greater(levels[p], static_cast<std::uint32_t>(pass >> 32));
-    return static_cast<Node>(pass);
+  [[nodiscard]] __device__ Node spill(Point p, Node basin, Saddle saddle) const {
+    if (saddle == kNoSaddle) return basin;
+    levels[p] = greater(levels[p], static_cast<std::uint32_t>(saddle >> 32));
+    return static_cast<Node>(saddle);
   }
 };
 
 // kUnknown where the flood does not get.
-DeviceImagePtr find_levels(const Call& call, const LabelView& markers) {
-  const bool invert = call.step.arguments.flag("invert");
-  const DeviceImagePtr heights = heights_of(call.stream, call.input, invert);
-  DeviceImagePtr result = heights_of(call.stream, call.input, invert);
+DeviceImagePtr find_levels(const StepContext& context, const LabelView& markers) {
+  const bool invert = context.step.arguments.flag("invert");
+  const DeviceImagePtr heights = heights_of(context.stream, context.input, invert);
+  DeviceImagePtr result = heights_of(context.stream, context.input, invert);
   const Rows<std::uint32_t> levels = result->rows<std::uint32_t>();
-  const LabelView mask = mask_of(call);
-  const DeviceBuffer memory = flood_basins(call.stream, mask, heights->rows<const std::uint32_t>(),
-                                           FindLevels{markers, levels});
+  const LabelView mask = mask_of(context);
+  const DeviceBuffer memory = boruvka_flood(
+      context.stream, mask, heights->rows<const std::uint32_t>(), FindLevels{markers, levels});
   const auto* basins = memory.as<Node>();
-  each_pixel(call.stream, result->shape, [=] __device__(Point p) {
-    if (mask[p] == 0 || basins[levels.index_of(p) + 1] != kGround) levels[p] = kUnknown;
+  each_pixel(context.stream, result->shape, [=] __device__(Point p) {
+    if (mask[p] == 0 || basins[levels.index_of(p) + 1] != kSpecialRoot) levels[p] = kUnknown;
   });
   return result;
 }
@@ -51,17 +51,17 @@ struct Plateaus {
   Rows<std::uint32_t> distances;
   Frontier frontier;
 
-  __device__ void operator()(const Team& team) const {
-    team.share(0, levels.width * levels.height, [&](std::uint32_t index) {
+  __device__ void operator()(const CooperativeGrid& threads) const {
+    threads.share(0, levels.width * levels.height, [&](std::uint32_t index) {
       const Point p = levels.point_of(index);
       distances[p] = first_distance(p);
       if (distances[p] == 1) frontier.push(index);
     });
     frontier.run(
-        team,
+        threads,
         [&](std::uint32_t begin, std::uint32_t end, const Frontier& next) {
-          team.share(begin, end,
-                     [&](std::uint32_t i) { spread(levels.point_of(next.items[i]), next); });
+          threads.share(begin, end,
+                        [&](std::uint32_t i) { spread(levels.point_of(next.items[i]), next); });
         },
         [](std::uint32_t) {});
   }
@@ -95,7 +95,7 @@ struct Plateaus {
   // The node of the pixel whose label this one takes. The ground if it gets none.
   [[nodiscard]] __device__ Node source_of(Point p) const {
     // No flood reaches it, or the flood was cancelled first.
-    if (distances[p] == kUnknown) return kGround;
+    if (distances[p] == kUnknown) return kSpecialRoot;
     if (markers[p] != 0) return levels.index_of(p) + 1;
     return levels.index_of(earliest_neighbor(p, [&](Point q) { return arrival_at(q); })) + 1;
   }
@@ -103,19 +103,19 @@ struct Plateaus {
 
 }  // namespace
 
-StageResult watershed(const Call& call) {
-  Stream& stream = call.stream;
-  const Shape& shape = call.step.shape;
-  const Label marker_count = room_for_objects(stream, *call.operand("markers"));
-  const LabelView markers = call.operand("markers")->labels();
-  const DeviceImagePtr levels = find_levels(call, markers);
+StageResult watershed(const StepContext& context) {
+  Stream& stream = context.stream;
+  const Shape& shape = context.step.shape;
+  const Label marker_count = room_for_objects(stream, *context.operand("markers"));
+  const LabelView markers = context.operand("markers")->labels();
+  const DeviceImagePtr levels = find_levels(context, markers);
 
   // It holds the distances first.
   DeviceImagePtr result = stream.allocate(shape);
   const Rows<Label> labels = result->rows<Label>();
   const FrontierMemory queue(stream, shape.pixels());
   const Plateaus plateaus{markers, levels->rows<const std::uint32_t>(), labels, queue.first_wave()};
-  run_team(stream, shape.pixels(), plateaus);
+  launch_cooperative(stream, shape.pixels(), plateaus);
 
   const DeviceBuffer parents = stream.allocate((shape.pixels() + 1) * sizeof(Node));
   const UnionFind streams{parents.as<Node>()};
@@ -124,10 +124,10 @@ StageResult watershed(const Call& call) {
   });
   each_pixel(stream, shape, [=] __device__(Point p) {
     const Node spring = streams.root(labels.index_of(p) + 1);
-    labels[p] = spring == kGround ? 0 : markers[labels.point_of(spring - 1)];
+    labels[p] = spring == kSpecialRoot ? 0 : markers[labels.point_of(spring - 1)];
   });
   count_with_gaps(stream, *result, marker_count);
-  return counted(call, std::move(result));
+  return counted(context, std::move(result));
 }
 
 }  // namespace cytomill::gpu

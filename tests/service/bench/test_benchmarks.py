@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from baselines import opencv
+from baselines import opencv, skimage_recipes
 from baselines.opencv_server import OpenCvServer
 from harness import BIN, as_array
 from support import agreement, fields

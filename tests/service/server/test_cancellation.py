@@ -9,14 +9,14 @@ from PIL import Image
 from harness import as_input, wait_until
 from images import assert_same, noise, saved
 
-# Far less than each of these requests takes, and enough for a machine that is busy with other tests.
+# Far less than each of these requests takes, and enough for a machine that is busy with others.
 PATIENCE_SECONDS = 2
 SIDE = 8000
 WIDE = "convolve kernel=[" + ";".join([" ".join(["0.3"] * 65)] * 65) + "]"
 
 
 def winding(side):
-    """A path one pixel wide that covers half of the image, so a flood needs a round for each pixel."""
+    """A path one pixel wide that covers half of the image, so a flood takes a round a pixel."""
     path = np.zeros((side, side), np.uint8)
     path[::2], path[1::4, -1], path[3::4, 0] = 1, 1, 1
     return path

@@ -1,4 +1,4 @@
-"""Messages that are still arriving are counted, bounded and timed, so no client can squat on them."""
+"""Arriving messages are counted, bounded and timed, so that no client can hold the server up."""
 
 import contextlib
 import itertools

@@ -100,7 +100,7 @@ CODINGS = {
 
 
 def openslide_version(server):
-    """From the name of the library that it has loaded: 0.4.1 is OpenSlide 3.4.1, and 1.0.0 is 4.0.0."""
+    """From the name of the library that is loaded: 0.4.1 is OpenSlide 3.4.1, and 1.0.0 is 4.0.0."""
     loaded = re.search(
         r"libopenslide\.so\.(\d)([.\d]*)", Path(f"/proc/{server.child.pid}/maps").read_text()
     )

@@ -112,7 +112,7 @@ class GpuMosaic : public BackendTest {
         .shape = area.shape(tiles.mosaic.tiling.tile), .bytes = {}, .mosaic = &tiles.mosaic};
     const Source file = inspect_jpeg(tiles.files.back());
     ASSERT_TRUE(backend().decodes(part));
-    std::vector<ResidentPtr> images = decoder_->decode(std::array{&part, &file}).images;
+    std::vector<BackendValuePtr> images = decoder_->decode(std::array{&part, &file}).images;
     ASSERT_TRUE(images[0] && images[1]);
     const auto lane = backend().make_lane();
     const Data mosaic = lane->fetch(*lane->load(std::move(images[0])));

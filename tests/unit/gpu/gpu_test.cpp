@@ -154,7 +154,7 @@ class HardwareJpeg : public Gpu {
     std::vector<const Source*> batch;
     batch.reserve(sources_.size());
     for (const Source& source : sources_) batch.push_back(&source);
-    std::vector<ResidentPtr> images = decoder_->decode(batch).images;
+    std::vector<BackendValuePtr> images = decoder_->decode(batch).images;
     const auto lane = backend().make_lane();
     std::vector<bool> taken;
     for (std::size_t i = 0; i < images.size(); ++i) {

@@ -58,15 +58,15 @@ int spread_of(const std::string& pipeline, const Image& before, const Image& aft
   return farthest;
 }
 
-TEST(Catalogue, NoPixelAffectsAResultBeyondTheStepsReach) {
+TEST(Catalogue, NoPixelAffectsAResultBeyondTheStepsHalo) {
   constexpr Point kChanged{100, 10};
   for_each_example([&](const StepSpec& step, const std::string& pipeline) {
     const bool takes_labels = step.accepts.types.front() == Type::kLabels;
     const Shape shape{takes_labels ? Type::kLabels : Type::kF32, 201, 24,
                       step.accepts.three_channels || step.name == "channel" ? 3 : 1};
     const Plan plan = plan_for(reference_backend(), pipeline, shape);
-    const std::optional<int> reach = step.reach(shape, plan.stages[0].steps[0].arguments);
-    if (!reach) return;
+    const std::optional<int> halo = step.halo(shape, plan.stages[0].steps[0].arguments);
+    if (!halo) return;
     int farthest = 0;
     for (unsigned seed = 0; seed < 10; ++seed) {
       const Image before = textured(shape, seed / 2);
@@ -75,8 +75,8 @@ TEST(Catalogue, NoPixelAffectsAResultBeyondTheStepsReach) {
       after.row<float>(kChanged.y)[kChanged.x * shape.channels] = level;
       farthest = std::max(farthest, spread_of(pipeline, before, after, kChanged));
     }
-    EXPECT_LE(farthest, *reach) << pipeline;
-    EXPECT_EQ(farthest > 0, *reach > 0) << pipeline;
+    EXPECT_LE(farthest, *halo) << pipeline;
+    EXPECT_EQ(farthest > 0, *halo > 0) << pipeline;
   });
 }
 

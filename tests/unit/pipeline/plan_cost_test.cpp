@@ -23,7 +23,7 @@ Plan plan_with(const Limits& limits, const std::string& text, const Shape& input
   return plan;
 }
 
-struct Watcher final : Supervisor {
+struct Watcher final : ExecutionHooks {
   void check_wanted() override {
     if (++stages == last_stage) throw Error(ErrorCode::kCancelled, "cancelled");
   }
@@ -34,20 +34,20 @@ struct Watcher final : Supervisor {
   std::vector<std::uint64_t> reserved;
 };
 
-Execution supervised(const Plan& plan, const Image& input, Supervisor& supervisor,
-                     Backend& backend = reference_backend()) {
+Execution run_with_hooks(const Plan& plan, const Image& input, ExecutionHooks& hooks,
+                         Backend& backend = reference_backend()) {
   std::vector<Decoded> inputs;
   inputs.emplace_back(input.clone());
-  return execute(plan, std::move(inputs), *backend.make_lane(), supervisor);
+  return execute(plan, std::move(inputs), *backend.make_lane(), hooks);
 }
 
-std::string late_refusal(const Plan& plan) {
-  Supervisor lenient;
+std::string runtime_refusal(const Plan& plan) {
+  ExecutionHooks lenient;
   return refusal(
-      [&] { supervised(plan, draw(kSmall, [](int, int, int) { return 20; }), lenient); });
+      [&] { run_with_hooks(plan, draw(kSmall, [](int, int, int) { return 20; }), lenient); });
 }
 
-TEST(Demands, KernelSizeIsTheWidthOfOnePass) {
+TEST(PlanCost, KernelSizeIsTheWidthOfOnePass) {
   const std::vector<std::pair<const char*, int>> widths = {
       {"invert", 1},
       {"sobel", 3},
@@ -68,7 +68,7 @@ TEST(Demands, KernelSizeIsTheWidthOfOnePass) {
   }
 }
 
-TEST(Demands, TheDefaultKernelSizeAllowsAllThatTheCatalogueDoes) {
+TEST(PlanCost, TheDefaultKernelSizeAllowsAllThatTheCatalogueDoes) {
   int widest = 0;
   for (const StepSpec& spec : catalogue()) {
     for (const std::string& example : spec.examples) {
@@ -76,15 +76,16 @@ TEST(Demands, TheDefaultKernelSizeAllowsAllThatTheCatalogueDoes) {
       const Shape shape{type, 100, 24, spec.accepts.one_channel || type == Type::kMask ? 1 : 3};
       Step step = plan_with({}, spec.name + " " + example, shape).stages[0].steps[0];
       for (const ParameterSpec& parameter : spec.parameters) {
-        if (step.arguments.given(parameter.name)) step.late_arguments.push_back({&parameter, {}});
+        if (step.arguments.given(parameter.name))
+          step.runtime_arguments.push_back({&parameter, {}});
       }
-      widest = std::max(widest, kernel_size_of(with_late_numbers_at(RangeEnd::kHigh, step)));
+      widest = std::max(widest, kernel_size_of(with_runtime_arguments_at(RangeEnd::kHigh, step)));
     }
   }
   EXPECT_EQ(widest, Limits{}.kernel_size);
 }
 
-TEST(Demands, AKernelIsRefusedAsSoonAsItsWidthIsKnown) {
+TEST(PlanCost, AKernelIsRefusedAsSoonAsItsWidthIsKnown) {
   const Limits limits{.kernel_size = 13};
   const auto compiled = [&](const char* text) {
     return refusal([&] { compile(parse_pipeline(text), {.limits = limits}); });
@@ -99,11 +100,12 @@ TEST(Demands, AKernelIsRefusedAsSoonAsItsWidthIsKnown) {
 
   const char* late = "stats as s | erode from=input radius=(s.mean)";
   EXPECT_EQ(compiled(late), "(not refused)");
-  EXPECT_THAT(late_refusal(plan_with(limits, late)), HasSubstr("(erode): its kernel is 41 pixels"));
-  EXPECT_EQ(late_refusal(plan_with({.kernel_size = 41}, late)), "(not refused)");
+  EXPECT_THAT(runtime_refusal(plan_with(limits, late)),
+              HasSubstr("(erode): its kernel is 41 pixels"));
+  EXPECT_EQ(runtime_refusal(plan_with({.kernel_size = 41}, late)), "(not refused)");
 }
 
-TEST(Demands, LateArgumentsAddUpToTheSameWorkAsEarlyOnes) {
+TEST(PlanCost, RuntimeArgumentsAddUpToTheSameWorkAsFixedOnes) {
   const auto text = [](const std::string& count) {
     return "stats as s | mean from=input iterations=" + count +
            " | erode shape=disk radius=" + count + "\noutput s, result";
@@ -111,11 +113,11 @@ TEST(Demands, LateArgumentsAddUpToTheSameWorkAsEarlyOnes) {
   const std::uint64_t work = work_of(plan_with({}, text("20")));
   const Plan late = plan_with({.work = work - 1}, text("(s.mean)"));
   check_limits(late);
-  EXPECT_THAT(late_refusal(late), HasSubstr(fmt::format("about {} operations", work)));
-  EXPECT_EQ(late_refusal(plan_with({.work = work}, text("(s.mean)"))), "(not refused)");
+  EXPECT_THAT(runtime_refusal(late), HasSubstr(fmt::format("about {} operations", work)));
+  EXPECT_EQ(runtime_refusal(plan_with({.work = work}, text("(s.mean)"))), "(not refused)");
 }
 
-TEST(Demands, TheDefaultWorkAllowsEveryRecipeOnTheLargestImage) {
+TEST(PlanCost, TheDefaultWorkAllowsEveryRecipeOnTheLargestImage) {
   for (const Recipe& recipe : recipes()) {
     CompileOptions options;
     if (recipe.name == "cutout") options.overrides = {{"x", "9"}, {"y", "9"}};
@@ -128,7 +130,7 @@ TEST(Demands, TheDefaultWorkAllowsEveryRecipeOnTheLargestImage) {
   }
 }
 
-TEST(Demands, TheDefaultWorkRefusesAbuse) {
+TEST(PlanCost, TheDefaultWorkRefusesAbuse) {
   for (const char* step : {"mean radius=500 iterations=100|", "median radius=3|",
                            "open shape=disk radius=100 iterations=100|", "gaussian sigma=100|"}) {
     std::string text;
@@ -139,15 +141,15 @@ TEST(Demands, TheDefaultWorkRefusesAbuse) {
   }
 }
 
-TEST(Demands, TheSupervisorIsAskedBeforeEachStageAndBeforeTheResults) {
+TEST(PlanCost, TheHooksAreCalledBeforeEachStageAndBeforeTheResults) {
   const Plan plan = plan_with({}, "invert | sobel | threshold");
   Watcher whole;
-  supervised(plan, textured(kSmall), whole);
+  run_with_hooks(plan, textured(kSmall), whole);
   EXPECT_EQ(whole.stages, 4);
   EXPECT_THAT(whole.reserved, ElementsAre());
   Watcher cancelled;
   cancelled.last_stage = 2;
-  EXPECT_THROW(supervised(plan, textured(kSmall), cancelled), Error);
+  EXPECT_THROW(run_with_hooks(plan, textured(kSmall), cancelled), Error);
   EXPECT_EQ(cancelled.stages, 2);
 }
 
@@ -159,16 +161,16 @@ TEST_P(Objects, AreCountedAndReservedFor) {
     Plan plan = plan_for(backend(), "label | " + step, kSmall);
     plan.limits.objects = 56;
     Watcher allowed;
-    supervised(plan, dots, allowed, backend());
+    run_with_hooks(plan, dots, allowed, backend());
     EXPECT_THAT(allowed.reserved, ElementsAre(::testing::Gt(56 * 8))) << step;
 
     plan.limits.work = work_of(plan);
-    EXPECT_THAT(refusal([&] { supervised(plan, dots, allowed, backend()); }),
+    EXPECT_THAT(refusal([&] { run_with_hooks(plan, dots, allowed, backend()); }),
                 HasSubstr("--max-work"));
 
     plan.limits.objects = 55;
     Watcher refused;
-    EXPECT_THAT(refusal([&] { supervised(plan, dots, refused, backend()); }),
+    EXPECT_THAT(refusal([&] { run_with_hooks(plan, dots, refused, backend()); }),
                 HasSubstr("there are 56 objects; the limit is 55 (--max-objects)"));
     EXPECT_THAT(refused.reserved, ElementsAre()) << step;
   }

@@ -48,7 +48,7 @@ TEST(Admission, KeepsAnEighthForTheRequestsThatAreInside) {
 TEST(Admission, CountsAnUnreadRepliesBytesButNotItsPlace) {
   Admission admission(1, 100);
   Admission::Ticket unread = admission.admit(1, 10);
-  unread.settle(68);
+  unread.hold_reply(68);
   EXPECT_THAT([&] { admission.admit(2, 21); }, fails_with(ErrorCode::kOverloaded));
   EXPECT_EQ(admission.admit(2, 20).bytes(), 20);
 }
@@ -57,7 +57,7 @@ TEST(Admission, TakesNoMoreFromAClientThatLeavesItsRepliesUnread) {
   Admission admission(10, 100);
   Admission::Ticket unread = admission.admit(1, 30);
   EXPECT_EQ(admission.admit(1, 1).bytes(), 1);
-  unread.settle(26);
+  unread.hold_reply(26);
   EXPECT_THAT([&] { admission.admit(1, 1); }, fails_with(ErrorCode::kOverloaded));
   EXPECT_EQ(admission.admit(2, 50).bytes(), 50);
   unread = {};
@@ -79,40 +79,40 @@ TEST(Admission, GivesOneClientHalfOfWhatTheOthersLeave) {
   EXPECT_EQ(take_share(1, 100), 5);
 }
 
-TEST(WorkQueue, LetsClientsTakeTurnsAndKeepsEachOnesOrder) {
-  WorkQueue<int> queue;
+TEST(FairQueue, LetsClientsTakeTurnsAndKeepsEachOnesOrder) {
+  FairQueue<int> queue;
   for (const int item : {11, 12, 13, 14, 21, 31, 32}) queue.push(item / 10, item);
   EXPECT_THAT(queue.pop([](std::size_t waiting) { return waiting; }),
               ElementsAre(11, 21, 31, 12, 32, 13, 14));
 }
 
 // At 100 ms, client 1 has 10 requests waiting for one lane that finishes one every 10 ms.
-void fill(Backlog& backlog) {
-  for (int i = 0; i < 20; ++i) backlog.enter(1, 0, kNoDeadline);
-  for (int ms = 10; ms <= 100; ms += 10) backlog.leave(1, ms, true);
+void fill(DeadlineShedder& shedder) {
+  for (int i = 0; i < 20; ++i) shedder.enter(1, 0, kNoDeadline);
+  for (int ms = 10; ms <= 100; ms += 10) shedder.leave(1, ms, true);
 }
 
-TEST(Backlog, RefusesARequestThatWouldExpireWhileItWaits) {
-  Backlog backlog(1);
-  fill(backlog);
-  EXPECT_THAT([&] { backlog.enter(1, 100, 240); }, fails_with(ErrorCode::kOverloaded));
-  backlog.enter(1, 100, 260);
-  EXPECT_EQ(backlog.size(), 11);
+TEST(DeadlineShedder, RefusesARequestThatWouldExpireWhileItWaits) {
+  DeadlineShedder shedder(1);
+  fill(shedder);
+  EXPECT_THAT([&] { shedder.enter(1, 100, 240); }, fails_with(ErrorCode::kOverloaded));
+  shedder.enter(1, 100, 260);
+  EXPECT_EQ(shedder.size(), 11);
 }
 
-TEST(Backlog, DoesNotHoldOneClientsQueueAgainstAnother) {
-  Backlog backlog(1);
-  fill(backlog);
-  backlog.enter(2, 100, 130);
-  EXPECT_EQ(backlog.size(), 11);
+TEST(DeadlineShedder, DoesNotHoldOneClientsQueueAgainstAnother) {
+  DeadlineShedder shedder(1);
+  fill(shedder);
+  shedder.enter(2, 100, 130);
+  EXPECT_EQ(shedder.size(), 11);
 }
 
-TEST(Backlog, ForgetsItsPaceOnceALaneIsIdle) {
-  Backlog backlog(1);
-  fill(backlog);
-  while (backlog.size() > 0) backlog.leave(1, 100, false);
-  for (int i = 0; i < 20; ++i) backlog.enter(1, 100, 101);
-  EXPECT_EQ(backlog.size(), 20);
+TEST(DeadlineShedder, ForgetsItsPaceOnceALaneIsIdle) {
+  DeadlineShedder shedder(1);
+  fill(shedder);
+  while (shedder.size() > 0) shedder.leave(1, 100, false);
+  for (int i = 0; i < 20; ++i) shedder.enter(1, 100, 101);
+  EXPECT_EQ(shedder.size(), 20);
 }
 
 }  // namespace

@@ -75,7 +75,7 @@ Image draw(const Shape& shape, const Pattern& pattern) {
   return image;
 }
 
-struct Recorder final : Supervisor {
+struct Recorder final : ExecutionHooks {
   void reserve(std::uint64_t bytes) override { most = std::max(most, bytes); }
   std::uint64_t most = 0;
 };
@@ -117,7 +117,7 @@ class MemoryOfRequests : public Memory, public ::testing::WithParamInterface<std
     const HeapMeter meter;
     reply_to(job, reserved);
     const auto real = static_cast<double>(meter.peak());
-    return {static_cast<double>(working_bytes(job, kThreads) + reserved.most), real};
+    return {static_cast<double>(memory_estimate(job, kThreads) + reserved.most), real};
   }
 
   void expect_bounded(const std::string& text, const Shape& shape, const Pattern& pattern) {
@@ -138,14 +138,13 @@ class MemoryOfRequests : public Memory, public ::testing::WithParamInterface<std
   }
 
  private:
-  void reply_to(const Job& job, Supervisor& supervisor) {
+  void reply_to(const Job& job, ExecutionHooks& hooks) {
     std::vector<Decoded> inputs;
     inputs.reserve(job.inputs.size());
     for (const JobInput& input : job.inputs) {
       inputs.emplace_back(decode(input.source, backend_->host_memory()));
     }
-    const Execution result =
-        execute(job.plan, std::move(inputs), *backend_->make_lane(), supervisor);
+    const Execution result = execute(job.plan, std::move(inputs), *backend_->make_lane(), hooks);
     std::vector<std::string> files;
     std::vector<Table> tables;
     for (std::size_t i = 0; i < job.formats.size(); ++i) {
@@ -211,7 +210,7 @@ TEST_P(MemoryOfRequests, ThinImagesStayWithinTheirEstimates) {
   expect_bounded("peaks height=1", {Type::kF32, 20'000, 27, 1}, kPatterns[4]);
 }
 
-TEST_P(MemoryOfRequests, LateArgumentsAndManyOutputsStayWithinTheirEstimates) {
+TEST_P(MemoryOfRequests, RuntimeArgumentsAndManyOutputsStayWithinTheirEstimates) {
   for (const char* text :
        {"stats as s | gaussian from=input sigma=(s.mean/3) | crop width=1 height=1",
         "stats as s | mean from=input iterations=(s.mean/40) | crop width=1 height=1",

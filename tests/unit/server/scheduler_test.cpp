@@ -55,7 +55,7 @@ class Scheduling : public ::testing::Test {
                        .inputs = {{"input", source}},
                        .plan = plan_for(backend, pipeline, source.shape),
                        .formats = {Format::kRaw},
-                       .working_bytes = 3 * source.shape.bytes(),
+                       .memory_estimate = 3 * source.shape.bytes(),
                        .client = client,
                        .deadline_ms = deadline_ms,
                        .cancelled = cancelled},

@@ -22,9 +22,9 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
-class LaneHost final : public slide::Host {
+class LaneTileExecutor final : public slide::TileExecutor {
  public:
-  explicit LaneHost(Backend& backend) : backend_(backend), lane_(backend.make_lane()) {}
+  explicit LaneTileExecutor(Backend& backend) : backend_(backend), lane_(backend.make_lane()) {}
 
   Backend& backend() override { return backend_; }
   Execution run(Plan plan, std::span<Input> offers) override {
@@ -47,9 +47,9 @@ class LaneHost final : public slide::Host {
 };
 
 // Puts the results together again.
-struct Collector final : slide::Receiver {
-  void begin(const slide::Briefing& briefing) override {
-    for (const slide::Result& result : briefing.results) {
+struct Collector final : slide::ResultSink {
+  void begin(const slide::SlideInfo& slide_info) override {
+    for (const slide::Result& result : slide_info.results) {
       names.push_back(result.name);
       execution.outputs.push_back(result.shape.type == Type::kTable ? Data(Table{})
                                                                     : Image::zeros(result.shape));
@@ -87,17 +87,17 @@ Tiled in_tiles(Backend& backend, const std::string& pipeline, const Image& image
   slide::Spool spool(::testing::TempDir(), std::uint64_t{1} << 30);
   slide::SpoolFolder folder(spool, file.size());
   slide::SpoolFile::upload(folder).append(std::as_bytes(std::span(file)));
-  LaneHost host(backend);
+  LaneTileExecutor executor(backend);
   Collector collector;
   slide::Summary summary = slide::process({.program = compile(parse_pipeline(pipeline), {}),
                                            .inputs = {{.pixel_size_um = 0.3}},
                                            .geojson = geojson,
                                            .tile = tile,
                                            .overlap = overlap},
-                                          folder, {.threads = 3}, host, collector);
+                                          folder, {.threads = 3}, executor, collector);
   collector.execution.values = std::move(summary.values);
   collector.execution.warnings = std::move(summary.warnings);
-  return {std::move(collector.execution), collector.text, collector.passes, host.widest};
+  return {std::move(collector.execution), collector.text, collector.passes, executor.widest};
 }
 
 Plan whole_plan(const std::string& pipeline, const Image& image) {
@@ -246,7 +246,7 @@ constexpr const char* kSplit =
     "watershed from=depth markers=seeds mask=input invert=true as labels | measure as objects | "
     "output labels, objects";
 
-TEST_P(Slides, ClumpsUpToTheOverlapAreExactAndTakeOnlyTheMarginThatTheyNeed) {
+TEST_P(Slides, ClumpsUpToTheOverlapAreExactAndTakeOnlyTheHaloThatTheyNeed) {
   const Image image = discs(false);
   for (const int overlap : {21, 1000}) {
     const Tiled actual = in_tiles(backend(), kSplit, image, 32, overlap);

@@ -37,7 +37,7 @@ Outcome outcome_of(Backend& backend, Lane& lane, const std::string& pipeline, co
 }
 
 // What the pipelines that ran to their end were made of.
-class Census {
+class ObjectSums {
  public:
   void add(const Plan& plan) {
     ++pipelines_;
@@ -46,7 +46,7 @@ class Census {
       fused_ += stage.steps.size() > 1 ? 1 : 0;
       for (const Step& step : stage.steps) {
         ++steps_[step.spec->name];
-        late_ += step.late_arguments.size();
+        late_ += step.runtime_arguments.size();
       }
     }
   }
@@ -81,7 +81,7 @@ TEST_P(Property, LargeNumbersOfRandomPipelinesMatchTheReference) {
   // One lane for all, as in a server, so that what a request leaves behind shows in the next.
   const auto lane = backend().make_lane();
   const auto reference_lane = reference_backend().make_lane();
-  Census census;
+  ObjectSums object_sums;
   for (unsigned seed = first; seed <= last; ++seed) {
     const auto [shape, pipeline] = random_pipeline(seed);
     SCOPED_TRACE("CYTOMILL_SEEDS=" + std::to_string(seed) + ", on " + to_string(shape) + ":\n" +
@@ -92,9 +92,9 @@ TEST_P(Property, LargeNumbersOfRandomPipelinesMatchTheReference) {
     EXPECT_EQ(actual.error, expected.error);
     if (!actual.execution || !expected.execution) continue;
     EXPECT_TRUE(identical(*actual.execution, *expected.execution));
-    census.add(plan_for(backend(), pipeline, shape));
+    object_sums.add(plan_for(backend(), pipeline, shape));
   }
-  if (last - first + 1 >= kUsualSeeds) census.expect_variety(last - first + 1);
+  if (last - first + 1 >= kUsualSeeds) object_sums.expect_variety(last - first + 1);
 }
 
 }  // namespace

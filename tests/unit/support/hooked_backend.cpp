@@ -14,7 +14,7 @@ namespace {
 using Action = HookedBackend::Action;
 using Hook = HookedBackend::Hook;
 
-struct Pixels final : Resident {
+struct Pixels final : BackendValue {
   explicit Pixels(Image decoded) : image(std::move(decoded)) {}
   Image image;
 };
@@ -25,20 +25,23 @@ class HookedLane final : public Lane {
       : hook_(hook), inner_(std::move(inner)) {}
 
   void begin_stage(const std::string& name) override { inner_->begin_stage(name); }
-  ResidentPtr load(Decoded input) override {
+  BackendValuePtr load(Decoded input) override {
     Image& image = std::holds_alternative<Image>(input)
                        ? std::get<Image>(input)
-                       : static_cast<Pixels&>(*std::get<ResidentPtr>(input)).image;
+                       : static_cast<Pixels&>(*std::get<BackendValuePtr>(input)).image;
     width_ = image.width();
     hook_(Action::kAllocate, width_);
     return inner_->load(std::move(image));
   }
-  ResidentPtr convert(const Resident& from, Type to) override { return inner_->convert(from, to); }
-  StageResult run(std::span<const Step> steps, std::span<const Resident* const> operands) override {
+  BackendValuePtr convert(const BackendValue& from, Type to) override {
+    return inner_->convert(from, to);
+  }
+  StageResult run(std::span<const Step> steps,
+                  std::span<const BackendValue* const> operands) override {
     hook_(Action::kLaunch, width_);
     return inner_->run(steps, operands);
   }
-  Data fetch(const Resident& result) override { return inner_->fetch(result); }
+  Data fetch(const BackendValue& result) override { return inner_->fetch(result); }
   std::vector<StageTime> finish() override {
     hook_(Action::kWait, width_);
     return inner_->finish();
@@ -52,7 +55,7 @@ class HookedLane final : public Lane {
 };
 
 // libjpeg would convert RGB planes, and mix the chroma of tiles that meet in a strip.
-ResidentPtr put_together(const Mosaic& mosaic, const Shape& shape) {
+BackendValuePtr put_together(const Mosaic& mosaic, const Shape& shape) {
   if (mosaic.tiling.is_rgb || mosaic.tiling.subsampling.y > 1) return nullptr;
   const Shape& tile = mosaic.tiling.tile;
   Image image = blank_image(shape);
@@ -69,7 +72,7 @@ ResidentPtr put_together(const Mosaic& mosaic, const Shape& shape) {
   return std::make_unique<Pixels>(std::move(image));
 }
 
-ResidentPtr decode_if_plain(const Source& source) {
+BackendValuePtr decode_if_plain(const Source& source) {
   if (source.mosaic == nullptr)
     return as_plain_jpeg(source.bytes) ? std::make_unique<Pixels>(decode(source)) : nullptr;
   try {
