@@ -106,6 +106,7 @@ int SlidePlan::choose_tile() const {
   if (request.tile == 0) {
     if (!fits) {
       refuse(
+          Limit::kPixels,
           "the slide is {}x{}, which is {} pixels; the limit for one piece is {} (--max-pixels); "
           "{}",
           shape.width, shape.height, shape.pixels(), slide_limits.piece_pixels, way_to_fit());

@@ -20,17 +20,39 @@ enum class ErrorCode : std::uint8_t {
   kInternal,
 };
 
+// A server's limit that a request can exceed. A client may then send the request in another way,
+// such as in tiles.
+enum class Limit : std::uint8_t {
+  kNone,
+  kKernelSize,
+  kObjects,
+  kOutputs,
+  kPixels,
+  kQueueBytes,
+  kSlideObjects,
+  kSlidePixels,
+  kSpoolBytes,
+  kSteps,
+  kWork,
+};
+
+// The server's flag that sets a limit, such as "max-pixels". Empty for Limit::kNone.
+const char* flag_of(Limit limit);
+
 // The one exception that crosses folders. Its message is written for the user who sent the request.
 class Error : public std::exception {
  public:
-  Error(ErrorCode code, const std::string& message)
-      : code_(code), message_(std::make_shared<std::string>(message)) {}
+  Error(ErrorCode code, const std::string& message, Limit limit = Limit::kNone)
+      : code_(code), limit_(limit), message_(std::make_shared<std::string>(message)) {}
 
   [[nodiscard]] ErrorCode code() const { return code_; }
+  // Which limit the request exceeded, if that is why it was refused.
+  [[nodiscard]] Limit limit() const { return limit_; }
   [[nodiscard]] const char* what() const noexcept override { return message_->c_str(); }
 
  private:
   ErrorCode code_;
+  Limit limit_;
   // Copies on several threads share it. std::runtime_error counts its copies where TSan cannot see.
   std::shared_ptr<const std::string> message_;
 };

@@ -43,8 +43,8 @@ std::string to_string(const Shape& shape) {
 
 void check_size(const Shape& shape, std::int64_t max_pixels, std::string_view subject) {
   if (shape.pixels() > max_pixels) {
-    refuse("{} is {}x{}, which is {} pixels; the limit is {} (--max-pixels)", subject, shape.width,
-           shape.height, shape.pixels(), max_pixels);
+    refuse(Limit::kPixels, "{} is {}x{}, which is {} pixels; the limit is {} (--max-pixels)",
+           subject, shape.width, shape.height, shape.pixels(), max_pixels);
   }
   if (shape.width > kMaxSide || shape.height > kMaxSide) {
     refuse("{} is {}x{}; the limit is {} pixels a side", subject, shape.width, shape.height,

@@ -37,18 +37,6 @@ v1::Encoding to_wire(Format format) {
   return v1::ENCODING_RAW;
 }
 
-// A refusal names the flag of its limit, in brackets.
-std::string limit_in(std::string_view refusal) {
-  const std::size_t start = refusal.rfind("(--");
-  const std::size_t end = refusal.find(')', start);
-  if (end == std::string_view::npos) return "";
-  const std::string_view flag = refusal.substr(start + 3, end - start - 3);
-  const bool is_limit =
-      (flag.starts_with("max-") || flag == "spool-bytes") &&
-      flag.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") == std::string_view::npos;
-  return std::string(is_limit ? flag : "");
-}
-
 }  // namespace
 
 void fill_table(const std::string& name, const Table& table, v1::Table& message) {
@@ -107,7 +95,7 @@ v1::Error to_wire(const Error& error) {
   message.set_code(status_code(error.code()));
   message.set_message(error.what());
   if (error.code() == ErrorCode::kOverloaded) message.set_retry_after_ms(kRetryAfterMs);
-  if (error.code() == ErrorCode::kInvalidArgument) message.set_limit(limit_in(error.what()));
+  message.set_limit(flag_of(error.limit()));
   return message;
 }
 

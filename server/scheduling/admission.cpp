@@ -82,7 +82,8 @@ std::uint64_t Admission::held_bytes() const {
 
 void Admission::check_room(const Ticket& ticket, Amount wanted) const {
   if (wanted.bytes > most_.bytes) {
-    refuse("the request needs {} bytes of memory; the limit is {} (--max-queue-bytes)",
+    refuse(Limit::kQueueBytes,
+           "the request needs {} bytes of memory; the limit is {} (--max-queue-bytes)",
            wanted.bytes, most_.bytes);
   }
   if (total_.requests - ticket.held_.requests + wanted.requests > most_.requests) {

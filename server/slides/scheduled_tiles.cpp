@@ -59,10 +59,10 @@ Execution ScheduledTileExecutor::run_once(const Plan& plan, std::span<Input> inp
     const std::scoped_lock lock(account_mutex_);
     const std::uint64_t needed = account_.bytes() + job.memory_estimate;
     if (needed > scheduler_.admission().bytes_for_new_requests()) {
-      refuse(
-          "the slide needs {} bytes of memory, and an eighth to spare; the limit is {} "
-          "(--max-queue-bytes), so try a smaller --tile",
-          needed, config_.max_queue_bytes);
+      refuse(Limit::kQueueBytes,
+             "the slide needs {} bytes of memory, and an eighth to spare; the limit is {} "
+             "(--max-queue-bytes), so try a smaller --tile",
+             needed, config_.max_queue_bytes);
     }
   }
   const auto outcome = std::make_shared<std::promise<JobOutcome>>();

@@ -20,7 +20,8 @@ namespace {
 
 void check_pixels(const Shape& shape, const SlideLimits& slide_limits) {
   if (shape.pixels() > slide_limits.slide_pixels) {
-    refuse("the slide is {}x{}, which is {} pixels; the limit is {} (--max-slide-pixels)",
+    refuse(Limit::kSlidePixels,
+           "the slide is {}x{}, which is {} pixels; the limit is {} (--max-slide-pixels)",
            shape.width, shape.height, shape.pixels(), slide_limits.slide_pixels);
   }
   check_size(shape, slide_limits.slide_pixels, "the slide");

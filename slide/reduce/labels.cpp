@@ -25,7 +25,8 @@ class Labeller : public TileReducer {
     // All that numbering takes for a piece, and then a filter or two.
     constexpr std::uint64_t kPieceBytes = 48;
     if (pieces_.fetch_add(pieces.count) + pieces.count > context_.slide_limits.objects) {
-      refuse("there are more objects than the limit of {} (--max-slide-objects)",
+      refuse(Limit::kSlideObjects,
+             "there are more objects than the limit of {} (--max-slide-objects)",
              context_.slide_limits.objects);
     }
     context_.executor.reserve(kPieceBytes * pieces.count);

@@ -83,8 +83,8 @@ bool Spool::has_room_for_upload(std::uint64_t bytes) const {
 SpoolFolder::SpoolFolder(Spool& spool, std::uint64_t upload_bytes, CancellationCheck check)
     : spool_(spool), check_(std::move(check)), upload_bytes_(upload_bytes) {
   if (upload_bytes > spool.quota_bytes_) {
-    refuse("the file has {} bytes; the spool's limit is {} (--spool-bytes)", upload_bytes,
-           spool.quota_bytes_);
+    refuse(Limit::kSpoolBytes, "the file has {} bytes; the spool's limit is {} (--spool-bytes)",
+           upload_bytes, spool.quota_bytes_);
   }
   if (const std::scoped_lock lock(spool.mutex_); !spool.has_room_for_upload(upload_bytes)) {
     throw Error(ErrorCode::kOverloaded,

@@ -56,10 +56,10 @@ class TileJob {
         need(operand.slot, context.grid.around(needed_[slot], halo));
     }
     if (window_.pixels() > context.slide_limits.piece_pixels) {
-      refuse(
-          "a tile with its margins is {}x{}; the limit is {} pixels (--max-pixels), so lower "
-          "--tile or --overlap",
-          window_.width(), window_.height(), context.slide_limits.piece_pixels);
+      refuse(Limit::kPixels,
+             "a tile with its margins is {}x{}; the limit is {} pixels (--max-pixels), so lower "
+             "--tile or --overlap",
+             window_.width(), window_.height(), context.slide_limits.piece_pixels);
     }
   }
 
