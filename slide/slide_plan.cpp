@@ -114,7 +114,7 @@ int SlidePlan::choose_tile() const {
     return 0;
   }
   for (const Stage& stage : plan.stages) {
-    if (!stage.steps.front().spec->needs_one_piece) continue;
+    if (stage.steps.front().tiling().kind != Tiling::Kind::kWholeImage) continue;
     if (fits && !request.tile) return 0;
     refuse("{}: it needs the whole image at once, so it cannot run in tiles; {}",
            stage.steps.front().label, way_to_fit());

@@ -77,8 +77,7 @@ bool takes_before(const Step& step, std::span<const Step> points) {
   };
   if (entry_of(step).fuses != Fuses::kAround || std::ranges::any_of(points, is_costly))
     return false;
-  const std::optional<int> halo = step.spec->halo(step.input_shape(), step.arguments);
-  return halo && fits_shared_memory(step.input_shape(), step.shape, *halo);
+  return fits_shared_memory(step.input_shape(), step.shape, step.halo());
 }
 
 }  // namespace

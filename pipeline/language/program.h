@@ -62,6 +62,12 @@ struct Step {
   [[nodiscard]] std::optional<std::size_t> keeps_numbers_of() const {
     return spec->keeps_numbers_of != nullptr ? spec->keeps_numbers_of(*this) : std::nullopt;
   }
+  [[nodiscard]] Tiling tiling() const {
+    const auto* fixed = std::get_if<Tiling>(&spec->tiling);
+    return fixed != nullptr ? *fixed : std::get<1>(spec->tiling)(*this);
+  }
+  // For a planned step whose arguments are all known: how many pixels around a tile it reads.
+  [[nodiscard]] int halo() const { return tiling().halo(*this); }
   // NAME.key, as replies and later steps name one of its values.
   [[nodiscard]] std::string value_name(const std::string& key) const { return name + "." + key; }
 };

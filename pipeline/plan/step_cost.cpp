@@ -12,7 +12,7 @@ Cost cost_of(const Step& step) {
 int kernel_size_of(const Step& step) {
   const StepSpec& spec = *step.spec;
   if (spec.kernel_size != nullptr) return spec.kernel_size(step.arguments);
-  return spec.halo ? 2 * spec.halo(step.input_shape(), step.arguments).value_or(0) + 1 : 1;
+  return 2 * step.halo() + 1;
 }
 
 Step with_runtime_arguments_at(RangeEnd end, Step step) {

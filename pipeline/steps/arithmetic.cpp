@@ -28,7 +28,7 @@ StepSpec pairwise(const char* name, const char* help, Kind kind, Accepts input, 
                       .per_channel = true,
                       .accepts = std::move(other)}},
       .result = same_shape,
-      .halo = fixed_halo<0>,
+      .tiling = Tiling::pointwise(),
       .point = [kind](const Shape&, const Arguments&) { return PointOp{kind}; },
       .examples = std::move(examples),
   };
@@ -55,7 +55,7 @@ StepSpec negation() {
       .help = "Sets the pixels that a mask does not.",
       .accepts = Accepts::mask(),
       .result = same_shape,
-      .halo = fixed_halo<0>,
+      .tiling = Tiling::pointwise(),
       .point =
           [](const Shape&, const Arguments&) {
             return PointOp{.kind = Kind::kLinear, .constants = {-1, kSet, 0}};

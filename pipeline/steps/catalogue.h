@@ -16,6 +16,7 @@
 #include "core/image/shape.h"
 #include "core/math/point_ops.h"
 #include "pipeline/steps/arguments.h"
+#include "pipeline/steps/tiling.h"
 
 namespace cytomill {
 
@@ -96,13 +97,8 @@ struct StepSpec {
   // For a planned step whose objects, or whose table's rows, keep the numbers that they have in one
   // of its operands: that operand's index. Nothing if it numbers them anew.
   std::optional<std::size_t> (*keeps_numbers_of)(const Step&) = nullptr;
-  // How many pixels away an input pixel can affect the result; nothing if there is no bound.
-  std::function<std::optional<int>(const Shape&, const Arguments&)> halo{};
-  // With no bound: how far it reads in a slide's tile, once all that depends on the whole image or
-  // on whole clumps is settled. Null if a tile never runs it as it stands.
-  int (*halo_in_tile)(const Arguments&) = nullptr;
-  // Whether it moves pixels, or lets any pixel change any other, so that it cannot run in tiles.
-  bool needs_one_piece = false;
+  // How it runs on a slide that is cut into tiles.
+  TilingRule tiling;
   // The width of the window that one pass reads, where that does not follow from the reach.
   int (*kernel_size)(const Arguments&) = nullptr;
   // The work and memory of a planned step. Without it, they are those of simple arithmetic on each

@@ -21,7 +21,7 @@ StepSpec gray() {
       .details = "`0.299 R + 0.587 G + 0.114 B`. On u8 and u16 it equals OpenCV's `cvtColor`.",
       .accepts = Accepts::any_image(),
       .result = [](const Shape& input, const Arguments&) { return input.plane(input.type); },
-      .halo = fixed_halo<0>,
+      .tiling = Tiling::pointwise(),
       .point =
           [](const Shape& input, const Arguments&) {
             return PointOp{input.channels == 3 ? Kind::kGray : Kind::kChannel};
@@ -52,7 +52,7 @@ StepSpec channel() {
             }
             return input.plane(input.type);
           },
-      .halo = fixed_halo<0>,
+      .tiling = Tiling::pointwise(),
       .point =
           [](const Shape&, const Arguments& arguments) {
             return PointOp{.kind = Kind::kChannel,
@@ -103,7 +103,7 @@ StepSpec color() {
             }
           },
       .result = [](const Shape& input, const Arguments&) { return input.with(Type::kF32); },
-      .halo = fixed_halo<0>,
+      .tiling = Tiling::pointwise(),
       .cost = costly_point_cost,
       .point =
           [](const Shape& input, const Arguments& arguments) {
@@ -181,7 +181,7 @@ StepSpec stain() {
                      rgb_white_parameter()},
       .check = stain_basis,
       .result = plane_of<Type::kF32>,
-      .halo = fixed_halo<0>,
+      .tiling = Tiling::pointwise(),
       .cost = costly_point_cost,
       .point = stain_op,
       .examples = {"name=hematoxylin", "name=eosin white=240", "name=dab",

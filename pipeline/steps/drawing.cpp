@@ -17,7 +17,7 @@ StepSpec paint() {
       .parameters = {image_parameter("image", "The picture whose colours are averaged.")},
       .result = same_shape,
       .fit = [](Step& step) { step.shape = step.operands[1].shape; },
-      .halo = unbounded_halo,
+      .tiling = Tiling::reduced(Reduction::kObjectMeans),
       .cost = [](const Step& step) { return object_sums_cost(step, false); },
       .examples = {"image=other", "image=color"},
   };
@@ -30,6 +30,15 @@ Cost overlay_cost(const Step& step) {
   const bool is_mask = step.input_shape().type == Type::kMask;
   cost.scratch.cpu += (1 + (is_mask ? kRunBytes / 2 : kRunBytes)) * pixels_of(step);
   return cost;
+}
+
+Tiling overlay_tiling(const Step& step) {
+  Tiling tiling = Tiling::local([](const Step& own) { return own.arguments.integer("width"); });
+  if (step.operands[1].shape.type != Type::kU8) {
+    tiling.preparation = {1, fmt::format("normalize low={} high={} to=u8", kDisplayPercentiles.low,
+                                         kDisplayPercentiles.high)};
+  }
+  return tiling;
 }
 
 StepSpec overlay() {
@@ -66,8 +75,8 @@ StepSpec overlay() {
           },
       .result = [](const Shape& input,
                    const Arguments&) { return Shape{Type::kU8, input.width, input.height, 3}; },
-      .halo = unbounded_halo,
-      .halo_in_tile = [](const Arguments& arguments) { return arguments.integer("width"); },
+      .tiling = overlay_tiling,
+      .kernel_size = fixed_pixels<1>,
       .cost = overlay_cost,
       .examples = {"image=other", "image=color style=outline width=3 color=[255 9 0]",
                    "image=color style=fill"},

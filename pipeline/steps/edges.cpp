@@ -22,7 +22,7 @@ StepSpec laplacian() {
                       .choices = {"8", "4"}},
                      signed_parameter()},
       .result = f32_if_signed,
-      .halo = fixed_halo<1>,
+      .tiling = Tiling::local(fixed_halo<1>),
       .cost = stencil_cost,
       .examples = {"", "neighbors=4", "signed=true", "neighbors=4 signed=true"},
   };
@@ -38,7 +38,7 @@ StepSpec roberts() {
           "The last row and column are replicated.",
       .accepts = Accepts::any_image(),
       .result = same_shape,
-      .halo = fixed_halo<1>,
+      .tiling = Tiling::local(fixed_halo<1>),
       .cost = stencil_cost,
       .examples = {""},
   };
@@ -64,7 +64,7 @@ StepSpec gradient(const std::string& name, const std::string& kernel) {
           [](const Shape& input, const Arguments& arguments) {
             return arguments.word("axis") == "both" ? input : input.with(Type::kF32);
           },
-      .halo = fixed_halo<1>,
+      .tiling = Tiling::local(fixed_halo<1>),
       .cost = stencil_cost,
       .examples = {"", "axis=x", "axis=y"},
   };
@@ -137,8 +137,7 @@ StepSpec canny() {
       .check = check_canny,
       .result = plane_of<Type::kMask>,
       // Hysteresis follows a chain of weak pixels however far it goes.
-      .halo = unbounded_halo,
-      .halo_in_tile = fixed_pixels<2>,
+      .tiling = Tiling::reduced(Reduction::kHysteresis, fixed_halo<2>),
       .kernel_size = fixed_pixels<3>,
       .cost = canny_cost,
       .examples = {"", "low=50 high=150", "low=20.5 high=400 norm=l1", "low=0 high=0", "high=60000",

@@ -41,15 +41,6 @@ inline ValueSpec count_value() {
 }
 
 template <int kPixels>
-std::optional<int> fixed_halo(const Shape&, const Arguments&) {
-  return kPixels;
-}
-
-inline std::optional<int> unbounded_halo(const Shape&, const Arguments&) {
-  return std::nullopt;
-}
-
-template <int kPixels>
 int fixed_pixels(const Arguments&) {
   return kPixels;
 }

@@ -48,8 +48,9 @@ StepSpec gaussian() {
                       .allows_auto = true,
                       .limits = {0.1, kMaxGaussianRadius / 4.0}}},
       .result = same_shape,
-      .halo = [](const Shape& input,
-                 const Arguments& arguments) { return gaussian_radius(arguments, input.type); },
+      .tiling = Tiling::local([](const Step& step) {
+        return gaussian_radius(step.arguments, step.input_shape().type);
+      }),
       .cost = gaussian_cost,
       .examples = {"", "size=1", "size=3", "size=5", "size=7", "size=9", "size=11", "sigma=2",
                    "size=15 sigma=4", "size=17", "sigma=12"},
@@ -83,10 +84,9 @@ StepSpec mean() {
                       .limits = {0, 500}},
                      iterations_parameter()},
       .result = same_shape,
-      .halo =
-          [](const Shape&, const Arguments& arguments) {
-            return arguments.integer("radius") * arguments.integer("iterations");
-          },
+      .tiling = Tiling::local([](const Step& step) {
+        return step.arguments.integer("radius") * step.arguments.integer("iterations");
+      }),
       .kernel_size = kernel_of_radius,
       .cost = mean_cost,
       .examples = {"", "radius=0", "radius=7", "radius=2 iterations=3", "radius=90"},
@@ -115,7 +115,7 @@ StepSpec median() {
                       .default_value = "1",
                       .limits = {1, 3}}},
       .result = same_shape,
-      .halo = [](const Shape&, const Arguments& arguments) { return arguments.integer("radius"); },
+      .tiling = Tiling::local([](const Step& step) { return step.arguments.integer("radius"); }),
       .cost = median_cost,
       .examples = {"", "radius=2", "radius=3"},
   };
@@ -134,7 +134,7 @@ StepSpec sharpen() {
                       .default_value = "1",
                       .limits = {0, 100}}},
       .result = same_shape,
-      .halo = fixed_halo<1>,
+      .tiling = Tiling::local(fixed_halo<1>),
       .cost = stencil_cost,
       .examples = {"", "amount=0.25"},
   };
@@ -181,11 +181,10 @@ StepSpec convolve() {
                      signed_parameter()},
       .check = convolution,
       .result = f32_if_signed,
-      .halo =
-          [](const Shape&, const Arguments& arguments) {
-            const Matrix& kernel = arguments.matrix("kernel");
-            return std::max(kernel.rows, kernel.columns) / 2;
-          },
+      .tiling = Tiling::local([](const Step& step) {
+        const Matrix& kernel = step.arguments.matrix("kernel");
+        return std::max(kernel.rows, kernel.columns) / 2;
+      }),
       .cost = convolve_cost,
       .examples = {"kernel=[1 2 1; 2 4 2; 1 2 1] normalize=true", "kernel=[0.5]",
                    "kernel=[-1 0.3 2 0 0.7] signed=true",

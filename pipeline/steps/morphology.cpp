@@ -27,11 +27,10 @@ StepSpec entry(const std::string& name, const char* help, const char* details) {
                       .choices = {"square", "disk", "cross"}},
                      iterations_parameter()},
       .result = same_shape,
-      .halo =
-          [name](const Shape&, const Arguments& arguments) {
-            const Morphology plan = morphology(name, arguments);
-            return plan.radius * static_cast<int>(plan.passes.size());
-          },
+      .tiling = Tiling::local([](const Step& step) {
+        const Morphology plan = morphology(step.spec->name, step.arguments);
+        return plan.radius * static_cast<int>(plan.passes.size());
+      }),
       .kernel_size = kernel_of_radius,
       .cost =
           [](const Step& step) {

@@ -90,7 +90,7 @@ StepSpec measure() {
       .values = {count_value()},
       .result = [](const Shape&, const Arguments&) { return Shape{Type::kTable}; },
       .keeps_numbers_of = [](const Step&) -> std::optional<std::size_t> { return 0; },
-      .halo = unbounded_halo,
+      .tiling = Tiling::reduced(Reduction::kMeasurements),
       .cost = measure_cost,
       .examples = {"", "intensity=other", "intensity=color"},
   };
@@ -162,7 +162,7 @@ StepSpec filter() {
         if (step.arguments.flag("renumber")) return std::nullopt;
         return 0;
       },
-      .halo = unbounded_halo,
+      .tiling = Tiling::reduced(Reduction::kSelection),
       .cost =
           [](const Step& step) { return object_sums_cost(step, limits_thickness(step.arguments)); },
       .examples = {"", "area=2..40 touches_border=false", "touches_border=true label=2..",

@@ -43,7 +43,7 @@ StepSpec label() {
                       .choices = {"8", "4"}}},
       .values = {count_value()},
       .result = plane_of<Type::kLabels>,
-      .halo = unbounded_halo,
+      .tiling = Tiling::reduced(Reduction::kComponents),
       .cost = label_cost,
       .examples = {"", "connectivity=4"},
   };
@@ -56,7 +56,7 @@ StepSpec fill_holes() {
       .help = "Sets the background that is not 4-connected to the border.",
       .accepts = Accepts::mask(),
       .result = same_shape,
-      .halo = unbounded_halo,
+      .tiling = Tiling::reduced(Reduction::kHoles),
       .cost = [](const Step& step) { return mask_flood_cost(step, 3, 30); },
       .examples = {""},
   };
@@ -77,8 +77,7 @@ StepSpec distance() {
           "distance is the image's diagonal, `sqrt(width^2 + height^2)`.",
       .accepts = Accepts::mask(),
       .result = plane_of<Type::kF32>,
-      .halo = unbounded_halo,
-      .halo_in_tile = fixed_pixels<0>,
+      .tiling = Tiling::per_clump(0),
       .cost = distance_cost,
       .examples = {""},
   };
@@ -100,6 +99,13 @@ Cost peaks_cost(const Step& step) {
   return {.work = disk.work + 30 * pixels_of(step),
           .scratch = {kReferenceBytes * cells_of(step), (kHeightsBytes + 4) * cells_of(step)},
           .threads = disk.threads};
+}
+
+Tiling peaks_tiling(const Step& step) {
+  const Halo halo = [](const Step& own) { return kernel_of_radius(own.arguments) / 2; };
+  const std::optional<std::size_t> mask = step.operand_index("mask");
+  return !mask && step.arguments.has("radius") ? Tiling::local(halo)
+                                               : Tiling::per_clump(mask, halo);
 }
 
 StepSpec peaks() {
@@ -131,8 +137,7 @@ StepSpec peaks() {
             }
           },
       .result = plane_of<Type::kMask>,
-      .halo = unbounded_halo,
-      .halo_in_tile = [](const Arguments& arguments) { return kernel_of_radius(arguments) / 2; },
+      .tiling = peaks_tiling,
       .kernel_size = kernel_of_radius,
       .cost = peaks_cost,
       .examples = {"radius=1", "radius=11 mask=other", "height=0.5", "height=127",
@@ -146,6 +151,12 @@ Cost watershed_cost(const Step& step) {
   constexpr double kBytes = 4 + 8 + 3 * 16;
   return {.work = 200 * pixels_of(step),
           .scratch = {.reference = kBytes * cells_of(step), .cpu = (kBytes + 4) * cells_of(step)}};
+}
+
+Tiling watershed_tiling(const Step& step) {
+  Tiling tiling = Tiling::per_clump(step.operand_index("mask"));
+  tiling.reduction = Reduction::kBasins;
+  return tiling;
 }
 
 StepSpec watershed() {
@@ -178,8 +189,7 @@ StepSpec watershed() {
       .values = {count_value()},
       .result = plane_of<Type::kLabels>,
       .keeps_numbers_of = [](const Step& step) { return step.operand_index("markers"); },
-      .halo = unbounded_halo,
-      .halo_in_tile = fixed_pixels<0>,
+      .tiling = watershed_tiling,
       .cost = watershed_cost,
       .examples = {"markers=seeds", "markers=seeds mask=other invert=true"},
   };
@@ -222,8 +232,7 @@ StepSpec cutout() {
                       .limits = {0, 100}}},
       .values = {{"area", "How many pixels are set."}},
       .result = cutout_shape,
-      .halo = unbounded_halo,
-      .needs_one_piece = true,
+      .tiling = Tiling::whole_image(),
       .kernel_size = [](const Arguments& arguments) { return arguments.integer("gap") + 1; },
       .cost = cutout_cost,
       .warning = [](const Step& step, const Values& values) -> std::string {

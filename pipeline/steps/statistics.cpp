@@ -23,7 +23,7 @@ StepSpec stats() {
                  {"mean", "Their mean."},
                  {"stddev", "Their standard deviation, dividing by their number."}},
       .result = table_shape,
-      .halo = unbounded_halo,
+      .tiling = Tiling::reduced(Reduction::kMoments),
       .cost = [](const Step& step) { return Cost{.work = 10 * samples_of(step)}; },
       .examples = {""},
   };
@@ -49,7 +49,7 @@ StepSpec focus() {
       .values = {{"laplacian_variance", "The variance of the 4-neighbour Laplacian."},
                  {"tenengrad", "The mean of Sobel's dx^2 + dy^2, which noise affects less."}},
       .result = table_shape,
-      .halo = unbounded_halo,
+      .tiling = Tiling::reduced(Reduction::kSharpness),
       .kernel_size = fixed_pixels<3>,
       .cost = focus_cost,
       .examples = {""},

@@ -36,10 +36,12 @@ bool is_pointwise(const Arguments& arguments) {
   return method == Method::kValue || (method == Method::kAbove && !arguments.is_auto("floor"));
 }
 
-std::optional<int> threshold_halo(const Shape&, const Arguments& arguments) {
-  if (is_pointwise(arguments)) return 0;
-  if (chooses_level(arguments)) return std::nullopt;
-  return arguments.integer("radius");
+Tiling threshold_tiling(const Step& step) {
+  const Method method = method_of(step.arguments);
+  if (method == Method::kOtsu || method == Method::kTriangle || step.arguments.is_auto("floor"))
+    return Tiling::reduced(Reduction::kThreshold);
+  if (is_pointwise(step.arguments)) return Tiling::pointwise();
+  return Tiling::local([](const Step& adaptive) { return adaptive.arguments.integer("radius"); });
 }
 
 std::vector<ParameterSpec> threshold_parameters() {
@@ -123,7 +125,7 @@ StepSpec threshold() {
                   }}},
       .check = check_threshold,
       .result = plane_of<Type::kMask>,
-      .halo = threshold_halo,
+      .tiling = threshold_tiling,
       .kernel_size = threshold_kernel_size,
       .cost = threshold_cost,
       .point = [](const Shape&, const Arguments& arguments) -> std::optional<PointOp> {
@@ -146,11 +148,6 @@ StepSpec threshold() {
 
 std::vector<StepSpec> threshold_steps() {
   return {threshold()};
-}
-
-bool chooses_level(const Arguments& arguments) {
-  const Method method = method_of(arguments);
-  return method == Method::kOtsu || method == Method::kTriangle || arguments.is_auto("floor");
 }
 
 ThresholdSettings threshold_settings(const Arguments& arguments) {

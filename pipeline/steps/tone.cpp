@@ -47,7 +47,7 @@ StepSpec convert() {
            {.name = "scale", .help = "A factor.", .default_value = "1", .limits = kFactorLimits},
            {.name = "offset", .help = "Added after it.", .default_value = "0"}},
       .result = in_chosen_type,
-      .halo = fixed_halo<0>,
+      .tiling = Tiling::pointwise(),
       .point =
           [](const Shape&, const Arguments& arguments) {
             return linear(arguments.number("scale"), arguments.number("offset"));
@@ -55,6 +55,23 @@ StepSpec convert() {
       .examples = {"to=f32", "to=u8", "to=u16 scale=257", "scale=0.5",
                    "to=u8 scale=-0.3 offset=99.5", "to=f32 scale=-1e30"},
   };
+}
+
+// These are no parameters, so only fix_percentile_values() sets them.
+constexpr const char* kLowValue = "low value";
+constexpr const char* kHighValue = "high value";
+
+Tiling normalize_tiling(const Step& step) {
+  return step.arguments.has(kLowValue) ? Tiling::pointwise()
+                                       : Tiling::reduced(Reduction::kPercentiles);
+}
+
+std::optional<PointOp> fixed_stretch(const Shape& input, const Arguments& arguments) {
+  if (!arguments.has(kLowValue)) return std::nullopt;
+  PointOp op = normalization(input, 0, 100, in_chosen_type(input, arguments).type).stretch;
+  op.constants.a = arguments.number(kLowValue);
+  op.constants.b = arguments.number(kHighValue);
+  return op;
 }
 
 StepSpec normalize() {
@@ -86,8 +103,9 @@ StepSpec normalize() {
             }
           },
       .result = in_chosen_type,
-      .halo = unbounded_halo,
+      .tiling = normalize_tiling,
       .cost = [](const Step& step) { return histogram_cost(step.input_shape()); },
+      .point = fixed_stretch,
       .examples = {"", "low=0 high=100 to=f32", "low=33.3 high=50 to=u8", "low=20 high=80 to=u16"},
   };
 }
@@ -98,7 +116,7 @@ StepSpec curve(StepSpec step, PointOp (*op)(const Arguments&, double white)) {
   step.parameters.push_back(white_parameter(
       "The level of white, such as 4095 for a 12-bit camera; auto is 255, 65535 or, for f32, 1."));
   step.result = same_shape;
-  step.halo = fixed_halo<0>;
+  step.tiling = Tiling::pointwise();
   step.point = [op](const Shape& input, const Arguments& arguments) {
     const bool given = arguments.given("white") && input.type != Type::kMask;
     return op(arguments, given ? arguments.number("white") : top_of(input.type));
@@ -170,6 +188,11 @@ StepSpec contrast() {
 
 std::vector<StepSpec> tone_steps() {
   return {convert(), normalize(), brightness(), gamma(), invert(), contrast()};
+}
+
+void fix_percentile_values(Arguments& normalize, double low, double high) {
+  normalize.set(kLowValue, low, true);
+  normalize.set(kHighValue, high, true);
 }
 
 Normalization normalization(const Shape& input, double low, double high, Type type) {

@@ -12,6 +12,10 @@ struct Normalization {
   PointOp stretch;  // Its first two constants are to be the percentiles' levels.
 };
 
+// Tells a normalize step the values at its percentiles, which makes it a point step. A slide does
+// this once it has found them in the whole image.
+void fix_percentile_values(Arguments& normalize, double low, double high);
+
 // From the percentiles `low` and `high` to the whole range of `type`.
 Normalization normalization(const Shape& input, double low, double high, Type type);
 Normalization normalization(const Shape& input, const Arguments& arguments);

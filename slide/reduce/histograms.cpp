@@ -10,7 +10,6 @@
 #include "cpu/simd/objects.h"
 #include "cpu/simd/points.h"
 #include "cpu_reference/step_context.h"
-#include "pipeline/steps/families.h"
 #include "pipeline/steps/threshold.h"
 #include "pipeline/steps/tone.h"
 #include "slide/reduce/tile_reducer.h"
@@ -220,23 +219,7 @@ class Threshold final : public TileReducer {
   std::optional<BinCounter<Sample>> histogram_;
 };
 
-// normalize, once `low` and `high` are levels in place of percentiles.
-const StepSpec& stretch_spec() {
-  static const StepSpec spec = [] {
-    StepSpec own = *find_step(catalogue(), "normalize");
-    own.halo = fixed_halo<0>;
-    own.cost = nullptr;
-    own.point = [result = own.result](const Shape& input, const Arguments& arguments) {
-      PointOp op = normalization(input, 0, 100, result(input, arguments).type).stretch;
-      op.constants.a = arguments.number("low");
-      op.constants.b = arguments.number("high");
-      return op;
-    };
-    return own;
-  }();
-  return spec;
-}
-
+// Finds the values at the percentiles of normalize, which then becomes a point step.
 template <class Sample>
 class Normalize final : public TileReducer {
  public:
@@ -259,11 +242,9 @@ class Normalize final : public TileReducer {
     search_->end_pass();
     if (pass + 1 < passes()) return;
     const Triple values = search_->values();
-    for (const auto& [key, level] : {std::pair{"low", values.a}, {"high", values.b}}) {
-      node().step.arguments.set(key, level, true);
-      report(key, level);
-    }
-    node().step.spec = &stretch_spec();
+    report("low", values.a);
+    report("high", values.b);
+    fix_percentile_values(node().step.arguments, values.a, values.b);
   }
 
  private:

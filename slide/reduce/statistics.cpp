@@ -15,7 +15,7 @@ class Statistics final : public TileReducer {
   using TileReducer::TileReducer;
 
   Needs begin_pass(int) override {
-    if (step().spec->name == "stats") return {{input()}};
+    if (step().tiling().reduction == Reduction::kMoments) return {{input()}};
     return {{derive("laplacian neighbors=4 signed=true"), derive("sobel axis=x"),
              derive("sobel axis=y")}};
   }

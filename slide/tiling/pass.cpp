@@ -17,14 +17,6 @@ struct ActiveReducer {
   TileReducer::Needs needs;
 };
 
-// Besides any clumps.
-int halo_of(const Step& step) {
-  if (step.spec->halo_in_tile != nullptr) return step.spec->halo_in_tile(step.arguments);
-  const std::optional<int> halo = step.spec->halo(step.input_shape(), step.arguments);
-  if (!halo) throw Error(ErrorCode::kInternal, step.label + " has no rule for tiles");
-  return *halo;
-}
-
 template <class Action>
 void on_behalf_of(const TileReducer& reducer, const Action& action) {
   const std::string& label = reducer.step().label;
@@ -51,7 +43,7 @@ class TileJob {
     for (Slot slot = graph_.size(); slot-- > 0;) {
       if (!is_computed(slot)) continue;
       const Node& node = graph_[slot];
-      const int halo = halo_of(node.step) + (node.clump_halo ? node.clump_halo(needed_[slot]) : 0);
+      const int halo = node.step.halo() + (node.clump_halo ? node.clump_halo(needed_[slot]) : 0);
       for (const Operand& operand : node.step.operands)
         need(operand.slot, context.grid.around(needed_[slot], halo));
     }

@@ -7,34 +7,32 @@
 #include <set>
 #include <utility>
 
-#include "pipeline/steps/drawing.h"
-#include "pipeline/steps/threshold.h"
-
 namespace cytomill::slide {
 namespace {
 
-using MakeReducer = TileReducerPtr (*)(TilingContext&, Slot);
-
-// Null for a step that a tile can run as it stands.
-MakeReducer reducer_for(const Step& step) {
-  static const std::map<std::string, MakeReducer> reducers = {
-      {"normalize", make_normalize_reducer},   {"stats", make_statistics_reducer},
-      {"focus", make_statistics_reducer},      {"canny", make_canny_reducer},
-      {"fill_holes", make_fill_holes_reducer}, {"label", make_label_reducer},
-      {"watershed", make_watershed_reducer},   {"measure", make_measure_reducer},
-      {"filter", make_filter_reducer},         {"paint", make_paint_reducer}};
-  if (step.spec->name == "threshold" && chooses_level(step.arguments))
-    return make_threshold_reducer;
-  const auto found = reducers.find(step.spec->name);
-  return found != reducers.end() ? found->second : nullptr;
+TileReducerPtr make_reducer(Reduction reduction, TilingContext& context, Slot slot) {
+  switch (reduction) {
+    case Reduction::kThreshold: return make_threshold_reducer(context, slot);
+    case Reduction::kPercentiles: return make_normalize_reducer(context, slot);
+    case Reduction::kMoments:
+    case Reduction::kSharpness: return make_statistics_reducer(context, slot);
+    case Reduction::kHysteresis: return make_canny_reducer(context, slot);
+    case Reduction::kHoles: return make_fill_holes_reducer(context, slot);
+    case Reduction::kComponents: return make_label_reducer(context, slot);
+    case Reduction::kBasins: return make_watershed_reducer(context, slot);
+    case Reduction::kMeasurements: return make_measure_reducer(context, slot);
+    case Reduction::kSelection: return make_filter_reducer(context, slot);
+    case Reduction::kObjectMeans: break;
+  }
+  return make_paint_reducer(context, slot);
 }
 
-bool reads_clumps(const Step& step) {
-  const std::string& name = step.spec->name;
-  if (name == "peaks") return step.operand_index("mask") || !step.arguments.has("radius");
-  return name == "distance" || name == "watershed";
+// Whether the reducer only fixes its step's arguments, and leaves the pixels to each tile.
+bool only_fixes_arguments(Reduction reduction) {
+  return reduction == Reduction::kThreshold || reduction == Reduction::kPercentiles;
 }
 
+// Puts a node's pixels in the spool, where later passes read them.
 class SpoolWriter final : public TileReducer {
  public:
   using TileReducer::TileReducer;
@@ -84,23 +82,20 @@ Slot PassPlan::add_objects(Slot input, const std::string& name) {
 }
 
 Slot PassPlan::add_step(Step step) {
+  const Tiling tiling = step.tiling();
   for (Slot& source : step.value_sources) source = node_of(source);
   for (Operand& operand : step.operands) {
     operand.slot = node_of(operand.slot);
     // A reducer reads results itself, so no lane converts them for it.
-    if (reducer_for(step) != nullptr && !reads_clumps(step))
-      operand.slot = converted(operand, step.label);
+    if (tiling.kind == Tiling::Kind::kReduction) operand.slot = converted(operand, step.label);
   }
-  if (step.spec->name == "overlay" && step.operands[1].shape.type != Type::kU8) {
-    step.operands[1].slot =
-        time(context_.graph.derive(fmt::format("normalize low={} high={} to=u8",
-                                               kDisplayPercentiles.low, kDisplayPercentiles.high),
-                                   step.operands[1].slot, step.label));
+  if (tiling.preparation) {
+    Slot& prepared = step.operands[tiling.preparation->operand].slot;
+    prepared = time(context_.graph.derive(tiling.preparation->step, prepared, step.label));
   }
-  if (!reads_clumps(step)) return time(context_.graph.add({std::move(step)}));
+  if (tiling.kind != Tiling::Kind::kPerClump) return time(context_.graph.add({std::move(step)}));
 
-  const std::optional<std::size_t> mask =
-      step.spec->name == "distance" ? 0 : step.operand_index("mask");
+  const std::optional<std::size_t> mask = tiling.clump_mask;
   if (!mask) {
     const int halo = halo_without_mask(context_, step);
     return time(context_.graph.add(
@@ -131,10 +126,9 @@ Slot PassPlan::time(Slot slot, int not_before) {
   for (const Slot source : step.value_sources)
     own.start = std::max(own.start, times_[source].ready);
   own.ready = own.start;
-  if (const MakeReducer make_reducer = reducer_for(step)) {
-    own.ready = add(make_reducer(context_, slot), own.start);
-    own.gets_pixels =
-        make_reducer != make_threshold_reducer && make_reducer != make_normalize_reducer;
+  if (const std::optional<Reduction> reduction = step.tiling().reduction) {
+    own.ready = add(make_reducer(*reduction, context_, slot), own.start);
+    own.gets_pixels = !only_fixes_arguments(*reduction);
   }
   times_.push_back(own);
   return slot;

@@ -65,8 +65,9 @@ TEST(Catalogue, NoPixelAffectsAResultBeyondTheStepsHalo) {
     const Shape shape{takes_labels ? Type::kLabels : Type::kF32, 201, 24,
                       step.accepts.three_channels || step.name == "channel" ? 3 : 1};
     const Plan plan = plan_for(reference_backend(), pipeline, shape);
-    const std::optional<int> halo = step.halo(shape, plan.stages[0].steps[0].arguments);
-    if (!halo) return;
+    const Step& planned = plan.stages[0].steps[0];
+    if (takes_labels || planned.tiling().kind != Tiling::Kind::kLocal) return;
+    const int halo = planned.halo();
     int farthest = 0;
     for (unsigned seed = 0; seed < 10; ++seed) {
       const Image before = textured(shape, seed / 2);
@@ -75,8 +76,8 @@ TEST(Catalogue, NoPixelAffectsAResultBeyondTheStepsHalo) {
       after.row<float>(kChanged.y)[kChanged.x * shape.channels] = level;
       farthest = std::max(farthest, spread_of(pipeline, before, after, kChanged));
     }
-    EXPECT_LE(farthest, *halo) << pipeline;
-    EXPECT_EQ(farthest > 0, *halo > 0) << pipeline;
+    EXPECT_LE(farthest, halo) << pipeline;
+    EXPECT_EQ(farthest > 0, halo > 0) << pipeline;
   });
 }
 

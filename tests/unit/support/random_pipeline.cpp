@@ -152,7 +152,7 @@ class Drawing {
 
   static bool is_quick(const Step& step) {
     const Shape& input = step.input_shape();
-    const int halo = step.spec->halo ? step.spec->halo(input, step.arguments).value_or(0) : 0;
+    const int halo = step.halo();
     const double window = 2.0 * halo + 1;
     return step.shape.pixels() <= kMostPixels &&
            window * window * static_cast<double>(input.samples()) <= kMostWindowReads;

@@ -19,7 +19,7 @@ StepSpec made_up(const std::string& name, Accepts accepts, Type result,
               [result](const Shape& input, const Arguments&) {
                 return result == Type::kTable ? Shape{result} : input.plane(result);
               },
-          .halo = {},
+          .tiling = Tiling::whole_image(),
           .examples = {}};
 }
 
