@@ -36,7 +36,7 @@ void append_measurements(std::string& json, const Table* table, std::size_t row,
   fmt::format_to(std::back_inserter(json), R"({{"label":{})", label);
   for (std::size_t i = 0; table != nullptr && i < table->columns.size(); ++i) {
     const Column& column = table->columns[i];
-    if (column.name == "label") continue;
+    if (column.role == Role::kLabel) continue;
     std::visit(
         [&](const auto& cells) {
           fmt::format_to(std::back_inserter(json), R"(,"{}":{})", column.name, cells.at(row));

@@ -28,8 +28,9 @@ LevelTransform transform_of(SlidePlan& slide_plan, const std::string& name, cons
 void transform_table(SlidePlan& slide_plan, const Output& output, Table& table) {
   for (const Stage& stage : slide_plan.plan.stages) {
     const Step& step = stage.steps.front();
-    if (step.slot != output.slot || step.spec->name != "measure") continue;
-    transform_of(slide_plan, output.name, step.input_shape()).apply(table);
+    if (step.slot != output.slot) continue;
+    if (const Operand* labels = step.labels_of_table())
+      transform_of(slide_plan, output.name, labels->shape).apply(table);
   }
 }
 

@@ -1,16 +1,45 @@
 #pragma once
 
+// Tables of results, and the schemas that say what their columns mean.
+
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 namespace cytomill {
 
+enum class Unit : std::uint8_t {
+  kNone,
+  kPixel,
+  kSquarePixel,
+  kMicrometre,
+  kSquareMicrometre,
+  kDegree,
+  kIntensity,  // The unit of the image's own samples.
+  kSquaredIntensity,
+};
+
+// Marks the columns that identify an object or say where it is, so that no code needs their names.
+enum class Role : std::uint8_t {
+  kNone,
+  kLabel,  // The object's number. A table has this column if its rows are objects.
+  kX,      // kX and kY are the centroid, counted from the centre of the top left pixel.
+  kY,
+  kLeft,  // kLeft, kTop, kWidth and kHeight are the bounding box.
+  kTop,
+  kWidth,
+  kHeight,
+};
+
 struct Column {
   std::string name;
   std::variant<std::vector<std::int64_t>, std::vector<double>> cells;
+  Unit unit = Unit::kNone;
+  Role role = Role::kNone;
 
   bool operator==(const Column&) const = default;
 };
@@ -22,9 +51,39 @@ struct Table {
     return std::visit([](const auto& cells) { return cells.size(); }, columns.front().cells);
   }
 
+  // The cells of the column with that role, which the table must have.
+  template <class Cell>
+  std::vector<Cell>& cells(Role role) {
+    return std::get<std::vector<Cell>>(std::ranges::find(columns, role, &Column::role)->cells);
+  }
+
   std::vector<Column> columns;
 
   bool operator==(const Table&) const = default;
+};
+
+struct ColumnSpec {
+  std::string name;
+  const char* help;
+  Unit unit = Unit::kNone;
+  bool is_integer = false;
+  Role role = Role::kNone;
+};
+
+// What a step's table holds. The planner knows this before any pixel is read.
+struct TableSchema {
+  std::vector<ColumnSpec> columns;
+  // If each row is an object: which of the step's operands is the label image with those objects.
+  std::optional<std::size_t> labels_operand{};
+
+  [[nodiscard]] Table empty_table() const {
+    Table table;
+    for (const ColumnSpec& spec : columns) {
+      Column& column = table.columns.emplace_back(Column{spec.name, {}, spec.unit, spec.role});
+      if (!spec.is_integer) column.cells = std::vector<double>();
+    }
+    return table;
+  }
 };
 
 }  // namespace cytomill

@@ -119,7 +119,7 @@ struct Ellipse {
   }
 };
 
-// Which columns a table of objects has. measurement_names() gives their names.
+// Which columns a table of objects has. pipeline/steps/objects.cpp names them.
 struct Measurements {
   static constexpr int kOfShape = 17;
   static constexpr int kOfIntensity = 5;
@@ -130,6 +130,10 @@ struct Measurements {
   int height;
   int channels;          // Of the intensity image; 0 if there is none.
   double pixel_size_um;  // 0 if it is not known.
+
+  [[nodiscard]] int count() const {
+    return kOfShape + channels * kOfIntensity + (pixel_size_um > 0 ? kInMicrometres : 0);
+  }
 
   // Calls put(column, value) for each in turn. `intensities` has one for each channel.
   template <class Put>

@@ -82,7 +82,7 @@ Outcome measure(const StepContext& context) {
   const ObjectSums object_sums(context, {.perimeter = true, .thickness = true});
   const Measurements columns = measurements(context.step);
   const std::size_t rows = object_sums.count();
-  std::vector<double> cells(rows * measurement_names(columns).size());
+  std::vector<double> cells(rows * columns.count());
   object_sums.for_each([&](Label label, const ShapeSums& sums, const Moments* intensities) {
     columns.of(label, sums, intensities,
                [&](int column, double value) { cells[column * rows + label - 1] = value; });

@@ -30,7 +30,7 @@ void add_samples(const LazyImage& image, Moments& moments) {
 Outcome statistics(const StepContext& context) {
   using Kind = Stencil::Kind;
   Totals totals{};
-  if (context.step.spec->name == "focus") {
+  if (measures_sharpness(context.step)) {
     add_samples(apply_stencil(context.input, {Kind::kLaplacian4, true}), totals[0]);
     add_samples(apply_stencil(context.input, {Kind::kSlopeX, true, 2}), totals[1]);
     add_samples(apply_stencil(context.input, {Kind::kSlopeY, true, 2}), totals[1]);

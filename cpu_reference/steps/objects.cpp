@@ -67,7 +67,7 @@ Outcome measure(const StepContext& context) {
   const ObjectSums object_sums(context, true);
   const Measurements columns = measurements(context.step);
   const std::size_t rows = object_sums.count();
-  std::vector<double> cells(rows * measurement_names(columns).size());
+  std::vector<double> cells(rows * columns.count());
   for (Label label = 1; label <= rows; ++label) {
     if (!object_sums.has(label)) continue;
     columns.of(label, object_sums.shape(label), object_sums.intensities(label),

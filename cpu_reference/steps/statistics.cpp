@@ -23,7 +23,7 @@ Outcome statistics(const StepContext& context) {
   using Kind = Stencil::Kind;
   const Image& input = context.input();
   Totals totals{};
-  if (context.step.spec->name == "focus") {
+  if (measures_sharpness(context.step)) {
     add_samples(apply_stencil(input, {Kind::kLaplacian4, true}), totals[0]);
     add_samples(apply_stencil(input, {Kind::kSlopeX, true, 2}), totals[1]);
     add_samples(apply_stencil(input, {Kind::kSlopeY, true, 2}), totals[1]);
@@ -34,7 +34,7 @@ Outcome statistics(const StepContext& context) {
 }
 
 Outcome statistics_outcome(const Step& step, const Totals& totals) {
-  const Table table = statistics_table(step.spec->name, totals, step.input_shape().samples());
+  const Table table = statistics_table(step, totals, step.input_shape().samples());
   Outcome outcome{table};
   for (const Column& column : table.columns) {
     outcome.values[column.name] = std::get<std::vector<double>>(column.cells).front();

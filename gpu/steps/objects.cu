@@ -135,7 +135,7 @@ StageResult measure(const StepContext& context) {
   const ObjectSums object_sums = sums.second;
   const Measurements columns = measurements(context.step);
   const std::size_t room = object_sums.count;
-  const std::size_t width = measurement_names(columns).size();
+  const std::size_t width = columns.count();
   const std::function<Label()> count = context.input.object_count
                                            ? context.input.object_count
                                            : [all = object_sums.count] { return all; };

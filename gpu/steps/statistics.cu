@@ -108,10 +108,11 @@ __global__ void add_derivatives(Grid strips, const __grid_constant__ Raster imag
 
 StageResult statistics(const StepContext& context) {
   const Shape shape = context.input.shape;
-  const std::string name = context.step.spec->name;
+  // The table may be read after the context has gone.
+  const auto step = std::make_shared<const Step>(context.step);
   const DeviceBuffer totals = context.stream.allocate_zeros(sizeof(Totals));
   with_sample_type(shape.type, [&]<class Sample>(Sample) {
-    if (name == "focus") {
+    if (measures_sharpness(*step)) {
       const Grid strips(shape.width * shape.channels, divide_up(shape.height, kStripRows));
       launch(context.stream, add_derivatives<Sample>,
              reduction_blocks(std::size_t{strips.columns} * strips.rows), kReductionThreads, strips,
@@ -123,7 +124,7 @@ StageResult statistics(const StepContext& context) {
     }
   });
   const auto table = [=, read = context.stream.read_back(totals.as<const Totals>())] {
-    return statistics_table(name, read(), shape.samples());
+    return statistics_table(*step, read(), shape.samples());
   };
   StageResult stage{std::make_unique<PendingTable>(table)};
   for (std::size_t i = 0; i < context.step.spec->values.size(); ++i) {

@@ -32,7 +32,7 @@ void GivenNumbers::restore(std::optional<Slot> input, Data& result) const {
   const std::span<const Label> numbers = numbers_of(input);
   if (numbers.empty()) return;
   if (auto* table = std::get_if<Table>(&result)) {
-    for (std::int64_t& label : std::get<std::vector<std::int64_t>>(table->columns.front().cells)) {
+    for (std::int64_t& label : table->cells<std::int64_t>(Role::kLabel)) {
       label = numbers[label - 1];
     }
   } else {

@@ -62,6 +62,12 @@ struct Step {
   [[nodiscard]] std::optional<std::size_t> keeps_numbers_of() const {
     return spec->keeps_numbers_of != nullptr ? spec->keeps_numbers_of(*this) : std::nullopt;
   }
+  // If its result is a table with a row for each object: the operand that holds those objects.
+  [[nodiscard]] const Operand* labels_of_table() const {
+    const std::optional<std::size_t> index =
+        spec->table != nullptr ? spec->table(*this).labels_operand : std::nullopt;
+    return index ? &operands[*index] : nullptr;
+  }
   [[nodiscard]] Tiling tiling() const {
     const auto* fixed = std::get_if<Tiling>(&spec->tiling);
     return fixed != nullptr ? *fixed : std::get<1>(spec->tiling)(*this);

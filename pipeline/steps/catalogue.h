@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "core/image/shape.h"
+#include "core/image/table.h"
 #include "core/math/point_ops.h"
 #include "pipeline/steps/arguments.h"
 #include "pipeline/steps/tiling.h"
@@ -91,6 +92,8 @@ struct StepSpec {
   std::function<void(const Arguments&)> check{};
   // The result's shape, from the main input's.
   std::function<Shape(const Shape&, const Arguments&)> result{};
+  // For a step whose result is a table: its columns. Before planning, the operands count as grey.
+  TableSchema (*table)(const Step&) = nullptr;
   // For what depends on its other operands or the pixel size: refuses the planned step, or changes
   // its shape or pixel size.
   std::function<void(Step&)> fit{};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
 #include "core/base/refuse.h"
 #include "pipeline/steps/families.h"
@@ -9,42 +10,77 @@
 namespace cytomill {
 namespace {
 
-struct Measurement {
-  const char* name;
-  const char* help;
-  bool is_whole = false;
-};
+using enum Unit;
 
-// Each list is in the order of Measurements::of.
-constexpr std::array<Measurement, Measurements::kOfShape> kOfShape = {{
-    {"label", "The object's number.", true},
-    {"area", "Its number of pixels.", true},
-    {"x", "Its centroid's column."},
-    {"y", "Its centroid's row."},
-    {"left", "The first column of its bounding box.", true},
-    {"top", "The first row of that box.", true},
-    {"width", "That box's width.", true},
-    {"height", "That box's height.", true},
-    {"perimeter", "The length of its outline and its holes', as in scikit-image."},
-    {"major_axis", "The length of the ellipse that has its second moments."},
-    {"minor_axis", "That ellipse's width."},
-    {"eccentricity", "0 for a circle, and 1 for a line."},
-    {"elongation", "major_axis / minor_axis. A line, whose minor axis is 0, counts as 1 wide."},
-    {"orientation", "Of the major axis, in degrees from +x towards +y: above -90, and up to 90."},
-    {"thickness", "Twice the largest distance from one of its pixels to one that is not in it."},
-    {"slenderness", "area / thickness^2. Unlike elongation, it stays high for a bent rod."},
-    {"touches_border", "1 if it has a pixel on the image's border, and else 0.", true},
-}};
-constexpr std::array<Measurement, Measurements::kOfIntensity> kOfIntensity = {{
-    {"mean", "The mean of its intensities."},
-    {"min", "The lowest of them."},
-    {"max", "The highest of them."},
-    {"sum", "Their sum."},
-    {"stddev", "Their standard deviation, dividing by their number."},
-}};
-constexpr std::array<const char*, Measurements::kInMicrometres> kInMicrometres = {
-    "area_um2",      "width_um",      "height_um",   "perimeter_um",
-    "major_axis_um", "minor_axis_um", "thickness_um"};
+// Each of these three lists is in the order of Measurements::of.
+std::array<ColumnSpec, Measurements::kOfShape> shape_columns() {
+  return {{
+      {"label", "The object's number.", kNone, true, Role::kLabel},
+      {"area", "Its number of pixels.", kSquarePixel, true},
+      {"x", "Its centroid's column.", kPixel, false, Role::kX},
+      {"y", "Its centroid's row.", kPixel, false, Role::kY},
+      {"left", "The first column of its bounding box.", kPixel, true, Role::kLeft},
+      {"top", "The first row of that box.", kPixel, true, Role::kTop},
+      {"width", "That box's width.", kPixel, true, Role::kWidth},
+      {"height", "That box's height.", kPixel, true, Role::kHeight},
+      {"perimeter", "The length of its outline and its holes', as in scikit-image.", kPixel},
+      {"major_axis", "The length of the ellipse that has its second moments.", kPixel},
+      {"minor_axis", "That ellipse's width.", kPixel},
+      {"eccentricity", "0 for a circle, and 1 for a line."},
+      {"elongation", "major_axis / minor_axis. A line, whose minor axis is 0, counts as 1 wide."},
+      {"orientation", "Of the major axis, in degrees from +x towards +y: above -90, and up to 90.",
+       kDegree},
+      {"thickness", "Twice the largest distance from one of its pixels to one that is not in it.",
+       kPixel},
+      {"slenderness", "area / thickness^2. Unlike elongation, it stays high for a bent rod."},
+      {"touches_border", "1 if it has a pixel on the image's border, and else 0.", kNone, true},
+  }};
+}
+
+std::array<ColumnSpec, Measurements::kOfIntensity> intensity_columns() {
+  return {{
+      {"mean", "The mean of its intensities.", kIntensity},
+      {"min", "The lowest of them.", kIntensity},
+      {"max", "The highest of them.", kIntensity},
+      {"sum", "Their sum.", kIntensity},
+      {"stddev", "Their standard deviation, dividing by their number.", kIntensity},
+  }};
+}
+
+std::array<ColumnSpec, Measurements::kInMicrometres> micrometre_columns() {
+  constexpr const char* kLength = "That length, in micrometres.";
+  return {{
+      {"area_um2", "The area, in square micrometres.", kSquareMicrometre},
+      {"width_um", kLength, kMicrometre},
+      {"height_um", kLength, kMicrometre},
+      {"perimeter_um", kLength, kMicrometre},
+      {"major_axis_um", kLength, kMicrometre},
+      {"minor_axis_um", kLength, kMicrometre},
+      {"thickness_um", kLength, kMicrometre},
+  }};
+}
+
+TableSchema object_schema(const Measurements& measured) {
+  TableSchema schema{.columns = {}, .labels_operand = 0};
+  schema.columns.reserve(measured.count());
+  std::ranges::move(shape_columns(), std::back_inserter(schema.columns));
+  for (int channel = 0; channel < measured.channels; ++channel) {
+    for (ColumnSpec& column : intensity_columns()) {
+      if (measured.channels > 1) column.name += fmt::format("_{}", channel);
+      schema.columns.push_back(std::move(column));
+    }
+  }
+  if (measured.pixel_size_um > 0)
+    std::ranges::move(micrometre_columns(), std::back_inserter(schema.columns));
+  return schema;
+}
+
+std::vector<std::string> measurement_names(const Measurements& measured) {
+  std::vector<std::string> names;
+  for (ColumnSpec& column : object_schema(measured).columns)
+    names.push_back(std::move(column.name));
+  return names;
+}
 
 constexpr Measurements kGreyColumns{.width = 0, .height = 0, .channels = 1, .pixel_size_um = 1};
 constexpr Measurements kColorColumns{.width = 0, .height = 0, .channels = 3, .pixel_size_um = 1};
@@ -58,11 +94,11 @@ ParameterSpec intensity_parameter() {
 
 std::string column_table() {
   std::string table = "| Column | Meaning |\n| --- | --- |\n";
-  const auto add = [&](const Measurement& column) {
+  const auto add = [&](const ColumnSpec& column) {
     table += fmt::format("| `{}` | {} |\n", column.name, column.help);
   };
-  std::ranges::for_each(kOfShape, add);
-  std::ranges::for_each(kOfIntensity, add);
+  std::ranges::for_each(shape_columns(), add);
+  std::ranges::for_each(intensity_columns(), add);
   return table;
 }
 
@@ -89,6 +125,7 @@ StepSpec measure() {
       .parameters = {intensity_parameter()},
       .values = {count_value()},
       .result = [](const Shape&, const Arguments&) { return Shape{Type::kTable}; },
+      .table = [](const Step& step) { return object_schema(measurements(step)); },
       .keeps_numbers_of = [](const Step&) -> std::optional<std::size_t> { return 0; },
       .tiling = Tiling::reduced(Reduction::kMeasurements),
       .cost = measure_cost,
@@ -128,7 +165,7 @@ void check_columns(const Step& step) {
         std::ranges::count(names, name) > 0) {
       continue;
     }
-    if (std::ranges::count(kInMicrometres, name) > 0) {
+    if (std::ranges::count(micrometre_columns(), name, &ColumnSpec::name) > 0) {
       refuse("{} needs the pixel size, which is not known; give it with --pixel-size", name);
     }
     if (columns.channels == 0) refuse("{} needs an image to measure; add intensity=NAME", name);
@@ -231,45 +268,22 @@ bool limits_perimeter(const Step& filter) {
   return filter.arguments.given("perimeter") || filter.arguments.given("perimeter_um");
 }
 
-std::vector<std::string> measurement_names(const Measurements& columns) {
-  std::vector<std::string> names;
-  names.reserve(Measurements::kMost);
-  for (const Measurement& column : kOfShape) names.emplace_back(column.name);
-  for (int channel = 0; channel < columns.channels; ++channel) {
-    for (const Measurement& column : kOfIntensity) {
-      names.push_back(columns.channels == 1 ? column.name
-                                            : fmt::format("{}_{}", column.name, channel));
-    }
-  }
-  if (columns.pixel_size_um > 0) {
-    names.insert(names.end(), kInMicrometres.begin(), kInMicrometres.end());
-  }
-  return names;
-}
-
 Table object_table(const Measurements& columns, std::span<const double> cells) {
   constexpr std::size_t kAreaColumn = 1;
-  const std::vector<std::string> names = measurement_names(columns);
-  const std::size_t rows = cells.size() / names.size();
+  const std::size_t rows = cells.size() / columns.count();
   const std::span<const double> areas = cells.subspan(kAreaColumn * rows, rows);
   const std::size_t objects = rows - std::ranges::count(areas, 0.0);
-  const auto column_of = [&]<class Cell>(std::size_t column, Cell) {
-    const std::span<const double> own = cells.subspan(column * rows, rows);
-    if (objects == rows) return std::vector<Cell>(own.begin(), own.end());
-    std::vector<Cell> kept;
-    kept.reserve(objects);
-    for (std::size_t row = 0; row < rows; ++row) {
-      if (areas[row] != 0) kept.push_back(static_cast<Cell>(own[row]));
-    }
-    return kept;
-  };
-  Table table;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (i < kOfShape.size() && kOfShape[i].is_whole) {
-      table.columns.push_back({names[i], column_of(i, std::int64_t{})});
-    } else {
-      table.columns.push_back({names[i], column_of(i, double{})});
-    }
+  Table table = object_schema(columns).empty_table();
+  for (std::size_t i = 0; i < table.columns.size(); ++i) {
+    const std::span<const double> own = cells.subspan(i * rows, rows);
+    const auto fill = [&]<class Cell>(std::vector<Cell>& kept) {
+      if (objects == rows) return kept.assign(own.begin(), own.end());
+      kept.reserve(objects);
+      for (std::size_t row = 0; row < rows; ++row) {
+        if (areas[row] != 0) kept.push_back(static_cast<Cell>(own[row]));
+      }
+    };
+    std::visit(fill, table.columns[i].cells);
   }
   return table;
 }

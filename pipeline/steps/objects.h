@@ -17,8 +17,6 @@ Measurements measurements(const Step& step);
 Criteria criteria(const Step& filter);
 bool limits_perimeter(const Step& filter);
 
-std::vector<std::string> measurement_names(const Measurements& columns);
-
 // `cells` holds one whole column after another. A row whose area is 0 stands for a gap in the
 // labels, and is left out.
 Table object_table(const Measurements& columns, std::span<const double> cells);

@@ -11,6 +11,15 @@ Shape table_shape(const Shape&, const Arguments&) {
   return {Type::kTable};
 }
 
+// The table of stats or focus has one row, with a column for each of the step's values.
+template <Unit kUnit>
+TableSchema row_of_values(const Step& step) {
+  TableSchema schema;
+  for (const ValueSpec& value : step.spec->values)
+    schema.columns.push_back({value.name, value.help.c_str(), kUnit});
+  return schema;
+}
+
 StepSpec stats() {
   return {
       .name = "stats",
@@ -23,6 +32,7 @@ StepSpec stats() {
                  {"mean", "Their mean."},
                  {"stddev", "Their standard deviation, dividing by their number."}},
       .result = table_shape,
+      .table = row_of_values<Unit::kIntensity>,
       .tiling = Tiling::reduced(Reduction::kMoments),
       .cost = [](const Step& step) { return Cost{.work = 10 * samples_of(step)}; },
       .examples = {""},
@@ -49,6 +59,7 @@ StepSpec focus() {
       .values = {{"laplacian_variance", "The variance of the 4-neighbour Laplacian."},
                  {"tenengrad", "The mean of Sobel's dx^2 + dy^2, which noise affects less."}},
       .result = table_shape,
+      .table = row_of_values<Unit::kSquaredIntensity>,
       .tiling = Tiling::reduced(Reduction::kSharpness),
       .kernel_size = fixed_pixels<3>,
       .cost = focus_cost,
@@ -62,16 +73,21 @@ std::vector<StepSpec> statistics_steps() {
   return {stats(), focus()};
 }
 
-Table statistics_table(const std::string& step, const Totals& totals, std::int64_t samples) {
-  const auto column = [](const char* name, double cell) { return Column{name, std::vector{cell}}; };
+bool measures_sharpness(const Step& step) {
+  return step.tiling().reduction == Reduction::kSharpness;
+}
+
+Table statistics_table(const Step& step, const Totals& totals, std::int64_t samples) {
   const auto count = static_cast<double>(samples);
   const double variance = totals[0].variance(samples);
-  if (step == "focus") {
-    return {{column("laplacian_variance", variance),
-             column("tenengrad", totals[1].squares.value() / count)}};
-  }
-  return {{column("min", totals[0].lowest()), column("max", totals[0].highest()),
-           column("mean", totals[0].sum.value() / count), column("stddev", std::sqrt(variance))}};
+  const std::vector<double> row =
+      measures_sharpness(step)
+          ? std::vector{variance, totals[1].squares.value() / count}
+          : std::vector<double>{totals[0].lowest(), totals[0].highest(),
+                                totals[0].sum.value() / count, std::sqrt(variance)};
+  Table table = step.spec->table(step).empty_table();
+  for (std::size_t i = 0; i < row.size(); ++i) table.columns[i].cells = std::vector{row[i]};
+  return table;
 }
 
 }  // namespace cytomill

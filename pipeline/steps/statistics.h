@@ -6,6 +6,7 @@
 
 #include "core/image/table.h"
 #include "core/math/exact_sum.h"
+#include "pipeline/language/program.h"
 
 namespace cytomill {
 
@@ -13,7 +14,10 @@ namespace cytomill {
 // Laplacian there, and both of Sobel's slopes in the second, each as its signed step gives it.
 using Totals = std::array<Moments, 2>;
 
+// True for focus, and false for stats.
+bool measures_sharpness(const Step& step);
+
 // The step's one row. Its columns are also its values.
-Table statistics_table(const std::string& step, const Totals& totals, std::int64_t samples);
+Table statistics_table(const Step& step, const Totals& totals, std::int64_t samples);
 
 }  // namespace cytomill

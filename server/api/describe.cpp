@@ -1,7 +1,8 @@
 #include "server/api/describe.h"
 
+#include <algorithm>
 #include <cmath>
-#include <set>
+#include <optional>
 #include <vector>
 
 #include "core/base/text.h"
@@ -51,12 +52,37 @@ void describe(const ParameterSpec& parameter, v1::ParameterInfo& info) {
   info.set_allowed(allowed_values(parameter));
 }
 
+// Adds the columns that `info` does not have yet.
+void add_columns(const TableSchema& schema, v1::TableSchema& info) {
+  for (const ColumnSpec& column : schema.columns) {
+    if (std::ranges::any_of(info.columns(),
+                            [&](const auto& listed) { return listed.name() == column.name; }))
+      continue;
+    v1::ColumnInfo& column_info = *info.add_columns();
+    column_info.set_name(column.name);
+    column_info.set_help(column.help);
+    column_info.set_is_integer(column.is_integer);
+    column_info.set_unit(to_wire(column.unit));
+    column_info.set_role(to_wire(column.role));
+  }
+}
+
+// The table that a step makes from its main input alone, with no pixel size.
+void describe_table(const StepSpec& spec, v1::TableSchema& info) {
+  Step step;
+  step.spec = &spec;
+  step.operands.emplace_back();
+  add_columns(spec.table(step), info);
+  if (step.labels_of_table() != nullptr) info.set_labels("from");
+}
+
 void describe(const StepSpec& step, v1::StepInfo& info) {
   info.set_name(step.name);
   for (const std::string& alias : step.aliases) info.add_aliases(alias);
   info.set_family(step.family);
   info.set_help(step.help);
   info.set_details(step.details);
+  if (step.table != nullptr) describe_table(step, *info.mutable_table());
   describe(step.accepts, *info.mutable_accepts());
   for (const ParameterSpec& parameter : step.parameters)
     describe(parameter, *info.add_parameters());
@@ -120,9 +146,8 @@ void describe(const Config& config, v1::Limits& limits) {
   limits.set_max_slide_objects(config.max_slide_objects);
 }
 
-// The type of each output, where the inputs are all of one kind. Empty if the program refuses
-// those.
-std::vector<Type> output_types(Program program, Type type, int channels) {
+// Plans a program for inputs that are all of one kind. Nothing if it refuses those.
+std::optional<Plan> plan_for_kind(Program program, Type type, int channels) {
   constexpr int kSide = 16384;
   const Shape image{type, kSide, kSide, channels};
   std::vector<Shape> shapes;
@@ -130,36 +155,45 @@ std::vector<Type> output_types(Program program, Type type, int channels) {
        route_label_inputs(program, [](std::size_t) { return true; })) {
     shapes.push_back(reading.as_labels ? image.plane(Type::kLabels) : image);
   }
-  std::vector<Type> types;
   try {
-    const Plan plan = make_plan(
+    return make_plan(
         std::move(program), shapes, [](auto) { return 1; }, std::vector(shapes.size(), 1.0));
-    for (const Output& output : plan.outputs) types.push_back(plan.shapes[output.slot].type);
   } catch (const Error&) {
-    return {};
+    return std::nullopt;
   }
-  return types;
+}
+
+// Adds what one of a plan's results is to what `info` says that it may be.
+void describe_result(const Program& program, const Plan& plan, Slot slot, v1::OutputInfo& info) {
+  if (const Type type = plan.shapes[slot].type; type != Type::kTable) {
+    if (std::ranges::count(info.types(), to_wire(type)) == 0) info.add_types(to_wire(type));
+    std::ranges::sort(*info.mutable_types());
+    return;
+  }
+  info.set_is_table(true);
+  const auto stage = std::ranges::find(plan.stages, slot,
+                                       [](const Stage& each) { return each.steps.back().slot; });
+  const Step& step = stage->steps.back();
+  add_columns(step.spec->table(step), *info.mutable_table());
+  // An input that is read twice shifts the plan's slots, so the name comes from the program.
+  const auto written = std::ranges::find(program.steps, step.name, &Step::name);
+  if (const Operand* labels = written->labels_of_table()) {
+    const std::size_t inputs = program.inputs.size();
+    info.mutable_table()->set_labels(labels->slot < inputs
+                                         ? program.inputs[labels->slot]
+                                         : program.steps[labels->slot - inputs].name);
+  }
 }
 
 }  // namespace
 
 void describe_outputs(const Program& program, v1::DescribeResponse& response) {
-  std::vector<std::set<Type>> possible(program.outputs.size());
+  for (const Output& output : program.outputs) response.add_outputs()->set_name(output.name);
   for (const Type type : {Type::kU8, Type::kU16, Type::kF32}) {
     for (const int channels : {1, 3}) {
-      const std::vector<Type> types = output_types(program, type, channels);
-      for (std::size_t i = 0; i < types.size(); ++i) possible[i].insert(types[i]);
-    }
-  }
-  for (std::size_t i = 0; i < possible.size(); ++i) {
-    v1::OutputInfo& info = *response.add_outputs();
-    info.set_name(program.outputs[i].name);
-    for (const Type type : possible[i]) {
-      if (type == Type::kTable) {
-        info.set_is_table(true);
-      } else {
-        info.add_types(to_wire(type));
-      }
+      const std::optional<Plan> plan = plan_for_kind(program, type, channels);
+      for (int i = 0; plan && i < response.outputs_size(); ++i)
+        describe_result(program, *plan, plan->outputs[i].slot, *response.mutable_outputs(i));
     }
   }
 }

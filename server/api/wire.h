@@ -6,6 +6,7 @@
 #include "core/image/shape.h"
 #include "cytomill/v1/image_processor.pb.h"
 #include "pipeline/language/program.h"
+#include "proto/conversions.h"
 #include "server/backends.h"
 #include "server/config.h"
 #include "server/scheduling/job.h"
@@ -29,8 +30,6 @@ void fill_table(const std::string& name, const Table& table, v1::Table& message)
 
 // The one place where an error gets its gRPC status code.
 v1::Error to_wire(const Error& error);
-
-v1::PixelType to_wire(Type type);
 
 template <class Message>
 void describe_pixels(const std::string& name, const Shape& shape, Message& message) {

@@ -68,9 +68,7 @@ CompileOptions options_from_wire(const v1::ProcessRequest& request, const Limits
 }
 
 Type type_from_wire(v1::PixelType type) {
-  for (const Type candidate : {Type::kU8, Type::kU16, Type::kF32, Type::kMask, Type::kLabels}) {
-    if (to_wire(candidate) == type) return candidate;
-  }
+  if (const std::optional<Type> known = from_wire(type)) return *known;
   refuse("raw pixels need a type, such as PIXEL_TYPE_U8");
 }
 
@@ -124,14 +122,9 @@ void add_inputs(const v1::ProcessRequest& request, std::int64_t max_pixels, Prog
 }
 
 Format format_from_wire(v1::Encoding encoding, Type type) {
-  switch (encoding) {
-    case v1::ENCODING_UNSPECIFIED: return default_format(type);
-    case v1::ENCODING_PNG: return Format::kPng;
-    case v1::ENCODING_TIFF: return Format::kTiff;
-    case v1::ENCODING_JPEG: return Format::kJpeg;
-    case v1::ENCODING_RAW: return Format::kRaw;
-    default: refuse("there is no encoding {}", static_cast<int>(encoding));
-  }
+  if (encoding == v1::ENCODING_UNSPECIFIED) return default_format(type);
+  if (const std::optional<Format> known = from_wire(encoding)) return *known;
+  refuse("there is no encoding {}", static_cast<int>(encoding));
 }
 
 std::vector<Format> choose_formats(const v1::ProcessRequest& request, const Plan& plan,

@@ -26,17 +26,6 @@ grpc::StatusCode status_code(ErrorCode code) {
   return grpc::INTERNAL;
 }
 
-v1::Encoding to_wire(Format format) {
-  switch (format) {
-    case Format::kPng: return v1::ENCODING_PNG;
-    case Format::kTiff: return v1::ENCODING_TIFF;
-    case Format::kJpeg: return v1::ENCODING_JPEG;
-    case Format::kBmp:
-    case Format::kRaw: break;
-  }
-  return v1::ENCODING_RAW;
-}
-
 }  // namespace
 
 void fill_table(const std::string& name, const Table& table, v1::Table& message) {
@@ -44,6 +33,8 @@ void fill_table(const std::string& name, const Table& table, v1::Table& message)
   for (const Column& column : table.columns) {
     v1::Column& out = *message.add_columns();
     out.set_name(column.name);
+    out.set_unit(to_wire(column.unit));
+    out.set_role(to_wire(column.role));
     if (const auto* integers = std::get_if<std::vector<std::int64_t>>(&column.cells)) {
       out.mutable_integers()->mutable_values()->Add(integers->begin(), integers->end());
     } else {
@@ -97,18 +88,6 @@ v1::Error to_wire(const Error& error) {
   if (error.code() == ErrorCode::kOverloaded) message.set_retry_after_ms(kRetryAfterMs);
   message.set_limit(flag_of(error.limit()));
   return message;
-}
-
-v1::PixelType to_wire(Type type) {
-  switch (type) {
-    case Type::kU8: return v1::PIXEL_TYPE_U8;
-    case Type::kU16: return v1::PIXEL_TYPE_U16;
-    case Type::kF32: return v1::PIXEL_TYPE_F32;
-    case Type::kMask: return v1::PIXEL_TYPE_MASK;
-    case Type::kLabels: return v1::PIXEL_TYPE_LABELS;
-    case Type::kTable: break;
-  }
-  return v1::PIXEL_TYPE_UNSPECIFIED;
 }
 
 }  // namespace cytomill

@@ -55,8 +55,9 @@ void send_table(ResultSink& sink, const std::string& name, const Table& table) {
       std::visit(
           [&]<class Cells>(const Cells& cells) {
             part.columns.push_back(
-                {column.name, Cells(cells.begin() + first,
-                                    cells.begin() + std::min(first + kRowsAtOnce, rows))});
+                {column.name,
+                 Cells(cells.begin() + first, cells.begin() + std::min(first + kRowsAtOnce, rows)),
+                 column.unit, column.role});
           },
           column.cells);
     }

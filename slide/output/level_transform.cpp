@@ -4,25 +4,16 @@
 #include <cmath>
 
 namespace cytomill::slide {
-namespace {
-
-template <class Cell>
-std::vector<Cell>& cells_of(Table& table, const char* name) {
-  return std::get<std::vector<Cell>>(std::ranges::find(table.columns, name, &Column::name)->cells);
-}
-
-}  // namespace
 
 void LevelTransform::apply(Table& objects) const {
-  if (changes_nothing() || objects.columns.front().name != "label") return;
-  const auto transform_axis = [&](const char* centre, const char* start, const char* length,
-                                  int offset) {
+  if (changes_nothing() || std::ranges::count(objects.columns, Role::kLabel, &Column::role) == 0)
+    return;
+  const auto transform_axis = [&](Role centre, Role start, Role length, int offset) {
     // Pixels' centres lie on whole numbers.
     const double shift = offset * downsample + (downsample - 1) / 2;
-    for (double& position : cells_of<double>(objects, centre))
-      position = position * downsample + shift;
-    std::vector<std::int64_t>& starts = cells_of<std::int64_t>(objects, start);
-    std::vector<std::int64_t>& lengths = cells_of<std::int64_t>(objects, length);
+    for (double& position : objects.cells<double>(centre)) position = position * downsample + shift;
+    std::vector<std::int64_t>& starts = objects.cells<std::int64_t>(start);
+    std::vector<std::int64_t>& lengths = objects.cells<std::int64_t>(length);
     const auto edge = [&](std::int64_t at) {
       return std::llround(static_cast<double>(at + offset) * downsample);
     };
@@ -31,13 +22,19 @@ void LevelTransform::apply(Table& objects) const {
       starts[i] = edge(starts[i]);
     }
   };
-  transform_axis("x", "left", "width", corner.x);
-  transform_axis("y", "top", "height", corner.y);
-  for (std::int64_t& area : cells_of<std::int64_t>(objects, "area")) {
-    area = std::llround(static_cast<double>(area) * downsample * downsample);
-  }
-  for (const char* name : {"perimeter", "major_axis", "minor_axis", "thickness"}) {
-    for (double& length : cells_of<double>(objects, name)) length *= downsample;
+  transform_axis(Role::kX, Role::kLeft, Role::kWidth, corner.x);
+  transform_axis(Role::kY, Role::kTop, Role::kHeight, corner.y);
+
+  for (Column& column : objects.columns) {
+    const bool is_area = column.unit == Unit::kSquarePixel;
+    if (column.role != Role::kNone || (column.unit != Unit::kPixel && !is_area)) continue;
+    const auto scale = [&]<class Cell>(std::vector<Cell>& cells) {
+      for (Cell& cell : cells) {
+        const double scaled = static_cast<double>(cell) * downsample * (is_area ? downsample : 1);
+        cell = static_cast<Cell>(std::is_integral_v<Cell> ? std::round(scaled) : scaled);
+      }
+    };
+    std::visit(scale, column.cells);
   }
 }
 

@@ -15,7 +15,7 @@ class Statistics final : public TileReducer {
   using TileReducer::TileReducer;
 
   Needs begin_pass(int) override {
-    if (step().tiling().reduction == Reduction::kMoments) return {{input()}};
+    if (!measures_sharpness(step())) return {{input()}};
     return {{derive("laplacian neighbors=4 signed=true"), derive("sobel axis=x"),
              derive("sobel axis=y")}};
   }
@@ -38,7 +38,7 @@ class Statistics final : public TileReducer {
   }
 
   void end_pass(int) override {
-    node().table = statistics_table(step().spec->name, totals_, samples_);
+    node().table = statistics_table(step(), totals_, samples_);
     for (const Column& column : node().table.columns) {
       report(column.name, std::get<std::vector<double>>(column.cells).front());
     }

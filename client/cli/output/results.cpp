@@ -11,6 +11,7 @@
 #include "client/cli/output/csv.h"
 #include "codec/codec.h"
 #include "core/base/text.h"
+#include "proto/conversions.h"
 
 namespace cytomill::cli {
 
@@ -87,9 +88,7 @@ const char* extension_of(v1::Encoding encoding) {
 }
 
 Type type_from_wire(v1::PixelType type) {
-  for (const Type known : {Type::kU8, Type::kU16, Type::kF32, Type::kMask, Type::kLabels}) {
-    if (cytomill::type_name(known) == type_name(type)) return known;
-  }
+  if (const std::optional<Type> known = from_wire(type)) return *known;
   throw std::runtime_error("the server sent a result of a type that is not known");
 }
 

@@ -5,6 +5,7 @@
 #include "client/cli/output/csv.h"
 #include "client/cli/output/results.h"
 #include "core/app/machine.h"
+#include "proto/conversions.h"
 
 namespace cytomill::cli {
 
@@ -36,8 +37,7 @@ void SlideFiles::add_rows(v1::Table rows) {
   Csv& csv = tables_[rows.name()];
   const bool is_first = csv.file == nullptr;
   if (is_first) csv.file = &start_file(result_ending(rows.name(), "csv"));
-  if (!rows.columns().empty() && rows.columns(0).name() == "label")
-    csv.labels.MergeFrom(rows.columns(0));
+  if (const v1::Column* labels = label_column(rows)) csv.labels.MergeFrom(*labels);
   start(csv.file, [is_first, rows = std::move(rows)] { return table_csv(rows, is_first); });
 }
 

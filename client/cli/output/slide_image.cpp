@@ -1,22 +1,19 @@
 #include "client/cli/output/slide_image.h"
 
-#include <map>
 #include <stdexcept>
 
 #include "client/cli/output/results.h"
 #include "codec/codec.h"
 #include "codec/raw.h"
 #include "core/base/refuse.h"
+#include "proto/conversions.h"
 
 namespace cytomill::cli {
 namespace {
 
 Format format_of(v1::Encoding encoding) {
-  static const std::map<v1::Encoding, Format> formats = {{v1::ENCODING_PNG, Format::kPng},
-                                                         {v1::ENCODING_TIFF, Format::kTiff},
-                                                         {v1::ENCODING_JPEG, Format::kJpeg},
-                                                         {v1::ENCODING_RAW, Format::kRaw}};
-  return formats.at(encoding);
+  if (const std::optional<Format> known = from_wire(encoding)) return *known;
+  throw std::runtime_error("the request has an encoding that is not known");
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 
 #include "client/cli/files.h"
 #include "client/cli/output/csv.h"
+#include "proto/conversions.h"
 
 namespace cytomill::cli {
 namespace {
@@ -42,7 +43,7 @@ std::optional<std::int64_t> count_objects(const v1::ProcessResponse& response) {
     if (image.type() == v1::PIXEL_TYPE_LABELS) count = image.object_count();
   }
   for (const v1::Table& table : response.tables()) {
-    if (table.columns().empty() || table.columns(0).name() != "label") continue;
+    if (label_column(table) == nullptr) continue;
     count = row_count(table);
     if (table.name() == "objects") break;
   }

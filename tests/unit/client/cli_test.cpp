@@ -18,6 +18,7 @@ v1::ProcessResponse with_objects(const std::vector<double>& areas) {
   v1::Table& table = *response.add_tables();
   table.set_name("objects");
   table.add_columns()->set_name("label");
+  table.mutable_columns(0)->set_role("label");
   table.add_columns()->set_name("area");
   for (const double area : areas) {
     table.mutable_columns(1)->mutable_numbers()->add_values(area);

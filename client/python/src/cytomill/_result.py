@@ -147,7 +147,7 @@ class Result:
         tables = {
             name: len(output)
             for name, output in self._outputs.items()
-            if isinstance(output, Table) and output.columns[:1] == ["label"]
+            if isinstance(output, Table) and "label" in output.roles
         }
         counts = [self.values.get("labels.count"), *self._label_counts, *tables.values()]
         count = tables.get("objects", counts[-1])

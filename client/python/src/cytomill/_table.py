@@ -20,8 +20,17 @@ SHOWN_ROWS = 10
 class Table:
     """Columns of equal length, by name. As with a DataFrame, its length is its number of rows."""
 
-    def __init__(self, columns: dict[str, Array]) -> None:
+    def __init__(
+        self,
+        columns: dict[str, Array],
+        units: dict[str, str] | None = None,
+        roles: dict[str, str] | None = None,
+    ) -> None:
         self._columns = columns
+        self.units = units or {}
+        """The unit of each column that has one, such as "px" or "um2"."""
+        self.roles = roles or {}
+        """For a table of objects, the column that plays each role, such as "label" or "left"."""
 
     @property
     def columns(self) -> list[str]:
@@ -72,4 +81,6 @@ def table_of(parts: Sequence[Message]) -> Table:
         dtype = np.int64 if kind == "integers" else np.float64
         cells = [np.array(getattr(part.columns[index], kind).values, dtype) for part in parts]
         columns[first.name] = np.concatenate(cells)
-    return Table(columns)
+    units = {column.name: column.unit for column in parts[0].columns if column.unit}
+    roles = {column.role: column.name for column in parts[0].columns if column.role}
+    return Table(columns, units, roles)

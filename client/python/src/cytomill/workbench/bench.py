@@ -151,7 +151,12 @@ class Bench:
 
 def _header(output: Array | cytomill.Table) -> Json:
     if isinstance(output, cytomill.Table):
-        return {"type": "table", "columns": output.columns, "rows": len(output)}
+        return {
+            "type": "table",
+            "columns": output.columns,
+            "roles": output.roles,
+            "rows": len(output),
+        }
     height, width = output.shape[:2]
     return {
         "type": type_of(output),
@@ -166,7 +171,9 @@ def _timings(result: cytomill.Result) -> Json:
 
 
 def _has_objects(output: Array | cytomill.Table) -> bool:
-    return "label" in output if isinstance(output, cytomill.Table) else output.dtype == np.uint32
+    if isinstance(output, cytomill.Table):
+        return "label" in output.roles
+    return bool(output.dtype == np.uint32)
 
 
 def _digest(result: cytomill.Result) -> str:

@@ -18,7 +18,7 @@ const EMPTY = {
   step_list: { steps: [], outputs: [] },
 };
 
-const isTable = (step) => ["measure", "stats", "focus"].includes(step.spec.name);
+const isTable = (step) => Boolean(step.spec.table);
 const notice = ({ kind, text }) => make("p", { className: kind }, text);
 
 class Workbench {
@@ -139,7 +139,7 @@ class Workbench {
     return {
       picture: isTable(step) ? pipeline.sourceOf(step) : pipeline.nameOf(step),
       table: table && pipeline.nameOf(table),
-      labels: table && table.spec.name === "measure" ? pipeline.sourceOf(table) : undefined,
+      labels: table && table.spec.table.labels ? pipeline.sourceOf(table) : undefined,
     };
   }
 

@@ -30,7 +30,7 @@ export class ObjectList {
     byId("listing").addEventListener("keydown", (event) => this.onKey(event));
   }
 
-  // `labels` is null for a table that is not from measure.
+  // `labels` is null for a table whose rows are not objects.
   set(table, labels) {
     Object.assign(this, { table, labels, page: 0, chosen: -1 });
     this.viewer.mark(null);
@@ -70,12 +70,17 @@ export class ObjectList {
     byId("listing").scrollTop = 0;
   }
 
+  // The cells of the column that plays a role, such as "label" or "left".
+  cellsOf(role) {
+    return this.table.cells.get(this.table.roles[role]);
+  }
+
   // The object at a point, given in fractions of the picture's sides.
   chooseAt({ x, y }) {
     const { labels } = this;
     if (!labels) return;
     const [label] = samplesAt(labels, Math.floor(x * labels.width), Math.floor(y * labels.height));
-    this.choose(this.table.cells.get("label").indexOf(label), false);
+    this.choose(this.cellsOf("label").indexOf(label), false);
   }
 
   // A row of -1 chooses none.
@@ -93,7 +98,7 @@ export class ObjectList {
 
   boxOf(row) {
     const [x, y, width, height] = ["left", "top", "width", "height"].map(
-      (name) => this.table.cells.get(name)[row],
+      (role) => this.cellsOf(role)[row],
     );
     return {
       x: x / this.labels.width,
@@ -167,10 +172,11 @@ export class ObjectList {
 
   gallery(rows, item) {
     const { canvas: picture } = this.viewer.picture;
-    const sorted = this.sortedBy === "label" ? undefined : this.table.cells.get(this.sortedBy);
+    const { roles, cells } = this.table;
+    const sorted = this.sortedBy === roles.label ? undefined : cells.get(this.sortedBy);
     const crop = (row) => {
       const box = this.boxOf(row);
-      const label = this.table.cells.get("label")[row];
+      const label = this.cellsOf("label")[row];
       const side = 1.3 * Math.max(box.width * picture.width, box.height * picture.height) + 12;
       const [x, y] = [
         (box.x + box.width / 2) * picture.width,
