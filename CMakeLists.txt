@@ -55,6 +55,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
+include(cmake/step_files.cmake)
 foreach(folder core proto codec pipeline cpu_reference cpu gpu slide server client loadtest sample)
   add_subdirectory(${folder})
 endforeach()

@@ -2,36 +2,26 @@ find_package(TBB CONFIG REQUIRED)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy)
 
 add_library(cytomill_cpu STATIC
-  runtime/block_pool.cpp
-  steps/segmentation/holes.cpp
   cpu_backend.cpp
-  steps/segmentation/distance.cpp
-  steps/edges.cpp
-  steps/filters.cpp
-  steps/geometry.cpp
-  kernels/padded_heights.cpp
-  runtime/lazy_image.cpp
   kernels/histogram.cpp
   kernels/masks.cpp
-  steps/morphology.cpp
-  steps/objects.cpp
-  steps/segmentation/peaks.cpp
+  kernels/padded_heights.cpp
   kernels/points.cpp
-  steps/regions.cpp
-  runtime/row_ring.cpp
+  kernels/stencils.cpp
   runs/runs.cpp
+  runs/sums.cpp
+  runtime/block_pool.cpp
+  runtime/lazy_image.cpp
+  runtime/row_ring.cpp
+  runtime/stages.cpp
+  runtime/workspace.cpp
   simd/filters.cpp
   simd/objects.cpp
   simd/points.cpp
   simd/regions.cpp
   simd/stencils.cpp
-  simd/targets.cpp
-  runtime/stages.cpp
-  steps/statistics.cpp
-  kernels/stencils.cpp
-  runs/sums.cpp
-  steps/segmentation/watershed.cpp
-  runtime/workspace.cpp)
+  simd/targets.cpp)
+add_step_files(cytomill_cpu cpu)
 target_link_libraries(cytomill_cpu
   PUBLIC cytomill_pipeline
   PRIVATE PkgConfig::Highway TBB::tbb cytomill_cpu_reference)

@@ -2,8 +2,10 @@
 
 #include <utility>
 
+#include "core/app/machine.h"
 #include "cpu/runtime/stages.h"
-#include "cpu/runtime/step_context.h"
+#include "cpu/shared.h"
+#include "pipeline/execute/host_lane.h"
 
 namespace cytomill {
 namespace cpu {
@@ -38,16 +40,9 @@ class SharedPixels final : public std::pmr::memory_resource {
   std::shared_ptr<Data> image_;
 };
 
-class CpuLane final : public Lane {
+class CpuLane final : public HostLane {
  public:
   explicit CpuLane(Workspace& workspace) : workspace_(workspace) {}
-
-  // As on the GPU, stages of one name that follow each other are timed as one.
-  void begin_stage(const std::string& name) override {
-    if (!stages_.empty() && stages_.back().name == name) return;
-    end_stage();
-    stages_.push_back({name, now_ms()});
-  }
 
   BackendValuePtr load(Decoded input) override {
     return std::make_unique<HostValue>(std::get<Image>(std::move(input)));
@@ -78,35 +73,31 @@ class CpuLane final : public Lane {
     return SharedPixels::of(data);
   }
 
-  std::vector<StageTime> finish() override {
-    end_stage();
-    return std::exchange(stages_, {});
-  }
-
-  void abandon() noexcept override { stages_.clear(); }
-
  private:
-  void end_stage() {
-    if (!stages_.empty()) stages_.back().ms = now_ms() - stages_.back().start_ms;
-  }
-
   Workspace& workspace_;
-  std::vector<StageTime> stages_;
 };
 
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(const CpuOptions& options) : workspace_(options) {}
+  explicit CpuBackend(const CpuOptions& options)
+      : workspace_(options), threads_(options.threads > 0 ? options.threads : usable_cores()) {}
 
   [[nodiscard]] std::string_view name() const override { return "cpu"; }
   std::unique_ptr<Lane> make_lane() override { return std::make_unique<CpuLane>(workspace_); }
   [[nodiscard]] std::size_t fused_length(std::span<const Step> chain) const override {
     return cpu::fused_length(chain);
   }
+  [[nodiscard]] Scratch scratch_of(const Step& step) const override {
+    return cpu::scratch_of(step, threads_);
+  }
+  [[nodiscard]] MemoryModel memory_model() const override {
+    return {.rounding = 1.125, .copies_outputs = false};
+  }
   std::pmr::memory_resource* host_memory() override { return workspace_.memory(); }
 
  private:
   Workspace workspace_;
+  int threads_;
 };
 
 }  // namespace
@@ -114,6 +105,10 @@ class CpuBackend final : public Backend {
 
 std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options) {
   return std::make_unique<cpu::CpuBackend>(options);
+}
+
+std::vector<std::string> cpu_step_names() {
+  return cpu::step_names();
 }
 
 }  // namespace cytomill

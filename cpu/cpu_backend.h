@@ -21,4 +21,7 @@ struct CpuOptions {
 // Threads and SIMD, for machines with no GPU. It calls the reference where it has nothing faster.
 std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options = {});
 
+// The steps that it has a function for. A test holds them against the catalogue.
+std::vector<std::string> cpu_step_names();
+
 }  // namespace cytomill

@@ -1,16 +1,4 @@
 add_library(cytomill_cpu_reference STATIC
-  steps/segmentation/holes.cpp
-  steps/segmentation/distance.cpp
-  steps/edges.cpp
-  steps/filters.cpp
-  steps/segmentation/peaks.cpp
-  steps/geometry.cpp
-  kernels/histogram.cpp
-  steps/morphology.cpp
-  steps/objects.cpp
-  kernels/points.cpp
-  reference_backend.cpp
-  steps/regions.cpp
-  steps/statistics.cpp
-  kernels/stencils.cpp)
+  kernels/histogram.cpp kernels/points.cpp kernels/stencils.cpp reference_backend.cpp)
+add_step_files(cytomill_cpu_reference reference)
 target_link_libraries(cytomill_cpu_reference PUBLIC cytomill_pipeline)

@@ -2,52 +2,44 @@
 
 #include <utility>
 
-#include "cpu_reference/step_context.h"
+#include "cpu_reference/step_table.h"
+#include "pipeline/execute/host_lane.h"
+#include "pipeline/execute/step_table.h"
 
 namespace cytomill {
 namespace reference {
+namespace {
+
+const StepTable<StepEntry>& step_table() {
+  static const StepTable<StepEntry> table(steps_in_all_files());
+  return table;
+}
+
+}  // namespace
 
 Outcome run_step(const StepContext& context) {
-  using StepFunction = Outcome (*)(const StepContext&);
   if (const std::optional<PointOp> op = point_op(context.step)) {
     return {map_pixels(context.input(), *op, context.other())};
   }
-  static const std::map<std::string, StepFunction> functions = {
-      {"normalize", normalize},
-      {"crop", crop},
-      {"resize", resize},
-      {"gaussian", gaussian},
-      {"mean", mean},
-      {"median", median},
-      {"sharpen", sharpen},
-      {"convolve", convolve},
-      {"laplacian", edge_filter},
-      {"roberts", edge_filter},
-      {"sobel", edge_filter},
-      {"prewitt", edge_filter},
-      {"canny", canny},
-      {"threshold", threshold},
-      {"erode", morphology_filter},
-      {"dilate", morphology_filter},
-      {"open", morphology_filter},
-      {"close", morphology_filter},
-      {"tophat", morphology_filter},
-      {"stats", statistics},
-      {"focus", statistics},
-      {"label", label},
-      {"fill_holes", fill_holes},
-      {"distance", distance},
-      {"peaks", peaks},
-      {"watershed", watershed},
-      {"cutout", cutout},
-      {"regions", regions},
-      {"merge_regions", merge_regions},
-      {"measure", measure},
-      {"filter", filter},
-      {"paint", paint},
-      {"overlay", overlay},
-  };
-  return functions.at(context.step.spec->name)(context);
+  return step_table().at(context.step).run(context);
+}
+
+double row_scratch_bytes(const Step& step) {
+  constexpr double kBytesPerSample = 40;
+  const Shape& input = step.input_shape();
+  return kBytesPerSample * std::max(input.width, step.shape.width) *
+         std::max(input.channels, step.shape.channels);
+}
+
+double small_scratch_bytes(const Step& step) {
+  return 32.0 * step.input_shape().height + (64 << 10);
+}
+
+Scratch scratch_of(const Step& step) {
+  const auto own = point_op(step) ? nullptr : step_table().at(step).scratch;
+  Scratch scratch = own != nullptr ? own(step) : Scratch();
+  scratch.bytes += row_scratch_bytes(step) + small_scratch_bytes(step);
+  return scratch;
 }
 
 namespace {
@@ -61,13 +53,8 @@ const Data& data_of(const BackendValue& value) {
   return static_cast<const HostValue&>(value).data;
 }
 
-class ReferenceLane final : public Lane {
+class ReferenceLane final : public HostLane {
  public:
-  void begin_stage(const std::string& name) override {
-    end_stage();
-    stages_.push_back({name, now_ms()});
-  }
-
   BackendValuePtr load(Decoded input) override {
     return std::make_unique<HostValue>(std::get<Image>(std::move(input)));
   }
@@ -95,25 +82,14 @@ class ReferenceLane final : public Lane {
     if (const auto* image = std::get_if<Image>(&data)) return image->clone();
     return std::get<Table>(data);
   }
-
-  std::vector<StageTime> finish() override {
-    end_stage();
-    return std::exchange(stages_, {});
-  }
-
-  void abandon() noexcept override { stages_.clear(); }
-
- private:
-  void end_stage() {
-    if (!stages_.empty()) stages_.back().ms = now_ms() - stages_.back().start_ms;
-  }
-
-  std::vector<StageTime> stages_;
 };
 
 class ReferenceBackend final : public Backend {
  public:
   [[nodiscard]] std::string_view name() const override { return "reference"; }
+  [[nodiscard]] Scratch scratch_of(const Step& step) const override {
+    return reference::scratch_of(step);
+  }
   std::unique_ptr<Lane> make_lane() override { return std::make_unique<ReferenceLane>(); }
 };
 
@@ -122,6 +98,10 @@ class ReferenceBackend final : public Backend {
 
 std::unique_ptr<Backend> make_reference_backend() {
   return std::make_unique<reference::ReferenceBackend>();
+}
+
+std::vector<std::string> reference_step_names() {
+  return reference::step_table().names();
 }
 
 }  // namespace cytomill

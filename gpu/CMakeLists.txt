@@ -12,43 +12,32 @@ find_library(NVJPEG_LIBRARY NAMES nvjpeg libnvjpeg.so.13 REQUIRED
   HINTS ${CUDAToolkit_LIBRARY_DIR} ${NVJPEG_ROOT}/lib)
 
 add_library(cytomill_gpu STATIC
-  kernels/filtering/swath_filters.cu
-  kernels/byte_points.cu
-  steps/filters/convolve.cu
-  runtime/cuda_handles.cpp
-  runtime/device.cpp
-  steps/segmentation/distance.cu
-  steps/edges.cu
-  runtime/event_clock.cpp
-  steps/filters/gaussian.cu
-  steps/geometry.cu
-  gpu_backend.cpp
   codec/hardware_jpeg.cpp
-  kernels/labelling/hysteresis.cu
   codec/jpeg_color.cu
-  kernels/labelling/labels.cu
-  kernels/histogram.cu
   codec/mask_deflate.cu
-  steps/segmentation/holes.cu
-  steps/filters/median.cu
-  runtime/memory_pool.cpp
-  steps/morphology.cu
-  steps/objects.cu
-  steps/segmentation/peaks.cu
-  kernels/percentiles.cu
-  kernels/points.cu
-  kernels/labelling/prefix_sum.cu
-  steps/regions.cu
-  self_test.cpp
+  gpu_backend.cpp
+  kernels/byte_points.cu
   kernels/filtering/sliding.cu
   kernels/filtering/squares.cu
-  runtime/stages.cpp
-  steps/statistics.cu
   kernels/filtering/stencils.cu
+  kernels/filtering/swath_filters.cu
+  kernels/filtering/tile_layout.cpp
+  kernels/histogram.cu
+  kernels/labelling/hysteresis.cu
+  kernels/labelling/labels.cu
+  kernels/labelling/prefix_sum.cu
+  kernels/object_sums.cu
+  kernels/percentiles.cu
+  kernels/points.cu
+  runtime/cuda_handles.cpp
+  runtime/device.cpp
+  runtime/event_clock.cpp
+  runtime/memory_pool.cpp
+  runtime/stages.cpp
   runtime/stop_signal.cpp
   runtime/stream.cpp
-  kernels/filtering/tile_layout.cpp
-  steps/segmentation/watershed.cu)
+  self_test.cpp)
+add_step_files(cytomill_gpu gpu)
 target_compile_options(cytomill_gpu PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
 target_include_directories(cytomill_gpu SYSTEM PRIVATE ${NVJPEG_INCLUDE_DIR})
 # The static runtime finds the driver when it runs, so one binary serves with or without one.

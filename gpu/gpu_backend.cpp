@@ -36,12 +36,12 @@ class GpuLane final : public Lane {
   }
 
   BackendValuePtr convert(const BackendValue& from, Type to) override {
-    return map_pixels(stream_, static_cast<const DeviceImage&>(from), {}, to);
+    return map_pixels(stream_, as_image(from), {}, to);
   }
 
   StageResult run(std::span<const Step> steps,
                   std::span<const BackendValue* const> operands) override {
-    for (const Step& step : steps) stream_.pace(cost_of(step).work);
+    for (const Step& step : steps) stream_.pace(step_work(step));
     return run_stage(stream_, steps, operands);
   }
 
@@ -50,11 +50,11 @@ class GpuLane final : public Lane {
       stream_.begin_stage("download");
       return table->read();
     }
-    return stream_.download(static_cast<const DeviceImage&>(result));
+    return stream_.download(as_image(result));
   }
 
   Data fetch_for_png(const BackendValue& mask) override {
-    return download_deflated(stream_, static_cast<const DeviceImage&>(mask));
+    return download_deflated(stream_, as_image(mask));
   }
 
   std::vector<StageTime> finish() override { return stream_.finish(); }
@@ -91,6 +91,11 @@ class GpuBackend final : public Backend {
     return stage_length(chain);
   }
 
+  [[nodiscard]] Scratch scratch_of(const Step& step) const override {
+    return gpu::scratch_of(step);
+  }
+  [[nodiscard]] MemoryModel memory_model() const override { return {.device_bytes = pool_bytes_}; }
+
   std::unique_ptr<BatchDecoder> make_decoder() override {
     return jpeg_ ? jpeg_->make_decoder() : nullptr;
   }
@@ -121,6 +126,7 @@ class GpuBackend final : public Backend {
   }
 
   Device device_;
+  std::uint64_t pool_bytes_ = device_.pool().budget_bytes();
   std::optional<HardwareJpeg> jpeg_;
 };
 
@@ -166,6 +172,10 @@ std::vector<GpuStart> start_gpu_backends(const GpuOptions& options, std::span<co
   starts.reserve(indices.size());
   for (const int index : indices) starts.push_back(start_gpu_backend(options, index));
   return starts;
+}
+
+std::vector<std::string> gpu_step_names() {
+  return gpu::step_names();
 }
 
 }  // namespace cytomill

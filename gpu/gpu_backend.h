@@ -34,4 +34,8 @@ GpuStart start_gpu_backend(const GpuOptions& options, int device = 0);
 // each. There is always at least one answer.
 std::vector<GpuStart> start_gpu_backends(const GpuOptions& options, std::span<const int> devices);
 
+// The steps that it has a function for, which a test holds against the catalogue. It needs no GPU,
+// but exists only in a build with CUDA.
+std::vector<std::string> gpu_step_names();
+
 }  // namespace cytomill

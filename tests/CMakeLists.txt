@@ -41,7 +41,7 @@ target_link_libraries(cytomill-tests PRIVATE
   cytomill_test_support)
 if(CYTOMILL_CUDA)
   find_package(CUDAToolkit REQUIRED)
-  target_sources(cytomill-tests PRIVATE unit/gpu/cuda_errors_test.cpp)
+  target_sources(cytomill-tests PRIVATE unit/gpu/cuda_errors_test.cpp unit/gpu/start_up_test.cpp)
   target_link_libraries(cytomill-tests PRIVATE CUDA::cudart_static)
 endif()
 # The client's tests start a real server.

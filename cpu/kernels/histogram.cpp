@@ -1,12 +1,13 @@
+// Percentiles and automatic thresholds, from a histogram for each band.
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <vector>
 
-#include "cpu/runtime/step_context.h"
+#include "cpu/shared.h"
 #include "cpu/simd/objects.h"
 #include "cpu/simd/points.h"
-#include "pipeline/steps/threshold.h"
 
 namespace cytomill::cpu {
 namespace {
@@ -98,13 +99,6 @@ void find_ranked<float>(const LazyImage& image, Percentiles percentiles, Ranked&
   }
 }
 
-Triple percentile_values(const LazyImage& image, const Percentiles& percentiles) {
-  Ranked ranked;
-  with_sample_type(image.shape.type,
-                   [&]<class Sample>(Sample) { find_ranked<Sample>(image, percentiles, ranked); });
-  return percentiles.levels(ranked);
-}
-
 Binning<float> binning_of(Workspace& workspace, const Image& image) {
   const std::vector<Band> bands = workspace.bands(image.shape());
   std::vector<Moments> ranges(bands.size());
@@ -119,7 +113,15 @@ Binning<float> binning_of(Workspace& workspace, const Image& image) {
 
 }  // namespace
 
-Triple choose_level(Workspace& workspace, const Image& input, const ThresholdSettings& settings) {
+Triple percentile_values(const LazyImage& image, const Percentiles& percentiles) {
+  Ranked ranked;
+  with_sample_type(image.shape.type,
+                   [&]<class Sample>(Sample) { find_ranked<Sample>(image, percentiles, ranked); });
+  return percentiles.levels(ranked);
+}
+
+Triple choose_threshold(Workspace& workspace, const Image& input,
+                        const ThresholdSettings& settings) {
   const LazyImage image = view(workspace, input);
   const auto level_from = [&](const Counts& counts, const auto& binning) {
     return reference::level_from_counts(std::vector<std::uint64_t>(counts.begin(), counts.end()),
@@ -148,29 +150,12 @@ LazyOutcome stretch(Workspace& workspace, const Image& input, Normalization plan
   return {map_pixels(image, plan.stretch), {{"low", levels.a}, {"high", levels.b}}};
 }
 
-LazyOutcome normalize(const StepContext& context) {
-  return stretch(context.workspace(), context.image(),
-                 normalization(context.input.shape, context.step.arguments));
-}
-
-LazyOutcome threshold(const StepContext& context) {
-  Workspace& workspace = context.workspace();
-  const Shape& shape = context.input.shape;
-  ThresholdSettings settings = threshold_settings(context.step.arguments);
-  if (settings.floor_is_auto) {
-    const Triple levels = percentile_values(context.input, noise_percentiles(shape.samples()));
-    settings.floor = with_sample_type(
-        shape.type, [&]<class Sample>(Sample) { return noise_floor<Sample>(levels); });
-  }
-  PointOp op = settings.op();
-  if (settings.uses_histogram()) {
-    op.constants = choose_level(workspace, context.image(), settings);
-    return {map_pixels(context.input, op), {{"threshold", op.constants.b}}};
-  }
-  if (context.other() != nullptr)
-    return {map_pixels(context.input, op, view(workspace, *context.other()))};
-  return {
-      map_pixels(context.input, op, box_mean(context.input, settings.radius, Border::kReplicate))};
+BandScratch histogram_scratch(const Shape& image) {
+  // Floats are ranked in up to four histograms of 16 bits, and a thread may take four bands.
+  const double counts =
+      (image.type == Type::kU8 ? 4096 : 4 << 16) * (image.type == Type::kF32 ? 4 : 1);
+  return {reference::bin_totals_bytes(image),
+          {4 * counts, 4 * static_cast<double>(image.samples()) + counts}};
 }
 
 }  // namespace cytomill::cpu

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "cpu/kernels/words.h"
-#include "cpu/runtime/step_context.h"
+#include "cpu/shared.h"
 
 namespace cytomill::cpu {
 namespace {

@@ -6,9 +6,7 @@
 #include <utility>
 
 #include "cpu/runtime/row_ring.h"
-#include "cpu/runtime/step_context.h"
-#include "pipeline/steps/edges.h"
-#include "pipeline/steps/filters.h"
+#include "cpu/shared.h"
 
 namespace cytomill::cpu {
 namespace {
@@ -41,22 +39,11 @@ LazyImage apply_stencil(const LazyImage& input, const Stencil& stencil) {
                                });
 }
 
-LazyOutcome sharpen(const StepContext& context) {
-  return {apply_stencil(context.input, sharpen_stencil(context.step.arguments))};
-}
-
-LazyOutcome edge_filter(const StepContext& context) {
-  return {
-      apply_stencil(context.input, edge_stencil(context.step.spec->name, context.step.arguments))};
-}
-
-LazyOutcome median(const StepContext& context) {
-  return {through_samples(context.input, [](const LazyImage& input) {
-    return filtered<StencilRows>(input, input.shape, 1, Border::kReplicate,
-                                 [shape = input.shape](simd::ThreeRows rows, void* results) {
-                                   simd::stencils().median(shape, rows, results);
-                                 });
-  })};
+LazyImage median_3x3(const LazyImage& input) {
+  return filtered<StencilRows>(input, input.shape, 1, Border::kReplicate,
+                               [shape = input.shape](simd::ThreeRows rows, void* results) {
+                                 simd::stencils().median(shape, rows, results);
+                               });
 }
 
 }  // namespace cytomill::cpu

@@ -4,7 +4,8 @@
 #include <string>
 #include <utility>
 
-#include "cpu/runtime/step_context.h"
+#include "cpu/runtime/step_table.h"
+#include "pipeline/execute/step_table.h"
 
 namespace cytomill::cpu {
 namespace {
@@ -12,74 +13,68 @@ namespace {
 // Each step of a stage holds a few rows for each band.
 constexpr std::size_t kMostFusedSteps = 8;
 
-// With neither function, the reference runs the step.
-struct Method {
-  LazyOutcome (*by_rows)(const StepContext&) = nullptr;  // Later steps can join its stage.
-  Outcome (*whole)(const StepContext&) = nullptr;        // It ends its stage.
-  bool reads_rows_once = false;                          // It can join the stage before it.
-};
-
 LazyOutcome point_step(const StepContext& context) {
   const PointOp op = point_op(context.step).value_or(PointOp{});
   if (context.other() == nullptr) return {map_pixels(context.input, op)};
   return {map_pixels(context.input, op, view(context.workspace(), *context.other()))};
 }
 
-bool is_left_to_reference(const Step& step) {
-  if (step.spec->name == "mean") return step.shape.type == Type::kF32;
-  if (step.spec->name == "median") return step.arguments.integer("radius") != 1;
-  return step.spec->name == "resize" && (step.shape.width > step.input_shape().width ||
-                                         step.shape.height > step.input_shape().height);
+// A point step with logarithms or powers goes through a table of every u16 value.
+BandScratch point_scratch(const Step& step) {
+  constexpr double kTableBytes = 24 << 16;
+  const bool is_costly = point_op(step).value_or(PointOp{}).is_costly();
+  return {is_costly && step.input_shape().type == Type::kU16 ? kTableBytes : 0};
 }
 
-Method method_for(const Step& step) {
-  constexpr auto kStreamed = [](auto function) { return Method{function, nullptr, true}; };
-  static const std::map<std::string, Method> methods = {
-      {"crop", kStreamed(crop)},
-      {"resize", kStreamed(resize)},
-      {"gaussian", kStreamed(gaussian)},
-      {"mean", kStreamed(mean)},
-      {"median", kStreamed(median)},
-      {"sharpen", kStreamed(sharpen)},
-      {"laplacian", kStreamed(edge_filter)},
-      {"roberts", kStreamed(edge_filter)},
-      {"sobel", kStreamed(edge_filter)},
-      {"prewitt", kStreamed(edge_filter)},
-      {"erode", kStreamed(morphology_filter)},
-      {"dilate", kStreamed(morphology_filter)},
-      {"open", kStreamed(morphology_filter)},
-      {"close", kStreamed(morphology_filter)},
-      {"tophat", {.by_rows = morphology_filter}},
-      {"normalize", {.by_rows = normalize}},
-      {"threshold", {.by_rows = threshold}},
-      {"canny", {.whole = canny, .reads_rows_once = true}},
-      {"stats", {.whole = statistics, .reads_rows_once = true}},
-      {"focus", {.whole = statistics}},
-      {"label", {.whole = label}},
-      {"fill_holes", {.whole = fill_holes}},
-      {"cutout", {.whole = cutout}},
-      {"distance", {.whole = distance}},
-      {"peaks", {.whole = peaks}},
-      {"watershed", {.whole = watershed}},
-      {"regions", {.whole = regions}},
-      {"merge_regions", {.whole = merge_regions}},
-      {"measure", {.whole = measure}},
-      {"filter", {.whole = filter}},
-      {"paint", {.whole = paint}},
-      {"overlay", {.whole = overlay}},
-  };
-  if (point_op(step)) return kStreamed(point_step);
-  const auto found = methods.find(step.spec->name);
-  return found == methods.end() || is_left_to_reference(step) ? Method{} : found->second;
+const StepTable<StepEntry>& step_table() {
+  static const StepTable<StepEntry> table(steps_in_all_files());
+  return table;
+}
+
+// Null if the reference runs the step.
+const StepEntry* entry_for(const Step& step) {
+  static constexpr StepEntry kPointStep = {"", point_step, Reads::kRowsOnce, point_scratch};
+  if (point_op(step)) return &kPointStep;
+  const StepEntry* entry = step_table().find(step);
+  return entry != nullptr && (entry->suits == nullptr || entry->suits(step)) ? entry : nullptr;
+}
+
+// Null unless the entry gives its result row by row.
+StepEntry::ByRows by_rows(const StepEntry* entry) {
+  const auto* function = entry != nullptr ? std::get_if<StepEntry::ByRows>(&entry->run) : nullptr;
+  return function != nullptr ? *function : nullptr;
+}
+
+bool can_follow(const Step& before, const Step& step) {
+  const StepEntry* entry = entry_for(step);
+  return by_rows(entry_for(before)) != nullptr && entry != nullptr &&
+         entry->reads == Reads::kRowsOnce;
 }
 
 }  // namespace
 
+std::vector<std::string> step_names() {
+  return step_table().names();
+}
+
+Scratch scratch_of(const Step& step, int threads) {
+  constexpr std::int64_t kLeastBandPixels = 1 << 16;
+  const StepEntry* entry = entry_for(step);
+  if (entry == nullptr) return reference::scratch_of(step);
+  const BandScratch own = entry->scratch != nullptr ? entry->scratch(step) : BandScratch();
+  const Shape& input = step.input_shape();
+  const auto bands = static_cast<double>(std::clamp<std::int64_t>(
+      input.pixels() / kLeastBandPixels, 1, std::clamp(threads, 1, input.height)));
+  return {own.shared_bytes + reference::small_scratch_bytes(step) +
+              bands * reference::row_scratch_bytes(step) +
+              std::min(bands * own.threads.each, own.threads.most),
+          own.bytes_per_object};
+}
+
 std::size_t fused_length(std::span<const Step> chain) {
   std::size_t length = 1;
   while (length < std::min(chain.size(), kMostFusedSteps) &&
-         method_for(chain[length - 1]).by_rows != nullptr &&
-         method_for(chain[length]).reads_rows_once) {
+         can_follow(chain[length - 1], chain[length])) {
     ++length;
   }
   return length;
@@ -96,14 +91,15 @@ Outcome run_stage(Workspace& workspace, std::span<const Step> steps,
     };
     const StepContext context{step, rows, others.first(step.operands.size() - 1)};
     others = others.subspan(context.others.size());
-    const Method method = method_for(step);
-    if (method.by_rows == nullptr) {
-      Outcome outcome =
-          method.whole != nullptr ? method.whole(context) : reference::run_step({step, operands});
+    const StepEntry* entry = entry_for(step);
+    const StepEntry::ByRows run_by_rows = by_rows(entry);
+    if (run_by_rows == nullptr) {
+      Outcome outcome = entry != nullptr ? std::get<StepEntry::Whole>(entry->run)(context)
+                                         : reference::run_step({step, operands});
       add_values(outcome);
       return {std::move(outcome.result), std::move(values)};
     }
-    LazyOutcome outcome = method.by_rows(context);
+    LazyOutcome outcome = run_by_rows(context);
     add_values(outcome);
     rows = std::move(outcome.result);
   }

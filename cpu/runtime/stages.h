@@ -10,7 +10,13 @@
 
 namespace cytomill::cpu {
 
-// A FusionRule.
+// The steps that this back end has a function for.
+std::vector<std::string> step_names();
+
+// As Backend::scratch_of, for a workspace with that many threads.
+Scratch scratch_of(const Step& step, int threads);
+
+// How many steps at the start of the chain this back end can run as one stage.
 std::size_t fused_length(std::span<const Step> chain);
 
 // As Lane::run. The values are by Step::value_name.

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "core/image/shape.h"
-#include "pipeline/steps/gaussian_rows.h"
+#include "cpu/simd/gaussian_rows.h"
 #include "pipeline/steps/morphology.h"
 
 namespace cytomill::cpu::simd {

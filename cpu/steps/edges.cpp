@@ -7,7 +7,7 @@
 #include "core/base/cancellation.h"
 #include "cpu/kernels/masks.h"
 #include "cpu/runtime/row_ring.h"
-#include "cpu/runtime/step_context.h"
+#include "cpu/runtime/step_table.h"
 #include "cpu/simd/stencils.h"
 
 namespace cytomill::cpu {
@@ -72,7 +72,10 @@ double largest_strength(const LazyImage& input, bool l1) {
   return std::ranges::max(largest);
 }
 
-}  // namespace
+LazyOutcome edge_filter(const StepContext& context) {
+  return {
+      apply_stencil(context.input, edge_stencil(context.step.spec->name, context.step.arguments))};
+}
 
 Outcome canny(const StepContext& context) {
   Workspace& workspace = context.workspace();
@@ -98,6 +101,23 @@ Outcome canny(const StepContext& context) {
   });
   spread(workspace, candidates, 8, edges);
   return {std::move(edges), {{"low", thresholds.low}, {"high", thresholds.high}}};
+}
+
+BandScratch canny_scratch(const Step& step) {
+  // A threshold that is a ratio takes two passes, so the input is then stored.
+  const double stored = step.arguments.is_auto("high") ? bytes_of(step) : 0;
+  return {2 * static_cast<double>(step.shape.bytes()) + stored + kSpreadBytes * pixels_of(step),
+          ring_of(step.input_shape(), 3)};
+}
+
+}  // namespace
+
+std::vector<StepEntry> steps_in_edges() {
+  return {{"laplacian", edge_filter, Reads::kRowsOnce, stencil_scratch},
+          {"roberts", edge_filter, Reads::kRowsOnce, stencil_scratch},
+          {"sobel", edge_filter, Reads::kRowsOnce, stencil_scratch},
+          {"prewitt", edge_filter, Reads::kRowsOnce, stencil_scratch},
+          {"canny", canny, Reads::kRowsOnce, canny_scratch}};
 }
 
 }  // namespace cytomill::cpu

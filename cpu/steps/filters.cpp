@@ -8,9 +8,10 @@
 #include <vector>
 
 #include "cpu/runtime/row_ring.h"
-#include "cpu/runtime/step_context.h"
+#include "cpu/runtime/step_table.h"
+#include "cpu/simd/gaussian_rows.h"
+#include "pipeline/steps/filters.h"
 #include "pipeline/steps/gaussian.h"
-#include "pipeline/steps/gaussian_rows.h"
 
 namespace cytomill::cpu {
 namespace {
@@ -146,13 +147,13 @@ class MeanRows final : public RowStream {
   bool has_started_ = false;
 };
 
-}  // namespace
-
-LazyImage box_mean(const LazyImage& input, int radius, Border border) {
-  if (input.shape.type != Type::kF32) {
-    return filtered<MeanRows>(input, input.shape, radius + 1, radius, border);
-  }
-  return stored(*input.workspace, reference::box_mean(*stored(input).image, radius, border));
+LazyOutcome gaussian(const StepContext& context) {
+  const Shape& shape = context.input.shape;
+  return {with_sample_type(shape.type, [&]<class Sample>(Sample) {
+    return filtered<SmoothedRows<Sample>>(context.input, shape,
+                                          gaussian_radius(context.step.arguments, shape.type),
+                                          gaussian_taps<Sample>(context.step.arguments));
+  })};
 }
 
 LazyOutcome mean(const StepContext& context) {
@@ -164,13 +165,57 @@ LazyOutcome mean(const StepContext& context) {
   return {std::move(result)};
 }
 
-LazyOutcome gaussian(const StepContext& context) {
-  const Shape& shape = context.input.shape;
-  return {with_sample_type(shape.type, [&]<class Sample>(Sample) {
-    return filtered<SmoothedRows<Sample>>(context.input, shape,
-                                          gaussian_radius(context.step.arguments, shape.type),
-                                          gaussian_taps<Sample>(context.step.arguments));
-  })};
+LazyOutcome median(const StepContext& context) {
+  return {through_samples(context.input, median_3x3)};
+}
+
+LazyOutcome sharpen(const StepContext& context) {
+  return {apply_stencil(context.input, sharpen_stencil(context.step.arguments))};
+}
+
+BandScratch gaussian_scratch(const Step& step) {
+  const Shape& input = step.input_shape();
+  const int size = kernel_size_of(step);
+  const Shape partials = input.with(input.type == Type::kU8 ? Type::kU16 : Type::kF32);
+  // Each row that is made early takes one more partial, and a place to wait in.
+  const int early_rows = gaussian_rows_at_once(input.type, size / 2) - 1;
+  ThreadBytes rings = ring_of(partials, size + early_rows);
+  rings.each += ring_of(partials, early_rows).each;
+  return {.threads = rings};
+}
+
+BandScratch mean_scratch(const Step& step) {
+  return {step.arguments.integer("iterations") > 1 ? 2 * bytes_of(step) : 0,
+          ring_of(step.shape, kernel_size_of(step) + 2)};
+}
+
+BandScratch median_scratch(const Step& step) {
+  return {.threads =
+              ring_of(step.shape.type == Type::kMask ? step.shape.with(Type::kU8) : step.shape, 3)};
+}
+
+bool has_integers(const Step& step) {
+  return step.shape.type != Type::kF32;
+}
+
+bool is_3x3(const Step& step) {
+  return step.arguments.integer("radius") == 1;
+}
+
+}  // namespace
+
+LazyImage box_mean(const LazyImage& input, int radius, Border border) {
+  if (input.shape.type != Type::kF32) {
+    return filtered<MeanRows>(input, input.shape, radius + 1, radius, border);
+  }
+  return stored(*input.workspace, reference::box_mean(*stored(input).image, radius, border));
+}
+
+std::vector<StepEntry> steps_in_filters() {
+  return {{"gaussian", gaussian, Reads::kRowsOnce, gaussian_scratch},
+          {"mean", mean, Reads::kRowsOnce, mean_scratch, has_integers},
+          {"median", median, Reads::kRowsOnce, median_scratch, is_3x3},
+          {"sharpen", sharpen, Reads::kRowsOnce, stencil_scratch}};
 }
 
 }  // namespace cytomill::cpu

@@ -4,7 +4,7 @@
 
 #include "core/math/resize.h"
 #include "cpu/runtime/row_ring.h"
-#include "cpu/runtime/step_context.h"
+#include "cpu/runtime/step_table.h"
 #include "cpu/simd/filters.h"
 
 namespace cytomill::cpu {
@@ -115,8 +115,6 @@ class ShrunkRows final : public RowStream {
   const Sample* last_row_ = nullptr;
 };
 
-}  // namespace
-
 LazyOutcome crop(const StepContext& context) {
   const Point corner = {context.step.arguments.integer("x"), context.step.arguments.integer("y")};
   return {through_samples(context.input, [&](const LazyImage& input) {
@@ -131,6 +129,24 @@ LazyOutcome resize(const StepContext& context) {
   return {with_sample_type(context.input.shape.type, [&]<class Sample>(Sample) {
     return filtered<ShrunkRows<Sample>>(context.input, context.step.shape, 0, plan);
   })};
+}
+
+// The terms of each result along each axis are listed first.
+BandScratch resize_scratch(const Step& step) {
+  constexpr double kTermBytes = 72;
+  return {kTermBytes * (step.input_shape().width + step.input_shape().height)};
+}
+
+bool only_shrinks(const Step& step) {
+  return step.shape.width <= step.input_shape().width &&
+         step.shape.height <= step.input_shape().height;
+}
+
+}  // namespace
+
+std::vector<StepEntry> steps_in_geometry() {
+  return {{"crop", crop, Reads::kRowsOnce},
+          {"resize", resize, Reads::kRowsOnce, resize_scratch, only_shrinks}};
 }
 
 }  // namespace cytomill::cpu

@@ -6,7 +6,7 @@
 
 #include "cpu/kernels/masks.h"
 #include "cpu/runtime/row_ring.h"
-#include "cpu/runtime/step_context.h"
+#include "cpu/runtime/step_table.h"
 #include "cpu/simd/filters.h"
 
 namespace cytomill::cpu {
@@ -162,6 +162,19 @@ LazyImage one_pass(const LazyImage& input, const Morphology& plan, Extreme extre
   return filtered<ShapeRows>(input, input.shape, plan.radius, extreme, plan.half_widths);
 }
 
+LazyOutcome morphology_filter(const StepContext& context) {
+  return {
+      apply_morphology(context.input, morphology(context.step.spec->name, context.step.arguments))};
+}
+
+// Two passes are streamed at a time, and what lies between such pairs is stored.
+BandScratch morphology_scratch(const Step& step) {
+  const Morphology plan = morphology(step.spec->name, step.arguments);
+  const ThreadBytes ring = ring_of(step.shape, 2 * plan.radius + 1);
+  return {plan.passes.size() > 2 ? 2 * bytes_of(step) : 0,
+          plan.passes.size() > 1 ? ring + ring : ring};
+}
+
 }  // namespace
 
 LazyImage apply_morphology(const LazyImage& input, const Morphology& plan) {
@@ -181,9 +194,12 @@ LazyImage dilate_by_square(const LazyImage& input, int radius) {
                   Extreme::kHighest);
 }
 
-LazyOutcome morphology_filter(const StepContext& context) {
-  return {
-      apply_morphology(context.input, morphology(context.step.spec->name, context.step.arguments))};
+std::vector<StepEntry> steps_in_morphology() {
+  return {{"erode", morphology_filter, Reads::kRowsOnce, morphology_scratch},
+          {"dilate", morphology_filter, Reads::kRowsOnce, morphology_scratch},
+          {"open", morphology_filter, Reads::kRowsOnce, morphology_scratch},
+          {"close", morphology_filter, Reads::kRowsOnce, morphology_scratch},
+          {"tophat", morphology_filter, Reads::kWholeImage, morphology_scratch}};
 }
 
 }  // namespace cytomill::cpu

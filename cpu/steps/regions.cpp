@@ -7,7 +7,7 @@
 
 #include "core/base/cancellation.h"
 #include "cpu/runs/runs.h"
-#include "cpu/runtime/step_context.h"
+#include "cpu/runtime/step_table.h"
 #include "cpu/simd/points.h"
 #include "cpu/simd/regions.h"
 #include "pipeline/steps/color.h"
@@ -162,8 +162,6 @@ reference::Borders borders_of(const Runs& runs, const Shape& shape) {
   return borders;
 }
 
-}  // namespace
-
 Outcome regions(const StepContext& context) {
   Workspace& workspace = context.workspace();
   const Arguments& arguments = context.step.arguments;
@@ -174,7 +172,7 @@ Outcome regions(const StepContext& context) {
   const Triple level =
       arguments.given("similarity")
           ? Triple{arguments.number("similarity"), arguments.number("similarity"), 0}
-          : choose_level(workspace, alike, {ThresholdSettings::Method::kOtsu});
+          : choose_threshold(workspace, alike, {ThresholdSettings::Method::kOtsu});
   const Runs seeds = find_seeds(workspace, colors, alike, level.a, arguments.number("distance"));
   Runs grown(workspace, grow(workspace, colors, seeds));
   Outcome outcome = renumbered(grown);
@@ -192,6 +190,25 @@ Outcome merge_regions(const StepContext& context) {
   for (Run& run : runs.all()) run.label = groups[run.label];
   if (!context.step.keeps_numbers_of()) return renumbered(runs);
   return {runs.draw(), {{"count", runs.count_objects()}}};
+}
+
+// Each pixel has a colour and a similarity. Then there are the seeds' sums, and the pixels that
+// join in one round.
+BandScratch regions_scratch(const Step& step) {
+  return {(16 + 40) * pixels_of(step),
+          histogram_scratch(step.input_shape().plane(Type::kU8)).threads};
+}
+
+// Each pixel has a colour, and up to one run and two borders.
+BandScratch merge_regions_scratch(const Step& step) {
+  return {(12 + kRunBytes + 16) * pixels_of(step), {}, reference::kMergingBytes};
+}
+
+}  // namespace
+
+std::vector<StepEntry> steps_in_regions() {
+  return {{"regions", regions, Reads::kWholeImage, regions_scratch},
+          {"merge_regions", merge_regions, Reads::kWholeImage, merge_regions_scratch}};
 }
 
 }  // namespace cytomill::cpu

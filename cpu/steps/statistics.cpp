@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "cpu/runs/sums.h"
-#include "cpu/runtime/step_context.h"
+#include "cpu/runtime/step_table.h"
 #include "cpu/simd/objects.h"
 
 namespace cytomill::cpu {
@@ -25,8 +25,6 @@ void add_samples(const LazyImage& image, Moments& moments) {
   for (const Moments& part : parts) join(part, moments);
 }
 
-}  // namespace
-
 Outcome statistics(const StepContext& context) {
   using Kind = Stencil::Kind;
   Totals totals{};
@@ -38,6 +36,13 @@ Outcome statistics(const StepContext& context) {
     add_samples(context.input, totals[0]);
   }
   return reference::statistics_outcome(context.step, totals);
+}
+
+}  // namespace
+
+std::vector<StepEntry> steps_in_statistics() {
+  return {{"stats", statistics, Reads::kRowsOnce},
+          {"focus", statistics, Reads::kWholeImage, stencil_scratch}};
 }
 
 }  // namespace cytomill::cpu

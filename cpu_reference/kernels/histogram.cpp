@@ -1,3 +1,5 @@
+// Percentiles and automatic thresholds, by sorting and counting every sample.
+
 #include <algorithm>
 #include <limits>
 #include <vector>
@@ -5,8 +7,7 @@
 #include "core/base/cancellation.h"
 #include "core/math/histogram.h"
 #include "cpu_reference/kernels/rows.h"
-#include "cpu_reference/step_context.h"
-#include "pipeline/steps/threshold.h"
+#include "cpu_reference/shared.h"
 #include "pipeline/steps/tone.h"
 
 namespace cytomill::reference {
@@ -25,7 +26,7 @@ std::vector<Sample> all_samples(const Image& image) {
 }
 
 template <class Sample>
-Triple percentile_values(const Image& image, const Percentiles& percentiles) {
+Triple percentiles_of(const Image& image, const Percentiles& percentiles) {
   std::vector<Sample> samples = all_samples<Sample>(image);
   double ranked[Percentiles::kRanks];
   for (int i = 0; i < Percentiles::kRanks; ++i) {
@@ -43,24 +44,6 @@ Triple choose_level(const Image& image, const ThresholdSettings& settings) {
   std::vector<std::uint64_t> counts(binning.kBins);
   for (const Sample sample : samples) ++counts[binning.bin_of(sample)];
   return level_from_counts(counts, binning, settings);
-}
-
-template <class Sample>
-Outcome threshold_of(const StepContext& context) {
-  const Image& input = context.input();
-  ThresholdSettings settings = threshold_settings(context.step.arguments);
-  if (settings.floor_is_auto) {
-    settings.floor = noise_floor<Sample>(
-        percentile_values<Sample>(input, noise_percentiles(input.shape().samples())));
-  }
-  PointOp op = settings.op();
-  if (settings.uses_histogram()) {
-    op.constants = choose_level<Sample>(input, settings);
-    return {map_pixels(input, op), {{"threshold", op.constants.b}}};
-  }
-  if (context.other() != nullptr) return {map_pixels(input, op, context.other())};
-  const Image means = box_mean(input, settings.radius, Border::kReplicate);
-  return {map_pixels(input, op, &means)};
 }
 
 }  // namespace
@@ -91,26 +74,30 @@ template Triple level_from_counts(std::span<const std::uint64_t>, const Binning<
 template Triple level_from_counts(std::span<const std::uint64_t>, const Binning<float>&,
                                   const ThresholdSettings&);
 
-Outcome stretch(const Image& input, Normalization plan) {
-  const Triple levels = with_sample_type(input.type(), [&]<class Sample>(Sample) {
-    return percentile_values<Sample>(input, plan.percentiles);
+Triple percentile_values(const Image& image, const Percentiles& percentiles) {
+  return with_sample_type(image.type(), [&]<class Sample>(Sample) {
+    return percentiles_of<Sample>(image, percentiles);
   });
+}
+
+Outcome stretch(const Image& input, Normalization plan) {
+  const Triple levels = percentile_values(input, plan.percentiles);
   plan.stretch.constants.a = levels.a;
   plan.stretch.constants.b = levels.b;
   return {map_pixels(input, plan.stretch), {{"low", levels.a}, {"high", levels.b}}};
 }
 
-Triple otsu_level(const Image& input) {
-  return choose_level<float>(input, {ThresholdSettings::Method::kOtsu});
+Triple choose_threshold(const Image& image, const ThresholdSettings& settings) {
+  return with_sample_type(
+      image.type(), [&]<class Sample>(Sample) { return choose_level<Sample>(image, settings); });
 }
 
-Outcome normalize(const StepContext& context) {
-  return stretch(context.input(), normalization(context.input().shape(), context.step.arguments));
+double bin_totals_bytes(const Shape& image) {
+  return image.type == Type::kU8 ? 8192 : 28 << 16;
 }
 
-Outcome threshold(const StepContext& context) {
-  return with_sample_type(context.input().type(),
-                          [&]<class Sample>(Sample) { return threshold_of<Sample>(context); });
+double histogram_scratch_bytes(const Shape& image) {
+  return static_cast<double>(image.bytes()) + bin_totals_bytes(image);
 }
 
 }  // namespace cytomill::reference

@@ -2,7 +2,7 @@
 #include <cstdint>
 
 #include "core/base/cancellation.h"
-#include "cpu_reference/step_context.h"
+#include "cpu_reference/shared.h"
 
 namespace cytomill::reference {
 namespace {

@@ -2,9 +2,7 @@
 
 #include "core/base/cancellation.h"
 #include "cpu_reference/kernels/rows.h"
-#include "cpu_reference/step_context.h"
-#include "pipeline/steps/edges.h"
-#include "pipeline/steps/filters.h"
+#include "cpu_reference/shared.h"
 
 namespace cytomill::reference {
 namespace {
@@ -40,15 +38,6 @@ Image apply_stencil(const Image& input, const Stencil& stencil) {
     });
   });
   return result;
-}
-
-Outcome sharpen(const StepContext& context) {
-  return {apply_stencil(context.input(), sharpen_stencil(context.step.arguments))};
-}
-
-Outcome edge_filter(const StepContext& context) {
-  return {apply_stencil(context.input(),
-                        edge_stencil(context.step.spec->name, context.step.arguments))};
 }
 
 }  // namespace cytomill::reference

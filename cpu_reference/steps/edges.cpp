@@ -7,7 +7,7 @@
 #include "core/image/orientation.h"
 #include "core/math/canny.h"
 #include "core/math/pixel.h"
-#include "cpu_reference/step_context.h"
+#include "cpu_reference/step_table.h"
 
 namespace cytomill::reference {
 namespace {
@@ -96,12 +96,33 @@ Outcome canny_of(const Image& image, const CannySettings& settings) {
           {{"low", thresholds.low}, {"high", thresholds.high}}};
 }
 
-}  // namespace
+Outcome edge_filter(const StepContext& context) {
+  return {apply_stencil(context.input(),
+                        edge_stencil(context.step.spec->name, context.step.arguments))};
+}
 
 Outcome canny(const StepContext& context) {
   return with_sample_type(context.input().type(), [&]<class Sample>(Sample) {
     return canny_of<Sample>(context.input(), canny_settings(context.step.arguments));
   });
+}
+
+// Two masks, every pixel's slope, and a list of the pixels on ridges.
+Scratch canny_scratch(const Step& step) {
+  constexpr double kRidgeShare = 0.75;
+  const double slope_bytes = step.input_shape().type == Type::kU8 ? 8 : 16;
+  return {2 * static_cast<double>(step.shape.bytes()) +
+          (slope_bytes + kRidgeShare * kUnvisitedBytes) * pixels_of(step)};
+}
+
+}  // namespace
+
+std::vector<StepEntry> steps_in_edges() {
+  return {{"laplacian", edge_filter},
+          {"roberts", edge_filter},
+          {"sobel", edge_filter},
+          {"prewitt", edge_filter},
+          {"canny", canny, canny_scratch}};
 }
 
 }  // namespace cytomill::reference

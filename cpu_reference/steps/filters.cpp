@@ -6,7 +6,7 @@
 #include "core/base/cancellation.h"
 #include "core/math/exact_sum.h"
 #include "cpu_reference/kernels/rows.h"
-#include "cpu_reference/step_context.h"
+#include "cpu_reference/step_table.h"
 #include "pipeline/steps/gaussian.h"
 
 namespace cytomill::reference {
@@ -133,12 +133,10 @@ Image convolved(const Image& input, const Convolution& kernel, const Shape& shap
   return result;
 }
 
-}  // namespace
-
-Image box_mean(const Image& input, int radius, Border border) {
-  return with_sample_type(input.type(), [&]<class Sample>(Sample) {
-    return box_mean_of<Sample>(input, radius, border);
-  });
+Outcome gaussian(const StepContext& context) {
+  return {with_sample_type(context.input().type(), [&]<class Sample>(Sample) {
+    return smooth<Sample>(context.input(), gaussian_taps<Sample>(context.step.arguments));
+  })};
 }
 
 Outcome mean(const StepContext& context) {
@@ -158,6 +156,10 @@ Outcome median(const StepContext& context) {
   })};
 }
 
+Outcome sharpen(const StepContext& context) {
+  return {apply_stencil(context.input(), sharpen_stencil(context.step.arguments))};
+}
+
 Outcome convolve(const StepContext& context) {
   return {with_sample_type(context.input().type(), [&]<class Sample>(Sample) {
     return convolved<Sample>(context.input(), convolution(context.step.arguments),
@@ -165,10 +167,40 @@ Outcome convolve(const StepContext& context) {
   })};
 }
 
-Outcome gaussian(const StepContext& context) {
-  return {with_sample_type(context.input().type(), [&]<class Sample>(Sample) {
-    return smooth<Sample>(context.input(), gaussian_taps<Sample>(context.step.arguments));
-  })};
+Scratch gaussian_scratch(const Step& step) {
+  const Shape& input = step.input_shape();
+  const Shape partials = input.with(input.type == Type::kU8 ? Type::kU16 : Type::kF32);
+  return {static_cast<double>(partials.bytes())};
+}
+
+Scratch mean_scratch(const Step& step) {
+  return {box_mean_scratch_bytes(step.input_shape()) +
+          (step.arguments.integer("iterations") > 1 ? bytes_of(step) : 0)};
+}
+
+Scratch median_scratch(const Step& step) {
+  return {step.shape.type == Type::kMask ? 2 * unpacked_bytes(step.shape) : 0};
+}
+
+}  // namespace
+
+Image box_mean(const Image& input, int radius, Border border) {
+  return with_sample_type(input.type(), [&]<class Sample>(Sample) {
+    return box_mean_of<Sample>(input, radius, border);
+  });
+}
+
+// Exact sums of floats are wide.
+double box_mean_scratch_bytes(const Shape& image) {
+  return image.type == Type::kF32 ? 96.0 * image.width * image.channels : 0;
+}
+
+std::vector<StepEntry> steps_in_filters() {
+  return {{"gaussian", gaussian, gaussian_scratch},
+          {"mean", mean, mean_scratch},
+          {"median", median, median_scratch},
+          {"sharpen", sharpen},
+          {"convolve", convolve}};
 }
 
 }  // namespace cytomill::reference

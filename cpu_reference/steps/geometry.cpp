@@ -3,7 +3,7 @@
 
 #include "core/base/cancellation.h"
 #include "core/math/resize.h"
-#include "cpu_reference/step_context.h"
+#include "cpu_reference/step_table.h"
 
 namespace cytomill::reference {
 namespace {
@@ -38,8 +38,6 @@ Image resized(const Image& input, const Shape& shape) {
   return result;
 }
 
-}  // namespace
-
 Outcome crop(const StepContext& context) {
   const int left = context.step.arguments.integer("x");
   const int top = context.step.arguments.integer("y");
@@ -58,6 +56,21 @@ Outcome resize(const StepContext& context) {
   return {with_sample_type(context.input().type(), [&]<class Sample>(Sample) {
     return resized<Sample>(context.input(), context.step.shape);
   })};
+}
+
+Scratch crop_scratch(const Step& step) {
+  return {step.shape.type == Type::kMask ? 2 * unpacked_bytes(step.input_shape()) : 0};
+}
+
+Scratch resize_scratch(const Step& step) {
+  const Resize plan(step.input_shape(), step.shape);
+  return {8.0 * plan.between_width * plan.between_height};
+}
+
+}  // namespace
+
+std::vector<StepEntry> steps_in_geometry() {
+  return {{"crop", crop, crop_scratch}, {"resize", resize, resize_scratch}};
 }
 
 }  // namespace cytomill::reference

@@ -6,7 +6,7 @@
 
 #include "core/base/cancellation.h"
 #include "cpu_reference/kernels/rows.h"
-#include "cpu_reference/step_context.h"
+#include "cpu_reference/step_table.h"
 
 namespace cytomill::reference {
 namespace {
@@ -97,6 +97,15 @@ Image one_pass(const Image& input, const Morphology& plan, Extreme extreme) {
   return with([](Sample a, Sample b) { return greater(a, b); });
 }
 
+Outcome morphology_filter(const StepContext& context) {
+  return {apply_morphology(context.input(),
+                           morphology(context.step.spec->name, context.step.arguments))};
+}
+
+Scratch morphology_scratch(const Step& step) {
+  return {(step.shape.type == Type::kMask ? 4 : 2) * unpacked_bytes(step.shape)};
+}
+
 }  // namespace
 
 Image apply_morphology(const Image& image, const Morphology& plan) {
@@ -113,9 +122,12 @@ Image apply_morphology(const Image& image, const Morphology& plan) {
   });
 }
 
-Outcome morphology_filter(const StepContext& context) {
-  return {apply_morphology(context.input(),
-                           morphology(context.step.spec->name, context.step.arguments))};
+std::vector<StepEntry> steps_in_morphology() {
+  return {{"erode", morphology_filter, morphology_scratch},
+          {"dilate", morphology_filter, morphology_scratch},
+          {"open", morphology_filter, morphology_scratch},
+          {"close", morphology_filter, morphology_scratch},
+          {"tophat", morphology_filter, morphology_scratch}};
 }
 
 }  // namespace cytomill::reference

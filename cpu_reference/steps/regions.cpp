@@ -7,7 +7,7 @@
 
 #include "core/base/cancellation.h"
 #include "cpu_reference/kernels/disjoint_sets.h"
-#include "cpu_reference/step_context.h"
+#include "cpu_reference/step_table.h"
 #include "pipeline/steps/color.h"
 
 namespace cytomill::reference {
@@ -143,17 +143,16 @@ class Merger {
   Borders borders_;
 };
 
-}  // namespace
-
 Outcome regions(const StepContext& context) {
   const Arguments& arguments = context.step.arguments;
   const ColorImage picture(context.input(), arguments);
   const Colors colors = picture.rows();
   const Image alike = similarities(colors);
   // The level to exceed, and the one to report.
-  const Triple level = arguments.given("similarity") ? Triple{arguments.number("similarity"),
-                                                              arguments.number("similarity"), 0}
-                                                     : otsu_level(alike);
+  const Triple level =
+      arguments.given("similarity")
+          ? Triple{arguments.number("similarity"), arguments.number("similarity"), 0}
+          : choose_threshold(alike, {ThresholdSettings::Method::kOtsu});
   const double distance = arguments.number("distance");
   const Image seeds = mask_where(alike.shape(), [&](Point p) {
     return alike.row<float>(p.y)[p.x] > level.a && is_like_its_neighbors(colors, p, distance);
@@ -168,6 +167,32 @@ Outcome regions(const StepContext& context) {
   return outcome;
 }
 
+Outcome merge_regions(const StepContext& context) {
+  announce_objects(context.step, highest_label(context.input()));
+  const ColorImage picture(*context.operand("image"), context.step.arguments);
+  const std::vector<Label> groups =
+      merged_groups(sums_of(picture.rows(), context.input()), borders_of(context.input()),
+                    merge_rule(context.step.arguments));
+  Image result = context.input().clone();
+  const Rows<Label> labels = result.rows<Label>();
+  for_each_point(result.shape(), [&](Point p) { labels[p] = groups[labels[p]]; });
+  return context.step.keeps_numbers_of() ? counted(std::move(result))
+                                         : renumbered(std::move(result));
+}
+
+// Each pixel has a colour and a similarity. Then there are the seeds' sums, and the pixels that
+// join in one round.
+Scratch regions_scratch(const Step& step) {
+  return {(16 + 48) * pixels_of(step)};
+}
+
+// Each pixel has a colour, and up to two borders.
+Scratch merge_regions_scratch(const Step& step) {
+  return {(12 + 3 * 16) * pixels_of(step), kMergingBytes};
+}
+
+}  // namespace
+
 std::vector<Label> merged_groups(std::vector<ColorSums> sums, Borders borders,
                                  const MergeRule& rule) {
   std::vector<Label> groups(sums.size());
@@ -181,17 +206,9 @@ std::vector<Label> merged_groups(std::vector<ColorSums> sums, Borders borders,
   return groups;
 }
 
-Outcome merge_regions(const StepContext& context) {
-  announce_objects(context.step, highest_label(context.input()));
-  const ColorImage picture(*context.operand("image"), context.step.arguments);
-  const std::vector<Label> groups =
-      merged_groups(sums_of(picture.rows(), context.input()), borders_of(context.input()),
-                    merge_rule(context.step.arguments));
-  Image result = context.input().clone();
-  const Rows<Label> labels = result.rows<Label>();
-  for_each_point(result.shape(), [&](Point p) { labels[p] = groups[labels[p]]; });
-  return context.step.keeps_numbers_of() ? counted(std::move(result))
-                                         : renumbered(std::move(result));
+std::vector<StepEntry> steps_in_regions() {
+  return {{"regions", regions, regions_scratch},
+          {"merge_regions", merge_regions, merge_regions_scratch}};
 }
 
 }  // namespace cytomill::reference

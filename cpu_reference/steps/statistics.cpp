@@ -2,7 +2,7 @@
 
 #include "core/base/cancellation.h"
 #include "cpu_reference/kernels/rows.h"
-#include "cpu_reference/step_context.h"
+#include "cpu_reference/step_table.h"
 
 namespace cytomill::reference {
 namespace {
@@ -16,8 +16,6 @@ void add_samples(const Image& image, Moments& moments) {
     }
   });
 }
-
-}  // namespace
 
 Outcome statistics(const StepContext& context) {
   using Kind = Stencil::Kind;
@@ -33,6 +31,12 @@ Outcome statistics(const StepContext& context) {
   return statistics_outcome(context.step, totals);
 }
 
+Scratch focus_scratch(const Step& step) {
+  return {static_cast<double>(step.input_shape().with(Type::kF32).bytes())};
+}
+
+}  // namespace
+
 Outcome statistics_outcome(const Step& step, const Totals& totals) {
   const Table table = statistics_table(step, totals, step.input_shape().samples());
   Outcome outcome{table};
@@ -40,6 +44,10 @@ Outcome statistics_outcome(const Step& step, const Totals& totals) {
     outcome.values[column.name] = std::get<std::vector<double>>(column.cells).front();
   }
   return outcome;
+}
+
+std::vector<StepEntry> steps_in_statistics() {
+  return {{"stats", statistics}, {"focus", statistics, focus_scratch}};
 }
 
 }  // namespace cytomill::reference

@@ -1,5 +1,4 @@
-// threshold and normalize. Their levels are measured and chosen on the device, and go from there to
-// the point kernel, so the host does not wait.
+// Histograms in shared memory, from which one block then chooses a threshold.
 
 #include "gpu/kernels/histogram.h"
 
@@ -9,8 +8,6 @@
 #include "core/math/histogram.h"
 #include "gpu/kernels/percentiles.h"
 #include "gpu/kernels/reduction.cuh"
-#include "gpu/runtime/step_context.h"
-#include "pipeline/steps/threshold.h"
 
 namespace cytomill::gpu {
 namespace {
@@ -159,67 +156,24 @@ void measure_level(Stream& stream, const DeviceImage& image, const ThresholdSett
   launch(stream, choose_level<Sample>, 1, kChoosingThreads, settings, noise, histogram, constants);
 }
 
-template <class Sample>
-StageResult threshold_of(const StepContext& context) {
-  Stream& stream = context.stream;
-  const Shape& shape = context.input.shape;
-  const ThresholdSettings settings = threshold_settings(context.step.arguments);
-  const DeviceBuffer memory = stream.allocate(2 * sizeof(Triple));
-  Triple* noise = settings.floor_is_auto ? memory.as<Triple>() : nullptr;
-  Triple* constants =
-      noise != nullptr || settings.uses_histogram() ? memory.as<Triple>() + 1 : nullptr;
-  if (noise != nullptr)
-    find_percentiles(stream, context.input, noise_percentiles(shape.samples()), noise);
+}  // namespace
 
-  StageResult stage;
-  if (settings.uses_histogram()) {
-    measure_level<Sample>(stream, context.input, settings, noise, constants);
-    stage.values[context.step.value_name("threshold")] = stream.read_back(&constants->b);
-  } else if (noise != nullptr) {
-    launch(stream, set_floor<Sample>, 1, 1, settings, noise, constants);
-  }
-  const DeviceImagePtr means =
-      settings.method == ThresholdSettings::Method::kAdaptive
-          ? box_mean(stream, {context.input, {}, settings.radius, Border::kReplicate, shape, {}})
-          : nullptr;
-  stage.result = map_pixels(
-      stream, context.input,
-      context.after.following(settings.op(), means ? means.get() : context.other, constants));
-  return stage;
+void choose_threshold(Stream& stream, const DeviceImage& image, const ThresholdSettings& settings,
+                      const Triple* noise, Triple* constants) {
+  with_sample_type(image.shape.type, [&]<class Sample>(Sample) {
+    if (settings.uses_histogram()) {
+      measure_level<Sample>(stream, image, settings, noise, constants);
+    } else {
+      launch(stream, set_floor<Sample>, 1, 1, settings, noise, constants);
+    }
+  });
 }
 
-// Leaves the stretch's constants in `levels`.
-DeviceImagePtr stretch_and_map(Stream& stream, const DeviceImage& image, const Normalization& plan,
-                               const PointRun& after, Triple* levels) {
+DeviceImagePtr stretch(Stream& stream, const DeviceImage& image, const Normalization& plan,
+                       const PointRun& after, Triple* levels) {
   find_percentiles(stream, image, plan.percentiles, levels);
   launch(stream, set_top, 1, 1, levels, plan.stretch.constants.c);
   return map_pixels(stream, image, after.following(plan.stretch, nullptr, levels));
-}
-
-}  // namespace
-
-void find_otsu_level(Stream& stream, const DeviceImage& image, Triple* level) {
-  measure_level<float>(stream, image, {ThresholdSettings::Method::kOtsu}, nullptr, level);
-}
-
-DeviceImagePtr stretch(Stream& stream, const DeviceImage& image, const Normalization& plan) {
-  const DeviceBuffer levels = stream.allocate(sizeof(Triple));
-  return stretch_and_map(stream, image, plan, {}, levels.as<Triple>());
-}
-
-StageResult normalize(const StepContext& context) {
-  Stream& stream = context.stream;
-  const Normalization plan = normalization(context.input.shape, context.step.arguments);
-  const DeviceBuffer memory = stream.allocate(sizeof(Triple));
-  auto* levels = memory.as<Triple>();
-  return {stretch_and_map(stream, context.input, plan, context.after, levels),
-          {{context.step.value_name("low"), stream.read_back(&levels->a)},
-           {context.step.value_name("high"), stream.read_back(&levels->b)}}};
-}
-
-StageResult threshold(const StepContext& context) {
-  return with_sample_type(context.input.shape.type,
-                          [&]<class Sample>(Sample) { return threshold_of<Sample>(context); });
 }
 
 }  // namespace cytomill::gpu

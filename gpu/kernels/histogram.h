@@ -1,15 +1,22 @@
 #pragma once
 
-// What other steps borrow from threshold and normalize.
+// Automatic thresholds and stretches. Their constants are chosen on the device, and go from there
+// to the point kernel, so the host does not wait.
 
-#include "gpu/runtime/stream.h"
+#include "core/math/histogram.h"
+#include "gpu/kernels/points.h"
 #include "pipeline/steps/tone.h"
 
 namespace cytomill::gpu {
 
-// Puts ThresholdSettings::choose of an f32 image in `level`, on the device.
-void find_otsu_level(Stream& stream, const DeviceImage& image, Triple* level);
+// Puts the constants of the threshold's PointOp in `constants`. `noise` has the percentiles for an
+// automatic floor, or is null. Both are on the device.
+void choose_threshold(Stream& stream, const DeviceImage& image, const ThresholdSettings& settings,
+                      const Triple* noise, Triple* constants);
 
-DeviceImagePtr stretch(Stream& stream, const DeviceImage& image, const Normalization& plan);
+// Stretches the values between two percentiles, and then applies the point steps `after`. It leaves
+// those two values in `levels`, on the device.
+DeviceImagePtr stretch(Stream& stream, const DeviceImage& image, const Normalization& plan,
+                       const PointRun& after, Triple* levels);
 
 }  // namespace cytomill::gpu

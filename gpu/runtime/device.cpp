@@ -46,7 +46,8 @@ DeviceStatus Device::status() const {
           .name = properties_.name,
           .budget_bytes = budget_bytes_,
           .reserved_bytes = pool_.reserved_bytes(),
-          .used_bytes = pool_.used_bytes()};
+          .used_bytes = pool_.used_bytes(),
+          .peak_bytes = pool_.peak_bytes()};
 }
 
 }  // namespace cytomill::gpu

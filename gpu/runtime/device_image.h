@@ -97,7 +97,9 @@ struct DeviceImage final : BackendValue {
   // If filter made them, each object's ShapeSums, up to most_objects. Dropping its neighbours
   // changes none of those.
   std::optional<DeviceBuffer> shape_sums;
+  // Whether those sums include the depths, and the outlines. A later step may add either.
   bool has_depths = false;
+  mutable bool has_outlines = false;
 };
 
 // A table whose numbers are on their way to the host. Reading it may wait for them.
@@ -106,6 +108,11 @@ struct PendingTable final : BackendValue {
 
   std::function<Table()> read;
 };
+
+// Throws if the value is a table, which the planner lets no step read.
+inline const DeviceImage& as_image(const BackendValue& value) {
+  return dynamic_cast<const DeviceImage&>(value);
+}
 
 using DeviceImagePtr = std::unique_ptr<DeviceImage>;
 

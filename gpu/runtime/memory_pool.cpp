@@ -47,7 +47,7 @@ void* MemoryPool::allocate(std::size_t bytes, cudaStream_t stream) {
     status = cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), stream);
   }
   check(status, "allocating GPU memory");
-  used_bytes_ += bytes;
+  count_as_used(bytes);
   return memory;
 }
 
@@ -60,7 +60,7 @@ void* MemoryPool::take_spare(std::size_t bytes, cudaStream_t stream) {
   void* memory = found->memory;
   spares_.erase(std::next(found).base());
   spare_bytes_ -= bytes;
-  used_bytes_ += bytes;
+  count_as_used(bytes);
   return memory;
 }
 
@@ -104,6 +104,16 @@ std::uint64_t MemoryPool::reserved_bytes() const {
 std::uint64_t MemoryPool::used_bytes() const {
   const std::scoped_lock lock(mutex_);
   return used_bytes_;
+}
+
+void MemoryPool::count_as_used(std::size_t bytes) {
+  peak_bytes_ = std::max(used_bytes_ == 0 ? 0 : peak_bytes_, used_bytes_ + bytes);
+  used_bytes_ += bytes;
+}
+
+std::uint64_t MemoryPool::peak_bytes() const {
+  const std::scoped_lock lock(mutex_);
+  return peak_bytes_;
 }
 
 }  // namespace cytomill::gpu

@@ -29,6 +29,8 @@ class MemoryPool {
   [[nodiscard]] std::uint64_t budget_bytes() const { return budget_bytes_; }
   [[nodiscard]] std::uint64_t reserved_bytes() const;
   [[nodiscard]] std::uint64_t used_bytes() const;
+  // The most that was in use at one time since nothing was.
+  [[nodiscard]] std::uint64_t peak_bytes() const;
 
  private:
   struct Spare {
@@ -40,7 +42,8 @@ class MemoryPool {
   // Any thread may call the pool. One that has chosen no device would open the first.
   void make_current() const { cudaSetDevice(device_index_); }
   void* take_spare(std::size_t bytes, cudaStream_t stream);
-  // With the mutex held. The oldest go first.
+  // These two need the mutex held. The oldest spares are freed first.
+  void count_as_used(std::size_t bytes);
   void shrink_spares_to(std::uint64_t bytes, cudaStream_t stream);
 
   int device_index_;
@@ -50,6 +53,7 @@ class MemoryPool {
   std::deque<Spare> spares_;
   std::uint64_t spare_bytes_ = 0;
   std::uint64_t used_bytes_ = 0;
+  std::uint64_t peak_bytes_ = 0;
 };
 
 }  // namespace cytomill::gpu

@@ -7,60 +7,19 @@
 #include <string>
 
 #include "gpu/kernels/filtering/tile_layout.h"
-#include "gpu/runtime/step_context.h"
+#include "gpu/runtime/step_table.h"
+#include "pipeline/execute/step_table.h"
 
 namespace cytomill::gpu {
 namespace {
 
-// Where a step's kernels can apply point steps.
-enum class Fuses : std::uint8_t {
-  kNone,
-  kAfter,
-  kAround,  // Before it too, if its whole reach fits in a tile.
-};
+const StepTable<StepEntry>& step_table() {
+  static const StepTable<StepEntry> table(steps_in_all_files());
+  return table;
+}
 
-struct Entry {
-  StageResult (*run)(const StepContext&);
-  Fuses fuses;
-};
-
-const Entry& entry_of(const Step& step) {
-  static const std::map<std::string, Entry> entries = {
-      {"normalize", {normalize, Fuses::kAfter}},
-      {"crop", {crop, Fuses::kNone}},
-      {"resize", {resize, Fuses::kNone}},
-      {"gaussian", {gaussian, Fuses::kAround}},
-      {"mean", {mean, Fuses::kAfter}},
-      {"median", {median, Fuses::kAround}},
-      {"sharpen", {sharpen, Fuses::kAround}},
-      {"convolve", {convolve, Fuses::kAround}},
-      {"laplacian", {edge_filter, Fuses::kAround}},
-      {"roberts", {edge_filter, Fuses::kAround}},
-      {"sobel", {edge_filter, Fuses::kAround}},
-      {"prewitt", {edge_filter, Fuses::kAround}},
-      {"canny", {canny, Fuses::kNone}},
-      {"threshold", {threshold, Fuses::kAfter}},
-      {"erode", {morphology_filter, Fuses::kAround}},
-      {"dilate", {morphology_filter, Fuses::kAround}},
-      {"open", {morphology_filter, Fuses::kAround}},
-      {"close", {morphology_filter, Fuses::kAround}},
-      {"tophat", {morphology_filter, Fuses::kAfter}},
-      {"stats", {statistics, Fuses::kNone}},
-      {"focus", {statistics, Fuses::kNone}},
-      {"label", {label, Fuses::kNone}},
-      {"fill_holes", {fill_holes, Fuses::kNone}},
-      {"distance", {distance, Fuses::kNone}},
-      {"peaks", {peaks, Fuses::kNone}},
-      {"watershed", {watershed, Fuses::kNone}},
-      {"cutout", {cutout, Fuses::kNone}},
-      {"regions", {regions, Fuses::kNone}},
-      {"merge_regions", {merge_regions, Fuses::kNone}},
-      {"measure", {measure, Fuses::kNone}},
-      {"filter", {filter, Fuses::kNone}},
-      {"paint", {paint, Fuses::kNone}},
-      {"overlay", {overlay, Fuses::kNone}},
-  };
-  return entries.at(step.spec->name);
+const StepEntry& entry_of(const Step& step) {
+  return step_table().at(step);
 }
 
 std::size_t leading_points(std::span<const Step> chain) {
@@ -82,6 +41,20 @@ bool takes_before(const Step& step, std::span<const Step> points) {
 
 }  // namespace
 
+std::vector<std::string> step_names() {
+  return step_table().names();
+}
+
+Scratch scratch_of(const Step& step) {
+  // Histograms, weights and counters. The largest is a histogram of u16 with its running totals.
+  constexpr double kSmallBuffersBytes = 2 << 20;
+  if (point_op(step)) return {};
+  const auto own = entry_of(step).scratch;
+  Scratch scratch = own != nullptr ? own(step) : Scratch();
+  scratch.bytes += kSmallBuffersBytes;
+  return scratch;
+}
+
 std::size_t stage_length(std::span<const Step> chain) {
   const std::size_t before = leading_points(chain);
   // Steps that canny can take in are left to it.
@@ -97,9 +70,9 @@ std::size_t stage_length(std::span<const Step> chain) {
 
 StageResult run_stage(Stream& stream, std::span<const Step> stage,
                       std::span<const BackendValue* const> operands) {
-  const auto image = [&](std::size_t i) { return static_cast<const DeviceImage*>(operands[i]); };
+  const auto image = [&](std::size_t i) { return &as_image(*operands[i]); };
   if (canny_chain_length(stage) > 0) {
-    return canny({stream, stage, stage.back(), *image(0), nullptr, {}, {}});
+    return entry_of(stage.back()).run({stream, stage, stage.back(), *image(0), nullptr, {}, {}});
   }
   const Step* main = nullptr;
   const DeviceImage* main_other = nullptr;

@@ -11,7 +11,13 @@
 
 namespace cytomill::gpu {
 
-// A FusionRule.
+// The steps that this back end has a function for.
+std::vector<std::string> step_names();
+
+// As Backend::scratch_of.
+Scratch scratch_of(const Step& step);
+
+// How many steps at the start of the chain this back end can run as one stage.
 std::size_t stage_length(std::span<const Step> chain);
 
 // As Lane::run.

@@ -25,8 +25,8 @@ class Device;
 // for pace() and the function that read_back returns.
 class Stream {
  public:
-  // The most work that is queued without a wait, in the units of Cost::work. It takes an H100 a few
-  // milliseconds.
+  // The most work that is queued without a wait, in the units of step_work(). It takes an H100 a
+  // few milliseconds.
   static constexpr double kMostQueuedWork = 2e10;
 
   explicit Stream(Device& device);

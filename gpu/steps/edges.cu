@@ -8,7 +8,7 @@
 #include "gpu/kernels/filtering/swath_canny_nms.cuh"
 #include "gpu/kernels/filtering/swath_filters.h"
 #include "gpu/kernels/labelling/hysteresis.h"
-#include "gpu/runtime/step_context.h"
+#include "gpu/runtime/step_table.h"
 #include "pipeline/steps/edges.h"
 #include "pipeline/steps/gaussian.h"
 
@@ -105,6 +105,15 @@ StageResult canny_of(const StepContext& context) {
         [=] { return canny_thresholds(settings, largest()).high; }}}};
 }
 
+StageResult edge_filter(const StepContext& context) {
+  return apply_stencil(context, edge_stencil(context.step.spec->name, context.step.arguments));
+}
+
+StageResult canny(const StepContext& context) {
+  return with_sample_type(context.input.shape.type,
+                          [&]<class Sample>(Sample) { return canny_of<Sample>(context); });
+}
+
 }  // namespace
 
 std::size_t canny_chain_length(std::span<const Step> chain) {
@@ -120,9 +129,14 @@ std::size_t canny_chain_length(std::span<const Step> chain) {
   return next_is("canny") ? length + 1 : 0;
 }
 
-StageResult canny(const StepContext& context) {
-  return with_sample_type(context.input.shape.type,
-                          [&]<class Sample>(Sample) { return canny_of<Sample>(context); });
+std::vector<StepEntry> steps_in_edges() {
+  return {
+      {"laplacian", edge_filter, Fuses::kAround},
+      {"roberts", edge_filter, Fuses::kAround},
+      {"sobel", edge_filter, Fuses::kAround},
+      {"prewitt", edge_filter, Fuses::kAround},
+      // Two masks, the nodes of their runs, and the grey and blurred images of the steps before it.
+      {"canny", canny, Fuses::kNone, scratch_per_pixel<5>}};
 }
 
 }  // namespace cytomill::gpu

@@ -2,7 +2,7 @@
 
 #include "core/math/resize.h"
 #include "gpu/kernels/launch.cuh"
-#include "gpu/runtime/step_context.h"
+#include "gpu/runtime/step_table.h"
 
 namespace cytomill::gpu {
 namespace {
@@ -52,8 +52,6 @@ __global__ void resize_both(Grid grid, Resize resize, int channels, Rows<Sample>
   output[y][column] = resize.result<Sample>(resize.pass(false, column / channels, y, between));
 }
 
-}  // namespace
-
 StageResult crop(const StepContext& context) {
   const int left = context.step.arguments.integer("x");
   const int top = context.step.arguments.integer("y");
@@ -99,6 +97,17 @@ StageResult resize(const StepContext& context) {
            between, result->rows<Sample>());
   });
   return {std::move(result)};
+}
+
+Scratch resize_scratch(const Step& step) {
+  const Resize plan(step.input_shape(), step.shape);
+  return {8.0 * plan.between_width * plan.between_height * step.shape.channels};
+}
+
+}  // namespace
+
+std::vector<StepEntry> steps_in_geometry() {
+  return {{"crop", crop, Fuses::kNone}, {"resize", resize, Fuses::kNone, resize_scratch}};
 }
 
 }  // namespace cytomill::gpu

@@ -3,7 +3,7 @@
 
 #include "gpu/kernels/filtering/swath_filters.h"
 #include "gpu/kernels/filtering/tiles.cuh"
-#include "gpu/runtime/step_context.h"
+#include "gpu/runtime/step_table.h"
 #include "pipeline/plan/step_cost.h"
 
 namespace cytomill::gpu {
@@ -87,13 +87,6 @@ DeviceImagePtr one_pass(Stream& stream, const TilePass& pass, const Morphology& 
   });
 }
 
-}  // namespace
-
-DeviceImagePtr dilate_by_disk(Stream& stream, const DeviceImage& image, int radius) {
-  return one_pass(stream, {image, {}, radius, Border::kReplicate, image.shape, {}},
-                  disk_dilation(radius), Extreme::kHighest);
-}
-
 StageResult morphology_filter(const StepContext& context) {
   const Morphology plan = morphology(context.step.spec->name, context.step.arguments);
   const Shape& shape = context.step.shape;
@@ -101,8 +94,7 @@ StageResult morphology_filter(const StepContext& context) {
                            static_cast<std::uint8_t>(shape.channels)};
   const PointRun after =
       plan.is_tophat ? context.after.following(difference, &context.input) : context.after;
-  const double work_of_a_pass =
-      cost_of(context.step).work / static_cast<double>(plan.passes.size());
+  const double work_of_a_pass = step_work(context.step) / static_cast<double>(plan.passes.size());
   const PointRun nothing;
   DeviceImagePtr result;
   for (std::size_t i = 0; i < plan.passes.size(); ++i) {
@@ -115,6 +107,26 @@ StageResult morphology_filter(const StepContext& context) {
         plan, plan.passes[i]);
   }
   return {std::move(result)};
+}
+
+// The pass before, the input as samples, and an image on each side of a transposition.
+Scratch morphology_scratch(const Step& step) {
+  return {4.0 * bits_per_sample(as_samples(step.shape).type) / 8 * padded_samples_of(step)};
+}
+
+}  // namespace
+
+DeviceImagePtr dilate_by_disk(Stream& stream, const DeviceImage& image, int radius) {
+  return one_pass(stream, {image, {}, radius, Border::kReplicate, image.shape, {}},
+                  disk_dilation(radius), Extreme::kHighest);
+}
+
+std::vector<StepEntry> steps_in_morphology() {
+  return {{"erode", morphology_filter, Fuses::kAround, morphology_scratch},
+          {"dilate", morphology_filter, Fuses::kAround, morphology_scratch},
+          {"open", morphology_filter, Fuses::kAround, morphology_scratch},
+          {"close", morphology_filter, Fuses::kAround, morphology_scratch},
+          {"tophat", morphology_filter, Fuses::kAfter, morphology_scratch}};
 }
 
 }  // namespace cytomill::gpu

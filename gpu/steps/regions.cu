@@ -10,6 +10,7 @@
 #include "gpu/kernels/histogram.h"
 #include "gpu/kernels/labelling/labels.h"
 #include "gpu/kernels/labelling/union_find.cuh"
+#include "gpu/runtime/step_table.h"
 #include "pipeline/steps/color.h"
 
 namespace cytomill::gpu {
@@ -79,7 +80,7 @@ DeviceImagePtr find_seeds(const StepContext& context, const Colors& colors, Trip
     const double given = arguments.number("similarity");
     each_index(context.stream, 1, [=] __device__(std::uint32_t) { *level = {given, given, 0}; });
   } else {
-    find_otsu_level(context.stream, *image, level);
+    choose_threshold(context.stream, *image, {ThresholdSettings::Method::kOtsu}, nullptr, level);
   }
   const Rows<const float> alike = image->rows<const float>();
   const double distance = arguments.number("distance");
@@ -184,8 +185,6 @@ struct Merging {
   }
 };
 
-}  // namespace
-
 StageResult regions(const StepContext& context) {
   Stream& stream = context.stream;
   const Shape& shape = context.step.shape;
@@ -241,6 +240,23 @@ StageResult merge_regions(const StepContext& context) {
     renumber(stream, *result, count);
   }
   return counted(context, std::move(result));
+}
+
+// Each pixel has a colour, a choice and a place in the queue. At most every other one is a seed,
+// which has its sums and a new number.
+Scratch regions_scratch(const Step& step) {
+  return {(sizeof(FixedColor) + 9 + (sizeof(ColorSums) + 4) / 2.0) * padded_pixels_of(step)};
+}
+
+Scratch merge_regions_scratch(const Step& step) {
+  return {(sizeof(FixedColor) + 1) * padded_pixels_of(step), sizeof(ColorSums) + 24};
+}
+
+}  // namespace
+
+std::vector<StepEntry> steps_in_regions() {
+  return {{"regions", regions, Fuses::kNone, regions_scratch},
+          {"merge_regions", merge_regions, Fuses::kNone, merge_regions_scratch}};
 }
 
 }  // namespace cytomill::gpu

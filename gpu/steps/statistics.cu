@@ -3,7 +3,7 @@
 #include "gpu/kernels/atomics.cuh"
 #include "gpu/kernels/filtering/windows.cuh"
 #include "gpu/kernels/reduction.cuh"
-#include "gpu/runtime/step_context.h"
+#include "gpu/runtime/step_table.h"
 #include "pipeline/steps/statistics.h"
 
 namespace cytomill::gpu {
@@ -104,8 +104,6 @@ __global__ void add_derivatives(Grid strips, const __grid_constant__ Raster imag
   slopes.join(totals[1]);
 }
 
-}  // namespace
-
 StageResult statistics(const StepContext& context) {
   const Shape shape = context.input.shape;
   // The table may be read after the context has gone.
@@ -133,6 +131,12 @@ StageResult statistics(const StepContext& context) {
     };
   }
   return stage;
+}
+
+}  // namespace
+
+std::vector<StepEntry> steps_in_statistics() {
+  return {{"stats", statistics, Fuses::kNone}, {"focus", statistics, Fuses::kNone}};
 }
 
 }  // namespace cytomill::gpu

@@ -99,6 +99,26 @@ struct DeviceStatus {
   std::uint64_t budget_bytes = 0;
   std::uint64_t reserved_bytes = 0;  // Held by the pool, whether in use or not.
   std::uint64_t used_bytes = 0;
+  std::uint64_t peak_bytes = 0;  // The most that was in use since the pool was last idle.
+};
+
+// The most memory that a step holds besides its operands and its result, whatever the pixels are.
+// An array that grows counts three times its size, which is what it holds while it moves. The
+// memory tests and the GPU tests check each back end's figures against its allocator.
+struct Scratch {
+  double bytes = 0;
+  // For each object, in a step that calls announce_objects().
+  double bytes_per_object = 0;
+};
+
+// Where and how a back end keeps a request's results and scratch.
+struct MemoryModel {
+  // The device memory that its lanes share. 0 if it works in host memory.
+  std::uint64_t device_bytes = 0;
+  // By what factor its allocator may round a block up.
+  double rounding = 1;
+  // False if Lane::fetch shares a result's memory with its caller.
+  bool copies_outputs = true;
 };
 
 // Thread-safe. It must outlive its lanes, its decoders and images in its host memory.
@@ -109,7 +129,11 @@ class Backend {
   [[nodiscard]] virtual std::string_view name() const = 0;
   virtual std::unique_ptr<Lane> make_lane() = 0;
 
-  // A FusionRule.
+  // For a planned step whose arguments are all known.
+  [[nodiscard]] virtual Scratch scratch_of(const Step& step) const = 0;
+  [[nodiscard]] virtual MemoryModel memory_model() const { return {}; }
+
+  // How many steps at the start of the chain this back end can run as one stage. At least 1.
   [[nodiscard]] virtual std::size_t fused_length(std::span<const Step> /*chain*/) const {
     return 1;
   }

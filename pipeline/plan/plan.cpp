@@ -115,18 +115,6 @@ void schedule_frees(Plan& plan) {
   }
 }
 
-std::size_t peak_bytes(const Plan& plan, std::span<const Shape> inputs) {
-  std::size_t live = 0;
-  for (const Shape& input : inputs) live += input.bytes();
-  std::size_t peak = live;
-  for (const Stage& stage : plan.stages) {
-    live += stage.steps.back().shape.bytes();
-    peak = std::max(peak, live);
-    for (const Slot slot : stage.last_uses) live -= plan.shapes[slot].bytes();
-  }
-  return peak;
-}
-
 }  // namespace
 
 std::vector<Operand> Stage::operands() const {
@@ -158,7 +146,6 @@ Plan make_plan(Program program, std::span<const Shape> inputs, const FusionRule&
   plan.inputs = std::move(program.inputs);
   plan.outputs = std::move(program.outputs);
   schedule_frees(plan);
-  plan.peak_bytes = peak_bytes(plan, inputs);
   return plan;
 }
 

@@ -27,8 +27,7 @@ struct Stage {
   [[nodiscard]] std::vector<Operand> operands() const;
 };
 
-// What runs the steps, as far as host memory is concerned.
-enum class Engine : std::uint8_t { kReference, kCpu, kDevice };
+class Backend;
 
 struct Plan {
   std::vector<std::string> inputs;  // Their names.
@@ -37,10 +36,10 @@ struct Plan {
   std::vector<std::optional<Slot>> numbered_by;
   std::vector<Stage> stages;
   std::vector<Output> outputs;
-  std::size_t peak_bytes = 0;  // The most that inputs and results take up at one time.
-  // For what is known only as it runs: late arguments, and how many objects there are.
+  // The limits for what is known only as it runs: runtime arguments, and the number of objects.
   Limits limits{};
-  Engine engine = Engine::kReference;
+  // The back end whose memory the request is charged for. plan_within() sets it.
+  const Backend* backend = nullptr;
 };
 
 // Given steps that could form a stage, says how many of the first ones do. At least 1.

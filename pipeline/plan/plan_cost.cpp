@@ -17,39 +17,44 @@ std::uint64_t saturated(double amount) {
                          : std::numeric_limits<std::uint64_t>::max();
 }
 
-Cost cost_at(RangeEnd end, const Step& step) {
-  return step.runtime_arguments.empty() ? cost_of(step)
-                                        : cost_of(with_runtime_arguments_at(end, step));
+// Calls `estimate` on the step, with its runtime arguments at one end of their ranges.
+template <class Estimate>
+double estimate_at(RangeEnd end, const Step& step, const Estimate& estimate) {
+  return step.runtime_arguments.empty() ? estimate(step)
+                                        : estimate(with_runtime_arguments_at(end, step));
 }
 
-double on_engine(Engine engine, const HostBytes& bytes) {
-  if (engine == Engine::kDevice) return 0;
-  return engine == Engine::kCpu ? bytes.cpu : bytes.reference;
-}
+// The most that results and scratch take in the back end's memory: while a stage runs, and at the
+// end.
+struct Residency {
+  double peak = 0;
+  double last = 0;
+};
 
-double scratch_bytes(const Step& step, Engine engine, int threads) {
-  // Any step may hold a few rows as floats or doubles, and a few numbers for each row.
-  constexpr double kBytesPerRowSample = 40;
-  constexpr double kBytesPerRow = 32;
-  constexpr double kFixedBytes = 64 << 10;
-  constexpr std::int64_t kLeastBandPixels = 1 << 16;
-  if (engine == Engine::kDevice) return 0;
-
-  const Shape& input = step.input_shape();
-  const Cost cost = cost_at(RangeEnd::kHigh, step);
-  const double rows = kBytesPerRowSample * std::max(input.width, step.shape.width) *
-                      std::max(input.channels, step.shape.channels);
-  const double shared = on_engine(engine, cost.scratch) + kBytesPerRow * input.height + kFixedBytes;
-  if (engine == Engine::kReference) return shared + rows;
-  const auto bands = static_cast<double>(std::clamp<std::int64_t>(
-      input.pixels() / kLeastBandPixels, 1, std::clamp(threads, 1, input.height)));
-  return shared + bands * rows + std::min(bands * cost.threads.each, cost.threads.most);
+Residency residency_of(const Plan& plan) {
+  const auto bytes_in = [&](Slot slot) { return static_cast<double>(plan.shapes[slot].bytes()); };
+  const auto scratch = [&](const Step& step) { return plan.backend->scratch_of(step).bytes; };
+  double live = 0;
+  for (Slot slot = 0; slot < plan.inputs.size(); ++slot) live += bytes_in(slot);
+  double peak = live;
+  for (const Stage& stage : plan.stages) {
+    live += bytes_in(stage.steps.back().slot);
+    double passing = 0;
+    for (const Operand& operand : stage.operands()) {
+      if (operand.shape != plan.shapes[operand.slot])
+        passing += static_cast<double>(operand.shape.bytes());
+    }
+    for (const Step& step : stage.steps) passing += estimate_at(RangeEnd::kHigh, step, scratch);
+    peak = std::max(peak, live + passing);
+    for (const Slot slot : stage.last_uses) live -= bytes_in(slot);
+  }
+  return {peak, live};
 }
 
 // The inputs' lists of numbers, and the outputs that are copied to get those numbers back.
-double numbering_bytes(const Plan& plan, std::size_t input_count) {
+double numbering_bytes(const Plan& plan) {
   double bytes = 0;
-  for (const Shape& input : std::span(plan.shapes).first(input_count)) {
+  for (const Shape& input : std::span(plan.shapes).first(plan.inputs.size())) {
     if (input.type == Type::kLabels) bytes += static_cast<double>(kNumberingBytes * input.pixels());
   }
   for (const Output& output : plan.outputs) {
@@ -62,7 +67,7 @@ double numbering_bytes(const Plan& plan, std::size_t input_count) {
 }  // namespace
 
 std::uint64_t work_of(const Step& step) {
-  return saturated(cost_at(RangeEnd::kLow, step).work);
+  return saturated(estimate_at(RangeEnd::kLow, step, step_work));
 }
 
 std::uint64_t work_of(const Plan& plan) {
@@ -97,6 +102,7 @@ Plan plan_within(const Limits& limits, std::int64_t max_pixels, const Backend& b
       [&](std::span<const Step> chain) { return backend.fused_length(chain); },
       std::move(pixel_sizes_um));
   plan.limits = limits;
+  plan.backend = &backend;
   for (const Stage& stage : plan.stages) {
     for (const Step& step : stage.steps) {
       in_context([&] { return step.label; },
@@ -107,41 +113,43 @@ Plan plan_within(const Limits& limits, std::int64_t max_pixels, const Backend& b
   return plan;
 }
 
-std::uint64_t execution_bytes(const Plan& plan, std::size_t input_count, int threads) {
-  const auto bytes_in = [&](Slot slot) { return static_cast<double>(plan.shapes[slot].bytes()); };
-  double live = numbering_bytes(plan, input_count);
-  for (Slot slot = 0; slot < input_count; ++slot) live += bytes_in(slot);
-  double peak = 0;
-  for (const Stage& stage : plan.stages) {
-    live += bytes_in(stage.steps.back().slot);
-    double passing = 0;
-    for (const Operand& operand : stage.operands()) {
-      if (operand.shape != plan.shapes[operand.slot]) {
-        passing += static_cast<double>(operand.shape.bytes());
-      }
-    }
-    for (const Step& step : stage.steps) passing += scratch_bytes(step, plan.engine, threads);
-    peak = std::max(peak, live + passing);
-    for (const Slot slot : stage.last_uses) live -= bytes_in(slot);
+MemoryEstimate execution_memory(const Plan& plan) {
+  const MemoryModel model = plan.backend->memory_model();
+  const Residency held = residency_of(plan);
+  double outputs = 0;
+  for (const Output& output : plan.outputs)
+    outputs += static_cast<double>(plan.shapes[output.slot].bytes());
+  if (model.device_bytes == 0) {
+    const double most = std::max(held.peak, held.last + (model.copies_outputs ? outputs : 0));
+    return {saturated(model.rounding * (numbering_bytes(plan) + most))};
   }
-  // The cpu back end lends its results in place of copying them, but rounds its blocks up.
-  constexpr double kBlockRounding = 1.125;
-  if (plan.engine == Engine::kCpu) return saturated(kBlockRounding * std::max(peak, live));
-  for (const Output& output : plan.outputs) live += bytes_in(output.slot);
-  return saturated(std::max(peak, live));
+  // The host keeps the inputs until the run ends. A mask is compressed on the device, which takes
+  // about twice its size there.
+  double inputs = 0;
+  for (const Shape& input : std::span(plan.shapes).first(plan.inputs.size()))
+    inputs += static_cast<double>(input.bytes());
+  return {saturated(numbering_bytes(plan) + inputs + outputs),
+          saturated(std::max(held.peak, held.last + 2 * outputs))};
 }
 
 ObjectsCost objects_cost(const Plan& plan, const Step& step, std::size_t count) {
-  const ObjectCost each = cost_of(step).objects;
-  if (each.is_limited) {
+  ObjectsCost cost;
+  if (step.spec->work_per_object != nullptr) {
     in_context([&] { return step.label; }, [&] { plan.limits.check_objects(count); });
+    cost.work = saturated(step.spec->work_per_object(step) * static_cast<double>(count));
   }
-  // A table is made from a copy. One that is returned is also a message, and that message's bytes.
-  const auto times_returned = std::ranges::count(plan.outputs, step.slot, &Output::slot);
-  const std::size_t copies = 3 * std::max<std::size_t>(times_returned, 1);
-  return {saturated(each.work * static_cast<double>(count)),
-          saturated(on_engine(plan.engine, each.scratch) * static_cast<double>(count + 1)),
-          copies * each.columns * sizeof(double) * count};
+  if (plan.backend != nullptr && plan.backend->memory_model().device_bytes == 0) {
+    cost.scratch_bytes =
+        saturated(plan.backend->scratch_of(step).bytes_per_object * static_cast<double>(count + 1));
+  }
+  if (step.spec->table != nullptr) {
+    // A table is made from a copy. One that is returned is also a message, and that message's
+    // bytes.
+    const auto times_returned = std::ranges::count(plan.outputs, step.slot, &Output::slot);
+    const std::size_t copies = 3 * std::max<std::size_t>(times_returned, 1);
+    cost.table_bytes = copies * step.spec->table(step).columns.size() * sizeof(double) * count;
+  }
+  return cost;
 }
 
 }  // namespace cytomill

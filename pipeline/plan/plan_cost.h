@@ -26,9 +26,14 @@ Plan plan_within(const Limits& limits, std::int64_t max_pixels, const Backend& b
                  Program program, std::span<const Shape> inputs,
                  std::vector<double> pixel_sizes_um = {});
 
-// The most host memory that execute() holds at one time, with its inputs and outputs, but without
-// what it reserves for objects. `threads` is how many the cpu back end has.
-std::uint64_t execution_bytes(const Plan& plan, std::size_t input_count, int threads);
+struct MemoryEstimate {
+  std::uint64_t host_bytes = 0;
+  std::uint64_t device_bytes = 0;
+};
+
+// The most memory that execute() holds at one time on the plan's back end, with its inputs and
+// outputs, but without what it reserves once the objects are counted.
+MemoryEstimate execution_memory(const Plan& plan);
 
 // What a step needs for the objects that it has found.
 struct ObjectsCost {

@@ -73,7 +73,6 @@ struct ValueSpec {
   }
 };
 
-struct Cost;
 struct Step;
 
 // What steps chose or counted, by NAME.key.
@@ -100,13 +99,15 @@ struct StepSpec {
   // For a planned step whose objects, or whose table's rows, keep the numbers that they have in one
   // of its operands: that operand's index. Nothing if it numbers them anew.
   std::optional<std::size_t> (*keeps_numbers_of)(const Step&) = nullptr;
-  // How it runs on a slide that is cut into tiles.
-  TilingRule tiling;
+  // How it runs on a slide that is cut into tiles. By default, it cannot.
+  TilingRule tiling{};
   // The width of the window that one pass reads, where that does not follow from the reach.
   int (*kernel_size)(const Arguments&) = nullptr;
-  // The work and memory of a planned step. Without it, they are those of simple arithmetic on each
-  // sample.
-  Cost (*cost)(const Step&) = nullptr;
+  // The work of a planned step, which --max-work limits. Without it, that is simple arithmetic on
+  // each sample. Memory is stated by each back end.
+  double (*work)(const Step&) = nullptr;
+  // Further work for each object. --max-objects limits the steps that have this.
+  double (*work_per_object)(const Step&) = nullptr;
   // For a step that works pixel by pixel, at least with these arguments. Back ends need nothing
   // else to run it. See point_op().
   std::function<std::optional<PointOp>(const Shape&, const Arguments&)> point{};

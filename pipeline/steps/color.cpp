@@ -104,7 +104,7 @@ StepSpec color() {
           },
       .result = [](const Shape& input, const Arguments&) { return input.with(Type::kF32); },
       .tiling = Tiling::pointwise(),
-      .cost = costly_point_cost,
+      .work = work_per_sample<20>,
       .point =
           [](const Shape& input, const Arguments& arguments) {
             const ColorSpace source = space_called(arguments.word("source"));
@@ -182,7 +182,7 @@ StepSpec stain() {
       .check = stain_basis,
       .result = plane_of<Type::kF32>,
       .tiling = Tiling::pointwise(),
-      .cost = costly_point_cost,
+      .work = work_per_sample<20>,
       .point = stain_op,
       .examples = {"name=hematoxylin", "name=eosin white=240", "name=dab",
                    "name=residual vectors=[1 2 3; 3 1 1; 0 1 0]"},

@@ -18,18 +18,16 @@ StepSpec paint() {
       .result = same_shape,
       .fit = [](Step& step) { step.shape = step.operands[1].shape; },
       .tiling = Tiling::reduced(Reduction::kObjectMeans),
-      .cost = [](const Step& step) { return object_sums_cost(step, false); },
+      .work = [](const Step& step) { return object_sums_work(step, false); },
+      .work_per_object = measuring_work,
       .examples = {"image=other", "image=color"},
   };
 }
 
-Cost overlay_cost(const Step& step) {
+double overlay_work(const Step& step) {
   const Shape& picture = step.operands[1].shape;
-  Cost cost = picture.type == Type::kU8 ? Cost{} : histogram_cost(picture);
-  cost.work += (10 + 4 * step.arguments.integer("width")) * pixels_of(step);
-  const bool is_mask = step.input_shape().type == Type::kMask;
-  cost.scratch.cpu += (1 + (is_mask ? kRunBytes / 2 : kRunBytes)) * pixels_of(step);
-  return cost;
+  return (picture.type == Type::kU8 ? 0 : histogram_work(picture)) +
+         (10 + 4 * step.arguments.integer("width")) * pixels_of(step);
 }
 
 Tiling overlay_tiling(const Step& step) {
@@ -77,7 +75,7 @@ StepSpec overlay() {
                    const Arguments&) { return Shape{Type::kU8, input.width, input.height, 3}; },
       .tiling = overlay_tiling,
       .kernel_size = fixed_pixels<1>,
-      .cost = overlay_cost,
+      .work = overlay_work,
       .examples = {"image=other", "image=color style=outline width=3 color=[255 9 0]",
                    "image=color style=fill"},
   };

@@ -23,7 +23,6 @@ StepSpec laplacian() {
                      signed_parameter()},
       .result = f32_if_signed,
       .tiling = Tiling::local(fixed_halo<1>),
-      .cost = stencil_cost,
       .examples = {"", "neighbors=4", "signed=true", "neighbors=4 signed=true"},
   };
 }
@@ -39,7 +38,6 @@ StepSpec roberts() {
       .accepts = Accepts::any_image(),
       .result = same_shape,
       .tiling = Tiling::local(fixed_halo<1>),
-      .cost = stencil_cost,
       .examples = {""},
   };
 }
@@ -65,7 +63,6 @@ StepSpec gradient(const std::string& name, const std::string& kernel) {
             return arguments.word("axis") == "both" ? input : input.with(Type::kF32);
           },
       .tiling = Tiling::local(fixed_halo<1>),
-      .cost = stencil_cost,
       .examples = {"", "axis=x", "axis=y"},
   };
 }
@@ -82,20 +79,6 @@ void check_canny(const Arguments& arguments) {
     refuse("low ({}) must not be above high ({})", arguments.number("low"),
            arguments.number("high"));
   }
-}
-
-Cost canny_cost(const Step& step) {
-  // The reference keeps every slope and a list of the pixels on ridges.
-  constexpr double kRidgeShare = 0.75;
-  const double slope_bytes = step.input_shape().type == Type::kU8 ? 8 : 16;
-  const double masks = 2 * static_cast<double>(step.shape.bytes());
-  // A threshold that is a ratio takes two passes, so the cpu back end stores the input.
-  const double stored = step.arguments.is_auto("high") ? bytes_of(step) : 0;
-  return {.work = 20 * pixels_of(step),
-          .scratch = {.reference =
-                          masks + (slope_bytes + kRidgeShare * kUnvisitedBytes) * pixels_of(step),
-                      .cpu = masks + stored + kUnvisitedWordBytes * pixels_of(step)},
-          .threads = ring_of(step.input_shape(), 3)};
 }
 
 StepSpec canny() {
@@ -139,7 +122,7 @@ StepSpec canny() {
       // Hysteresis follows a chain of weak pixels however far it goes.
       .tiling = Tiling::reduced(Reduction::kHysteresis, fixed_halo<2>),
       .kernel_size = fixed_pixels<3>,
-      .cost = canny_cost,
+      .work = work_per_pixel<20>,
       .examples = {"", "low=50 high=150", "low=20.5 high=400 norm=l1", "low=0 high=0", "high=60000",
                    "high_ratio=0.8 low_ratio=0.1", "high_ratio=0.6 norm=l1"},
   };

@@ -50,27 +50,17 @@ inline int kernel_of_radius(const Arguments& arguments) {
 }
 
 struct Morphology;
-Cost morphology_cost(const Shape& image, const Morphology& plan);
+double morphology_work(const Shape& image, const Morphology& plan);
 
-// For a 3x3 operator.
-inline Cost stencil_cost(const Step& step) {
-  return {.work = 4 * samples_of(step), .threads = ring_of(step.input_shape(), 3)};
+template <int kOperations>
+double work_per_sample(const Step& step) {
+  return kOperations * samples_of(step);
 }
 
-// For a point step with logarithms or powers, which the cpu back end puts in a table.
-inline Cost costly_point_cost(const Step& step) {
-  constexpr double kTableBytes = 24 << 16;
-  return {.work = 20 * samples_of(step),
-          .scratch = {.cpu = step.input_shape().type == Type::kU16 ? kTableBytes : 0}};
+template <int kOperations>
+double work_per_pixel(const Step& step) {
+  return kOperations * pixels_of(step);
 }
-
-// What the reference holds as it floods a part of a mask, for each pixel: those it has yet to
-// visit.
-inline constexpr double kUnvisitedBytes = 24;
-// The cpu back end floods masks by the word.
-inline constexpr double kUnvisitedWordBytes = 3;
-// For each pixel. In a mask, at most every other one starts a run.
-inline constexpr double kRunBytes = 16;
 
 inline ParameterSpec signed_parameter() {
   return {.name = "signed",

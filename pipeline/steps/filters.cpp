@@ -6,24 +6,16 @@
 #include "core/base/refuse.h"
 #include "pipeline/steps/families.h"
 #include "pipeline/steps/gaussian.h"
-#include "pipeline/steps/gaussian_rows.h"
 
 namespace cytomill {
 namespace {
 
 constexpr int kMaxKernelSide = 65;
 
-Cost gaussian_cost(const Step& step) {
+double gaussian_work(const Step& step) {
   const Shape& input = step.input_shape();
   const int size = kernel_size_of(step);
-  const Shape partials = input.with(input.type == Type::kU8 ? Type::kU16 : Type::kF32);
-  // Each row that is made early takes one more partial, and a place to wait in.
-  const int early_rows = gaussian_rows_at_once(input.type, size / 2) - 1;
-  ThreadBytes rings = ring_of(partials, size + early_rows);
-  rings.each += ring_of(partials, early_rows).each;
-  return {.work = (2 + size) * samples_of(step) + 2.0 * size * input.height * input.channels,
-          .scratch = {.reference = static_cast<double>(partials.bytes())},
-          .threads = rings};
+  return (2 + size) * samples_of(step) + 2.0 * size * input.height * input.channels;
 }
 
 StepSpec gaussian() {
@@ -51,21 +43,15 @@ StepSpec gaussian() {
       .tiling = Tiling::local([](const Step& step) {
         return gaussian_radius(step.arguments, step.input_shape().type);
       }),
-      .cost = gaussian_cost,
+      .work = gaussian_work,
       .examples = {"", "size=1", "size=3", "size=5", "size=7", "size=9", "size=11", "sigma=2",
                    "size=15 sigma=4", "size=17", "sigma=12"},
   };
 }
 
-Cost mean_cost(const Step& step) {
-  const int iterations = step.arguments.integer("iterations");
-  Cost cost = box_mean_cost(step.input_shape(), step.arguments.integer("radius"));
-  cost.work *= iterations;
-  if (iterations > 1) {
-    cost.scratch.reference += bytes_of(step);
-    cost.scratch.cpu += 2 * bytes_of(step);
-  }
-  return cost;
+double mean_work(const Step& step) {
+  return step.arguments.integer("iterations") *
+         box_mean_work(step.input_shape(), step.arguments.integer("radius"));
 }
 
 StepSpec mean() {
@@ -88,18 +74,14 @@ StepSpec mean() {
         return step.arguments.integer("radius") * step.arguments.integer("iterations");
       }),
       .kernel_size = kernel_of_radius,
-      .cost = mean_cost,
+      .work = mean_work,
       .examples = {"", "radius=0", "radius=7", "radius=2 iterations=3", "radius=90"},
   };
 }
 
-Cost median_cost(const Step& step) {
-  const Shape& input = step.input_shape();
+double median_work(const Step& step) {
   const int size = kernel_size_of(step);
-  const double unpacked = input.type == Type::kMask ? 2 * unpacked_bytes(input) : 0;
-  return {.work = 10 * size * size * samples_of(step),
-          .scratch = {.reference = unpacked, .cpu = size > 3 ? unpacked : 0},
-          .threads = ring_of(input.type == Type::kMask ? input.with(Type::kU8) : input, size)};
+  return 10 * size * size * samples_of(step);
 }
 
 StepSpec median() {
@@ -116,7 +98,7 @@ StepSpec median() {
                       .limits = {1, 3}}},
       .result = same_shape,
       .tiling = Tiling::local([](const Step& step) { return step.arguments.integer("radius"); }),
-      .cost = median_cost,
+      .work = median_work,
       .examples = {"", "radius=2", "radius=3"},
   };
 }
@@ -135,7 +117,6 @@ StepSpec sharpen() {
                       .limits = {0, 100}}},
       .result = same_shape,
       .tiling = Tiling::local(fixed_halo<1>),
-      .cost = stencil_cost,
       .examples = {"", "amount=0.25"},
   };
 }
@@ -147,12 +128,12 @@ std::string ones(int rows, int columns) {
   return text + "] normalize=true";
 }
 
-Cost convolve_cost(const Step& step) {
+double convolve_work(const Step& step) {
   const Matrix& kernel = step.arguments.matrix("kernel");
   const Shape& input = step.input_shape();
   const double padded_samples =
       (input.width + kernel.columns) * 1.0 * input.height * input.channels;
-  return {.work = (4 + kernel.rows * (1 + kernel.columns / 2.0)) * padded_samples};
+  return (4 + kernel.rows * (1 + kernel.columns / 2.0)) * padded_samples;
 }
 
 StepSpec convolve() {
@@ -185,7 +166,7 @@ StepSpec convolve() {
         const Matrix& kernel = step.arguments.matrix("kernel");
         return std::max(kernel.rows, kernel.columns) / 2;
       }),
-      .cost = convolve_cost,
+      .work = convolve_work,
       .examples = {"kernel=[1 2 1; 2 4 2; 1 2 1] normalize=true", "kernel=[0.5]",
                    "kernel=[-1 0.3 2 0 0.7] signed=true",
                    "kernel=[1 0 -2; 3 .1 0; -1 0 .5] flip=true",

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "core/base/refuse.h"
-#include "core/math/resize.h"
+#include "core/math/portable.h"
 #include "pipeline/language/program.h"
 #include "pipeline/steps/families.h"
 
@@ -38,10 +38,9 @@ Shape cropped_shape(const Shape& input, const Arguments& arguments) {
           input.channels};
 }
 
-Cost crop_cost(const Step& step) {
-  if (step.shape.type != Type::kMask) return {.work = static_cast<double>(step.shape.samples())};
-  return {.work = 8 * pixels_of(step),
-          .scratch = {.reference = 2 * unpacked_bytes(step.input_shape())}};
+double crop_work(const Step& step) {
+  return step.shape.type == Type::kMask ? 8 * pixels_of(step)
+                                        : static_cast<double>(step.shape.samples());
 }
 
 StepSpec crop() {
@@ -56,7 +55,7 @@ StepSpec crop() {
                      side("height", "In pixels; auto goes to the bottom edge.")},
       .result = cropped_shape,
       .tiling = Tiling::whole_image(),
-      .cost = crop_cost,
+      .work = crop_work,
       .examples = {"", "x=1 y=1", "x=32 height=1", "x=29 y=3 width=70 height=20"},
   };
 }
@@ -86,16 +85,8 @@ void resize_pixels(Step& step) {
   step.pixel_size_um *= is_square ? std::sqrt(across * down) : 0;
 }
 
-Cost resize_cost(const Step& step) {
-  // The cpu back end lists the terms along each axis, but leaves enlarging to the reference.
-  constexpr double kTermBytes = 72;
-  const Shape& input = step.input_shape();
-  const Resize resize(input, step.shape);
-  const double between = 8.0 * resize.between_width * resize.between_height;
-  const bool enlarges = step.shape.width > input.width || step.shape.height > input.height;
-  return {.work = 10 * (samples_of(step) + static_cast<double>(step.shape.samples())),
-          .scratch = {.reference = between,
-                      .cpu = enlarges ? between : kTermBytes * (input.width + input.height)}};
+double resize_work(const Step& step) {
+  return 10 * (samples_of(step) + static_cast<double>(step.shape.samples()));
 }
 
 StepSpec resize() {
@@ -126,7 +117,7 @@ StepSpec resize() {
       .result = resized_shape,
       .fit = resize_pixels,
       .tiling = Tiling::whole_image(),
-      .cost = resize_cost,
+      .work = resize_work,
       .examples = {"scale=0.5", "scale=1.7", "scale=1", "height=3", "width=200 height=7",
                    "width=1 height=90"},
   };

@@ -32,9 +32,9 @@ StepSpec entry(const std::string& name, const char* help, const char* details) {
         return plan.radius * static_cast<int>(plan.passes.size());
       }),
       .kernel_size = kernel_of_radius,
-      .cost =
+      .work =
           [](const Step& step) {
-            return morphology_cost(step.input_shape(), morphology(step.spec->name, step.arguments));
+            return morphology_work(step.input_shape(), morphology(step.spec->name, step.arguments));
           },
       .examples = {"", "radius=0", "radius=2 iterations=2", "radius=25", "shape=disk radius=3",
                    "shape=disk radius=11", "shape=cross radius=2 iterations=2",
@@ -77,16 +77,11 @@ Morphology morphology(const std::string& step, const Arguments& arguments) {
   return result;
 }
 
-Cost morphology_cost(const Shape& image, const Morphology& plan) {
+double morphology_work(const Shape& image, const Morphology& plan) {
   const auto passes = static_cast<double>(plan.passes.size());
   const double padded_samples =
       (image.width + (plan.is_square ? 0.0 : plan.radius)) * image.height * image.channels;
-  // The cpu back end streams two passes at a time, and stores what lies between such pairs.
-  const ThreadBytes ring = ring_of(image, 2 * plan.radius + 1);
-  return {.work = (4 + passes * (plan.is_square ? 8 : 2 + plan.radius / 2.0)) * padded_samples,
-          .scratch = {.reference = (image.type == Type::kMask ? 4 : 2) * unpacked_bytes(image),
-                      .cpu = passes > 2 ? 2 * static_cast<double>(image.bytes()) : 0},
-          .threads = passes > 1 ? ring + ring : ring};
+  return (4 + passes * (plan.is_square ? 8 : 2 + plan.radius / 2.0)) * padded_samples;
 }
 
 Morphology disk_dilation(int radius) {

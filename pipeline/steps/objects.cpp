@@ -102,14 +102,6 @@ std::string column_table() {
   return table;
 }
 
-Cost measure_cost(const Step& step) {
-  Cost cost = object_sums_cost(step, true);
-  const Measurements columns = measurements(step);
-  cost.objects.columns = Measurements::kOfShape + columns.channels * Measurements::kOfIntensity +
-                         (columns.pixel_size_um > 0 ? Measurements::kInMicrometres : 0);
-  return cost;
-}
-
 StepSpec measure() {
   return {
       .name = "measure",
@@ -128,7 +120,8 @@ StepSpec measure() {
       .table = [](const Step& step) { return object_schema(measurements(step)); },
       .keeps_numbers_of = [](const Step&) -> std::optional<std::size_t> { return 0; },
       .tiling = Tiling::reduced(Reduction::kMeasurements),
-      .cost = measure_cost,
+      .work = [](const Step& step) { return object_sums_work(step, true); },
+      .work_per_object = measuring_work,
       .examples = {"", "intensity=other", "intensity=color"},
   };
 }
@@ -200,8 +193,9 @@ StepSpec filter() {
         return 0;
       },
       .tiling = Tiling::reduced(Reduction::kSelection),
-      .cost =
-          [](const Step& step) { return object_sums_cost(step, limits_thickness(step.arguments)); },
+      .work =
+          [](const Step& step) { return object_sums_work(step, limits_thickness(step.arguments)); },
+      .work_per_object = measuring_work,
       .examples = {"", "area=2..40 touches_border=false", "touches_border=true label=2..",
                    "renumber=false area=3..40", "renumber=false label=4..900 thickness=1.1..",
                    "x=3.. y=..20 left=1.. top=..30 width=2.. height=..9",
@@ -222,20 +216,12 @@ std::vector<StepSpec> object_steps() {
   return {measure(), filter()};
 }
 
-Cost object_sums_cost(const Step& step, bool with_thickness) {
-  // A new number, or a colour to paint with, in an array that grows.
-  constexpr double kVerdictBytes = 36;
-  const int channels = measurements(step).channels;
-  const double depths = with_thickness ? bytes_of(step) : 0;
-  // The cpu back end has each run's place in its object, or its depth. It sums one object at a
-  // time.
-  return {.work = (20 + 10 * channels + (with_thickness ? 30 : 0)) * pixels_of(step),
-          .scratch = {.reference = depths,
-                      .cpu = depths + (kRunBytes + (with_thickness ? 8 : 4)) * pixels_of(step)},
-          .objects = {.work = 1000.0 * (1 + channels),
-                      .scratch = {.reference = sizeof(ShapeSums) +
-                                               1.0 * channels * sizeof(Moments) + kVerdictBytes,
-                                  .cpu = 16}}};
+double object_sums_work(const Step& step, bool with_thickness) {
+  return (20 + 10 * measurements(step).channels + (with_thickness ? 30 : 0)) * pixels_of(step);
+}
+
+double measuring_work(const Step& step) {
+  return 1000.0 * (1 + measurements(step).channels);
 }
 
 Measurements measurements(const Step& step) {

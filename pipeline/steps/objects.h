@@ -9,8 +9,9 @@
 
 namespace cytomill {
 
-// For measure, filter and paint, which keep sums for each object.
-Cost object_sums_cost(const Step& step, bool with_thickness);
+// The work of measure, filter or paint: the first on all pixels, and the second for each object.
+double object_sums_work(const Step& step, bool with_thickness);
+double measuring_work(const Step& step);
 
 // Each is for a planned step.
 Measurements measurements(const Step& step);

@@ -5,23 +5,6 @@
 namespace cytomill {
 namespace {
 
-Cost regions_cost(const Step& step) {
-  // Each pixel has a colour and a similarity. Then there are the seeds' sums, and the pixels that
-  // join in one round.
-  return {.work = 200 * pixels_of(step),
-          .scratch = {.reference = (16 + 48) * pixels_of(step), .cpu = (16 + 40) * pixels_of(step)},
-          .threads = histogram_cost(step.input_shape().plane(Type::kU8)).threads};
-}
-
-Cost merge_regions_cost(const Step& step) {
-  // Each pixel has a colour and up to two borders, and each region its sums, group and best offer.
-  constexpr double kRegionBytes = sizeof(ColorSums) + 20;
-  return {.work = 100 * pixels_of(step),
-          .scratch = {.reference = (12 + 3 * 16) * pixels_of(step),
-                      .cpu = (12 + kRunBytes + 16) * pixels_of(step)},
-          .objects = {.scratch = {kRegionBytes, kRegionBytes}, .is_limited = false}};
-}
-
 StepSpec regions() {
   return {
       .name = "regions",
@@ -52,7 +35,7 @@ StepSpec regions() {
       .result = plane_of<Type::kLabels>,
       .tiling = Tiling::whole_image(),
       .kernel_size = fixed_pixels<3>,
-      .cost = regions_cost,
+      .work = work_per_pixel<200>,
       .examples = {"", "similarity=0.9 distance=0.09", "similarity=0.3 distance=0.6 white=4095",
                    "similarity=1"},
   };
@@ -100,7 +83,7 @@ StepSpec merge_regions() {
       .result = same_shape,
       .keeps_numbers_of = numbers_kept_by_merging,
       .tiling = Tiling::whole_image(),
-      .cost = merge_regions_cost,
+      .work = work_per_pixel<100>,
       .examples = {"image=color", "image=other distance=0.2 min_area=30 white=300 renumber=true",
                    "image=color distance=0 min_area=500 renumber=false"},
   };

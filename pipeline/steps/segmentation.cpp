@@ -12,24 +12,6 @@ ParameterSpec mask_parameter(const char* help) {
   return {.name = "mask", .kind = ParameterKind::kResult, .help = help, .accepts = Accepts::mask()};
 }
 
-// With a frame, as the cpu back end's floods have.
-double cells_of(const Step& step) {
-  return (step.input_shape().width + 2.0) * (step.input_shape().height + 2.0);
-}
-
-Cost label_cost(const Step& step) {
-  return {.work = 20 * pixels_of(step),
-          .scratch = {.reference = kUnvisitedBytes * pixels_of(step),
-                      .cpu = bytes_of(step) + (kRunBytes + 4) / 2 * cells_of(step)}};
-}
-
-// For a step that floods masks, and holds that many at once. The reference labels their parts.
-Cost mask_flood_cost(const Step& step, double masks, double work) {
-  return {.work = work * pixels_of(step),
-          .scratch = {.reference = masks * bytes_of(step) + (4 + kUnvisitedBytes) * cells_of(step),
-                      .cpu = masks * bytes_of(step) + kUnvisitedWordBytes * pixels_of(step)}};
-}
-
 StepSpec label() {
   return {
       .name = "label",
@@ -44,7 +26,7 @@ StepSpec label() {
       .values = {count_value()},
       .result = plane_of<Type::kLabels>,
       .tiling = Tiling::reduced(Reduction::kComponents),
-      .cost = label_cost,
+      .work = work_per_pixel<20>,
       .examples = {"", "connectivity=4"},
   };
 }
@@ -57,14 +39,9 @@ StepSpec fill_holes() {
       .accepts = Accepts::mask(),
       .result = same_shape,
       .tiling = Tiling::reduced(Reduction::kHoles),
-      .cost = [](const Step& step) { return mask_flood_cost(step, 3, 30); },
+      .work = work_per_pixel<30>,
       .examples = {""},
   };
-}
-
-Cost distance_cost(const Step& step) {
-  return {.work = 30 * pixels_of(step),
-          .scratch = {.reference = static_cast<double>(step.shape.bytes())}};
 }
 
 StepSpec distance() {
@@ -78,27 +55,15 @@ StepSpec distance() {
       .accepts = Accepts::mask(),
       .result = plane_of<Type::kF32>,
       .tiling = Tiling::per_clump(0),
-      .cost = distance_cost,
+      .work = work_per_pixel<30>,
       .examples = {""},
   };
 }
 
-Cost peaks_cost(const Step& step) {
-  // Each pixel has a height. The reference then sorts them, or labels the mask's parts. The cpu
-  // back end has the mask's runs, and each pixel's hill and the passes between hills.
-  constexpr double kReferenceBytes = 4 + 7 + kUnvisitedBytes;
-  constexpr double kHeightsBytes = 4 + (kRunBytes + 8) / 2;
-  constexpr double kHillBytes = 4 + 44;
-  if (!step.arguments.has("radius")) {
-    return {.work = 200 * pixels_of(step),
-            .scratch = {kReferenceBytes * cells_of(step),
-                        (kHeightsBytes + kHillBytes) * cells_of(step)}};
-  }
-  const Cost disk =
-      morphology_cost(step.input_shape(), disk_dilation(step.arguments.integer("radius")));
-  return {.work = disk.work + 30 * pixels_of(step),
-          .scratch = {kReferenceBytes * cells_of(step), (kHeightsBytes + 4) * cells_of(step)},
-          .threads = disk.threads};
+double peaks_work(const Step& step) {
+  if (!step.arguments.has("radius")) return 200 * pixels_of(step);
+  return 30 * pixels_of(step) +
+         morphology_work(step.input_shape(), disk_dilation(step.arguments.integer("radius")));
 }
 
 Tiling peaks_tiling(const Step& step) {
@@ -139,18 +104,10 @@ StepSpec peaks() {
       .result = plane_of<Type::kMask>,
       .tiling = peaks_tiling,
       .kernel_size = kernel_of_radius,
-      .cost = peaks_cost,
+      .work = peaks_work,
       .examples = {"radius=1", "radius=11 mask=other", "height=0.5", "height=127",
                    "height=20 mask=other", "height=1e30"},
   };
-}
-
-Cost watershed_cost(const Step& step) {
-  // Each pixel has a height and an arrival, and all may wait in the queue at once. Where the cpu
-  // back end's mask has many runs, fewer pixels wait.
-  constexpr double kBytes = 4 + 8 + 3 * 16;
-  return {.work = 200 * pixels_of(step),
-          .scratch = {.reference = kBytes * cells_of(step), .cpu = (kBytes + 4) * cells_of(step)}};
 }
 
 Tiling watershed_tiling(const Step& step) {
@@ -190,7 +147,7 @@ StepSpec watershed() {
       .result = plane_of<Type::kLabels>,
       .keeps_numbers_of = [](const Step& step) { return step.operand_index("markers"); },
       .tiling = watershed_tiling,
-      .cost = watershed_cost,
+      .work = work_per_pixel<200>,
       .examples = {"markers=seeds", "markers=seeds mask=other invert=true"},
   };
 }
@@ -201,14 +158,6 @@ Shape cutout_shape(const Shape& input, const Arguments& arguments) {
            arguments.integer("y"), input.width, input.height);
   }
   return input;
-}
-
-Cost cutout_cost(const Step& step) {
-  Cost cost = mask_flood_cost(step, 16, 150);
-  // The cpu back end finds the starting place among runs.
-  cost.scratch.cpu += (kRunBytes / 2 - kUnvisitedWordBytes) * cells_of(step);
-  cost.threads = ring_of(step.input_shape(), 4 * step.arguments.integer("gap") + 3);
-  return cost;
 }
 
 StepSpec cutout() {
@@ -234,7 +183,7 @@ StepSpec cutout() {
       .result = cutout_shape,
       .tiling = Tiling::whole_image(),
       .kernel_size = [](const Arguments& arguments) { return arguments.integer("gap") + 1; },
-      .cost = cutout_cost,
+      .work = work_per_pixel<150>,
       .warning = [](const Step& step, const Values& values) -> std::string {
         if (values.at(step.value_name("area")) > 0) return "";
         return fmt::format(

@@ -34,16 +34,9 @@ StepSpec stats() {
       .result = table_shape,
       .table = row_of_values<Unit::kIntensity>,
       .tiling = Tiling::reduced(Reduction::kMoments),
-      .cost = [](const Step& step) { return Cost{.work = 10 * samples_of(step)}; },
+      .work = work_per_sample<10>,
       .examples = {""},
   };
-}
-
-Cost focus_cost(const Step& step) {
-  const Shape& input = step.input_shape();
-  return {.work = 40 * samples_of(step),
-          .scratch = {.reference = static_cast<double>(input.with(Type::kF32).bytes())},
-          .threads = ring_of(input, 3)};
 }
 
 StepSpec focus() {
@@ -62,7 +55,7 @@ StepSpec focus() {
       .table = row_of_values<Unit::kSquaredIntensity>,
       .tiling = Tiling::reduced(Reduction::kSharpness),
       .kernel_size = fixed_pixels<3>,
-      .cost = focus_cost,
+      .work = work_per_sample<40>,
       .examples = {""},
   };
 }

@@ -84,20 +84,12 @@ int threshold_kernel_size(const Arguments& arguments) {
   return method_of(arguments) == Method::kAdaptive ? kernel_of_radius(arguments) : 1;
 }
 
-Cost threshold_cost(const Step& step) {
+double threshold_work(const Step& step) {
   const ThresholdSettings settings = threshold_settings(step.arguments);
-  Cost cost;
-  if (settings.uses_histogram() || settings.floor_is_auto)
-    cost = histogram_cost(step.input_shape());
-  cost.work += 4 * pixels_of(step);
-  if (settings.method != Method::kAdaptive) return cost;
-  const Cost means = box_mean_cost(step.input_shape(), settings.radius);
-  const bool is_float = step.input_shape().type == Type::kF32;
-  return {
-      .work = cost.work + means.work,
-      .scratch = {.reference = cost.scratch.reference + means.scratch.reference + bytes_of(step),
-                  .cpu = cost.scratch.cpu + means.scratch.cpu + (is_float ? bytes_of(step) : 0)},
-      .threads = cost.threads + means.threads};
+  const Shape& input = step.input_shape();
+  return 4 * pixels_of(step) +
+         (settings.uses_histogram() || settings.floor_is_auto ? histogram_work(input) : 0) +
+         (settings.method == Method::kAdaptive ? box_mean_work(input, settings.radius) : 0);
 }
 
 StepSpec threshold() {
@@ -127,7 +119,7 @@ StepSpec threshold() {
       .result = plane_of<Type::kMask>,
       .tiling = threshold_tiling,
       .kernel_size = threshold_kernel_size,
-      .cost = threshold_cost,
+      .work = threshold_work,
       .point = [](const Shape&, const Arguments& arguments) -> std::optional<PointOp> {
         if (!is_pointwise(arguments)) return std::nullopt;
         return threshold_settings(arguments).op();

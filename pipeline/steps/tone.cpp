@@ -104,7 +104,10 @@ StepSpec normalize() {
           },
       .result = in_chosen_type,
       .tiling = normalize_tiling,
-      .cost = [](const Step& step) { return histogram_cost(step.input_shape()); },
+      .work =
+          [](const Step& step) {
+            return point_op(step) ? 4 * samples_of(step) : histogram_work(step.input_shape());
+          },
       .point = fixed_stretch,
       .examples = {"", "low=0 high=100 to=f32", "low=33.3 high=50 to=u8", "low=20 high=80 to=u16"},
   };
@@ -152,7 +155,7 @@ StepSpec gamma() {
                        .help = "Below 1 brightens, and above 1 darkens.",
                        .required = true,
                        .limits = {0, 5}}},
-       .cost = costly_point_cost,
+       .work = work_per_sample<20>,
        .examples = {"value=0.45", "value=5 white=200", "value=0"}},
       [](const Arguments& arguments, double white) {
         return PointOp{.kind = Kind::kGamma, .constants = {arguments.number("value"), white, 0}};

@@ -206,7 +206,6 @@ Job make_job(const v1::ProcessRequest& request, const Backends& backends, const 
   if (job.assesses_quality) add_quality_steps(program, shapes.front());
   job.plan = plan_within(config.limits, config.max_pixels, *job.backend, std::move(program), shapes,
                          std::move(pixel_sizes_um));
-  job.plan.engine = engine_of(*job.backend);
   if (request.geojson() && !job.outlines) job.outlines = unmeasured_objects(job.plan);
   job.formats = choose_formats(request, job.plan, returned);
   for (std::size_t i = 0; i < returned; ++i) {
@@ -216,7 +215,7 @@ Job make_job(const v1::ProcessRequest& request, const Backends& backends, const 
                              job.formats[i] == Format::kPng && !is_traced;
   }
   if (request.jpeg_quality() > 0) job.jpeg_quality = request.jpeg_quality();
-  job.memory_estimate = memory_estimate(job, config.workers);
+  job.memory = estimate_memory(job);
   return job;
 }
 

@@ -34,16 +34,15 @@ void DeviceScheduler::add_lane(const std::string& name) {
                       [this](TaskPtr task) { encoding_.push(std::move(task)); });
 }
 
-// Memory runs out for whichever request asks next, which need not be the one that took it. So a
-// request fails for lack of memory only if it does not fit with the lanes to itself.
+// Estimates leave out the objects, so memory can still run out, and it does so for whichever
+// request asks next. A request therefore fails for lack of memory only if it does not fit when it
+// runs alone.
 void DeviceScheduler::run(Task& task, Lane& lane, const std::string& name) {
   ++busy_lanes_;
   const std::unique_ptr<std::atomic<int>, void (*)(std::atomic<int>*)> busy(
       &busy_lanes_, [](std::atomic<int>* count) { --*count; });
   try {
-    std::unique_lock gate(exclusive_memory_gate_);
-    const std::shared_lock with_others(memory_);
-    gate.unlock();
+    const MemoryGate::Share with_others(memory_, task.device_bytes());
     task.run(lane, name);
     return;
   } catch (const std::exception&) {
@@ -51,8 +50,7 @@ void DeviceScheduler::run(Task& task, Lane& lane, const std::string& name) {
   }
   task.check_wanted();
   task.decode_on_cpu();
-  const std::scoped_lock gate(exclusive_memory_gate_);
-  const std::scoped_lock alone(memory_);
+  const MemoryGate::Share alone(memory_, MemoryGate::kEverything);
   task.run(lane, name);
 }
 

@@ -5,11 +5,11 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <shared_mutex>
 #include <string>
 #include <vector>
 
 #include "server/scheduling/deadline_shedder.h"
+#include "server/scheduling/memory_gate.h"
 #include "server/scheduling/scheduler.h"
 #include "server/scheduling/worker_pool.h"
 
@@ -45,10 +45,7 @@ class DeviceScheduler {
   std::vector<std::unique_ptr<BatchDecoder>> decoders_;
   std::vector<std::unique_ptr<Lane>> lanes_;
   std::atomic<int> busy_lanes_ = 0;
-  // Lanes share the first, except for one that needs all the memory. That one holds the second
-  // while it waits, or the others would never leave a gap.
-  std::shared_mutex memory_;
-  std::mutex exclusive_memory_gate_;
+  MemoryGate memory_{backend_.memory_model().device_bytes};
   // Destroyed from the bottom up, so each station drains into ones that are still working.
   WorkerPool encoding_{kHandOverCapacity};
   WorkerPool running_{kHandOverCapacity};

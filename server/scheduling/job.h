@@ -20,6 +20,7 @@
 #include "pipeline/execute/backend.h"
 #include "pipeline/plan/outline_source.h"
 #include "pipeline/plan/plan.h"
+#include "pipeline/plan/plan_cost.h"
 #include "pipeline/plan/quality.h"
 #include "server/scheduling/admission.h"
 
@@ -45,8 +46,7 @@ struct Job {
   int jpeg_quality = kDefaultJpegQuality;
   std::optional<OutlineSource> outlines{};
   bool assesses_quality = false;
-  // The most host memory that it will need at one time, apart from its files.
-  std::uint64_t memory_estimate = 0;
+  MemoryEstimate memory{};          // From estimate_memory().
   std::uint64_t message_bytes = 0;  // Its files, and the rest of the request.
   ClientId client = 0;
   // The job is dropped before its next stage once this has passed, or the flag has turned true.

@@ -46,17 +46,13 @@ std::uint64_t while_replying(const Job& job) {
 
 }  // namespace
 
-Engine engine_of(const Backend& backend) {
-  if (backend.name() == "cpu") return Engine::kCpu;
-  return backend.name() == "gpu" ? Engine::kDevice : Engine::kReference;
-}
-
-std::uint64_t memory_estimate(const Job& job, int threads) {
+MemoryEstimate estimate_memory(const Job& job) {
   // The plan, the values and the timings.
   constexpr std::uint64_t kBytesPerResult = 4096;
-  return kBytesPerResult * job.plan.shapes.size() +
-         std::max({while_decoding(job), execution_bytes(job.plan, job.inputs.size(), threads),
-                   while_replying(job)});
+  MemoryEstimate estimate = execution_memory(job.plan);
+  estimate.host_bytes = kBytesPerResult * job.plan.shapes.size() +
+                        std::max({while_decoding(job), estimate.host_bytes, while_replying(job)});
+  return estimate;
 }
 
 }  // namespace cytomill

@@ -6,10 +6,9 @@
 
 namespace cytomill {
 
-Engine engine_of(const Backend& backend);
-
-// For Job::memory_estimate. It leaves out what depends on the objects found: execute() reserves
-// that, and geojson_bytes() gives the outlines'. `threads` is how many the cpu back end has.
-std::uint64_t memory_estimate(const Job& job, int threads);
+// The most memory that a job holds from decoding to its reply, apart from its files. It leaves out
+// what depends on the objects found: execute() reserves that, and geojson_bytes() gives the
+// outlines'.
+MemoryEstimate estimate_memory(const Job& job);
 
 }  // namespace cytomill

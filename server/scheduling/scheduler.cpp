@@ -29,7 +29,8 @@ void Scheduler::submit(Job job, JobDone done) {
   if (device_lost_) throw device_lost_error();
   DeviceScheduler& device = least_busy_device(job.backend->name());
   job.backend = &device.backend();
-  Admission::Ticket ticket = admission_.admit(job.client, job.message_bytes + job.memory_estimate);
+  Admission::Ticket ticket =
+      admission_.admit(job.client, job.message_bytes + job.memory.host_bytes);
   const ClientId client = job.client;
   const double deadline_ms = job.deadline_ms;
   auto task =

@@ -120,11 +120,7 @@ void Task::run(Lane& lane, const std::string& lane_name) {
   if (job_.assesses_quality) result_.quality = take_quality(result_.values, job_.plan.shapes[0]);
   for (StageTime& stage : execution.stages) {
     stage.worker = lane_name;
-    if (stage.name == kQualityStage && result_.stages.back().name == kQualityStage) {
-      result_.stages.back().ms += stage.ms;
-    } else {
-      result_.stages.push_back(stage);
-    }
+    result_.stages.push_back(stage);
   }
 }
 

@@ -18,6 +18,7 @@ class Task final : public ExecutionHooks {
   Task(Job job, Admission::Ticket ticket, const std::atomic<bool>& device_lost, JobDone done);
 
   [[nodiscard]] ClientId client() const { return job_.client; }
+  [[nodiscard]] std::uint64_t device_bytes() const { return job_.memory.device_bytes; }
   [[nodiscard]] bool is_decoded() const;
   // The inputs that the back end may be able to decode itself.
   [[nodiscard]] std::vector<const Source*> batch_sources() const;

@@ -31,7 +31,6 @@ auto ScheduledTileExecutor::when_there_is_room(const Attempt& attempt) {
 }
 
 Execution ScheduledTileExecutor::run(Plan plan, std::span<Input> inputs) {
-  plan.engine = engine_of(backend_);
   while (!lanes_.try_acquire_for(kPause)) check();
   const std::unique_ptr<std::counting_semaphore<>, void (*)(std::counting_semaphore<>*)> lane(
       &lanes_, [](std::counting_semaphore<>* lanes) { lanes->release(); });
@@ -53,11 +52,11 @@ Execution ScheduledTileExecutor::run_once(const Plan& plan, std::span<Input> inp
          {.shape = plan.shapes[i], .bytes = {}, .mosaic = mosaic ? &*mosaic : nullptr},
          inputs[i].read});
   }
-  job.memory_estimate = memory_estimate(job, config_.workers);
+  job.memory = estimate_memory(job);
   {
     // The job would otherwise wait for its own slide to give memory up.
     const std::scoped_lock lock(account_mutex_);
-    const std::uint64_t needed = account_.bytes() + job.memory_estimate;
+    const std::uint64_t needed = account_.bytes() + job.memory.host_bytes;
     if (needed > scheduler_.admission().bytes_for_new_requests()) {
       refuse(Limit::kQueueBytes,
              "the slide needs {} bytes of memory, and an eighth to spare; the limit is {} "

@@ -9,7 +9,7 @@
 #include "cpu/runs/sums.h"
 #include "cpu/simd/objects.h"
 #include "cpu/simd/points.h"
-#include "cpu_reference/step_context.h"
+#include "cpu_reference/shared.h"
 #include "pipeline/steps/threshold.h"
 #include "pipeline/steps/tone.h"
 #include "slide/reduce/tile_reducer.h"

@@ -9,7 +9,7 @@
 #include "core/base/cancellation.h"
 #include "core/math/distance.h"
 #include "cpu/kernels/words.h"
-#include "cpu/runtime/step_context.h"
+#include "cpu/runtime/step_table.h"
 #include "cpu/simd/objects.h"
 #include "cpu/simd/points.h"
 
@@ -124,6 +124,29 @@ void finish_row(RowSearch& search, Image& image, int y, std::vector<int>& copy) 
   }
 }
 
+Outcome distance(const StepContext& context) {
+  Workspace& workspace = context.workspace();
+  const Image& mask = context.image();
+  // It holds the depths first.
+  Image result = workspace.image(context.step.shape);
+  const Rows<int> depths = result.rows<int>();
+  sweep_columns(workspace, mask.shape(), [&](int left, int right) {
+    const int count = right - left;
+    return [&, left, count, labels = std::vector<Label>(count)](int y, int before) mutable {
+      simd::points().unpack(mask.row<Word>(y) + left / kWordBits, count, Type::kLabels,
+                            labels.data());
+      // A mask needs no labels of the row before: its depths are 0 wherever those would differ.
+      deepen(labels.data(), labels.data(), depths, {left, y}, before, count);
+    };
+  });
+  workspace.for_each(workspace.bands(mask.shape()), [&](Band band) {
+    RowSearch search(mask.shape());
+    std::vector<int> copy;
+    for (int y = band.first; y < band.end; ++y) finish_row(search, result, y, copy);
+  });
+  return {std::move(result)};
+}
+
 }  // namespace
 
 std::vector<std::int64_t> deepest_squares(Workspace& workspace, const Image& labels,
@@ -155,27 +178,8 @@ std::vector<std::int64_t> deepest_squares(Workspace& workspace, const Image& lab
   return deepest;
 }
 
-Outcome distance(const StepContext& context) {
-  Workspace& workspace = context.workspace();
-  const Image& mask = context.image();
-  // It holds the depths first.
-  Image result = workspace.image(context.step.shape);
-  const Rows<int> depths = result.rows<int>();
-  sweep_columns(workspace, mask.shape(), [&](int left, int right) {
-    const int count = right - left;
-    return [&, left, count, labels = std::vector<Label>(count)](int y, int before) mutable {
-      simd::points().unpack(mask.row<Word>(y) + left / kWordBits, count, Type::kLabels,
-                            labels.data());
-      // A mask needs no labels of the row before: its depths are 0 wherever those would differ.
-      deepen(labels.data(), labels.data(), depths, {left, y}, before, count);
-    };
-  });
-  workspace.for_each(workspace.bands(mask.shape()), [&](Band band) {
-    RowSearch search(mask.shape());
-    std::vector<int> copy;
-    for (int y = band.first; y < band.end; ++y) finish_row(search, result, y, copy);
-  });
-  return {std::move(result)};
+std::vector<StepEntry> steps_in_distance() {
+  return {{"distance", distance, Reads::kWholeImage}};
 }
 
 }  // namespace cytomill::cpu

@@ -1,4 +1,4 @@
-// label, fill_holes and cutout.
+// fill_holes and cutout, from operations on whole words of a mask.
 
 #include <algorithm>
 #include <bit>
@@ -9,7 +9,7 @@
 
 #include "cpu/kernels/masks.h"
 #include "cpu/runs/runs.h"
-#include "cpu/runtime/step_context.h"
+#include "cpu/runtime/step_table.h"
 #include "pipeline/steps/cutout.h"
 
 namespace cytomill::cpu {
@@ -93,19 +93,6 @@ struct MaskOperations {
   }
 };
 
-}  // namespace
-
-Outcome renumbered(Runs& runs) {
-  const Label count = runs.renumber();
-  return {runs.draw(), {{"count", count}}};
-}
-
-Outcome label(const StepContext& context) {
-  Runs runs(context.workspace(), context.image());
-  const Label count = runs.label_components(std::stoi(context.step.arguments.word("connectivity")));
-  return {runs.draw(), {{"count", count}}};
-}
-
 Outcome fill_holes(const StepContext& context) {
   return {MaskOperations{context.workspace()}.fill_holes(context.image())};
 }
@@ -118,6 +105,23 @@ Outcome cutout(const StepContext& context) {
     for (int i = 0; i < word_count(mask.width()); ++i) area += std::popcount(mask.row<Word>(y)[i]);
   }
   return {std::move(mask), {{"area", area}}};
+}
+
+BandScratch fill_holes_scratch(const Step& step) {
+  return {3 * bytes_of(step) + kSpreadBytes * pixels_of(step)};
+}
+
+// Up to 16 masks, and the runs among which the starting place is sought.
+BandScratch cutout_scratch(const Step& step) {
+  return {16 * bytes_of(step) + kRunBytes / 2 * framed_pixels_of(step),
+          ring_of(step.input_shape(), 4 * step.arguments.integer("gap") + 3)};
+}
+
+}  // namespace
+
+std::vector<StepEntry> steps_in_holes() {
+  return {{"fill_holes", fill_holes, Reads::kWholeImage, fill_holes_scratch},
+          {"cutout", cutout, Reads::kWholeImage, cutout_scratch}};
 }
 
 }  // namespace cytomill::cpu

@@ -8,6 +8,7 @@
 
 #include "core/base/cancellation.h"
 #include "cpu/kernels/padded_heights.h"
+#include "cpu/runtime/step_table.h"
 #include "cpu_reference/kernels/disjoint_sets.h"
 
 namespace cytomill::cpu {
@@ -172,8 +173,6 @@ void give_each_part_a_peak(const PaddedHeights& land, Image& peaks) {
   }
 }
 
-}  // namespace
-
 Outcome peaks(const StepContext& context) {
   const Arguments& arguments = context.step.arguments;
   const PaddedHeights land(context, false);
@@ -183,6 +182,22 @@ Outcome peaks(const StepContext& context) {
   // With no mask, the highest pixels are peaks already.
   if (context.operand("mask") != nullptr) give_each_part_a_peak(land, result);
   return {std::move(result)};
+}
+
+BandScratch peaks_scratch(const Step& step) {
+  // Each pixel has a height, and the mask has its runs.
+  constexpr double kHeightsBytes = 4 + (kRunBytes + 8) / 2;
+  // Each pixel has its hill, and there are the passes between hills.
+  constexpr double kHillBytes = 4 + 44;
+  if (!step.arguments.has("radius")) return {(kHeightsBytes + kHillBytes) * framed_pixels_of(step)};
+  return {(kHeightsBytes + 4) * framed_pixels_of(step),
+          ring_of(step.input_shape(), kernel_size_of(step))};
+}
+
+}  // namespace
+
+std::vector<StepEntry> steps_in_peaks() {
+  return {{"peaks", peaks, Reads::kWholeImage, peaks_scratch}};
 }
 
 }  // namespace cytomill::cpu

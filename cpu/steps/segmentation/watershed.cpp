@@ -9,6 +9,7 @@
 
 #include "core/base/cancellation.h"
 #include "cpu/kernels/padded_heights.h"
+#include "cpu/runtime/step_table.h"
 
 namespace cytomill::cpu {
 namespace {
@@ -114,13 +115,23 @@ class Flood {
   std::array<Cell, 4> steps_;
 };
 
-}  // namespace
-
 Outcome watershed(const StepContext& context) {
   Image labels = context.workspace().zeros(context.step.shape);
   Flood(context).fill(labels.rows<Label>());
   const Label count = Runs(context.workspace(), labels).count_objects();
   return {std::move(labels), {{"count", count}}};
+}
+
+// Each pixel has a height, an arrival and a label, and all may wait in the queue at once. Where the
+// mask has many runs, fewer pixels wait.
+BandScratch watershed_scratch(const Step& step) {
+  return {(4 + 8 + 4 + 3 * 16) * framed_pixels_of(step)};
+}
+
+}  // namespace
+
+std::vector<StepEntry> steps_in_watershed() {
+  return {{"watershed", watershed, Reads::kWholeImage, watershed_scratch}};
 }
 
 }  // namespace cytomill::cpu

@@ -4,9 +4,24 @@
 
 #include "core/base/cancellation.h"
 #include "core/math/distance.h"
-#include "cpu_reference/step_context.h"
+#include "cpu_reference/step_table.h"
 
 namespace cytomill::reference {
+namespace {
+
+Outcome distance(const StepContext& context) {
+  Image result = Image::zeros(context.step.shape);
+  const Rows<float> rows = result.rows<float>();
+  find_distances(context.input(),
+                 [&](Point p, std::int64_t square) { rows[p] = distance_from_square(square); });
+  return {std::move(result)};
+}
+
+Scratch distance_scratch(const Step& step) {
+  return {static_cast<double>(step.shape.bytes())};
+}
+
+}  // namespace
 
 void find_distances(const Image& image, const std::function<void(Point, std::int64_t)>& take) {
   const LabelView objects = image.labels();
@@ -31,12 +46,8 @@ void find_distances(const Image& image, const std::function<void(Point, std::int
   }
 }
 
-Outcome distance(const StepContext& context) {
-  Image result = Image::zeros(context.step.shape);
-  const Rows<float> rows = result.rows<float>();
-  find_distances(context.input(),
-                 [&](Point p, std::int64_t square) { rows[p] = distance_from_square(square); });
-  return {std::move(result)};
+std::vector<StepEntry> steps_in_distance() {
+  return {{"distance", distance, distance_scratch}};
 }
 
 }  // namespace cytomill::reference

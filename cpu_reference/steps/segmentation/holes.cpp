@@ -1,4 +1,4 @@
-// label, fill_holes and cutout.
+// fill_holes and cutout.
 
 #include <algorithm>
 #include <cstdint>
@@ -7,8 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/image/label_numbers.h"
-#include "cpu_reference/step_context.h"
+#include "cpu_reference/step_table.h"
 #include "pipeline/steps/cutout.h"
 
 namespace cytomill::reference {
@@ -77,30 +76,6 @@ struct MaskOperations {
   }
 };
 
-}  // namespace
-
-Outcome renumbered(Image labels) {
-  std::vector<Label> numbers(highest_label(labels) + 1);
-  Label count = 0;
-  const Rows<Label> rows = labels.rows<Label>();
-  for_each_point(labels.shape(), [&](Point p) {
-    if (rows[p] != 0 && numbers[rows[p]] == 0) numbers[rows[p]] = ++count;
-    rows[p] = numbers[rows[p]];
-  });
-  return {std::move(labels), {{"count", count}}};
-}
-
-Outcome counted(Image labels) {
-  const Label count = count_objects(labels);
-  return {std::move(labels), {{"count", count}}};
-}
-
-Outcome label(const StepContext& context) {
-  Labelling parts = find_components(context.input().labels(),
-                                    std::stoi(context.step.arguments.word("connectivity")));
-  return {std::move(parts.labels), {{"count", parts.count}}};
-}
-
 Outcome fill_holes(const StepContext& context) {
   return {MaskOperations::fill_holes(context.input())};
 }
@@ -110,6 +85,18 @@ Outcome cutout(const StepContext& context) {
   double area = 0;
   for_each_point(mask.shape(), [&](Point p) { area += mask.is_set(p.x, p.y) ? 1 : 0; });
   return {std::move(mask), {{"area", area}}};
+}
+
+// For a step that holds that many masks at once, and labels the parts of one.
+template <int kMasks>
+Scratch masks_scratch(const Step& step) {
+  return {kMasks * bytes_of(step) + (4 + kUnvisitedBytes) * framed_pixels_of(step)};
+}
+
+}  // namespace
+
+std::vector<StepEntry> steps_in_holes() {
+  return {{"fill_holes", fill_holes, masks_scratch<3>}, {"cutout", cutout, masks_scratch<16>}};
 }
 
 }  // namespace cytomill::reference

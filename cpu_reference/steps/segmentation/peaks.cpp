@@ -1,37 +1,19 @@
-// peaks and watershed.
+// peaks.
 
 #include <algorithm>
 #include <functional>
-#include <queue>
 #include <utility>
 #include <vector>
 
 #include "core/base/cancellation.h"
 #include "core/math/flood.h"
 #include "cpu_reference/kernels/disjoint_sets.h"
-#include "cpu_reference/step_context.h"
+#include "cpu_reference/kernels/heights.h"
+#include "cpu_reference/step_table.h"
 #include "pipeline/steps/morphology.h"
 
 namespace cytomill::reference {
 namespace {
-
-using Heights = Rows<const std::uint32_t>;
-
-Image heights_of(const Image& image, bool invert) {
-  Image keys(image.shape().plane(kTypeOf<std::uint32_t>));
-  const Rows<std::uint32_t> rows = keys.rows<std::uint32_t>();
-  with_sample_type(image.type(), [&]<class Sample>(Sample) {
-    for_each_point(image.shape(),
-                   [&](Point p) { rows[p] = height_key(image.row<Sample>(p.y)[p.x], invert); });
-  });
-  return keys;
-}
-
-LabelView mask_of(const StepContext& context) {
-  const Image* mask = context.operand("mask");
-  return mask != nullptr ? mask->labels()
-                         : LabelView::everywhere(context.input().width(), context.input().height());
-}
 
 // Drains the landscape from the top down. Each island is known by a highest pixel. When two meet,
 // the water stands at the pass between them, which settles whether the lower one is a peak.
@@ -93,8 +75,6 @@ void give_each_part_a_peak(const Heights& heights, const LabelView& mask, Image&
   });
 }
 
-}  // namespace
-
 Outcome peaks(const StepContext& context) {
   const Arguments& arguments = context.step.arguments;
   const Image keys = heights_of(context.input(), false);
@@ -108,45 +88,15 @@ Outcome peaks(const StepContext& context) {
   return {std::move(result)};
 }
 
-// Pixels are visited in order of arrival. The first neighbour to reach a pixel is then an earliest
-// one, and by the pixel's own turn, all that are earlier have their labels.
-Outcome watershed(const StepContext& context) {
-  const Image keys = heights_of(context.input(), context.step.arguments.flag("invert"));
-  const Heights heights = keys.rows<const std::uint32_t>();
-  const LabelView markers = context.operand("markers")->labels();
-  const LabelView mask = mask_of(context);
-  Image result = Image::zeros(context.step.shape);
-  const Rows<Label> labels = result.rows<Label>();
+// Each pixel has a height. Then the heights are sorted, or the mask's parts are labelled.
+Scratch peaks_scratch(const Step& step) {
+  return {(4 + 7 + kUnvisitedBytes) * framed_pixels_of(step)};
+}
 
-  using Visit = std::pair<Arrival, std::uint32_t>;
-  std::priority_queue<Visit, std::vector<Visit>, std::greater<>> waiting;
-  std::vector<Arrival> arrivals;
-  arrivals.reserve(result.shape().pixels());
-  for_each_point(result.shape(), [&](Point) { arrivals.push_back(kNever); });
-  const auto arrival_at = [&](Point p) {
-    return labels.contains(p) ? arrivals[labels.index_of(p)] : kNever;
-  };
-  const auto reach = [&](Point p, Arrival when) {
-    arrivals[labels.index_of(p)] = when;
-    waiting.emplace(when, labels.index_of(p));
-  };
-  for_each_point(result.shape(), [&](Point p) {
-    if (markers[p] != 0 && mask[p] != 0) reach(p, arrival(heights[p], 0));
-  });
-  while (!waiting.empty()) {
-    cancellation_point();
-    const auto [when, index] = waiting.top();
-    waiting.pop();
-    const Point p = labels.point_of(index);
-    labels[p] = markers[p] != 0 ? markers[p] : labels[earliest_neighbor(p, arrival_at)];
-    for (int side = 0; side < 4; ++side) {
-      const Point q = beside(p, side);
-      if (mask[q] != 0 && arrival_at(q) == kNever) {
-        reach(q, std::max(when + 1, arrival(heights[q], 1)));
-      }
-    }
-  }
-  return counted(std::move(result));
+}  // namespace
+
+std::vector<StepEntry> steps_in_peaks() {
+  return {{"peaks", peaks, peaks_scratch}};
 }
 
 }  // namespace cytomill::reference

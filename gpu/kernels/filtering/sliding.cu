@@ -7,8 +7,7 @@
 #include "core/math/exact_sum.h"
 #include "gpu/kernels/filtering/swath_filters.h"
 #include "gpu/kernels/filtering/tiles.cuh"
-#include "gpu/runtime/step_context.h"
-#include "pipeline/plan/step_cost.h"
+#include "gpu/shared.h"
 
 namespace cytomill::gpu {
 namespace {
@@ -183,20 +182,6 @@ DeviceImagePtr box_mean(Stream& stream, const TilePass& pass) {
                           : sum_columns<Sample, false, Partial, Sample>(stream, matrix, lines);
         });
   });
-}
-
-StageResult mean(const StepContext& context) {
-  const PointRun nothing;
-  DeviceImagePtr result;
-  for (int left = context.step.arguments.integer("iterations"); left > 0; --left) {
-    if (result)
-      context.stream.pace(
-          box_mean_cost(context.step.shape, context.step.arguments.integer("radius")).work);
-    result = box_mean(context.stream, {result ? *result : context.input, nothing,
-                                       context.step.arguments.integer("radius"), Border::kReflect,
-                                       context.step.shape, left == 1 ? context.after : nothing});
-  }
-  return {std::move(result)};
 }
 
 DeviceImagePtr square_extreme(Stream& stream, const TilePass& pass, Extreme extreme) {

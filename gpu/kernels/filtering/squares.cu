@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "gpu/kernels/points.cuh"
-#include "gpu/runtime/step_context.h"
+#include "gpu/shared.h"
 
 namespace cytomill::gpu {
 namespace {

@@ -1,10 +1,10 @@
+// The 3x3 operators.
+
 #include <utility>
 
 #include "gpu/kernels/filtering/swath_filters.h"
 #include "gpu/kernels/filtering/tiles.cuh"
-#include "gpu/runtime/step_context.h"
-#include "pipeline/steps/edges.h"
-#include "pipeline/steps/filters.h"
+#include "gpu/shared.h"
 
 namespace cytomill::gpu {
 namespace {
@@ -24,6 +24,8 @@ struct StencilFilter {
   }
 };
 
+}  // namespace
+
 StageResult apply_stencil(const StepContext& context, const Stencil& stencil) {
   const TilePass pass = whole_pass(context, 1, stencil.border());
   if (DeviceImagePtr result = stencil_in_swaths(context.stream, pass, stencil)) {
@@ -32,16 +34,6 @@ StageResult apply_stencil(const StepContext& context, const Stencil& stencil) {
   return {with_sample_type(context.step.input_shape().type, [&]<class Sample>(Sample) {
     return run_filter(context.stream, pass, StencilFilter<Sample>{stencil});
   })};
-}
-
-}  // namespace
-
-StageResult sharpen(const StepContext& context) {
-  return apply_stencil(context, sharpen_stencil(context.step.arguments));
-}
-
-StageResult edge_filter(const StepContext& context) {
-  return apply_stencil(context, edge_stencil(context.step.spec->name, context.step.arguments));
 }
 
 }  // namespace cytomill::gpu

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "core/math/stencil.h"
-#include "gpu/runtime/step_context.h"
+#include "gpu/shared.h"
 
 namespace cytomill::gpu {
 

@@ -97,9 +97,4 @@ StageResult counted(const StepContext& context, DeviceImagePtr labels) {
   return {std::move(labels), {{context.step.value_name("count"), count}}};
 }
 
-StageResult label(const StepContext& context) {
-  const int connectivity = std::stoi(context.step.arguments.word("connectivity"));
-  return counted(context, label_components(context.stream, context.input, connectivity));
-}
-
 }  // namespace cytomill::gpu

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "gpu/kernels/filtering/tiles.cuh"
-#include "gpu/runtime/step_context.h"
+#include "gpu/runtime/step_table.h"
 #include "pipeline/steps/filters.h"
 
 namespace cytomill::gpu {
@@ -101,8 +101,6 @@ bool has_small_wholes(const Convolution& kernel) {
   });
 }
 
-}  // namespace
-
 StageResult convolve(const StepContext& context) {
   const Convolution kernel = convolution(context.step.arguments);
   const int radius = std::max(kernel.rows, kernel.columns) / 2;
@@ -119,6 +117,12 @@ StageResult convolve(const StepContext& context) {
                                        kernel.columns,
                                        {kernel.divisor, context.step.shape.type == Type::kF32}});
   })};
+}
+
+}  // namespace
+
+std::vector<StepEntry> steps_in_convolve() {
+  return {{"convolve", convolve, Fuses::kAround}};
 }
 
 }  // namespace cytomill::gpu

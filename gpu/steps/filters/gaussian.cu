@@ -6,7 +6,7 @@
 #include "core/math/pixel.h"
 #include "gpu/kernels/filtering/swath_filters.h"
 #include "gpu/kernels/filtering/tiles.cuh"
-#include "gpu/runtime/step_context.h"
+#include "gpu/runtime/step_table.h"
 #include "pipeline/steps/gaussian.h"
 
 namespace cytomill::gpu {
@@ -204,11 +204,21 @@ DeviceImagePtr smooth(const StepContext& context) {
                     SmoothColumns<Sample>{LongTaps<Sample>(weights)});
 }
 
-}  // namespace
-
 StageResult gaussian(const StepContext& context) {
   return {with_sample_type(context.step.shape.type,
                            [&]<class Sample>(Sample) { return smooth<Sample>(context); })};
+}
+
+// A kernel that is too wide for shared memory takes two passes, with partial sums between them.
+Scratch gaussian_scratch(const Step& step) {
+  return {fits_shared_memory(step.shape, step.shape, step.halo()) ? 0
+                                                                  : 4 * padded_samples_of(step)};
+}
+
+}  // namespace
+
+std::vector<StepEntry> steps_in_gaussian() {
+  return {{"gaussian", gaussian, Fuses::kAround, gaussian_scratch}};
 }
 
 }  // namespace cytomill::gpu

@@ -1,7 +1,7 @@
 #include <type_traits>
 
 #include "gpu/kernels/filtering/tiles.cuh"
-#include "gpu/runtime/step_context.h"
+#include "gpu/runtime/step_table.h"
 
 namespace cytomill::gpu {
 namespace {
@@ -63,14 +63,22 @@ struct Median {
   }
 };
 
-}  // namespace
-
 StageResult median(const StepContext& context) {
   const int radius = context.step.arguments.integer("radius");
   return {with_sample_type(as_samples(context.step.shape).type, [&]<class Sample>(Sample) {
     return run_filter(context.stream, whole_pass(context, radius, Border::kReplicate),
                       Median<Sample>{radius});
   })};
+}
+
+Scratch median_scratch(const Step& step) {
+  return {step.shape.type == Type::kMask ? padded_pixels_of(step) : 0};
+}
+
+}  // namespace
+
+std::vector<StepEntry> steps_in_median() {
+  return {{"median", median, Fuses::kAround, median_scratch}};
 }
 
 }  // namespace cytomill::gpu

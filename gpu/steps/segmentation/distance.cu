@@ -9,7 +9,7 @@
 
 #include "core/math/distance.h"
 #include "gpu/kernels/for_each.cuh"
-#include "gpu/runtime/step_context.h"
+#include "gpu/runtime/step_table.h"
 
 namespace cytomill::gpu {
 namespace {
@@ -163,16 +163,20 @@ struct RaiseDepth {
   }
 };
 
+StageResult distance(const StepContext& context) {
+  DeviceImagePtr result = context.stream.allocate(context.step.shape);
+  find_distances(context.stream, context.input, StoreDistance{result->rows<float>()});
+  return {std::move(result)};
+}
+
 }  // namespace
 
 void find_depths(Stream& stream, const DeviceImage& labels, ShapeSums* shapes) {
   find_distances(stream, labels, RaiseDepth{labels.labels(), shapes});
 }
 
-StageResult distance(const StepContext& context) {
-  DeviceImagePtr result = context.stream.allocate(context.step.shape);
-  find_distances(context.stream, context.input, StoreDistance{result->rows<float>()});
-  return {std::move(result)};
+std::vector<StepEntry> steps_in_distance() {
+  return {{"distance", distance, Fuses::kNone, scratch_per_pixel<kDistanceBytes>}};
 }
 
 }  // namespace cytomill::gpu

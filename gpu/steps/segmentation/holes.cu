@@ -6,7 +6,7 @@
 
 #include "gpu/kernels/for_each.cuh"
 #include "gpu/kernels/labelling/hysteresis.h"
-#include "gpu/runtime/step_context.h"
+#include "gpu/runtime/step_table.h"
 #include "pipeline/steps/cutout.h"
 
 namespace cytomill::gpu {
@@ -117,8 +117,6 @@ struct MaskOperations {
   }
 };
 
-}  // namespace
-
 StageResult fill_holes(const StepContext& context) {
   return {std::make_unique<DeviceImage>(MaskOperations{context.stream}.fill_holes(context.input))};
 }
@@ -134,6 +132,14 @@ StageResult cutout(const StepContext& context) {
              [=] __device__(Point at) { atomic_add<std::uint32_t>(*area, __popc(rows[at])); });
   return {std::move(mask),
           {{context.step.value_name("area"), stream.read_back<std::uint32_t>(area)}}};
+}
+
+}  // namespace
+
+std::vector<StepEntry> steps_in_holes() {
+  return {// A few masks, and a node for each run that a word can have.
+          {"fill_holes", fill_holes, Fuses::kNone, scratch_per_pixel<3>},
+          {"cutout", cutout, Fuses::kNone, scratch_per_pixel<5>}};
 }
 
 }  // namespace cytomill::gpu

@@ -3,6 +3,7 @@
 
 #include "gpu/kernels/labelling/boruvka_flood.cuh"
 #include "gpu/kernels/labelling/labels.h"
+#include "gpu/runtime/step_table.h"
 
 namespace cytomill::gpu {
 namespace {
@@ -72,8 +73,6 @@ void give_each_part_a_peak(Stream& stream, const Heights& depths, const DeviceIm
   });
 }
 
-}  // namespace
-
 StageResult peaks(const StepContext& context) {
   const DeviceImagePtr keys = heights_of(context.stream, context.input, true);
   const Heights depths = keys->rows<const std::uint32_t>();
@@ -85,6 +84,13 @@ StageResult peaks(const StepContext& context) {
     give_each_part_a_peak(context.stream, depths, *mask, *result);
   }
   return {std::move(result)};
+}
+
+}  // namespace
+
+std::vector<StepEntry> steps_in_peaks() {
+  return {// Each pixel has a height and a top, and the flood's basin, parent and saddle.
+          {"peaks", peaks, Fuses::kNone, scratch_per_pixel<4 + 4 + 16>}};
 }
 
 }  // namespace cytomill::gpu

@@ -6,6 +6,7 @@
 
 #include "gpu/kernels/labelling/boruvka_flood.cuh"
 #include "gpu/kernels/labelling/labels.h"
+#include "gpu/runtime/step_table.h"
 
 namespace cytomill::gpu {
 namespace {
@@ -101,8 +102,6 @@ struct Plateaus {
   }
 };
 
-}  // namespace
-
 StageResult watershed(const StepContext& context) {
   Stream& stream = context.stream;
   const Shape& shape = context.step.shape;
@@ -128,6 +127,13 @@ StageResult watershed(const StepContext& context) {
   });
   count_with_gaps(stream, *result, marker_count);
   return counted(context, std::move(result));
+}
+
+}  // namespace
+
+std::vector<StepEntry> steps_in_watershed() {
+  return {// Each pixel has a height and a level, and the flood's basin, parent and saddle.
+          {"watershed", watershed, Fuses::kNone, scratch_per_pixel<4 + 4 + 16>}};
 }
 
 }  // namespace cytomill::gpu

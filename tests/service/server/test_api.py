@@ -49,6 +49,37 @@ def test_text_a_step_list_and_a_recipe_are_one_pipeline(server, patch):
         np.testing.assert_array_equal(as_array(reply.images[0]), expected)
 
 
+def test_describe_and_replies_give_a_tables_schema(server, patch):
+    text = "gray as g | threshold | label as cells | measure intensity=g as table\n"
+    text += "stats from=g as whole\noutput table, whole"
+    check = server.request(patch, text)
+    offer = server.Describe(server.api.DescribeRequest(check=check), timeout=TIMEOUT)
+    tables = {step.name: step.table.labels for step in offer.steps if step.HasField("table")}
+    assert tables == {"measure": "from", "stats": "", "focus": ""}
+    assert [output.table.labels for output in offer.outputs] == ["cells", ""]
+    listed = {column.name: (column.unit, column.role) for column in offer.outputs[0].table.columns}
+    assert [listed[name] for name in ("label", "x", "area", "mean", "area_um2")] == [
+        ("", "label"),
+        ("px", "x"),
+        ("px2", ""),
+        ("intensity", ""),
+        ("um2", ""),
+    ]
+    sent = {c.name: (c.unit, c.role) for c in server.process(patch, text).tables[0].columns}
+    assert sent == {name: about for name, about in listed.items() if "_um" not in name}
+
+
+def test_only_a_real_limit_is_named_in_the_trailer(start_server, patch):
+    server = start_server("--max-pixels=1000")
+
+    def limit_of(**others):
+        call = server.Process.future(server.request(patch, "invert", **others), timeout=TIMEOUT)
+        return dict(call.exception().trailing_metadata()).get("cytomill-limit")
+
+    assert limit_of() == "max-pixels"
+    assert limit_of(backend="(--max-pixels)") is None
+
+
 def test_named_inputs_and_chosen_outputs(server, patch, patch_jpeg):
     depth = patch[..., 1].astype(np.uint16) * 200
     reply = server.process(

@@ -9,7 +9,7 @@
 #include "core/math/exact_sum.h"
 #include "core/math/portable.h"
 #include "core/math/stencil.h"
-#include "cpu_reference/step_context.h"
+#include "cpu_reference/shared.h"
 
 namespace cytomill::test {
 namespace {

@@ -5,6 +5,8 @@
 #include "codec/codec.h"
 #include "codec/jpeg/jpeg.h"
 #include "codec/png/png.h"
+#include "core/image/label_numbers.h"
+#include "pipeline/plan/plan_cost.h"
 #include "sample/smear.h"
 #include "tests/unit/support/support.h"
 
@@ -63,6 +65,43 @@ TEST_F(Gpu, ReusesItsMemory) {
   EXPECT_GT(warm.reserved_bytes, image.shape().bytes());
   EXPECT_EQ(backend().devices().front().reserved_bytes, warm.reserved_bytes);
   EXPECT_EQ(backend().devices().front().used_bytes, 0);
+}
+
+TEST_F(Gpu, LargeImagesStayWithinTheMemoryThatItStatesForEachStep) {
+  for (const StepSpec& spec : catalogue()) {
+    std::size_t turn = 0;
+    for (const std::string& example : spec.examples) {
+      // Every type where there are few examples, and else each in turn.
+      const std::vector<Type>& types = spec.accepts.types;
+      for (std::size_t i = 0; i < divide_up(types.size(), spec.examples.size()); ++i) {
+        const Type type = types[turn++ % types.size()];
+        const Image image =
+            textured({type, 1790, 1006, spec.accepts.one_channel || type == Type::kMask ? 1 : 3});
+        const std::string pipeline = spec.name + " " + example;
+        const Plan plan = plan_for(backend(), pipeline, image.shape());
+        run(backend(), pipeline, image);
+        const double objects = type == Type::kLabels ? highest_label(image) + 1.0 : 0;
+        EXPECT_LE(backend().devices().front().peak_bytes,
+                  execution_memory(plan).device_bytes +
+                      objects * backend().scratch_of(plan.stages[0].steps[0]).bytes_per_object)
+            << pipeline.substr(0, 80) << " on " << to_string(image.shape());
+        EXPECT_GE(backend().devices().front().peak_bytes, image.shape().bytes());
+      }
+    }
+  }
+}
+
+TEST_F(Gpu, AddsOutlinesToAFiltersSumsOnceAndOnlyWhenTheyAreNeeded) {
+  const Image labels = textured({Type::kLabels, 300, 200, 1});
+  for (const char* pipeline :
+       {"filter area=2.. as kept | measure as a\nmeasure from=kept as b\noutput a, b",
+        "filter area=2.. | filter perimeter=3.. | filter area=3.. | measure",
+        "filter area=2.. as kept | filter perimeter=3.. as a\nmeasure from=kept as b\noutput a, "
+        "b"}) {
+    EXPECT_TRUE(
+        identical(run(backend(), pipeline, labels), run(reference_backend(), pipeline, labels)))
+        << pipeline;
+  }
 }
 
 TEST_F(Gpu, KeepsNoMoreMemoryAfterLargeNumbersOfSizes) {

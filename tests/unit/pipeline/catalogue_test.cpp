@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/image/orientation.h"
+#include "cpu/cpu_backend.h"
+#include "cpu_reference/reference_backend.h"
 #include "tests/unit/support/support.h"
 
 namespace cytomill::test {
@@ -23,6 +25,28 @@ TEST(Catalogue, ExamplesCoverEveryParameter) {
       EXPECT_THAT(step.examples, ::testing::Contains(HasSubstr(parameter.name + "=")));
     }
   }
+}
+
+TEST(Catalogue, TheReferenceHasEveryStepAndTheCpuBackEndNoOthers) {
+  expect_catalogued(reference_step_names(), true);
+  expect_catalogued(cpu_step_names(), false);
+}
+
+TEST(Catalogue, TablesHaveTheColumnsOfTheirSchemas) {
+  for_each_example([](const StepSpec& step, const std::string& pipeline) {
+    const Type type = step.accepts.types.back();
+    const Shape shape{type, 100, 24, step.accepts.one_channel || type == Type::kMask ? 1 : 3};
+    const Step planned = plan_for(reference_backend(), pipeline, shape).stages[0].steps[0];
+    ASSERT_EQ(step.table != nullptr, planned.shape.type == Type::kTable) << pipeline;
+    if (step.table == nullptr) return;
+    Table table = std::get<Table>(run(reference_backend(), pipeline, textured(shape)).outputs[0]);
+    EXPECT_GT(table.rows(), 0) << pipeline;
+    EXPECT_EQ(std::ranges::count(table.columns, Role::kLabel, &Column::role),
+              planned.labels_of_table() != nullptr ? 1 : 0);
+    for (Column& column : table.columns)
+      std::visit([](auto& cells) { cells.clear(); }, column.cells);
+    EXPECT_TRUE(table == step.table(planned).empty_table()) << pipeline;
+  });
 }
 
 TEST(Catalogue, StepsGiveTheShapesAndValuesThatItPromises) {

@@ -62,7 +62,6 @@ TEST(Plan, FreesEachResultAfterItsLastUse) {
   EXPECT_THAT(plan.stages[1].last_uses, ElementsAre());
   EXPECT_THAT(plan.stages[2].last_uses, ElementsAre(2));
   EXPECT_THAT(plan.stages[3].last_uses, ElementsAre(3));
-  EXPECT_EQ(plan.peak_bytes, 32 * 10 * (3 + 1));
 }
 
 TEST(Plan, FollowsTypesThroughMasksLabelsAndTables) {

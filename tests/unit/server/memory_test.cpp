@@ -109,7 +109,7 @@ class MemoryOfRequests : public Memory, public ::testing::WithParamInterface<std
     job.plan = make_plan(compile(pipeline, options), shapes,
                          [&](std::span<const Step> chain) { return backend_->fused_length(chain); },
                          {0.3});
-    job.plan.engine = engine_of(*backend_);
+    job.plan.backend = backend_.get();
     for (const Output& output : job.plan.outputs) {
       job.formats.push_back(default_format(job.plan.shapes[output.slot].type));
     }
@@ -117,7 +117,7 @@ class MemoryOfRequests : public Memory, public ::testing::WithParamInterface<std
     const HeapMeter meter;
     reply_to(job, reserved);
     const auto real = static_cast<double>(meter.peak());
-    return {static_cast<double>(memory_estimate(job, kThreads) + reserved.most), real};
+    return {static_cast<double>(estimate_memory(job).host_bytes + reserved.most), real};
   }
 
   void expect_bounded(const std::string& text, const Shape& shape, const Pattern& pattern) {

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "codec/jpeg/jpeg.h"
+#include "server/scheduling/memory_gate.h"
 #include "tests/unit/support/hooked_backend.h"
 #include "tests/unit/support/support.h"
 
@@ -36,6 +37,21 @@ class Gate {
   std::latch open_{1};
 };
 
+TEST(MemoryGate, LetsRequestsInTogetherOnlyWhileTheyFit) {
+  MemoryGate gate(100);
+  std::optional<MemoryGate::Share> first(std::in_place, gate, 60);
+  std::optional<MemoryGate::Share> second(std::in_place, gate, 40);
+  // One that is larger than the device waits until it is alone.
+  const std::future<void> large =
+      std::async(std::launch::async, [&] { const MemoryGate::Share share(gate, 500); });
+  constexpr std::chrono::milliseconds kMoment(20);
+  EXPECT_EQ(large.wait_for(kMoment), std::future_status::timeout);
+  first.reset();
+  EXPECT_EQ(large.wait_for(kMoment), std::future_status::timeout);
+  second.reset();
+  large.wait();
+}
+
 class Scheduling : public ::testing::Test {
  protected:
   void start(int lanes, std::size_t max_queue, std::uint64_t max_bytes = std::uint64_t{1} << 30) {
@@ -55,7 +71,7 @@ class Scheduling : public ::testing::Test {
                        .inputs = {{"input", source}},
                        .plan = plan_for(backend, pipeline, source.shape),
                        .formats = {Format::kRaw},
-                       .memory_estimate = 3 * source.shape.bytes(),
+                       .memory = {3 * source.shape.bytes()},
                        .client = client,
                        .deadline_ms = deadline_ms,
                        .cancelled = cancelled},

@@ -19,6 +19,9 @@ class HookedBackend final : public Backend {
   explicit HookedBackend(Hook hook, int device = 0);
 
   [[nodiscard]] std::string_view name() const override { return "gpu"; }
+  [[nodiscard]] Scratch scratch_of(const Step& step) const override {
+    return reference_->scratch_of(step);
+  }
   [[nodiscard]] bool decodes(const Source& source) const override;
   [[nodiscard]] int mosaic_strips() const override { return 3; }
   std::unique_ptr<Lane> make_lane() override;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <random>
+#include <set>
 #include <utility>
 
 #include "codec/codec.h"
@@ -182,9 +183,11 @@ Plan plan_for(const Backend& backend, const std::string& pipeline, const Shape& 
     options.inputs.push_back(name);
     shapes.push_back(shape);
   }
-  return make_plan(compile(parse_pipeline(pipeline), options), shapes,
-                   [&](std::span<const Step> chain) { return backend.fused_length(chain); },
-                   {pipeline.find("_um") != std::string::npos ? 0.3 : 0});
+  Plan plan = make_plan(compile(parse_pipeline(pipeline), options), shapes,
+                        [&](std::span<const Step> chain) { return backend.fused_length(chain); },
+                        {pipeline.find("_um") != std::string::npos ? 0.3 : 0});
+  plan.backend = &backend;
+  return plan;
 }
 
 Execution run(Backend& backend, Lane& lane, const std::string& pipeline, const Image& input) {
@@ -203,6 +206,22 @@ Execution run(Backend& backend, const std::string& pipeline, const Image& input)
 
 Image result_of(Backend& backend, const std::string& pipeline, const Image& input) {
   return std::get<Image>(std::move(run(backend, pipeline, input).outputs.at(0)));
+}
+
+void expect_catalogued(const std::vector<std::string>& listed, bool is_complete) {
+  std::set<std::string> needed;
+  for (const StepSpec& spec : catalogue()) {
+    const Type type = spec.accepts.types.back();
+    const Shape shape{type, 100, 24, spec.accepts.one_channel || type == Type::kMask ? 1 : 3};
+    for (const std::string& example : spec.examples) {
+      const Plan plan = plan_for(reference_backend(), spec.name + " " + example, shape);
+      if (!point_op(plan.stages[0].steps[0])) needed.insert(spec.name);
+    }
+  }
+  EXPECT_THAT(listed, ::testing::IsSubsetOf(needed));
+  if (is_complete) {
+    EXPECT_THAT(listed, ::testing::IsSupersetOf(needed));
+  }
 }
 
 std::string refusal(const std::function<void()>& action) {

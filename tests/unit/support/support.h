@@ -61,6 +61,10 @@ Execution run(Backend& backend, const std::string& pipeline, const Image& input)
 // The first output.
 Image result_of(Backend& backend, const std::string& pipeline, const Image& input);
 
+// Holds a back end's list of steps against the catalogue. It must name no other steps, and with
+// `is_complete`, it must have each one that is not always a point step.
+void expect_catalogued(const std::vector<std::string>& listed, bool is_complete);
+
 // The message with which `action` is refused as an invalid argument.
 std::string refusal(const std::function<void()>& action);
 

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "cpu/runs/runs.h"
+#include "cpu/runs/sums.h"
+#include "cpu/shared.h"
+#include "cpu/steps/segmentation/distance.h"
+
+namespace cytomill::cpu {
+
+// The sums of each object of a step's input, over its second operand if it has one.
+class ObjectSums {
+ public:
+  struct Wants {
+    bool perimeter;
+    bool thickness;
+  };
+
+  ObjectSums(const StepContext& context, Wants wants)
+      : context_(context),
+        wants_(wants),
+        runs_(context.workspace(), context.image()),
+        count_(runs_.highest_label()) {
+    announce_objects(context.step, count_);
+    if (!wants.thickness) return;
+    deepest_ = deepest_squares(context.workspace(), context.image(), runs_,
+                               Rect::of(context.image().shape()));
+  }
+
+  // The highest label. Some below it may have no object.
+  [[nodiscard]] Label count() const { return count_; }
+  Runs& runs() { return runs_; }
+
+  // Calls take(label, sums, levels) for each object, on several threads. `intensities` has one for
+  // each channel.
+  template <class Take>
+  void for_each(const Take& take) const {
+    const RunsByLabel objects(context_.workspace(), runs_.all(), count_);
+    objects.for_each([&](Label label) {
+      if (objects[label].empty()) return;
+      std::array<Moments, 3> intensities{};
+      if (const Image* image = context_.other()) {
+        add_intensities(runs_.all(), objects[label], *image, intensities.data());
+      }
+      take(label, shape_of(objects[label]), intensities.data());
+    });
+  }
+
+ private:
+  using Indices = std::span<const std::uint32_t>;
+
+  [[nodiscard]] ShapeSums shape_of(Indices object) const {
+    ShapeSums sums{};
+    std::uint64_t& depth = sums.extremes[ShapeSums::kDepth];
+    for (const std::uint32_t index : object) {
+      add_run(runs_.all()[index], sums);
+      if (wants_.perimeter) add_outline(runs_.all()[index], context_.image(), sums);
+      if (wants_.thickness) depth = std::max<std::uint64_t>(depth, deepest_[index]);
+    }
+    return sums;
+  }
+
+  const StepContext& context_;
+  Wants wants_;
+  Runs runs_;
+  Label count_;
+  std::vector<std::int64_t> deepest_;
+};
+
+// Each run has its place in its object, or its depth. Only one object's sums exist at a time.
+inline BandScratch object_sums_scratch(const Step& step, bool with_thickness) {
+  const double depths = with_thickness ? bytes_of(step) : 0;
+  return {depths + (kRunBytes + (with_thickness ? 8 : 4)) * pixels_of(step), {}, 16};
+}
+
+}  // namespace cytomill::cpu
