@@ -68,20 +68,25 @@ class GpuBackend final : public Backend {
  public:
   GpuBackend(int index, const GpuOptions& options) : device_(index, options) {}
 
-  // Returns how JPEG files will be decoded, in words.
-  std::string prepare(const GpuOptions& options) {
+  // Returns how JPEG files will be decoded, in words. Sets `fault` if the engines fail their check.
+  std::string prepare(const GpuOptions& options, std::string& fault) {
     grow_pool(options.first_pool_bytes);
     GpuLane lane(device_);
     warm_up(*this, lane);
     if (!options.hardware_jpeg) return "JPEG on the CPU, as asked";
     try {
       jpeg_.emplace(device_, options.decoders);
-      check_decoder(*jpeg_->make_decoder(), lane);
-      return fmt::format("JPEG on {} hardware engines", jpeg_->engines());
     } catch (const Error& error) {
-      jpeg_.reset();
       return fmt::format("JPEG on the CPU, because {}", error.what());
     }
+    try {
+      fault = find_decoder_fault(*jpeg_->make_decoder(), lane);
+    } catch (const Error& error) {
+      fault = error.what();
+    }
+    if (fault.empty()) return fmt::format("JPEG on {} hardware engines", jpeg_->engines());
+    jpeg_.reset();
+    return "JPEG on the CPU, because " + fault;
   }
 
   [[nodiscard]] std::string_view name() const override { return "gpu"; }
@@ -147,14 +152,18 @@ GpuStart start_gpu_backend(const GpuOptions& options, int device) {
   int driver_version = 0;
   cudaDriverGetVersion(&driver_version);
   if (driver_version == 0) return {nullptr, "no NVIDIA driver is installed"};
+  std::unique_ptr<gpu::GpuBackend> backend;
+  std::string fault;
   try {
-    auto backend = std::make_unique<gpu::GpuBackend>(device, options);
-    const std::string jpeg = backend->prepare(options);
+    backend = std::make_unique<gpu::GpuBackend>(device, options);
+    const std::string jpeg = backend->prepare(options, fault);
     std::string explanation =
         fmt::format("device {} is {}, with {}", device, backend->devices().front().name, jpeg);
-    return {std::move(backend), std::move(explanation)};
+    return {std::move(backend), std::move(explanation), std::move(fault)};
   } catch (const Error& error) {
-    return {nullptr, fmt::format("device {}: {}", device, error.what())};
+    // A GPU that cannot even be opened is absent, busy or too old, which is no fault of ours.
+    return {nullptr, fmt::format("device {}: {}", device, error.what()),
+            backend ? error.what() : ""};
   }
 }
 

@@ -25,6 +25,9 @@ struct GpuOptions {
 struct GpuStart {
   std::unique_ptr<Backend> backend;  // Null if there is no usable GPU.
   std::string explanation;           // For the log: which device and JPEG decoder, or why none.
+  // What went wrong on a GPU that should have worked: its kernels did not run, or its JPEG engines
+  // failed their check. The server warns of it and does without them, but the tests fail.
+  std::string fault{};
 };
 
 // Opens a device, and checks its JPEG decoder against libjpeg-turbo.

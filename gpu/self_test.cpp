@@ -39,7 +39,7 @@ Execution run(const std::string& text, const Shape& shape, Decoded input, Lane& 
 
 }  // namespace
 
-void check_decoder(BatchDecoder& decoder, Lane& lane) {
+std::string find_decoder_fault(BatchDecoder& decoder, Lane& lane) {
   constexpr std::array kKinds = {
       std::pair{1, JpegOptions{90, {1, 1}}}, std::pair{3, JpegOptions{100, {1, 1}}},
       std::pair{3, JpegOptions{75, {2, 1}}}, std::pair{3, JpegOptions{30, {1, 2}}},
@@ -48,13 +48,14 @@ void check_decoder(BatchDecoder& decoder, Lane& lane) {
     const std::string file = encode_jpeg(test_picture(channels), options);
     const Source source = inspect_file(file);
     BackendValuePtr decoded = std::move(decoder.decode(std::array{&source}).images[0]);
-    if (!decoded) throw Error(ErrorCode::kNotOffered, "the JPEG engines refused a test image");
+    if (!decoded) return "the JPEG engines refused a test image";
     const Execution result = run("output input", source.shape, std::move(decoded), lane, {});
     if (encode(std::get<Image>(result.outputs[0]), Format::kRaw) !=
         encode(decode(source), Format::kRaw)) {
-      throw Error(ErrorCode::kNotOffered, "the JPEG engines' pixels differ from libjpeg-turbo's");
+      return "the JPEG engines' pixels differ from libjpeg-turbo's";
     }
   }
+  return "";
 }
 
 void warm_up(const Backend& backend, Lane& lane) {

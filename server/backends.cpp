@@ -55,7 +55,9 @@ std::string Backends::open_gpus(const Config& config, const StartGpus& start_gpu
   options.decoders = config.decoders;
   std::vector<std::string> opened;
   std::vector<std::string> failed;
+  std::vector<std::string> faults;
   for (GpuStart& start : start_gpus(options, config.devices)) {
+    if (!start.fault.empty()) faults.push_back("GPU fault: " + start.fault);
     if (!start.backend && !config.devices.empty()) {
       throw Error(ErrorCode::kNotOffered, "--devices cannot be used: " + start.explanation);
     }
@@ -63,6 +65,7 @@ std::string Backends::open_gpus(const Config& config, const StartGpus& start_gpu
     if (start.backend) gpus_.push_back(std::move(start.backend));
   }
   if (!opened.empty()) warnings_ = failed;
+  warnings_.insert(warnings_.end(), faults.begin(), faults.end());
   return fmt::format("{}", fmt::join(opened.empty() ? failed : opened, "; "));
 }
 

@@ -10,6 +10,8 @@ cudaDeviceProp open_device(int index) {
   check(cudaSetDevice(index), "opening the GPU");
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, index), "opening the GPU");
+  if (10 * properties.major + properties.minor < 75)
+    throw Error(ErrorCode::kNotOffered, std::string(properties.name) + " is older than Turing");
   require_memory_pools(properties);
   return properties;
 }

@@ -8,16 +8,28 @@ import pytest
 from harness import SECOND_TOKEN, TOKEN, WRONG_TOKEN, Server, StartError, program
 
 pytest.register_assert_rewrite("replicas", "services")
+REQUIRES_GPU = os.environ.get("CYTOMILL_REQUIRE_GPU") == "1"
+
+
+def check_gpu(server):
+    """A server that does without its GPU's JPEG engines would let their tests pass untried."""
+    has_engines = all(device.hardware_jpeg for device in server.describe().backends[0].devices)
+    needs_engines = REQUIRES_GPU and os.environ.get("CYTOMILL_JPEG_ENGINES") != "0"
+    if "GPU fault" in server.log or (needs_engines and not has_engines):
+        server.stop()
+        pytest.fail(server.log)
 
 
 def serve(backend, folder):
     try:
         started = Server(folder, f"--backend={backend}")
     except StartError as error:
-        if backend == "gpu" and os.environ.get("CYTOMILL_REQUIRE_GPU") != "1":
+        if backend == "gpu" and not REQUIRES_GPU:
             pytest.skip(str(error))
         raise
     started.backend = backend
+    if backend == "gpu":
+        check_gpu(started)
     yield started
     assert started.stop() == 0, started.log
 

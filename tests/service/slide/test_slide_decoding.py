@@ -36,7 +36,7 @@ def engines(request, start_server):
         return server, "batched", {"4:2:0", "RGB", "progressive"}
     server = request.getfixturevalue("gpu_server")
     if not server.describe().backends[0].devices[0].hardware_jpeg:
-        pytest.skip("this GPU's JPEG engines are not in use")
+        pytest.skip("this GPU has no JPEG engines")
     return server, "nvjpeg-hardware", {"progressive"}
 
 

@@ -97,12 +97,7 @@ TEST(Mosaic, IsNotMadeIfATileIsCutShortOrIsNotWhatTheFileSays) {
 
 class GpuMosaic : public BackendTest {
  protected:
-  void SetUp() override {
-    use_backend("gpu");
-    if (IsSkipped() || HasFatalFailure()) return;
-    decoder_ = backend().make_decoder();
-    if (!decoder_) GTEST_SKIP() << "this GPU's JPEG engines are not in use";
-  }
+  void SetUp() override { use_jpeg_engines(decoder_); }
 
   // In one batch with a file, which must not suffer for it.
   void expect_libjpegs_pixels(Tiles& tiles, const Rect& area) {

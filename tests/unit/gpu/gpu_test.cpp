@@ -174,12 +174,7 @@ TEST_F(Gpu, WritesTheCpusPngFileForALargeMask) {
 
 class HardwareJpeg : public Gpu {
  protected:
-  void SetUp() override {
-    Gpu::SetUp();
-    if (IsSkipped() || HasFatalFailure()) return;
-    decoder_ = backend().make_decoder();
-    if (!decoder_) GTEST_SKIP() << "this GPU's JPEG engines are not in use";
-  }
+  void SetUp() override { use_jpeg_engines(decoder_); }
 
   void add(std::string file, int orientation = 1) {
     Source& source = sources_.emplace_back(inspect_file(files_.emplace_back(std::move(file))));

@@ -19,10 +19,13 @@ Backend& reference_backend();
 inline const std::vector<std::string> kFastBackends = {"cpu", "gpu"};
 inline const std::vector<std::string> kAllBackends = {"reference", "cpu", "gpu"};
 
-// Skips where the back end cannot run, or with CYTOMILL_REQUIRE_GPU=1, fails.
+// Skips where the back end cannot run, or with CYTOMILL_REQUIRE_GPU=1, fails. A GPU that is there
+// but fails its start-up checks always fails the test.
 class BackendTest : public ::testing::Test {
  protected:
   void use_backend(const std::string& name);
+  // Uses the GPU back end, and makes one of its batch decoders.
+  void use_jpeg_engines(std::unique_ptr<BatchDecoder>& decoder);
   Backend& backend() { return *backend_; }
 
  private:

@@ -6,6 +6,14 @@
 #include "tests/unit/support/support.h"
 
 namespace cytomill::test {
+namespace {
+
+bool is_set_to(const char* variable, std::string_view value) {
+  const char* set = std::getenv(variable);
+  return set != nullptr && set == value;
+}
+
+}  // namespace
 
 void BackendTest::use_backend(const std::string& name) {
   if (name == "reference") {
@@ -30,10 +38,20 @@ void BackendTest::use_backend(const std::string& name) {
     return listener;
   }();
   backend_ = gpu->start.backend.get();
+  ASSERT_EQ(gpu->start.fault, "") << gpu->start.explanation;
   if (backend_ != nullptr) return;
-  const char* required = std::getenv("CYTOMILL_REQUIRE_GPU");
-  if (required != nullptr && std::string(required) == "1") FAIL() << gpu->start.explanation;
+  if (is_set_to("CYTOMILL_REQUIRE_GPU", "1")) FAIL() << gpu->start.explanation;
   GTEST_SKIP() << gpu->start.explanation;
+}
+
+void BackendTest::use_jpeg_engines(std::unique_ptr<BatchDecoder>& decoder) {
+  use_backend("gpu");
+  if (IsSkipped() || HasFatalFailure()) return;
+  decoder = backend().make_decoder();
+  if (decoder) return;
+  if (is_set_to("CYTOMILL_REQUIRE_GPU", "1") && !is_set_to("CYTOMILL_JPEG_ENGINES", "0"))
+    FAIL() << "the JPEG engines are not in use; if this GPU has none, set CYTOMILL_JPEG_ENGINES=0";
+  GTEST_SKIP() << "this GPU has no JPEG engines";
 }
 
 }  // namespace cytomill::test
