@@ -54,7 +54,7 @@ target_link_libraries(cytomill-scheduler-tests PRIVATE
   GTest::gmock_main cytomill_scheduler cytomill_test_support)
 add_test(NAME scheduler COMMAND cytomill-scheduler-tests)
 
-add_executable(cytomill-faulty-server service/support/faulty_server.cpp)
+add_executable(cytomill-faulty-server service/helpers/faulty_server.cpp)
 target_link_libraries(cytomill-faulty-server PRIVATE
   cytomill_health_descriptors cytomill_serving cytomill_test_support)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from baselines.allocator import keep_freed_memory
 from baselines.opencv import EDGE_JOB, edge_job
-from support.api import SERVICE, message_classes
+from support.api import SERVICE, messages_in
 from support.report import FatalError
 
 # The kernel shares connections out unevenly. OpenCV releases the GIL, so with a few threads a
@@ -87,7 +87,7 @@ def work(port: int, schema: bytes) -> None:
     cv2.setNumThreads(1)
     options = [("grpc.so_reuseport", 1), ("grpc.max_receive_message_length", -1)]
     threads = ThreadPoolExecutor(THREADS_A_PROCESS)
-    server = grpc.server(threads, [handlers(message_classes(schema))], options=options)
+    server = grpc.server(threads, [handlers(vars(messages_in(schema)))], options=options)
     server.add_insecure_port(f"127.0.0.1:{port}")
     server.start()
     print("ready", flush=True)

@@ -13,6 +13,22 @@ from support.report import FatalError
 
 START_SECONDS = 60
 WARMUP_SECONDS = 0.4
+FREE_PORTS = "--listen=127.0.0.1:0", "--metrics-listen=127.0.0.1:0"
+
+
+def logged_address(log: str, words: str) -> str | None:
+    """The address that a server's log gives after "listening on" or "metrics at", once it does."""
+    found = re.search(words + r' ([^"]+)"', log)
+    return found[1] if found else None
+
+
+def read_metrics(url: str) -> dict[str, float]:
+    """Every series by its full name, such as 'cytomill_lanes{backend="gpu"}'."""
+    without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with without_proxy.open(url, timeout=60) as page:
+        lines = page.read().decode().splitlines()
+    samples = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
+    return {name: float(value) for name, value in samples}
 
 
 def memory_bytes(process: int, kind: str) -> int:
@@ -34,10 +50,9 @@ class Server:
     def __init__(self, programs: Path, *flags: str) -> None:
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
-        ports = "--listen=127.0.0.1:0", "--metrics-listen=127.0.0.1:0"
         with self._log.open("w") as log:
             self._child = subprocess.Popen(
-                [programs / "cytomill-server", *ports, *flags], stderr=log
+                [programs / "cytomill-server", *FREE_PORTS, *flags], stderr=log
             )
 
     def __enter__(self) -> Self:
@@ -61,23 +76,19 @@ class Server:
             raise FatalError(f"the server ended with status {status}: {last_words}")
 
     def metrics(self) -> dict[str, float]:
-        without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with without_proxy.open(self._await_log("metrics at"), timeout=10) as page:
-            lines = page.read().decode().splitlines()
-        samples = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
-        return {name: float(value) for name, value in samples}
+        return read_metrics(self._await_log("metrics at"))
 
     def memory_bytes(self, kind: str) -> int:
         return memory_bytes(self._child.pid, kind)
 
     def _await_log(self, words: str) -> str:
         deadline = time.monotonic() + START_SECONDS
-        while not (found := re.search(words + r' ([^"]+)"', self._log.read_text())):
+        while not (found := logged_address(self._log.read_text(), words)):
             self.check_alive()
             if time.monotonic() > deadline:
                 raise FatalError("the server did not start")
             time.sleep(0.02)
-        return found[1]
+        return found
 
 
 def load_report(

@@ -68,6 +68,17 @@ void Admission::check_room_for_request(ClientId client) {
   check_room(Ticket(), {1, refused != refused_bytes_.end() ? refused->second : 0});
 }
 
+void Admission::wait_for_room(std::size_t requests, std::uint64_t bytes,
+                              std::chrono::milliseconds most) {
+  const auto end = std::chrono::steady_clock::now() + most;
+  std::unique_lock lock(mutex_);
+  while (released_.wait_until(lock, end) == std::cv_status::no_timeout) {
+    if (total_.requests + requests <= most_.requests &&
+        total_.bytes + bytes <= bytes_for_new_requests())
+      return;
+  }
+}
+
 bool Admission::is_within_share(ClientId client) const {
   const std::scoped_lock lock(mutex_);
   const auto found = by_client_.find(client);
@@ -109,6 +120,8 @@ void Admission::change(Ticket& ticket, Amount wanted) {
     sum->unsent_bytes = sum->unsent_bytes - ticket.held_.unsent_bytes + wanted.unsent_bytes;
   }
   if (own.requests == 0 && own.bytes == 0) by_client_.erase(ticket.client_);
+  if (wanted.requests < ticket.held_.requests || wanted.bytes < ticket.held_.bytes)
+    released_.notify_all();
   ticket.held_ = wanted;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
@@ -59,6 +61,10 @@ class Admission {
   // the client's last request was refused a moment ago and there would still be no room for it.
   void check_room_for_request(ClientId client);
 
+  // Waits until something is released and there is then room for that many more requests and bytes,
+  // or until the time is up. Another client may still take the room first.
+  void wait_for_room(std::size_t requests, std::uint64_t bytes, std::chrono::milliseconds most);
+
   // For memory that belongs to no one request, and so takes no place in the queue. It starts empty.
   Ticket open_account(ClientId client);
 
@@ -81,6 +87,7 @@ class Admission {
 
   Amount most_;
   mutable std::mutex mutex_;
+  std::condition_variable released_;
   Amount total_;
   std::unordered_map<ClientId, Amount> by_client_;  // Only those that hold something.
   // What each client last asked for in vain, since that time.

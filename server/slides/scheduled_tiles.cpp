@@ -3,7 +3,6 @@
 #include <chrono>
 #include <future>
 #include <memory>
-#include <thread>
 #include <utility>
 
 #include "core/base/refuse.h"
@@ -12,21 +11,25 @@
 namespace cytomill {
 namespace {
 
-constexpr std::chrono::milliseconds kPause(10);
+// The longest wait between two checks for cancellation.
+constexpr std::chrono::milliseconds kPause(50);
 
 }  // namespace
 
-// Slides that each hold what the other lacks would otherwise wait for ever.
+// Tries something that needs room in admission, until it is not refused as busy. It gives up after
+// a minute, because slides that each hold what the other lacks would otherwise wait for ever.
 template <class Attempt>
-auto ScheduledTileExecutor::when_there_is_room(const Attempt& attempt) {
+void ScheduledTileExecutor::when_there_is_room(std::size_t requests, std::uint64_t bytes,
+                                               const Attempt& attempt) {
   constexpr double kPatienceMs = 60'000;
-  for (const double end_ms = now_ms() + kPatienceMs;; std::this_thread::sleep_for(kPause)) {
+  for (const double end_ms = now_ms() + kPatienceMs;;) {
     check();
     try {
       return attempt();
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kOverloaded || now_ms() > end_ms) throw;
     }
+    scheduler_.admission().wait_for_room(requests, bytes, kPause);
   }
 }
 
@@ -34,39 +37,11 @@ Execution ScheduledTileExecutor::run(Plan plan, std::span<Input> inputs) {
   while (!lanes_.try_acquire_for(kPause)) check();
   const std::unique_ptr<std::counting_semaphore<>, void (*)(std::counting_semaphore<>*)> lane(
       &lanes_, [](std::counting_semaphore<>* lanes) { lanes->release(); });
-  return when_there_is_room([&] { return run_once(plan, inputs); });
-}
-
-Execution ScheduledTileExecutor::run_once(const Plan& plan, std::span<Input> inputs) {
-  Job job{.backend = &backend_,
-          .inputs = {},
-          .plan = plan,
-          .formats = {},
-          .returns_pixels = true,
-          .client = call_.client,
-          .cancelled = &call_.cancelled};
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const std::optional<Mosaic>& mosaic = inputs[i].mosaic;
-    job.inputs.push_back(
-        {"",
-         {.shape = plan.shapes[i], .bytes = {}, .mosaic = mosaic ? &*mosaic : nullptr},
-         inputs[i].read});
-  }
-  job.memory = estimate_memory(job);
-  {
-    // The job would otherwise wait for its own slide to give memory up.
-    const std::scoped_lock lock(account_mutex_);
-    const std::uint64_t needed = account_.bytes() + job.memory.host_bytes;
-    if (needed > scheduler_.admission().bytes_for_new_requests()) {
-      refuse(Limit::kQueueBytes,
-             "the slide needs {} bytes of memory, and an eighth to spare; the limit is {} "
-             "(--max-queue-bytes), so try a smaller --tile",
-             needed, config_.max_queue_bytes);
-    }
-  }
+  const Job job = make_job(std::move(plan), inputs);
   const auto outcome = std::make_shared<std::promise<JobOutcome>>();
-  scheduler_.submit(std::move(job),
-                    [outcome](JobOutcome done) { outcome->set_value(std::move(done)); });
+  when_there_is_room(1, job.memory.host_bytes, [&] {
+    scheduler_.submit(job, [outcome](JobOutcome done) { outcome->set_value(std::move(done)); });
+  });
   JobOutcome done = outcome->get_future().get();
   if (const auto* error = std::get_if<Error>(&done)) throw Error(*error);
   auto& result = std::get<JobResult>(done);
@@ -82,13 +57,43 @@ Execution ScheduledTileExecutor::run_once(const Plan& plan, std::span<Input> inp
           std::move(result.stages)};
 }
 
+Job ScheduledTileExecutor::make_job(Plan plan, std::span<const Input> inputs) {
+  Job job{.backend = &backend_,
+          .inputs = {},
+          .plan = std::move(plan),
+          .formats = {},
+          .returns_pixels = true,
+          .client = call_.client,
+          .cancelled = &call_.cancelled};
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const std::optional<Mosaic>& mosaic = inputs[i].mosaic;
+    job.inputs.push_back(
+        {"",
+         {.shape = job.plan.shapes[i], .bytes = {}, .mosaic = mosaic ? &*mosaic : nullptr},
+         inputs[i].read});
+  }
+  job.memory = estimate_memory(job);
+  {
+    // The job would otherwise wait for its own slide to give memory up.
+    const std::scoped_lock lock(account_mutex_);
+    const std::uint64_t needed = account_.bytes() + job.memory.host_bytes;
+    if (needed > scheduler_.admission().bytes_for_new_requests()) {
+      refuse(Limit::kQueueBytes,
+             "the slide needs {} bytes of memory, and an eighth to spare; the limit is {} "
+             "(--max-queue-bytes), so try a smaller --tile",
+             needed, config_.max_queue_bytes);
+    }
+  }
+  return job;
+}
+
 void ScheduledTileExecutor::check() {
   if (now_ms() >= call_.deadline_ms) throw expired_error();
   if (call_.cancelled) throw cancelled_error();
 }
 
 void ScheduledTileExecutor::reserve(std::uint64_t bytes) {
-  when_there_is_room([&] {
+  when_there_is_room(0, bytes, [&] {
     const std::scoped_lock lock(account_mutex_);
     account_.grow_to(account_.bytes() + bytes);
   });

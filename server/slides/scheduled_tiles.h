@@ -32,8 +32,8 @@ class ScheduledTileExecutor final : public slide::TileExecutor {
 
  private:
   template <class Attempt>
-  auto when_there_is_room(const Attempt& attempt);
-  Execution run_once(const Plan& plan, std::span<Input> inputs);
+  void when_there_is_room(std::size_t requests, std::uint64_t bytes, const Attempt& attempt);
+  Job make_job(Plan plan, std::span<const Input> inputs);
 
   const Config& config_;
   Scheduler& scheduler_;

@@ -10,6 +10,21 @@
 namespace cytomill::gpu {
 namespace {
 
+// Packs one row of a swath, whose pixel x is `pixel_at(x)`.
+template <int kWords, class PixelAt>
+__device__ __forceinline__ Pack<std::uint32_t, kWords> pack_row(const PixelAt& pixel_at) {
+  Pack<std::uint32_t, kWords> words;
+#pragma unroll
+  for (int word = 0; word < kWords; ++word) {
+    std::uint32_t pixels[kWordPixels];
+#pragma unroll
+    for (int pixel = 0; pixel < kWordPixels; ++pixel)
+      pixels[pixel] = pixel_at(word * kWordPixels + pixel);
+    words.samples[word] = pack_bytes(pixels);
+  }
+  return words;
+}
+
 // A separable filter with taps of one byte, whose sum is divided and rounded half up. Nothing is
 // rounded before that, so the order of the terms is free.
 template <int kReach>
@@ -60,21 +75,14 @@ struct WeightedSum {
 #pragma unroll
       for (int x = 0; x < kWords * kWordPixels; ++x) seen[i % kTaps][x] = along(row, x);
       if (i < 2 * kRadius) continue;
-      Pack<std::uint32_t, kWords> words;
+      const auto pixel_at = [&](int x) {
+        const auto at = [&](int k) { return seen[(i + 1 + k) % kTaps][x]; };
+        std::uint32_t sum = half + taps[kRadius] * at(kRadius);
 #pragma unroll
-      for (int word = 0; word < kWords; ++word) {
-        std::uint32_t pixels[kWordPixels];
-#pragma unroll
-        for (int pixel = 0; pixel < kWordPixels; ++pixel) {
-          const auto at = [&](int k) { return seen[(i + 1 + k) % kTaps][word * 4 + pixel]; };
-          std::uint32_t sum = half + taps[kRadius] * at(kRadius);
-#pragma unroll
-          for (int k = 0; k < kRadius; ++k) sum += taps[k] * (at(k) + at(kTaps - 1 - k));
-          pixels[pixel] = __umulhi(sum, reciprocal);
-        }
-        words.samples[word] = pack_bytes(pixels);
-      }
-      swath.put(result, i - 2 * kRadius, words);
+        for (int k = 0; k < kRadius; ++k) sum += taps[k] * (at(k) + at(kTaps - 1 - k));
+        return __umulhi(sum, reciprocal);
+      };
+      swath.put(result, i - 2 * kRadius, pack_row<kWords>(pixel_at));
     }
   }
 };
@@ -105,21 +113,13 @@ struct ByteStencil {
     for (int i = 0; i < kRows + 2; ++i) rows[i] = swath.row(i - 1);
 #pragma unroll
     for (int y = 0; y < kRows; ++y) {
-      Pack<std::uint32_t, kWords> words;
-#pragma unroll
-      for (int word = 0; word < kWords; ++word) {
-        std::uint32_t pixels[kWordPixels];
-#pragma unroll
-        for (int pixel = 0; pixel < kWordPixels; ++pixel) {
-          const int x = word * kWordPixels + pixel;
-          const auto three = [x](const auto& row) {
-            return Neighbourhood<int>::Row{row[x - 1], row[x], row[x + 1]};
-          };
-          pixels[pixel] = of({three(rows[y]), three(rows[y + 1]), three(rows[y + 2])});
-        }
-        words.samples[word] = pack_bytes(pixels);
-      }
-      swath.put(result, y, words);
+      const auto pixel_at = [&](int x) {
+        const auto three = [x](const auto& row) {
+          return Neighbourhood<int>::Row{row[x - 1], row[x], row[x + 1]};
+        };
+        return of({three(rows[y]), three(rows[y + 1]), three(rows[y + 2])});
+      };
+      swath.put(result, y, pack_row<kWords>(pixel_at));
     }
   }
 

@@ -4,7 +4,8 @@ import grpc
 import numpy as np
 import pytest
 
-from harness import SERVICE, TIMEOUT, as_array, as_input, fields, reflect
+from harness import SERVICE, TIMEOUT, as_array, as_input
+from support.api import fields, reflect
 
 EDGE_JOB = "gray | gaussian size=5 | canny low=20 high=50"
 

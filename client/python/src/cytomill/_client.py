@@ -14,7 +14,7 @@ from tqdm.auto import tqdm
 from cytomill._api import Message, api, as_dict
 from cytomill._connection import Cancellation, Connection, FilePath, Tls, first_token
 from cytomill._errors import Error, InvalidRequest
-from cytomill._inputs import Image, fill_input, is_slide, size_of, source_of
+from cytomill._inputs import Content, Image, fill_pixels, is_slide, open_content, size_of, source_of
 from cytomill._origin import Provenance, origin_of
 from cytomill._pixels import type_of
 from cytomill._requests import Options, check_keywords, make_job, make_request
@@ -183,12 +183,13 @@ class Client:
             asks_for_slide = (
                 job.tile or job.level or job.fit_pixels or job.tissue_only or job.HasField("region")
             )
-            is_field = not asks_for_slide and not is_slide(image)
             provenance = Provenance(origin_of(image), job, self._offer)
-            if is_field:
+            if not asks_for_slide:
                 try:
-                    reply = self._run_field(image, request, cancel)
-                    return result_of_field(reply, source_of(image), provenance)
+                    with open_content(image) as content:
+                        if not is_slide(content):
+                            reply = self._run_field(content, request, cancel)
+                            return result_of_field(reply, source_of(image), provenance)
                 except InvalidRequest as error:
                     if error.limit not in EASED_BY_TILES or not _can_be_tiled(image, job):
                         raise
@@ -198,14 +199,14 @@ class Client:
             error.source = source_of(image)
             raise error from None
 
-    def _run_field(self, image: Image, request: Message, cancel: Cancellation) -> Message:
+    def _run_field(self, content: Content, request: Message, cancel: Cancellation) -> Message:
         most_bytes = self._offer.limits.max_message_bytes
-        if (size := size_of(image) + request.ByteSize()) > most_bytes:
+        if (size := size_of(content) + request.ByteSize()) > most_bytes:
             limit = f"the server's limit is {most_bytes} (--max-message-bytes)"
             message = f"the request has {size} bytes; {limit}"
             raise InvalidRequest(message, "INVALID_ARGUMENT", limit="max-message-bytes")
         own = copy.deepcopy(request)
-        fill_input(own.inputs[0], image)
+        fill_pixels(own.inputs[0], content)
         return api.ProcessResponse.FromString(self._connection.call("Process", own, cancel))
 
     @functools.cached_property

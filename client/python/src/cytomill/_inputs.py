@@ -1,7 +1,9 @@
 """The images that a request can take."""
 
+import contextlib
 import io
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -52,38 +54,57 @@ def open_file(image: Image) -> BinaryIO:
     return file
 
 
-def size_of(image: Image) -> int:
+Content = Array | BinaryIO
+"""An image that is ready to be read: pixels that can go as they are, or else an open file."""
+
+
+@contextlib.contextmanager
+def open_content(image: Image) -> Iterator[Content]:
     if isinstance(image, np.ndarray) and not _is_too_fine_for_f32(image):
-        return image.size * DTYPES[type_of(image)].itemsize // (8 if image.dtype == bool else 1)
-    with open_file(image) as file:
-        return file.seek(0, os.SEEK_END)
+        yield image
+    else:
+        with open_file(image) as file:
+            yield file
 
 
-def is_slide(image: Image) -> bool:
+def size_of(content: Content) -> int:
+    if isinstance(content, np.ndarray):
+        bits = 1 if content.dtype == bool else 8 * DTYPES[type_of(content)].itemsize
+        return content.size * bits // 8
+    return content.seek(0, os.SEEK_END)
+
+
+def is_slide(content: Content) -> bool:
     """Whether a file is from a slide scanner, or has a pyramid, as told from its content."""
-    if isinstance(image, np.ndarray):
+    if isinstance(content, np.ndarray):
         return False
-    with open_file(image) as file:
-        start = file.read(132)
-        if not start.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
-            return start[128:] == b"DICM"
-        file.seek(0)
-        try:
-            with tifffile.TiffFile(file) as tiff:
-                first = tiff.pages.first
-                if first.is_svs or first.is_ndpi:
-                    return True
-                return first.is_tiled and tiff.series[0].is_pyramidal
-        except Exception:
-            # The server says what is wrong with it.
-            return False
+    content.seek(0)
+    start = content.read(132)
+    if not start.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
+        return start[128:] == b"DICM"
+    content.seek(0)
+    try:
+        with tifffile.TiffFile(content) as tiff:
+            first = tiff.pages.first
+            if first.is_svs or first.is_ndpi:
+                return True
+            return first.is_tiled and tiff.series[0].is_pyramidal
+    except Exception:
+        # The server says what is wrong with it.
+        return False
+
+
+def fill_pixels(message: Message, content: Content) -> None:
+    if isinstance(content, np.ndarray):
+        message.raw.CopyFrom(to_raw(content))
+    else:
+        content.seek(0)
+        message.encoded = content.read()
 
 
 def fill_input(message: Message, image: Image | Page) -> None:
     if isinstance(image, Page):
         message.file_of, message.page = "input", image.number
-    elif isinstance(image, np.ndarray) and not _is_too_fine_for_f32(image):
-        message.raw.CopyFrom(to_raw(image))
     else:
-        with open_file(image) as file:
-            message.encoded = file.read()
+        with open_content(image) as content:
+            fill_pixels(message, content)

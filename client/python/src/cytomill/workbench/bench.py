@@ -82,7 +82,8 @@ class Bench:
         upload = self._uploads[question["upload"]]
         page, region = question.get("page"), question.get("region")
         # Any file can be read as a slide, which also brings one that is too large down to size.
-        is_of_slide = bool(region) or is_slide(upload.path)
+        with upload.path.open("rb") as file:
+            is_of_slide = bool(region) or is_slide(file)
         fit = SLIDE_PIXELS if is_of_slide else FIELD_PIXELS
         shown = self._client.run(
             upload.path,

@@ -1,22 +1,18 @@
 """Starts the programs, and speaks the API with nothing but what reflection tells a stranger."""
 
-import functools
 import json
 import os
-import re
 import subprocess
 import time
-import types
-import urllib.request
 from pathlib import Path
 
 import grpc
 import numpy as np
-from google.protobuf import descriptor_pb2, descriptor_pool, empty_pb2, message_factory
-from google.protobuf.unknown_fields import UnknownFieldSet
+
+from support.api import SERVICE, messages_in, schema_of
+from support.servers import FREE_PORTS, logged_address, read_metrics
 
 BIN = Path(os.environ.get("CYTOMILL_BIN", Path(__file__).resolve().parents[3] / "build" / "bin"))
-SERVICE = "cytomill.v1.ImageProcessor"
 TIMEOUT = 120
 DTYPES = {1: np.dtype("u1"), 2: np.dtype("<u2"), 3: np.dtype("<f4"), 5: np.dtype("<u4")}
 MASK = 4
@@ -49,30 +45,8 @@ def wait_until(condition):
     return result
 
 
-def fields(message, number):
-    """The values of one field of a serialised message."""
-    parsed = empty_pb2.Empty.FromString(message)
-    return [field.data for field in UnknownFieldSet(parsed) if field.field_number == number]
-
-
-def reflect(channel, question):
-    call = channel.stream_stream("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo")
-    return next(call(iter([question]), timeout=TIMEOUT))
-
-
-@functools.cache
-def messages_in(file_bytes):
-    file = descriptor_pool.DescriptorPool().Add(
-        descriptor_pb2.FileDescriptorProto.FromString(file_bytes)
-    )
-    classes = {n: message_factory.GetMessageClass(m) for n, m in file.message_types_by_name.items()}
-    return types.SimpleNamespace(**classes)
-
-
 def messages_of(channel, service):
-    file_containing_symbol = b"\x22" + bytes([len(service)]) + service.encode()
-    (answer,) = fields(reflect(channel, file_containing_symbol), 4)
-    return messages_in(fields(answer, 1)[0])
+    return messages_in(schema_of(channel, service))
 
 
 def as_input(image, name=""):
@@ -115,16 +89,17 @@ class Server:
         self, folder, *flags, env=None, name="cytomill-server", credentials=None, tls_name=None
     ):
         self.log_path = Path(folder) / f"server-{time.monotonic_ns()}.log"
-        ports = ["--listen=127.0.0.1:0", "--metrics-listen=127.0.0.1:0"]
         with self.log_path.open("w") as log:
             self.child = subprocess.Popen(
-                [BIN / name, *ports, *flags], stderr=log, env=environment(env)
+                [BIN / name, *FREE_PORTS, *flags], stderr=log, env=environment(env)
             )
-        wait_until(lambda: self.child.poll() is not None or self._logged("listening on"))
+        wait_until(
+            lambda: self.child.poll() is not None or logged_address(self.log, "listening on")
+        )
         if self.child.poll() is not None:
             raise StartError(self.log.strip())
-        self.address = self._logged("listening on")
-        self.metrics_url = self._logged("metrics at")
+        self.address = logged_address(self.log, "listening on")
+        self.metrics_url = logged_address(self.log, "metrics at")
         options = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0)]
         options += [("grpc.ssl_target_name_override", tls_name)] if tls_name else []
         self.channel = (
@@ -139,10 +114,6 @@ class Server:
         )
         self.ProcessSlide = self._method("stream_stream", "ProcessSlide", self.api.SlideResponse)
         self.Describe = self._method("unary_unary", "Describe", self.api.DescribeResponse)
-
-    def _logged(self, words):
-        found = re.search(words + r' ([^"]+)"', self.log)
-        return found and found[1]
 
     def _method(self, kind, name, response):
         return getattr(self.channel, kind)(
@@ -196,12 +167,7 @@ class Server:
         )
 
     def metrics(self):
-        """Every series by its full name, such as 'cytomill_lanes{backend="gpu"}'."""
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(self.metrics_url, timeout=TIMEOUT) as page:
-            lines = page.read().decode().splitlines()
-        samples = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
-        return {name: float(value) for name, value in samples}
+        return read_metrics(self.metrics_url)
 
     def stop(self):
         """Returns the exit status."""
