@@ -1,5 +1,7 @@
 #pragma once
 
+// Reading BMP files.
+
 #include <memory_resource>
 #include <string_view>
 
@@ -10,8 +12,8 @@ namespace cytomill {
 
 Source inspect_bmp(std::string_view bytes);
 
-// Always u8. Pixels that a run-length file skips get the palette's first colour. `as_labels` gives
-// the objects' numbers in place of the palette's colours.
+// Decodes to u8. Pixels that a run-length file skips get the palette's first colour. `as_labels`
+// gives the objects' numbers in place of the palette's colours.
 Image decode_bmp(std::string_view bytes, bool as_labels, std::pmr::memory_resource* memory);
 
 }  // namespace cytomill

@@ -1,12 +1,14 @@
 #pragma once
 
+// Reading numbers out of a file's bytes.
+
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
 
 namespace cytomill {
 
-// A number of up to 8 bytes. 0 if it does not lie wholly within `bytes`.
+// Reads a number of up to 8 bytes. Gives 0 if it does not lie wholly within `bytes`.
 inline std::uint64_t read_unsigned(std::string_view bytes, std::uint64_t offset, std::size_t size,
                                    bool big_endian = false) {
   std::uint64_t number = 0;

@@ -21,21 +21,21 @@ inline constexpr int kDefaultJpegQuality = 90;
 Source inspect_file(std::string_view bytes, std::int64_t max_pixels = kDefaultMaxPixels,
                     std::optional<int> page = std::nullopt);
 
-// For when no page was chosen.
+// Adds the warning that the file has further pages, for a request that chose none.
 void warn_of_other_pages(Source& source);
 
 // As inspect_file, for raw pixels laid out as codec/raw.h says.
 Source inspect_raw(std::string_view bytes, const Shape& shape,
                    std::int64_t max_pixels = kDefaultMaxPixels);
 
-// The image as a viewer shows it, in `source.shape`.
+// Decodes the image as a viewer shows it, in `source.shape`.
 Image decode(const Source& source,
              std::pmr::memory_resource* memory = std::pmr::new_delete_resource());
 
-// What decodes a format, as replies and metrics name it.
+// The name of a format's decoder, as replies and metrics give it.
 std::string_view decoder_name(Format format);
 
-// PNG where it can hold the type, or else TIFF.
+// The format of a result for which none was asked: PNG where it can hold the type, or else TIFF.
 Format default_format(Type type);
 
 // Refuses a format that cannot hold an image of this shape.

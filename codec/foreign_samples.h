@@ -1,7 +1,7 @@
 #pragma once
 
-// Samples from a file or a client, made fit for use. Positions are for the messages that refuse
-// them.
+// Checks and converts samples that come from a file or a client. Positions serve only the messages
+// that refuse a sample.
 
 #include <memory_resource>
 
@@ -18,7 +18,7 @@ void canonicalize_floats(Image& image, const ReadOptions& options, Point corner 
 // large whole numbers may have been rounded together.
 Label to_label(double number, bool is_f32, const ReadOptions& options, Point position);
 
-// For one channel of u8, u16 or f32.
+// Converts one channel of u8, u16 or f32 to a label image.
 Image to_labels(const Image& numbers, const ReadOptions& options,
                 std::pmr::memory_resource* memory);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Writing objects' outlines as GeoJSON that QuPath imports.
+
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -17,7 +19,7 @@ inline constexpr std::size_t kMaxGeoJsonBytes = std::size_t{256} << 20;
 // How outlines get from the pixels that a pipeline saw to those that QuPath shows, which applies no
 // EXIF or TIFF orientation.
 struct OutlineFrame {
-  // For an input that was processed whole, or for level 0 of a slide.
+  // The frame of an input that was processed whole, or of level 0 of a slide.
   static OutlineFrame of(const Source& source) {
     return {source.orientation, source.shape.width, source.shape.height, source.position};
   }
@@ -36,8 +38,8 @@ std::string encode_geojson(const Image& objects, const Table* measurements,
 // The warning that stands in for outlines which were refused.
 std::string geojson_left_out(const Error& refusal);
 
-// The same text in parts, for more objects than fit in memory: the start, a feature for each row
-// from 0, and the end.
+// The rest of this file writes the same text in parts, for more objects than fit in memory: the
+// start, a feature for each row from 0, and the end.
 inline constexpr std::string_view kGeoJsonStart = R"({"type":"FeatureCollection","features":[)";
 inline constexpr std::string_view kGeoJsonEnd = "\n]}\n";
 std::string geojson_geometry(Outline outline, const OutlineFrame& frame);

@@ -15,11 +15,11 @@ std::uint64_t decoding_bytes(const Source& source);
 
 struct EncodingBytes {
   std::uint64_t file = 0;
-  std::uint64_t kept = 0;  // The room of the string that holds the file.
+  std::uint64_t kept = 0;  // The capacity of the string that holds the file.
   std::uint64_t peak = 0;  // All that encode() holds at one time, apart from the image.
 };
 
-// For pixels that do not compress.
+// The estimate for the worst case, in which the pixels do not compress.
 EncodingBytes encoding_bytes(const Shape& shape, Format format);
 
 // What encode_geojson() holds at one time, which leaves room to copy its result afterwards. It

@@ -31,7 +31,8 @@ class Palette {
     return is_grey_ && levels_.count() == size_ && index < size_ ? colours_[index][0] : index;
   }
 
-  // With one bit a pixel, black and white are a mask, and no labels.
+  // Whether the image can be read as labels. With one bit a pixel, black and white are a mask
+  // instead.
   [[nodiscard]] bool can_be_labels(int bits) const { return bits > 1 || !is_grey_; }
 
  private:

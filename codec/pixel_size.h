@@ -1,5 +1,7 @@
 #pragma once
 
+// Pixel sizes, as files of any format state them.
+
 #include <string_view>
 
 #include "core/image/source.h"
@@ -15,7 +17,7 @@ struct PixelSize {
 // Gives a source that size, or a warning if the pixels are not square.
 void set_pixel_size(PixelSize size, Source& source);
 
-// 0 for a unit that no microscope uses, such as the inch or the pixel.
+// How many micrometres a unit is. 0 for one that no microscope uses, such as the inch or the pixel.
 double micrometres_in(std::string_view unit);
 
 // The number that a text starts with, or else 0. Instruments write a decimal comma where their

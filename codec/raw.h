@@ -22,7 +22,7 @@ Image decode_raw(std::string_view bytes, const Shape& shape, std::pmr::memory_re
 
 std::string encode_raw(const Image& image);
 
-// The raw layout, compressed in zlib's format.
+// Compresses an image's raw layout into a zlib stream.
 std::string deflate_raw(const Image& image);
 Image inflate_raw(std::string_view bytes, const Shape& shape);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Telling a file's format from its first bytes.
+
 #include <cstddef>
 #include <string_view>
 

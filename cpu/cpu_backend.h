@@ -1,5 +1,7 @@
 #pragma once
 
+// The back end for machines with no GPU. docs/cpu.md explains how it works.
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -8,17 +10,18 @@
 
 namespace cytomill {
 
-// None of these changes a result.
+// The back end's settings, none of which changes a result.
 struct CpuOptions {
-  // That all lanes share. 0 for as many as the process has cores.
+  // How many threads all lanes share. 0 for as many as the process has cores.
   int threads = 0;
-  // Less work than this is not worth waking a thread for.
+  // The smallest band, because less work is not worth waking a thread for.
   std::int64_t least_band_pixels = 1 << 16;
   // The most freed memory that is kept for later requests.
   std::size_t kept_bytes = std::size_t{1} << 30;
 };
 
-// Threads and SIMD, for machines with no GPU. It calls the reference where it has nothing faster.
+// Makes the back end, which uses threads and SIMD, and calls the reference where it has nothing
+// faster.
 std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options = {});
 
 // The steps that it has a function for. A test holds them against the catalogue.

@@ -1,5 +1,8 @@
 #pragma once
 
+// The back end that defines every step, in plain single-threaded C++. The others must match it bit
+// for bit.
+
 #include <memory>
 
 #include "pipeline/execute/backend.h"

@@ -18,8 +18,8 @@ struct GpuOptions {
   // What the pool takes from the driver at once, up to a quarter of its budget.
   std::uint64_t first_pool_bytes = 0;
   bool hardware_jpeg = true;
-  int lanes = 0;     // How many there will be, if that is known.
-  int decoders = 1;  // The most that will exist at one time.
+  int lanes = 0;     // How many lanes there will be, if that is known.
+  int decoders = 1;  // The most batch decoders that will exist at one time.
 };
 
 struct GpuStart {
@@ -33,7 +33,7 @@ struct GpuStart {
 // Opens a device, and checks its JPEG decoder against libjpeg-turbo.
 GpuStart start_gpu_backend(const GpuOptions& options, int device = 0);
 
-// The same for each of `devices`, or if that is empty, for every visible one. The options apply to
+// Opens each of `devices` in that way, or if that is empty, every visible one. The options apply to
 // each. There is always at least one answer.
 std::vector<GpuStart> start_gpu_backends(const GpuOptions& options, std::span<const int> devices);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// The checks that a GPU must pass at start-up.
+
 #include "pipeline/execute/backend.h"
 
 namespace cytomill::gpu {

@@ -14,9 +14,9 @@ class Canceller {
  public:
   explicit Canceller(double share);
 
-  // For a request that is about to be sent.
+  // The token that may cancel a request which is about to be sent.
   std::stop_token next_token();
-  // Of a success. It sets how long a way is.
+  // Takes a successful request's latency, within which later cancellations are timed.
   void note_latency(double ms);
 
  private:

@@ -1,5 +1,7 @@
 #pragma once
 
+// Sending requests at a chosen concurrency or rate.
+
 #include <cstddef>
 #include <functional>
 
@@ -7,7 +9,7 @@
 
 namespace cytomill::loadtest {
 
-// Either a concurrency or a rate.
+// How hard to load the server: either a concurrency or a rate.
 struct Load {
   int concurrency = 0;  // Each reply triggers the next request.
   double rate = 0;      // Requests go out on a timetable, whatever the server does.

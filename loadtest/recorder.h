@@ -1,5 +1,7 @@
 #pragma once
 
+// Collecting the latencies, errors and mismatches of a load test.
+
 #include <cstddef>
 #include <map>
 #include <memory>
@@ -24,7 +26,7 @@ struct Measurements {
   std::vector<double> latencies_ms;           // Of the successful requests, in ascending order.
   std::map<std::string, std::size_t> errors;  // By status.
   std::map<std::string, std::string> first_errors;  // A message for each status.
-  std::size_t sent = 0;                             // With the warm-up.
+  std::size_t sent = 0;                             // How many were sent, with the warm-up.
   std::size_t mismatches = 0;
   cli::StageTotals stages;
   std::map<std::string, std::size_t> decoders;
@@ -32,7 +34,8 @@ struct Measurements {
   std::vector<std::vector<v1::Stage>> timeline;  // The first few requests' stages.
 
   [[nodiscard]] double requests_per_second() const;
-  // By nearest rank: the least latency that this share of requests did not exceed. 0 if none.
+  // The least latency that this share of requests did not exceed, by nearest rank. 0 if there were
+  // none.
   [[nodiscard]] double percentile_ms(double percent) const;
 };
 

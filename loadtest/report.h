@@ -1,5 +1,7 @@
 #pragma once
 
+// Printing what a load test measured.
+
 #include <string>
 
 #include "loadtest/recorder.h"

@@ -1,5 +1,8 @@
 #pragma once
 
+// The limits on a pipeline's size and cost: first the fixed ones, and then those that a server's
+// flags set.
+
 #include <cstddef>
 #include <cstdint>
 
@@ -14,11 +17,11 @@ inline constexpr int kMaxParenthesisDepth = 32;
 // The numbers and operators in a pipeline's arguments, once its $parameters are filled in.
 inline constexpr std::size_t kMaxTerms = kMaxPipelineBytes;
 
-// What a server's flags set.
+// The limits that a server's flags set.
 struct Limits {
   std::size_t steps = 256;
   std::size_t outputs = 64;
-  // That measure, filter and paint take. Each needs up to a kilobyte for its sums.
+  // The most objects that measure, filter and paint take. Each needs up to a kilobyte for its sums.
   std::size_t objects = 4'000'000;
   int kernel_size = 1001;  // The widest that the catalogue allows.
   std::uint64_t work = 1'000'000'000'000;

@@ -12,7 +12,7 @@
 
 namespace cytomill {
 
-// As start_gpu_backends.
+// Opens GPUs as start_gpu_backends does. Tests put pretend ones in its place.
 using StartGpus = std::function<std::vector<GpuStart>(const GpuOptions&, std::span<const int>)>;
 
 // The back ends that this server offers: the GPUs if they were chosen, and always cpu and the
@@ -22,10 +22,10 @@ class Backends {
   // Throws if a GPU is demanded and cannot be used.
   explicit Backends(const Config& config, const StartGpus& start_gpus = start_gpu_backends);
 
-  // The default comes first. Each GPU has an entry of its own, under the same name.
+  // The back ends, with the default first. Each GPU has an entry of its own, under the same name.
   [[nodiscard]] const std::vector<BackendOptions>& all() const { return options_; }
 
-  // By a request's name for it. Refuses one that is unknown or not offered.
+  // Finds a back end by a request's name for it. Refuses one that is unknown or not offered.
   [[nodiscard]] Backend& find(std::string_view name) const;
 
   // For the log: what was chosen and why, and which GPUs were left out.

@@ -19,7 +19,7 @@ inline constexpr int kMostTile = 16384;
 inline constexpr int kDefaultOverlap = 256;
 inline constexpr int kMostOverlap = 16384;
 
-// As SlideJob describes it.
+// What is to be done with a slide. The API's message SlideJob explains each field.
 struct Request {
   struct Input {
     std::optional<int> page{};
@@ -52,7 +52,7 @@ struct Summary {
   std::vector<std::string> warnings{};
 };
 
-// The slide is the folder's upload.
+// Processes the slide that has been uploaded into `folder`, and sends its results to `sink`.
 Summary process(Request request, SpoolFolder& folder, const SlideLimits& slide_limits,
                 TileExecutor& executor, ResultSink& sink);
 

@@ -11,25 +11,27 @@
 
 namespace cytomill::slide {
 
-// A request fitted to its slide: what to read, and in what pieces. Making one refuses all that can
-// be told without pixels.
+// A request fitted to its slide: what to read, and in what pieces. The constructor refuses every
+// mistake that can be found without reading pixels.
 struct SlidePlan {
   SlidePlan(Request asked, SpoolFolder& folder, const SlideLimits& server_limits,
             TileExecutor& executor);
 
   [[nodiscard]] const View& view() const { return *views.front(); }
-  // For outlines in the pixels of level 0.
+  // The frame in which outlines are written, in the pixels of level 0.
   [[nodiscard]] OutlineFrame frame_of(const OutlineSource& source) const;
 
   Request request;
   const SlideLimits& slide_limits;
-  std::vector<std::unique_ptr<Slide>> pages;  // By input, as are the next three.
+  // This and the next three have an entry for each input.
+  std::vector<std::unique_ptr<Slide>> pages;
   std::vector<std::shared_ptr<const View>> views;
   std::vector<Shape> shapes;
   std::vector<double> pixel_sizes_um;
   Rect region;
-  Plan plan;  // For the whole view, with no step fused. Outputs after the summary's serve
-              // `outlines`.
+  // The plan for the whole view, with no step fused. Any outputs after the summary's serve
+  // `outlines`.
+  Plan plan;
   std::optional<OutlineSource> outlines;
   int tile = 0;  // 0 for one piece.
   Summary summary;
@@ -42,7 +44,7 @@ struct SlidePlan {
   [[nodiscard]] std::string way_to_fit() const;
 };
 
-// Each sends the results, and completes the summary.
+// These two process a slide, send its results, and complete its summary.
 void run_in_tiles(SlidePlan& slide_plan, SpoolFolder& folder, TileExecutor& executor,
                   ResultSink& sink);
 void run_in_one_piece(SlidePlan& slide_plan, TileExecutor& executor, ResultSink& sink);

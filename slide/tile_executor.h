@@ -1,5 +1,7 @@
 #pragma once
 
+// What processing a slide needs from the server: a way to run tiles, and its limits.
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -12,19 +14,21 @@
 
 namespace cytomill::slide {
 
-// What a slide runs on. Several threads call it at once.
+// Runs a slide's tiles on a back end, and accounts for the slide's memory. Several threads call it
+// at once.
 class TileExecutor {
  public:
   struct Input {
-    std::function<Image()> read;     // If memory runs out, it may be called a second time.
-    std::optional<Mosaic> mosaic{};  // Offered to the back end's decoder in place of that.
-    std::string_view decoder{};      // run() sets it if that decoder took the offer.
+    std::function<Image()> read;  // If memory runs out, it may be called a second time.
+    // The same pixels, still coded, which the back end's decoder may take instead.
+    std::optional<Mosaic> mosaic{};
+    std::string_view decoder{};  // run() sets it if that decoder took the offer.
   };
 
   virtual ~TileExecutor() = default;
 
   virtual Backend& backend() = 0;
-  // Waits for its turn on a lane.
+  // Runs a plan, once it has had its turn for a lane.
   virtual Execution run(Plan plan, std::span<Input> inputs) = 0;
   // Throws if the result is no longer wanted.
   virtual void check() = 0;
@@ -32,10 +36,11 @@ class TileExecutor {
   virtual void reserve(std::uint64_t bytes) = 0;
 };
 
-// What a server's flags set.
+// The limits that a server's flags set for slides.
 struct SlideLimits {
   Limits limits{};
-  std::int64_t piece_pixels = 128'000'000;  // Of a tile with its halos, or a slide in one piece.
+  // The most pixels of a tile with its halo, or of a slide in one piece.
+  std::int64_t piece_pixels = 128'000'000;
   std::int64_t slide_pixels = 40'000'000'000;
   std::size_t objects = 100'000'000;
   // A slide takes fewer threads if their tiles would not fit in that memory.

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reading files, and writing them so that they appear whole or not at all.
+
 #include <cstdio>
 #include <filesystem>
 #include <string>
@@ -7,12 +9,12 @@
 
 namespace cytomill::cli {
 
-// Both throw an error that names the file and the cause.
+// These two throw an error that names the file and the cause.
 std::string read_file(const std::filesystem::path& path);
 // The file appears whole or not at all.
 void write_file(const std::filesystem::path& path, std::string_view contents);
 
-// False also if either cannot be read.
+// Whether two files have the same bytes. False if either cannot be read.
 bool have_same_bytes(const std::filesystem::path& one, const std::filesystem::path& other);
 
 // A hidden file that takes its real name only once it is whole, and is otherwise removed.
@@ -24,7 +26,7 @@ class PartialFile {
   ~PartialFile();
 
   [[nodiscard]] const std::filesystem::path& destination() const { return destination_; }
-  // For a library that writes it by name.
+  // The hidden file's path, for a library that writes it by name.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   void append(std::string_view contents);
   // Frees its descriptor, if there is nothing more to append.

@@ -1,5 +1,7 @@
 #pragma once
 
+// How calls are spread over servers and connections.
+
 #include <grpcpp/channel.h>
 #include <grpcpp/client_context.h>
 
@@ -20,9 +22,10 @@ class Connections {
  public:
   Connections(const std::string& addresses, ClientOptions options);
 
-  // The channels take turns, and one that has failed gives up its turn.
+  // Returns the next channel's turn. The channels take turns, and one that has failed gives up its
+  // turn.
   std::size_t next_turn();
-  // Turns that follow each other belong to different servers.
+  // The channel of a turn. Turns that follow each other belong to different servers.
   [[nodiscard]] const std::shared_ptr<grpc::Channel>& at(std::size_t turn) const {
     return channels_[turn % size()];
   }
@@ -62,7 +65,8 @@ class Attempts {
   std::size_t detours_ = 0;  // Attempts since the last pause.
 };
 
-// A channel connects only while some thread waits on it.
+// Waits until that time, or until the channel has reconnected, which it does only while some thread
+// waits on it.
 void wait_to_retry(grpc::Channel& channel, Clock::time_point time);
 
 }  // namespace cytomill::client

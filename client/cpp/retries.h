@@ -1,5 +1,7 @@
 #pragma once
 
+// When a request that failed is sent again.
+
 #include <chrono>
 #include <mutex>
 #include <optional>
@@ -11,8 +13,8 @@ namespace cytomill::client {
 
 using Clock = std::chrono::system_clock;
 
-// When the server went out of reach. Calls share it, so that a folder of files waits for a dead
-// server once, and not once each. Thread-safe.
+// Remembers when the server became unreachable. Calls share it, so that a folder of files waits for
+// a dead server once, and not once each. Thread-safe.
 class Outage {
  public:
   // Notes a failure to reach the server, and returns when the outage began. Failures that are more

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the coders of masks and of labels share.
+// The parts of a deflate writer that the compressors of masks and of labels share.
 
 #include <cstdint>
 #include <cstring>
@@ -14,10 +14,11 @@
 
 namespace cytomill::deflate {
 
-// By symbol, from how often each was seen.
+// Makes a Huffman code for each symbol, from how often each was seen.
 std::vector<Bits> make_code(std::span<const std::uint32_t> counts);
 
-// Holds up to 56 bits between flushes. It writes up to 8 bytes past what it has been given.
+// Writes bits into a buffer, and holds up to 56 between flushes. It may write up to 8 bytes past
+// the last bit.
 class BitWriter {
  public:
   explicit BitWriter(char* start) : next_(start) {}
@@ -48,13 +49,14 @@ class BitWriter {
   std::uint32_t count_ = 0;
 };
 
-// All of a stream but its symbols. It borrows `plain`.
+// Writes the headers and checksum of a zlib stream, around the symbols that its user writes. It
+// borrows `plain`.
 class Frame {
  public:
   Frame(std::string_view plain, std::span<const Bits> code, std::span<const Bits> distances);
 
   [[nodiscard]] BitWriter start() const { return start_; }
-  // `out` has gone on from start().
+  // Ends the stream. `out` is the writer that start() returned, after the last symbol.
   [[nodiscard]] std::string finish(BitWriter out) const;
 
  private:

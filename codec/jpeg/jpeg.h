@@ -1,5 +1,7 @@
 #pragma once
 
+// Reading and writing JPEG files, with libjpeg-turbo.
+
 #include <memory_resource>
 #include <optional>
 #include <string>
@@ -52,7 +54,7 @@ struct JpegOptions {
   int restart_interval = 0;  // In MCUs; 0 for no restart markers.
 };
 
-// For u8 images.
+// Encodes a u8 image.
 std::string encode_jpeg(const Image& image, const JpegOptions& options);
 
 }  // namespace cytomill

@@ -1,8 +1,9 @@
 #pragma once
 
-// A part of a slide, for a hardware decoder. Each file costs that much more than a small tile's
-// pixels do, so tiles are stacked into a few tall files, with a restart marker between them. Their
-// coded data stay as they are, and give the planes that they would alone.
+// A mosaic is a part of a slide, packed for a hardware JPEG decoder. That takes much longer to
+// start on a file than to decode a small tile, so tiles are stacked into a few tall files, with a
+// restart marker between them. Their coded data stay as they are, and give the planes that they
+// would alone.
 
 #include <memory_resource>
 #include <optional>
@@ -26,7 +27,7 @@ struct JpegTiling {
 struct Mosaic {
   struct Strip {
     std::pmr::string file;   // A PlainJpeg.
-    std::vector<int> cells;  // Those that its tiles belong in, from the top down.
+    std::vector<int> cells;  // The cells that its tiles belong in, from the top down.
   };
 
   JpegTiling tiling;

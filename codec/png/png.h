@@ -1,5 +1,7 @@
 #pragma once
 
+// Reading and writing PNG files.
+
 #include <memory_resource>
 #include <string>
 #include <string_view>
@@ -17,7 +19,7 @@ Source inspect_png(std::string_view bytes);
 // gives the objects' numbers instead, still as u8 or u16.
 Image decode_png(std::string_view bytes, bool as_labels, std::pmr::memory_resource* memory);
 
-// For u8 and u16 images, and masks, which are written with one bit a pixel.
+// Encodes a u8 or u16 image, or a mask, which gets one bit a pixel.
 std::string encode_png(const Image& image);
 std::string encode_png(const DeflatedMask& mask);
 

@@ -27,7 +27,7 @@ class TiffChunks {
   [[nodiscard]] bool are_tiles() const { return are_tiles_; }
   // Whether each sample of a pixel has chunks of its own.
   [[nodiscard]] bool are_in_planes() const { return are_in_planes_; }
-  // The next four are of a whole chunk, decoded.
+  // The next four give the size of a whole chunk, once it is decoded.
   [[nodiscard]] int width() const { return width_; }
   [[nodiscard]] int height() const { return height_; }
   [[nodiscard]] std::uint64_t row_bytes() const;
@@ -37,14 +37,15 @@ class TiffChunks {
 
   // Refuses chunks that would take far more time or memory than the image's size suggests.
   void check() const;
-  // For when libtiff is to decode the whole image.
+  // Checks every deflated chunk's checksum. Call it before libtiff decodes the whole image, because
+  // libtiff does not.
   void verify_checksums() const;
 
   // The chunk that has this corner, for that sample if they are in planes.
   [[nodiscard]] std::uint32_t index_at(Point corner, int sample) const;
   // Whether it is a tile that the scanner did not store.
   [[nodiscard]] bool is_left_out(std::uint32_t index) const;
-  // Its bytes in the file. Nothing if the file stops before their end.
+  // A chunk's bytes in the file. Nothing if the file stops before their end.
   [[nodiscard]] std::optional<std::string_view> stored(std::uint32_t index) const;
   // Fills at least the first `used.x` pixels of the first `used.y` rows. `chunk` has bytes() bytes.
   void decode(std::uint32_t index, Point used, std::span<char> chunk);
@@ -77,7 +78,8 @@ class TiffChunks {
   int height_;
 };
 
-// Aperio's two kinds, the lossy one of Bio-Formats, and the one that most other programs write.
+// Whether a TIFF compression code means JPEG 2000: Aperio's two codes, the lossy one of
+// Bio-Formats, or the one that most other programs write.
 bool is_jpeg_2000(int compression);
 
 }  // namespace cytomill

@@ -1,5 +1,7 @@
 #pragma once
 
+// The wrapper around libtiff.
+
 #include <tiffio.h>
 
 #include <array>
@@ -18,7 +20,8 @@ namespace cytomill {
 // Zeiss's CZ_LSMINFO, which an LSM file's first directory has.
 inline constexpr std::uint16_t kLsmInfoTag = 34412;
 
-// For a deflated page that is being written: all but how it is divided.
+// Sets the tags of a deflated page that is being written, except for those that divide it into
+// strips or tiles.
 void set_pixel_tags(TIFF* tiff, const Shape& shape);
 
 // libtiff on a file in memory, with its complaints turned into refusals.
@@ -34,18 +37,18 @@ class TiffFile {
   [[nodiscard]] TIFF* get() const { return tiff_.get(); }
 
   [[nodiscard]] int directories() const { return static_cast<int>(directories_.size()); }
-  // Whether their list leads out of the file, or back into itself.
+  // Whether the list of directories leads out of the file, or back into itself.
   [[nodiscard]] bool breaks_off() const { return breaks_off_; }
   [[nodiscard]] std::uint64_t directory_offset(int index) const { return directories_.at(index); }
   void open_directory(int index) { open_directory_at(directory_offset(index)); }
-  // It may also be a SubIFD.
+  // Opens the directory at an offset, which may be a SubIFD.
   void open_directory_at(std::uint64_t offset);
   // Whether an opened directory's tags came to more than kMaxHeaderBytes, so that some were
   // skipped.
   [[nodiscard]] bool skipped_tags() const { return skipped_tags_; }
   [[nodiscard]] const TiffBytes& bytes() const { return bytes_; }
   [[nodiscard]] std::size_t size() const { return bytes_.all().size(); }
-  // Those of the open directory as they are stored, whatever libtiff has been told since.
+  // The open directory's tags as they are stored, whatever libtiff has been told since.
   [[nodiscard]] TiffTags stored_tags() const { return {bytes_, TIFFCurrentDirOffset(get())}; }
 
   // A tag of one value, in the type that libtiff gives it.

@@ -1,5 +1,7 @@
 #pragma once
 
+// Decoding a TIFF file's JPEG 2000 strips and tiles, with OpenJPEG.
+
 #include <cstdint>
 #include <span>
 #include <string_view>

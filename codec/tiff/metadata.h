@@ -16,7 +16,7 @@
 
 namespace cytomill {
 
-// For one thread at a time.
+// The metadata of one file. For one thread at a time.
 class TiffMetadata {
  public:
   explicit TiffMetadata(const TiffBytes& bytes);
@@ -36,7 +36,8 @@ class TiffMetadata {
 
   // `directory` is an index among those at the top level.
   [[nodiscard]] PixelSize pixel_size(int directory) const;
-  // For that plane among the file's `planes`, all of whose parts count as one.
+  // The slice and time point of a plane, among the file's `planes`. A colour image counts as one
+  // plane.
   [[nodiscard]] StackPosition position(int directory, int plane, int planes) const;
 
  private:

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reading and writing the XML description of an OME-TIFF file.
+
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -11,7 +13,7 @@
 
 namespace cytomill {
 
-// How much of a description is read. Parsed, it can take 25 times the memory.
+// The most of a description that is read. Parsed, it can take 25 times the memory.
 inline constexpr std::size_t kMaxOmeXmlBytes = std::size_t{4} << 20;
 
 // What an OME-TIFF file's description says of the file's top-level directories, by their index.
@@ -29,9 +31,9 @@ class OmeXml {
   struct Series {
     std::string name;
     PixelSize pixel_size;
-    std::string order;  // Of Z, C and T, the fastest first.
+    std::string order;  // The order of Z, C and T, the fastest first.
     int slices;
-    int channels;  // Those that have planes of their own.
+    int channels;  // The channels that have planes of their own.
     int frames;
   };
 

@@ -27,8 +27,8 @@ class TiffPage {
 
   // Call chunks().check() first. Unless it can be read in parts, `area` must be the whole page.
   Image read(const Rect& area, std::pmr::memory_resource* memory);
-  // The same pixels, still coded, in about that many strips. Nothing unless the tiles are plain
-  // JPEG.
+  // Reads an area without decoding it, as a mosaic of about that many strips. Nothing unless the
+  // tiles are plain JPEG.
   [[nodiscard]] std::optional<Mosaic> read_mosaic(const Rect& area, int strips,
                                                   std::pmr::memory_resource* memory) const;
 

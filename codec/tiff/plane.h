@@ -1,5 +1,7 @@
 #pragma once
 
+// What the reader of a TIFF file's contents tells the reader of its pixels.
+
 #include <algorithm>
 #include <cstdint>
 #include <ranges>
@@ -29,7 +31,7 @@ struct Calibration {
     return clips_at_zero ? std::max(value, 0.0) : value;
   }
 
-  // Those of a polynomial, from the constant up. Empty if the stored numbers are the values.
+  // A polynomial's coefficients, from the constant up. Empty if the stored numbers are the values.
   std::vector<double> coefficients;
   bool clips_at_zero = false;
 };

@@ -40,7 +40,7 @@ bool needs_jpeg_2000(std::string_view bytes);
 // usually may be. False if it cannot be read.
 bool is_slide(std::string_view bytes);
 
-// For one thread at a time.
+// Reads areas of one level. For one thread at a time.
 class TiffLevelReader {
  public:
   TiffLevelReader(std::string_view bytes, const TiffLevel& level);

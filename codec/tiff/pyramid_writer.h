@@ -1,5 +1,7 @@
 #pragma once
 
+// Writing a slide's result images as pyramidal OME-TIFF files.
+
 #include <filesystem>
 #include <memory>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// A look at a directory's tags where they lie in the file. libtiff takes too long to open each of
+// Reads a directory's tags straight from the file's bytes. libtiff takes too long to open each of
 // thousands of directories, and misreads the tags that LSM and MetaMorph files bend.
 
 #include <array>
@@ -17,9 +17,9 @@ class TiffBytes {
   explicit TiffBytes(std::string_view bytes);
 
   [[nodiscard]] std::string_view all() const { return bytes_; }
-  // As much of that part as the file has.
+  // That range of bytes, cut short if the file ends first.
   [[nodiscard]] std::string_view part(std::uint64_t offset, std::uint64_t size) const;
-  // 0 if it does not lie within the file.
+  // The number at an offset, or 0 if it does not lie within the file.
   [[nodiscard]] std::uint64_t number(std::uint64_t offset, std::size_t size) const;
   // A fraction of two 32-bit numbers. 0 if it has no denominator.
   [[nodiscard]] double rational(std::uint64_t offset) const;
@@ -45,7 +45,7 @@ class TiffBytes {
 
 class TiffTags {
  public:
-  // In a directory. libtiff's time grows with the square of their number.
+  // The most tags in a directory. libtiff's time grows with the square of their number.
   static constexpr std::size_t kMost = 512;
   // Tags are sorted, so those that describe the pixels are among this many.
   static constexpr std::size_t kLeading = 48;
@@ -54,7 +54,7 @@ class TiffTags {
     std::uint64_t count;
     std::size_t value_bytes;
     std::uint64_t field;   // Where the directory keeps the values, or else their offset.
-    std::uint64_t values;  // Where they are.
+    std::uint64_t values;  // The offset of the values themselves.
   };
 
   // Looks at no more than the first `most` tags of the directory at that offset.

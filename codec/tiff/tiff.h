@@ -1,5 +1,8 @@
 #pragma once
 
+// Reading and writing TIFF files in one piece. pyramid_reader.h and pyramid_writer.h are for
+// slides.
+
 #include <memory_resource>
 #include <string>
 #include <string_view>
@@ -18,7 +21,7 @@ Image decode_tiff(std::string_view bytes, int page, const ReadOptions& options,
 // Refuses a page that a file does not have.
 void check_page(int page, int pages);
 
-// For every type of image, in deflated strips. Masks have one bit a pixel.
+// Encodes any type of image, in deflated strips. Masks get one bit a pixel.
 std::string encode_tiff(const Image& image);
 
 }  // namespace cytomill

@@ -1,6 +1,7 @@
 #pragma once
 
-// What the programs' command lines share. Only their flag-parsing files include this.
+// Flag parsing that all the programs share. CLI11 is slow to compile, so only their flag-parsing
+// files include this.
 
 #include <fmt/core.h>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Tuning of glibc's allocator, for programs that allocate and free images all the time.
+
 #include <cstddef>
 
 namespace cytomill {
@@ -15,7 +17,7 @@ void keep_freed_memory();
 void share_few_heaps();
 void give_back_freed_memory();
 
-// What has been allocated and not freed, without the freed memory that is kept.
+// The bytes that are allocated and not freed. Freed memory that is kept for reuse does not count.
 std::size_t heap_bytes_in_use();
 
 }  // namespace cytomill

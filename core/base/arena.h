@@ -12,7 +12,7 @@ namespace cytomill {
 // from the heap, so a full arena slows its users but never stops them. Thread-safe.
 class Arena final : public std::pmr::memory_resource {
  public:
-  // Every piece of the block is aligned to this, and the block must be too.
+  // The alignment of every allocation, which the block must have too.
   static constexpr std::size_t kGranule = 256;
 
   explicit Arena(std::span<std::byte> block);
@@ -28,7 +28,7 @@ class Arena final : public std::pmr::memory_resource {
 
   std::span<std::byte> block_;
   std::mutex mutex_;
-  std::map<std::byte*, std::size_t> gaps_;  // By address. No two touch.
+  std::map<std::byte*, std::size_t> gaps_;  // The free ranges, by address. No two touch.
 };
 
 }  // namespace cytomill

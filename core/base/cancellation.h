@@ -10,7 +10,8 @@
 
 namespace cytomill {
 
-// It is thread-safe, and once it has thrown, it always throws.
+// Throws if the work is no longer wanted. It must be thread-safe, and once it has thrown, it must
+// always throw.
 using CancellationCheck = std::function<void()>;
 
 // Gives this thread a check, for as long as the scope lasts. Null is for work that cannot be
@@ -22,7 +23,7 @@ class CancellationScope {
   CancellationScope& operator=(const CancellationScope&) = delete;
   ~CancellationScope();
 
-  // This thread's, to hand to the threads that help it.
+  // This thread's check, to hand to the threads that help it.
   static const CancellationCheck* current();
 
  private:
@@ -32,8 +33,8 @@ class CancellationScope {
 // Runs this thread's check now.
 void check_cancellation();
 
-// Runs it once enough work has gone by. A unit is about what a simple step does to one pixel. This
-// is cheap enough to call for each row, run or item of a queue.
+// Runs this thread's check once enough work has gone by. A unit is about what a simple step does to
+// one pixel. This is cheap enough to call for each row, run or item of a queue.
 inline void cancellation_point(std::int64_t work = 1) {
   constexpr std::int64_t kWorkBetweenChecks = 1 << 15;
   static constinit thread_local std::int64_t unchecked = 0;
@@ -44,7 +45,8 @@ inline void cancellation_point(std::int64_t work = 1) {
   check_cancellation();
 }
 
-// For as many items as an image has pixels.
+// Sorts like std::ranges::sort, but can be cancelled. Use it where there may be an item for each
+// pixel.
 template <class Items, class Less>
 void cancellable_sort(Items& items, const Less& is_less) {
   constexpr std::size_t kSortedAtOnce = 1 << 18;

@@ -1,5 +1,7 @@
 #pragma once
 
+// The clock that all timings are taken on.
+
 #include <string>
 
 namespace cytomill {
@@ -7,7 +9,7 @@ namespace cytomill {
 // Milliseconds on a steady clock that all threads share, from an arbitrary start.
 double now_ms();
 
-// The processor time that this thread has used.
+// The processor time that this thread has used, in milliseconds.
 double thread_cpu_ms();
 
 struct StageTime {

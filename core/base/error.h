@@ -1,5 +1,7 @@
 #pragma once
 
+// The project's one kind of exception, and the causes that the server turns into gRPC statuses.
+
 #include <cstdint>
 #include <memory>
 #include <stdexcept>

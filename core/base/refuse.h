@@ -1,5 +1,7 @@
 #pragma once
 
+// Helpers that throw an Error about the user's input.
+
 #include <fmt/core.h>
 
 #include <utility>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Helpers for the text of messages to users.
+
 #include <string>
 #include <string_view>
 #include <vector>

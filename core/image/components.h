@@ -1,5 +1,7 @@
 #pragma once
 
+// Plain connected-component labelling, by flood fill.
+
 #include "core/image/image.h"
 #include "core/image/rows.h"
 

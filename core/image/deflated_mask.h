@@ -9,7 +9,8 @@ namespace cytomill {
 
 // A mask's rows, compressed as its PNG file holds them.
 struct DeflatedMask {
-  // The buffer is made before the stream's size is known. It starts with that size.
+  // The buffer is allocated before the stream's size is known, so it starts with that size, in this
+  // type.
   using Size = std::uint64_t;
 
   Shape shape;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Images in host memory.
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -48,10 +50,10 @@ class Image {
   [[nodiscard]] Rows<const Sample> rows() const {
     return {row<Sample>(0), stride_ / sizeof(Sample), width(), height()};
   }
-  // For masks and label images.
+  // Views a mask or a label image as labels.
   [[nodiscard]] LabelView labels() const { return {rows<Label>(), type() == Type::kMask}; }
 
-  // For masks only.
+  // These two read and set one pixel of a mask.
   [[nodiscard]] bool is_set(int x, int y) const {
     return ((row<std::uint32_t>(y)[x / 32] >> (x % 32)) & 1U) != 0;
   }
@@ -69,7 +71,7 @@ class Image {
   std::unique_ptr<std::byte, Release> bytes_;
 };
 
-// In raster order.
+// Calls visit(point) for each pixel, in raster order.
 template <class Visit>
 void for_each_point(const Shape& shape, const Visit& visit) {
   for (int y = 0; y < shape.height; ++y) {

@@ -23,19 +23,19 @@ inline Label count_objects(const Image& labels) {
   return static_cast<Label>(numbers_in(labels).size());
 }
 
-// In the rest, `numbers` is such a list.
+// The functions below take the list that numbers_in() gives, as `numbers`.
 
 inline bool has_gaps(std::span<const Label> numbers) {
   return !numbers.empty() && numbers.back() != numbers.size();
 }
 
-// 0 for the background.
+// The rank of a number, which is 0 for the background.
 Label rank_of(Label number, std::span<const Label> numbers);
 
 void replace_with_ranks(Image& labels, std::span<const Label> numbers);
 Image with_numbers(const Image& ranks, std::span<const Label> numbers);
 
-// How many unbroken stretches of one object the image's rows have.
+// Counts the runs in a label image: the unbroken stretches of one object along a row.
 std::int64_t count_runs(const Image& labels);
 
 // A warning for labels that look like a mask or a picture which was given by mistake. Empty for any

@@ -1,5 +1,7 @@
 #pragma once
 
+// Points, and how the EXIF orientation moves them.
+
 #include "core/math/host_device.h"
 
 namespace cytomill {

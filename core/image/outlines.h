@@ -1,5 +1,7 @@
 #pragma once
 
+// Tracing objects' outlines as polygons.
+
 #include <array>
 #include <cstddef>
 #include <vector>
@@ -21,7 +23,7 @@ struct CornerCount {
   std::size_t most;
   std::size_t count = 0;
 
-  // Refuses one too many.
+  // Counts a corner, and refuses one past the limit.
   void add();
 };
 
@@ -60,7 +62,8 @@ struct Outlines {
   std::vector<Outline> shapes;
 };
 
-// A mask's objects are its 8-connected parts. Refuses more than `max_corners`.
+// Traces the objects of a label image, or the 8-connected parts of a mask. Refuses more than
+// `max_corners` corners in all.
 Outlines trace_outlines(const Image& objects, std::size_t max_corners);
 
 }  // namespace cytomill

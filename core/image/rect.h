@@ -1,5 +1,7 @@
 #pragma once
 
+// Rectangles of pixels, and copying them between images.
+
 #include <algorithm>
 #include <cstdint>
 
@@ -23,7 +25,7 @@ struct Rect {
   [[nodiscard]] std::int64_t pixels() const { return std::int64_t{width()} * height(); }
   [[nodiscard]] bool is_empty() const { return right <= left || bottom <= top; }
   [[nodiscard]] Point corner() const { return {left, top}; }
-  // With the type and channels of `kind`.
+  // The shape of an image of this size, with the type and channels of `kind`.
   [[nodiscard]] Shape shape(const Shape& kind) const {
     return {kind.type, width(), height(), kind.channels};
   }
@@ -34,7 +36,7 @@ struct Rect {
   [[nodiscard]] Rect moved(int x, int y) const {
     return {left + x, top + y, right + x, bottom + y};
   }
-  // In the coordinates of an image of `window`.
+  // This rectangle, measured from the top left of `window`.
   [[nodiscard]] Rect seen_from(const Rect& window) const {
     return moved(-window.left, -window.top);
   }
@@ -42,7 +44,7 @@ struct Rect {
     return {std::max(left, other.left), std::max(top, other.top), std::min(right, other.right),
             std::min(bottom, other.bottom)};
   }
-  // The least rectangle around both.
+  // The smallest rectangle that holds both.
   [[nodiscard]] Rect with(const Rect& other) const {
     if (is_empty() || other.is_empty()) return is_empty() ? other : *this;
     return {std::min(left, other.left), std::min(top, other.top), std::max(right, other.right),
@@ -66,7 +68,7 @@ void for_each_square(const Rect& area, int side, const Visit& visit) {
 // A mask's pixels are only ever set, never cleared.
 void paste(const Image& from, Point from_corner, Image& to, Point to_corner);
 
-// `part` lies inside the image.
+// Copies out `part`, which must lie inside the image.
 Image cropped(const Image& image, const Rect& part,
               std::pmr::memory_resource* memory = std::pmr::new_delete_resource());
 
@@ -74,8 +76,8 @@ Image cropped(const Image& image, const Rect& part,
 void set_stretch(Image& mask, int y, int start, int end);
 bool is_any_set(const Image& mask, int y, int start, int end);
 
-// Each side is halved, rounding up. A pixel is the mean of the four or fewer that it stands for,
-// with ties rounding up. Of labels, it is the highest. Not for masks.
+// Halves each side, rounding up. A pixel is the mean of the four or fewer that it stands for, with
+// ties rounding up; for labels, it is the highest of them. Masks are not accepted.
 Image halved(const Image& image);
 
 }  // namespace cytomill

@@ -1,6 +1,6 @@
 #pragma once
 
-// Borrowed pixels, in host or device memory, as the formulas that both share take them.
+// Views of pixels in host or device memory, for the formulas that both the CPU and the GPU compile.
 
 #include <cstddef>
 #include <cstdint>
@@ -18,7 +18,7 @@ struct Rows {
   int height;
 
   CYTOMILL_HOST_DEVICE T* operator[](int y) const { return first + y * stride; }
-  // For one element a pixel.
+  // The pixel at a point, in rows that have one element a pixel.
   CYTOMILL_HOST_DEVICE T& operator[](Point p) const { return (*this)[p.y][p.x]; }
 
   [[nodiscard]] CYTOMILL_HOST_DEVICE bool contains(Point p) const {
@@ -46,7 +46,7 @@ struct LabelView {
     return {{nullptr, 0, width, height}, true};
   }
 
-  // 0 outside the image.
+  // The label at a point, which is 0 outside the image.
   CYTOMILL_HOST_DEVICE Label operator[](Point p) const {
     if (!rows.contains(p)) return 0;
     if (rows.first == nullptr) return 1;
@@ -54,8 +54,8 @@ struct LabelView {
   }
 };
 
-// Sides 0 to 3 are up, left, right and down, which is the order that settles ties. 4 to 7 are the
-// diagonals.
+// The neighbour of a pixel on one side. Sides 0 to 3 are up, left, right and down, which is the
+// order that settles ties. 4 to 7 are the diagonals.
 CYTOMILL_HOST_DEVICE inline Point beside(Point p, int side) {
   if (side >= 4) return {p.x + (side % 2 == 0 ? -1 : 1), p.y + (side < 6 ? -1 : 1)};
   if (side == 0 || side == 3) return {p.x, p.y + (side == 0 ? -1 : 1)};

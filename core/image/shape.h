@@ -1,5 +1,7 @@
 #pragma once
 
+// The types of results, and how their pixels lie in memory.
+
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -19,7 +21,7 @@ enum class Type : std::uint8_t {
   kTable,
 };
 
-// No side is longer, so that coordinates and row offsets fit an int.
+// The longest side of any image, so that coordinates and row offsets fit an int.
 inline constexpr int kMaxSide = 1'000'000;
 
 template <class Integer>
@@ -47,9 +49,9 @@ struct Shape {
   // Rows start on 16-byte boundaries, for vector loads.
   [[nodiscard]] std::size_t stride() const { return round_up<std::size_t>(row_bytes(), 16); }
   [[nodiscard]] std::size_t bytes() const { return stride() * static_cast<std::size_t>(height); }
-  // The same size and channels, in another type.
+  // A shape with the same size and channels, and another type.
   [[nodiscard]] Shape with(Type other) const { return {other, width, height, channels}; }
-  // The same size, with one channel of another type.
+  // A shape with the same size, and one channel of another type.
   [[nodiscard]] Shape plane(Type other) const { return {other, width, height, 1}; }
 
   bool operator==(const Shape&) const = default;

@@ -1,5 +1,7 @@
 #pragma once
 
+// What is known of an input before it is decoded.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,7 +14,7 @@ namespace cytomill {
 
 enum class Format : std::uint8_t { kRaw, kJpeg, kPng, kTiff, kBmp };
 
-// From a picometre to a metre.
+// Pixel sizes are accepted from a picometre to a metre.
 inline constexpr double kLeastPixelSizeUm = 1e-6;
 inline constexpr double kMostPixelSizeUm = 1e6;
 
@@ -24,7 +26,7 @@ struct Mosaic;
 
 // What a request asks of an input's pixels.
 struct ReadOptions {
-  bool as_labels = false;            // Each pixel's stored number is its object's.
+  bool as_labels = false;  // Reads each pixel's stored number as the number of its object.
   std::optional<float> nan_value{};  // What NaN and infinity become. Without it, they are refused.
 };
 
@@ -36,7 +38,7 @@ struct StackPosition {
 
 // An input whose header has been read and checked, and whose pixels have not been decoded.
 struct Source {
-  // `as_labels` needs `can_be_labels`.
+  // Applies a request's options. They may ask for labels only if `can_be_labels` is set.
   void read_with(const ReadOptions& asked) {
     options = asked;
     if (options.as_labels) shape = shape.plane(Type::kLabels);

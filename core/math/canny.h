@@ -55,8 +55,8 @@ CYTOMILL_HOST_DEVICE bool is_ridge(G before, G strength, G after, Direction dire
   return strength > before && (strength > after || (wins_ties && strength == after));
 }
 
-// A step's arguments. Each threshold is a magnitude, or else a ratio: `high` of the image's largest
-// magnitude, and `low` of the high threshold.
+// The arguments of canny. Each threshold is either a gradient magnitude or a ratio: `high` of the
+// image's largest magnitude, and `low` of the high threshold.
 struct CannySettings {
   double low = 0;
   double high = 0;

@@ -42,7 +42,8 @@ struct Basis {
   [[nodiscard]] CYTOMILL_HOST_DEVICE constexpr double determinant() const {
     return dot(a, cross(b, c));
   }
-  // Row i of this gives how much of row i a mixture of the rows holds.
+  // The inverse transposed: the dot product of its row i with a mixture of this matrix's rows is
+  // how much of row i the mixture holds.
   [[nodiscard]] CYTOMILL_HOST_DEVICE constexpr Basis dual() const {
     const double factor = 1 / determinant();
     return {scaled(cross(b, c), factor), scaled(cross(c, a), factor), scaled(cross(a, b), factor)};

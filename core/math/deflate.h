@@ -17,7 +17,7 @@ inline constexpr int kEndOfBlock = 256;
 inline constexpr int kLongestCode = 14;  // So that four codes fit 56 bits.
 inline constexpr std::uint32_t kLongestMatch = 256;
 
-// The most that a stream for so many bytes can take, with a word to spare.
+// The most bytes that a stream can take for so many plain bytes, with a word to spare.
 constexpr std::size_t most_bytes(std::size_t plain_bytes) {
   return plain_bytes * kLongestCode / 8 + 256;
 }
@@ -30,7 +30,7 @@ CYTOMILL_HOST_DEVICE inline int bit_width(std::uint64_t value) {
 #endif
 }
 
-// The first bit to be written is the lowest.
+// Some bits of the stream. The lowest is written first.
 struct Bits {
   std::uint32_t value;
   std::uint32_t count;
@@ -52,9 +52,9 @@ struct Span {
   int symbol;
   Bits extra;
 
-  // From 3 to kLongestMatch.
+  // Codes a match's length, from 3 to kLongestMatch.
   CYTOMILL_HOST_DEVICE static Span length(std::uint32_t bytes) { return of(bytes - 3, 2, 257); }
-  // From 1 to 32,768.
+  // Codes a match's distance, from 1 to 32,768.
   CYTOMILL_HOST_DEVICE static Span distance(std::uint32_t bytes) { return of(bytes - 1, 1, 0); }
 
   CYTOMILL_HOST_DEVICE static Span of(std::uint32_t excess, int fine_bits, int first_symbol) {
@@ -64,7 +64,8 @@ struct Span {
   }
 };
 
-// From how often a symbol was seen among `total`. None is absent, or too rare for a code.
+// A symbol's weight, from how often it was seen among `total`. Every symbol gets enough weight to
+// have a code.
 CYTOMILL_HOST_DEVICE inline std::uint64_t weight_of(std::uint64_t count, std::uint64_t total) {
   return 8 * count + (total >> (kLongestCode - 4)) + 1;
 }
@@ -89,7 +90,8 @@ CYTOMILL_HOST_DEVICE inline void use_up_codes(std::uint32_t* lengths, int symbol
   }
 }
 
-// Then each symbol's code length follows in 4 bits, and each distance's. `out` has put(Bits).
+// Writes the headers of the stream and of its block to `out`, which has put(Bits). The caller then
+// writes the code length of each symbol and each distance, in 4 bits each.
 template <class Out>
 CYTOMILL_HOST_DEVICE void start_stream(std::uint32_t distances, Out& out) {
   out.put({0x0178, 16});  // zlib, at its fastest level.
@@ -109,9 +111,9 @@ CYTOMILL_HOST_DEVICE inline Bits length_in_header(std::uint32_t code_length) {
 // them become one match, up to the end of their group. All other bytes stand for themselves.
 inline constexpr int kWordBytes = 8;
 inline constexpr int kGroupWords = kLongestMatch / kWordBytes;
-// The symbols' weights come from every seventh group.
+// The symbols' weights are sampled from one group in this many.
 inline constexpr int kGroupsToASample = 7;
-// One would do, but a code needs two. Each takes a bit.
+// How many distances a mask's stream has codes for. It uses only one, but a Huffman code needs two.
 inline constexpr int kMaskDistances = 2;
 
 CYTOMILL_HOST_DEVICE inline Bits run_bits(const Bits* code, Span length) {

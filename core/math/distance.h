@@ -14,7 +14,7 @@ namespace cytomill {
 // The distance along a row that lies wholly in one object.
 inline constexpr int kEndless = 1 << 30;
 
-// No distance between two pixels is as long.
+// The square of the image's diagonal, which is more than any squared distance within it.
 CYTOMILL_HOST_DEVICE inline std::int64_t squared_diagonal(const LabelView& objects) {
   const std::int64_t width = objects.rows.width;
   const std::int64_t height = objects.rows.height;
@@ -25,8 +25,9 @@ CYTOMILL_HOST_DEVICE inline float distance_from_square(std::int64_t square) {
   return static_cast<float>(sqrt(static_cast<double>(square)));
 }
 
-// Each row offers the column a parabola of squared distances, and the lowest one counts
-// (Felzenszwalb and Huttenlocher). It takes time in proportion to the column's length.
+// The distance transform's pass down one column, by Felzenszwalb and Huttenlocher's method: each
+// row contributes a parabola of squared distances, and their lower envelope is the result. It takes
+// time in proportion to the column's length.
 struct ColumnDistances {
   LabelView objects;
   Rows<const int> along_rows;

@@ -75,7 +75,8 @@ struct FloatParts {
   }
 };
 
-// Each has room for 2^32 terms of any size, and the second for that sum times their number.
+// Exact sums of floats, and of their squares. Each has room for 2^32 terms of any size, and
+// SquareSum also for that sum times their number.
 using FloatSum = WideNumber<10, 149>;
 using SquareSum = WideNumber<20, 298>;
 
@@ -125,7 +126,8 @@ struct BoxMean {
   }
 };
 
-// What mean, variance and range follow from. All zeros is the empty set.
+// The sums and extremes of some samples, from which their mean, variance and range follow. All
+// zeros is the empty set.
 struct Moments {
   FloatSum sum;
   SquareSum squares;
@@ -155,9 +157,9 @@ struct Moments {
   [[nodiscard]] CYTOMILL_HOST_DEVICE double highest() const {
     return from_sort_key<float>(highest_key);
   }
-  // Of the `count` terms themselves, not of a population that they were drawn from. count * squares
-  // - sum^2 is worked out in full, because in doubles a small spread about a large mean would
-  // cancel away.
+  // The variance of the `count` samples themselves, dividing by their number. count * squares -
+  // sum^2 is worked out exactly, because in doubles a small spread about a large mean would cancel
+  // away.
   [[nodiscard]] CYTOMILL_HOST_DEVICE CYTOMILL_OUT_OF_LINE double variance(
       std::int64_t count) const {
     FloatSum total = sum;

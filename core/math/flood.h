@@ -10,7 +10,8 @@
 
 namespace cytomill {
 
-// A float holds every u8 and u16 exactly, so one kind of key serves all types. No key is 0 or ~0.
+// A sample's height, as an integer that sorts as the sample does. A float holds every u8 and u16
+// exactly, so one kind of key serves all types. No key is 0 or ~0.
 CYTOMILL_HOST_DEVICE inline std::uint32_t height_key(float sample, bool invert) {
   return invert ? ~sort_key(sample) : sort_key(sample);
 }
@@ -19,7 +20,8 @@ CYTOMILL_HOST_DEVICE inline bool stands_out(std::uint32_t top, std::uint32_t pas
   return double{from_sort_key<float>(top)} - from_sort_key<float>(pass) >= height;
 }
 
-// When the flood reaches a pixel: its level, and then its distance over that level.
+// The order in which a watershed's flood reaches pixels: by water level, and then by distance
+// across a plateau at that level.
 using Arrival = std::uint64_t;
 
 inline constexpr Arrival kNever = ~Arrival{0};

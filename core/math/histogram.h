@@ -1,6 +1,6 @@
 #pragma once
 
-// How threshold and normalize choose their levels from an image, on every back end.
+// How threshold and normalize choose values from an image's histogram, on every back end.
 
 #include <cfloat>
 #include <cstdint>
@@ -12,7 +12,8 @@
 
 namespace cytomill {
 
-// Integers get a bin for each value. Floats get 256, from their lowest value to their highest.
+// How samples map to a histogram's bins. Integers get a bin for each value. Floats get 256 bins,
+// from their lowest value to their highest.
 template <class Sample>
 struct Binning {
   static constexpr bool kIsFloat = std::is_floating_point_v<Sample>;
@@ -38,8 +39,9 @@ struct BinTotals {
   std::uint64_t sum;  // Of each sample's bin number.
 };
 
-// Each method takes `best(first, last, score)`, which returns the bin from first to last with the
-// highest score(bin), and the lowest of equals.
+// Otsu's and the triangle method, on a histogram's running totals. Each takes `best(first, last,
+// score)`, which returns the bin from first to last with the highest score(bin), and the lowest of
+// equals.
 struct Histogram {
   const BinTotals* totals;
   int bins;
@@ -48,7 +50,8 @@ struct Histogram {
     return static_cast<double>(totals[bin].count - (bin > 0 ? totals[bin - 1].count : 0));
   }
 
-  // The last bin of the lower class. The means' difference is exact, so true ties stay ties.
+  // Returns the last bin of the lower class. The difference of the classes' means is exact, so true
+  // ties stay ties.
   template <class Best>
   [[nodiscard]] CYTOMILL_HOST_DEVICE int otsu(const Best& best) const {
     const BinTotals all = totals[bins - 1];
@@ -102,7 +105,8 @@ struct Percentiles {
     }
   }
 
-  // In full, for a slide, whose ranks may not fit those above.
+  // A percentile's place among the ranks, in 64 bits, because a slide may have more samples than
+  // `ranks` can count.
   struct Place {
     std::int64_t below;
     std::int64_t above;
@@ -114,7 +118,7 @@ struct Percentiles {
     return {rank, lesser(rank + 1, count - 1), position - static_cast<double>(rank)};
   }
 
-  // From the samples that have those ranks.
+  // The values at the two percentiles, from the samples that have the ranks above.
   [[nodiscard]] CYTOMILL_HOST_DEVICE Triple levels(const double (&ranked)[kRanks]) const {
     return {ranked[0] + fractions[0] * (ranked[1] - ranked[0]),
             ranked[2] + fractions[1] * (ranked[3] - ranked[2]), 0};
@@ -152,7 +156,8 @@ struct ThresholdSettings {
     return method == Method::kOtsu || method == Method::kTriangle;
   }
 
-  // The comparison. With uses_histogram(), its constants come from choose() instead.
+  // The point operation that compares each pixel. With uses_histogram(), its constants come from
+  // choose() instead.
   [[nodiscard]] CYTOMILL_HOST_DEVICE PointOp op() const {
     const bool per_pixel = method == Method::kAdaptive || method == Method::kAbove;
     return {.kind = per_pixel ? PointOp::Kind::kAbove : PointOp::Kind::kThreshold,
@@ -161,8 +166,8 @@ struct ThresholdSettings {
             .constants = {per_pixel ? scale : value, offset, floor}};
   }
 
-  // The level to compare with, and the one to report. They differ for an image of one value, which
-  // has no foreground, however the threshold is scaled or inverted.
+  // Returns the threshold to compare with, and the one to report. They differ for an image of one
+  // value, which has no foreground, however the threshold is scaled or inverted.
   template <class Sample, class Best>
   [[nodiscard]] CYTOMILL_HOST_DEVICE Triple choose(const BinTotals* totals,
                                                    const Binning<Sample>& binning,

@@ -22,6 +22,7 @@ CYTOMILL_HOST_DEVICE inline bool is_on_rim(const LabelView& objects, Point p, La
   return false;
 }
 
+// The sums and extremes of an object's pixel positions, from which its shape's measurements follow.
 // All zeros is the empty object.
 struct ShapeSums {
   // A product of coordinates takes two totals, for its lower and upper 32 bits. The last three
@@ -38,8 +39,9 @@ struct ShapeSums {
     kMixed = 11,
     kTotals = 12,
   };
-  // The left and top are inverted, so that each is a highest value. The depth is the square of the
-  // largest distance from inside.
+  // The object's bounding box and depth. The left and top are stored inverted, so that every entry
+  // is merged by taking the maximum. The depth is the square of the largest distance from a pixel
+  // inside to one outside.
   enum Extreme : std::uint8_t { kLeft, kTop, kRight, kBottom, kDepth, kExtremes };
 
   std::uint64_t totals[kTotals];
@@ -70,7 +72,8 @@ struct ShapeSums {
     totals[total + 1] += product >> 32;
   }
 
-  // As scikit-image's perimeter does, by how many of the pixel's neighbours are on the rim too.
+  // Adds a pixel's share of the perimeter, as scikit-image does: by how many of its neighbours are
+  // on the object's rim too.
   CYTOMILL_HOST_DEVICE void add_outline(const LabelView& objects, Point p) {
     const Label own = objects[p];
     if (!is_on_rim(objects, p, own)) return;
@@ -135,7 +138,8 @@ struct Measurements {
     return kOfShape + channels * kOfIntensity + (pixel_size_um > 0 ? kInMicrometres : 0);
   }
 
-  // Calls put(column, value) for each in turn. `intensities` has one for each channel.
+  // Calls put(column, value) for each column of one object's row. `intensities` has an entry for
+  // each channel.
   template <class Put>
   CYTOMILL_HOST_DEVICE void of(Label label, const ShapeSums& sums, const Moments* intensities,
                                const Put& put) const {
@@ -171,7 +175,7 @@ struct Measurements {
   }
 };
 
-// What filter asks of each column.
+// The range that filter allows for each column.
 struct Criteria {
   double low[Measurements::kMost];
   double high[Measurements::kMost];

@@ -12,13 +12,13 @@
 
 namespace cytomill {
 
-// The border aaa|abcd|ddd.
+// Maps an index to one inside the image, by repeating the edge pixel: aaa|abcd|ddd.
 CYTOMILL_HOST_DEVICE inline int replicate(int index, int size) {
   if (index < 0) return 0;
   return index < size ? index : size - 1;
 }
 
-// The border dcb|abcd|cba, folded as often as it takes.
+// Maps an index to one inside the image, by mirroring it as often as it takes: dcb|abcd|cba.
 CYTOMILL_HOST_DEVICE inline int reflect(int index, int size) {
   if (index >= 0 && index < size) return index;
   if (size == 1) return 0;
@@ -48,14 +48,14 @@ CYTOMILL_HOST_DEVICE T clamped(T value, T low, T high) {
   return lesser(greater(value, low), high);
 }
 
-// How every f32 result is stored: overflow saturates, and -0 becomes +0.
+// Makes a float fit to be stored as a result: overflow saturates, and -0 becomes +0.
 CYTOMILL_HOST_DEVICE inline float canonical(float value) {
   if (value > FLT_MAX) return FLT_MAX;
   if (value < -FLT_MAX) return -FLT_MAX;
   return value == 0 ? 0.0F : value;
 }
 
-// How every result becomes a sample: it saturates, and rounds to the nearest, ties going to even.
+// Turns a result into a sample: it saturates, and rounds to the nearest, with ties going to even.
 template <class Sample, class Number>
 CYTOMILL_HOST_DEVICE Sample to_sample(Number value) {
   constexpr Number kTop = sizeof(Sample) == 1 ? 255 : 65535;
@@ -89,7 +89,7 @@ CYTOMILL_HOST_DEVICE Sample from_sort_key(std::uint32_t key) {
   }
 }
 
-// BT.601. Integers use OpenCV's 15-bit weights, and round half up.
+// The grey value of a colour, by BT.601. Integers use OpenCV's 15-bit weights, and round half up.
 template <class Sample>
 CYTOMILL_HOST_DEVICE Sample luma(Sample red, Sample green, Sample blue) {
   if constexpr (std::is_floating_point_v<Sample>) {

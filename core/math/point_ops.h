@@ -12,8 +12,8 @@
 
 namespace cytomill {
 
-// A float holds every u8 and u16 exactly. A mask's pixels are 0 and 255, and a grey pixel has only
-// its first sample.
+// One pixel's samples, as floats, which hold every u8 and u16 exactly. A mask's pixels are 0 and
+// 255, and a grey pixel has only its first sample.
 struct Pixel {
   float samples[3];
 };
@@ -52,7 +52,7 @@ struct PointOp {
   Triple constants{};
   Triple weights{};
 
-  // Worth computing once only, not again for each tile's margin.
+  // Whether the operation is too slow to compute again for each tile's halo.
   [[nodiscard]] bool is_costly() const {
     return kind == Kind::kColor || kind == Kind::kStain || kind == Kind::kGamma;
   }

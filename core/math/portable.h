@@ -21,7 +21,7 @@ CYTOMILL_HOST_DEVICE To same_bits(From from) {
   return to;
 }
 
-// Ties go to even. For magnitudes under 2^51.
+// Rounds to a whole number, with ties going to even, for magnitudes under 2^51.
 CYTOMILL_HOST_DEVICE inline double round_to_even(double value) {
   constexpr double kNoFraction = 0x1.8p52;
   return (value + kNoFraction) - kNoFraction;
@@ -32,7 +32,7 @@ CYTOMILL_HOST_DEVICE inline double to_double(__uint128_t value) {
          static_cast<double>(static_cast<std::uint64_t>(value));
 }
 
-// For exponents from -1022 to 1023.
+// 2 to the power of an exponent from -1022 to 1023.
 CYTOMILL_HOST_DEVICE inline double power_of_two(int exponent) {
   return same_bits<double>(static_cast<std::uint64_t>(exponent + 1023) << 52);
 }
@@ -47,7 +47,7 @@ CYTOMILL_HOST_DEVICE double polynomial(double x, double first, Rest... rest) {
   }
 }
 
-// For x up to 700.
+// e to the power of x, for x up to 700.
 CYTOMILL_HOST_DEVICE inline double portable_exp(double x) {
   // ln 2, split so that a multiple of the first part is exact.
   constexpr double kLn2Head = 45426.0 / 65536;
@@ -61,7 +61,7 @@ CYTOMILL_HOST_DEVICE inline double portable_exp(double x) {
                     1.0 / 6227020800);
 }
 
-// For normal numbers above 0.
+// The natural logarithm of a normal number above 0.
 CYTOMILL_HOST_DEVICE inline double portable_log(double x) {
   const int exponent =
       static_cast<int>(same_bits<std::uint64_t>(x * std::numbers::sqrt2) >> 52) - 1023;
@@ -87,7 +87,7 @@ CYTOMILL_HOST_DEVICE inline double portable_degrees(double y, double x) {
   return y < 0 ? -angle : angle;
 }
 
-// For a base above 0.
+// pow(), for a base above 0.
 CYTOMILL_HOST_DEVICE CYTOMILL_OUT_OF_LINE inline double portable_pow(double base, double exponent) {
   return portable_exp(exponent * portable_log(base));
 }

@@ -36,7 +36,7 @@ struct FixedColor {
 
 using Colors = Rows<const FixedColor>;
 
-// All zeros is the empty region.
+// The sums of a region's colours. All zeros is the empty region.
 struct ColorSums {
   std::int64_t area;
   std::int64_t parts[3];
@@ -113,21 +113,22 @@ CYTOMILL_HOST_DEVICE inline Label nearest_region(const Colors& colors, const Row
   return nearest;
 }
 
-// A neighbour that a region might join. The lowest offer is the nearest, and the lowest label of
-// equals.
+// A neighbour that a region might join, packed so that the lowest value is the nearest in colour,
+// and of equals the one with the lowest label.
 using Offer = std::uint64_t;
 
 inline constexpr Offer kNoOffer = ~Offer{0};
 
 struct MergeRule {
-  // Real images need about 10. With no limit, a row of regions that each become close only once the
-  // one before has joined would take a round for each.
+  // The most rounds of merging by colour. Real images need about 10. With no limit, a row of
+  // regions that each become close only once the one before has joined would take a round for each.
   static constexpr int kMostRoundsByColor = 64;
 
   double distance;
   std::int64_t min_area;
 
-  // What `own` is offered by its neighbour `other`, in a round by colour or by size.
+  // Rates the neighbour `other` as something for region `own` to join, in a round by colour or by
+  // size.
   [[nodiscard]] CYTOMILL_HOST_DEVICE Offer offer(const ColorSums* sums, Label own, Label other,
                                                  bool by_size) const {
     if (by_size && sums[own].area >= min_area) return kNoOffer;

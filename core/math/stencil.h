@@ -41,7 +41,7 @@ struct Neighbourhood {
   Row level;
   Row below;
 
-  // Positive on a bright spot.
+  // The 4-neighbour Laplacian, with the sign that is positive on a bright spot.
   [[nodiscard]] CYTOMILL_HOST_DEVICE G laplacian4() const {
     return 4 * level.centre - ((level.left + level.right) + (above.centre + below.centre));
   }
@@ -78,7 +78,7 @@ CYTOMILL_HOST_DEVICE Sample magnitude(G a, G b) {
   }
 }
 
-// A signed result. Those of integer images are small enough to be exact.
+// Converts a signed result to f32. Those of integer images are small enough to be exact.
 template <class G>
 CYTOMILL_HOST_DEVICE float to_float(G value) {
   return std::is_integral_v<G> ? static_cast<float>(value) : to_sample<float>(value);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Masks, a word of pixels at a time.
+// Operations on masks that take a word of 32 pixels at a time.
 
 #include "core/image/image.h"
 #include "cpu/kernels/words.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-// What peaks and watershed flood.
+// The heights that peaks and watershed work on.
 
 #include <cstddef>
 #include <cstdint>
@@ -27,7 +27,8 @@ class PaddedHeights {
 
   [[nodiscard]] std::size_t cells() const { return heights_.size(); }
   [[nodiscard]] Cell cell_of(Point p) const { return Cell{pitch_} * (p.y + 1) + (p.x + 1); }
-  // Wraps around, so adding it to a cell gives the neighbour that beside() does.
+  // The offset to a cell's neighbour on one side, as beside() numbers them. It is unsigned, and
+  // wraps around when it is added.
   [[nodiscard]] Cell step(int side) const { return cell_of(beside({}, side)) - cell_of({}); }
   [[nodiscard]] std::uint32_t height(Cell cell) const { return heights_[cell]; }
 

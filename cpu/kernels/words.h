@@ -17,7 +17,7 @@ inline int word_count(int width) {
   return divide_up(width, kWordBits);
 }
 
-// Those that hold pixels.
+// The bits of a row's last word that hold pixels.
 inline Word last_word_bits(int width) {
   return kAllSet >> (word_count(width) * kWordBits - width);
 }

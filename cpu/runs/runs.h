@@ -12,12 +12,12 @@
 
 namespace cytomill::cpu {
 
-// The longest runs that are not 0, in raster order.
+// An image's runs in raster order: each as long as it can be, and none of the background.
 class Runs {
  public:
-  // A mask's have the label 1.
+  // Finds the runs of a label image, or of a mask, whose runs all have the label 1.
   Runs(Workspace& workspace, const Image& image);
-  // Those of a mask that is set everywhere.
+  // Makes the runs of a mask that is set everywhere.
   Runs(Workspace& workspace, const Shape& size);
 
   [[nodiscard]] std::span<Run> all() { return {runs_.data(), runs_.size()}; }
@@ -47,13 +47,13 @@ class Runs {
   std::vector<std::uint32_t> row_starts_;
 };
 
-// Each object's runs, in the order that they had.
+// An index of runs by their objects, which keeps each object's runs in order.
 class RunsByLabel {
  public:
   // No label is above `count`.
   RunsByLabel(Workspace& workspace, std::span<const Run> runs, Label count);
 
-  // Indices into `runs`.
+  // One object's runs, as indices into `runs`.
   std::span<const std::uint32_t> operator[](Label label) const {
     return {order_.data() + ends_[label - 1], order_.data() + ends_[label]};
   }

@@ -11,7 +11,7 @@ namespace cytomill::cpu {
 // steps do. Past its limit, it frees those that have lain unused the longest. Thread-safe.
 class BlockPool final : public std::pmr::memory_resource {
  public:
-  // Of every block. Larger alignments are not offered.
+  // The alignment of every block. Larger ones are not offered.
   static constexpr std::size_t kAlignment = 64;
 
   explicit BlockPool(std::size_t most_spare_bytes) : most_spare_bytes_(most_spare_bytes) {}

@@ -16,11 +16,12 @@ class RowStream {
  public:
   virtual ~RowStream() = default;
 
-  // Returns `room`, having written the row there, or else where the row already lies. That place
-  // is good until the next call. A mask's row is whole words, with its spare bits clear.
+  // Returns a pointer to row y: either `room`, having written the row there, or where the row
+  // already lies. It is good until the next call. A mask's row is whole words, with its spare bits
+  // clear.
   virtual const void* row(int y, void* room) = 0;
 
-  // Leaves the row in `room` in either case.
+  // Like row(), but always leaves the row in `room`.
   void write_row(int y, void* room, const Shape& shape);
 };
 
@@ -30,9 +31,9 @@ struct LazyImage {
   Shape shape;
   // How many rows above and below a band its streams compute as well.
   int halo;
-  // Those of the largest image on the way to this one, which is a measure of the work.
+  // The pixels of the largest image on the way to this one, which is a measure of the work.
   std::int64_t pixels;
-  // Thread-safe.
+  // Starts a pass over the rows. Thread-safe.
   std::function<std::unique_ptr<RowStream>()> open;
   // Null unless the rows lie in memory already.
   std::shared_ptr<const Image> image{};
@@ -42,10 +43,10 @@ struct LazyImage {
   }
 };
 
-// Borrows the image.
+// A lazy image whose rows are those of `image`, which it borrows.
 LazyImage view(Workspace& workspace, const Image& image);
 Image compute(const LazyImage& lazy);
-// The same pixels, in memory. For a step that reads its input twice.
+// Computes the rows into memory, for a step that reads its input twice.
 LazyImage stored(const LazyImage& lazy);
 LazyImage stored(Workspace& workspace, Image image);
 
@@ -65,7 +66,7 @@ LazyImage map_rows(const LazyImage& input, const Shape& shape, const RowMap& map
 LazyImage map_rows(const LazyImage& input, const LazyImage& other, const Shape& shape,
                    const RowPairMap& map);
 
-// A stream with room of its own.
+// Reads a lazy image's rows, with a buffer of its own for those that must be computed.
 class RowReader {
  public:
   explicit RowReader(const LazyImage& input)

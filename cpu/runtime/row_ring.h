@@ -1,5 +1,7 @@
 #pragma once
 
+// Ring buffers of rows, from which a filter reads its window.
+
 #include <algorithm>
 #include <cstddef>
 #include <memory>
@@ -9,7 +11,7 @@
 
 namespace cytomill::cpu {
 
-// Not for masks.
+// The bytes of one pixel, in an image that is not a mask.
 inline std::ptrdiff_t pixel_bytes(const Shape& shape) {
   return shape.channels * bits_per_sample(shape.type) / 8;
 }
@@ -19,7 +21,7 @@ class RowRing {
  public:
   RowRing(Workspace& workspace, const Shape& shape, int count, int halo = 0);
 
-  // Its first pixel.
+  // The first pixel of row y.
   std::byte* operator[](int y) const { return bytes_.data() + lead_ + y % count_ * pitch_; }
 
   // Fills that much of a row's halos. A mask's border is always replicated, and into the spare
@@ -60,7 +62,7 @@ class RowWindow {
   RowWindow(const LazyImage& input, int radius, int halo, Border border);
 
   void centre_on(int y);
-  // The row may lie outside the image.
+  // The first pixel of row y, which may lie outside the image.
   const std::byte* operator[](int y) const {
     y = fold(y, shape_.height, border_);
     return in_place_ ? in_place_->row<std::byte>(y) : ring_[y];

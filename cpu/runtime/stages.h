@@ -1,6 +1,6 @@
 #pragma once
 
-// Which steps run as one, and which function runs each.
+// Which steps fuse into one stage on this back end, and how a stage is run.
 
 #include <cstddef>
 #include <span>
@@ -19,7 +19,7 @@ Scratch scratch_of(const Step& step, int threads);
 // How many steps at the start of the chain this back end can run as one stage.
 std::size_t fused_length(std::span<const Step> chain);
 
-// As Lane::run. The values are by Step::value_name.
+// Runs a stage, as Lane::run does. The values are keyed by Step::value_name.
 reference::Outcome run_stage(Workspace& workspace, std::span<const Step> steps,
                              std::span<const Data* const> operands);
 

@@ -21,7 +21,7 @@ struct StepContext {
   std::span<const Data* const> others;  // The operands after the main input.
 
   [[nodiscard]] Workspace& workspace() const { return *input.workspace; }
-  // Only for a step that starts its stage.
+  // The input as a whole image, which only a step that starts its stage has.
   [[nodiscard]] const Image& image() const { return *input.image; }
   // The step's second operand, or null.
   [[nodiscard]] const Image* other() const {
@@ -34,7 +34,7 @@ struct StepContext {
   }
 };
 
-// What a step gives whose result later steps can read row by row.
+// The outcome of a step whose result later steps can read row by row.
 struct LazyOutcome {
   LazyImage result;
   std::map<std::string, double> values{};

@@ -1,5 +1,7 @@
 #pragma once
 
+// How work is divided among threads, and where its memory comes from.
+
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -15,7 +17,7 @@
 
 namespace cytomill::cpu {
 
-// One thread's share of the rows, or of other numbered things.
+// A band is one thread's share of an image's rows, or of other numbered things.
 struct Band {
   int index;
   int first;
@@ -48,16 +50,16 @@ class Workspace {
   Image image(const Shape& shape) { return Image(shape, &pool_); }
   Image zeros(const Shape& shape) { return Image::zeros(shape, &pool_); }
 
-  // Divides `length` things, which hold `pixels` in all. A band also reads `halo` of them on each
-  // side, so a long reach makes for fewer bands. The division varies with the load: no result may
-  // depend on it.
+  // Divides `length` things, which hold `pixels` in all, into bands. A band also reads `halo` of
+  // them on each side, so a wide halo makes for fewer bands. The division varies with the load, so
+  // no result may depend on it.
   [[nodiscard]] std::vector<Band> bands(int length, std::int64_t pixels, int halo = 0) const;
   [[nodiscard]] std::vector<Band> bands(const Shape& shape, int halo = 0) const {
     return bands(shape.height, shape.pixels(), halo);
   }
 
-  // Returns when all are done, and passes on an exception. The helping threads share this one's
-  // check for cancellation.
+  // Runs `work` on every band, and returns when all are done. It passes on an exception, and the
+  // helping threads share this one's check for cancellation.
   void for_each(std::span<const Band> bands, const BandWork& work);
 
   template <class Work>

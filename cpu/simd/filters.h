@@ -1,5 +1,7 @@
 #pragma once
 
+// The SIMD kernels of smoothing, morphology and resizing.
+
 #include <array>
 #include <cstdint>
 #include <span>

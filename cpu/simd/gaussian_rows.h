@@ -1,12 +1,12 @@
 #pragma once
 
-// How the cpu back end groups a Gaussian's rows, which the step's cost follows from too.
+// How many of a Gaussian's rows are computed together.
 
 #include "core/image/shape.h"
 
 namespace cytomill {
 
-// Their windows overlap, so each load serves them all.
+// Neighbouring rows' windows overlap, so each load serves this many rows of floats.
 inline constexpr int kFloatRowsAtOnce = 4;
 
 constexpr int gaussian_rows_at_once(Type type, int radius) {

@@ -16,13 +16,13 @@ namespace cytomill::cpu::simd {
 // Distances under this are found by looking along the row, in 16 bits.
 inline constexpr int kNear = 127;
 inline constexpr std::int16_t kNearSquared = kNear * kNear;
-// No vector has more lanes of 16 bits.
+// The most lanes of 16 bits that any target's vector has.
 inline constexpr int kMostShortLanes = 32;
 
 struct ObjectKernels {
   // Leaves the same number in each sum as Moments::add would.
   void (*add_moments)(Type type, const void* samples, int count, Moments& moments);
-  // Only Moments::widen.
+  // Updates only the range of `moments`, as Moments::widen does.
   void (*widen_range)(const float* samples, int count, Moments& moments);
 
   // Each writes a mask's row, set where a pixel differs from the one before it, and returns how

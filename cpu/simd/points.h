@@ -1,5 +1,7 @@
 #pragma once
 
+// The SIMD kernels of point steps.
+
 #include <cstdint>
 
 #include "core/image/shape.h"

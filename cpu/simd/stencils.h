@@ -1,5 +1,7 @@
 #pragma once
 
+// The SIMD kernels of the 3x3 operators, and of canny.
+
 #include <cstdint>
 
 #include "core/image/shape.h"
@@ -8,7 +10,8 @@
 
 namespace cytomill::cpu::simd {
 
-// Each points to a row's first pixel, and has one more pixel at both ends.
+// The rows under a 3x3 operator. Each points to a row's first pixel, and has one more pixel at both
+// ends.
 struct ThreeRows {
   const void* above;
   const void* level;

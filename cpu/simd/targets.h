@@ -8,7 +8,7 @@
 
 namespace cytomill::cpu::simd {
 
-// The names of those that this build has and this CPU runs, with the one in use first.
+// The names of the targets that this build has and this CPU runs, with the one in use first.
 std::vector<std::string> targets();
 
 // For tests: the whole process uses one of targets() while this lives. No step may be running when
@@ -21,7 +21,7 @@ class ForcedTarget {
   ~ForcedTarget();
 };
 
-// As the dispatched code itself reports it.
+// The target in use, as the dispatched code itself reports it.
 std::string target_in_use();
 
 }  // namespace cytomill::cpu::simd

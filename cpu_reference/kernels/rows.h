@@ -1,5 +1,7 @@
 #pragma once
 
+// An image's rows, as the reference's filters read them.
+
 #include <span>
 #include <vector>
 

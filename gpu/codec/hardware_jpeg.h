@@ -13,10 +13,10 @@ namespace cytomill::gpu {
 // A GPU's JPEG engines, through nvJPEG. Thread-safe. It must outlive its decoders.
 class HardwareJpeg {
  public:
-  // Throws if the GPU has none.
+  // Throws if the GPU has no JPEG engines.
   HardwareJpeg(Device& device, int decoders);
 
-  // As Backend::decodes.
+  // Whether a source is worth offering to the engines, judging by its header.
   static bool suits(const Source& source);
 
   [[nodiscard]] std::unique_ptr<BatchDecoder> make_decoder() const;

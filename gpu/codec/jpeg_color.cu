@@ -1,3 +1,5 @@
+// Chroma upsampling and colour conversion, in libjpeg-turbo's integer arithmetic.
+
 #include "gpu/codec/jpeg_color.h"
 
 #include "core/image/orientation.h"

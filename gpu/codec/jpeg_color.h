@@ -1,5 +1,7 @@
 #pragma once
 
+// Turns the planes that the JPEG engines leave into images.
+
 #include <cstdint>
 #include <span>
 
@@ -23,7 +25,8 @@ struct JpegPlanes {
 void planes_to_image(const Stream& stream, const JpegPlanes& planes, int orientation,
                      const DeviceImage& image);
 
-// The same for a mosaic's area. `cells` has each tile's own planes, and none for a blank one.
+// Converts a mosaic's area in the same way. `cells` has each tile's own planes, and none for a
+// blank one.
 void tiles_to_image(Stream& stream, const Mosaic& mosaic, std::span<const JpegPlanes> cells,
                     const DeviceImage& image);
 

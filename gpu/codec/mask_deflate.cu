@@ -1,5 +1,6 @@
-// One block does it all, in one launch, because CUDA's calls are what limit small requests. A warp
-// takes a group at a time, with a word for each of its threads.
+// Deflates a mask with Huffman codes and matches for runs only. One block does it all, in one
+// launch, because CUDA's calls are what limit small requests. A warp takes a group at a time, with
+// a word for each of its threads.
 
 #include "gpu/codec/mask_deflate.h"
 

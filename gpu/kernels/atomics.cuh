@@ -1,7 +1,7 @@
 #pragma once
 
-// Atomic updates whose outcome does not depend on the order of threads. Each looks first, because
-// most would change nothing, and would only queue up on one address.
+// Atomic updates whose outcome does not depend on the order of threads. Each reads the value first,
+// because most would change nothing, and would only queue up on one address.
 
 #include <cstdint>
 #include <type_traits>

@@ -1,7 +1,7 @@
 #pragma once
 
-// For work that goes in rounds. One kernel runs them all, and its threads wait for each other in
-// between, so the host takes no part and a round costs only what it touches.
+// Cooperative kernels, for work that goes in rounds. One kernel runs them all, and its threads wait
+// for each other in between, so the host takes no part and a round costs only what it touches.
 
 #include <cooperative_groups.h>
 
@@ -13,7 +13,7 @@
 
 namespace cytomill::gpu {
 
-// Every thread of a kernel.
+// All the threads of a cooperative kernel.
 struct CooperativeGrid {
   static constexpr int kThreads = 512;
 
@@ -34,8 +34,8 @@ __global__ void __launch_bounds__(CooperativeGrid::kThreads) cooperative_kernel(
                        gridDim.x * CooperativeGrid::kThreads});
 }
 
-// Calls work(team) on as many threads as suit that many items. All of its blocks must run at once,
-// which one on each multiprocessor always can.
+// Calls work(threads) on as many threads as suit that many items. All of its blocks must run at
+// once, which one on each multiprocessor always can.
 template <class Work>
 void launch_cooperative(const Stream& stream, std::size_t items, Work work) {
   const std::size_t blocks = std::min<std::size_t>(
@@ -49,13 +49,15 @@ void launch_cooperative(const Stream& stream, std::size_t items, Work work) {
 // A queue of pixels in waves, each made up of what the wave before it pushed. No pixel may be
 // pushed twice.
 struct Frontier {
-  // One wave's size is being read, the next one's counted, and a third cleared.
+  // How many counters `sizes` has: one wave's size is being read, the next one's counted, and a
+  // third cleared.
   static constexpr int kSizes = 3;
-  // Reading the flag takes as long as a small wave does.
+  // The stop flag is read only once in this many waves, because that takes as long as a small wave
+  // does.
   static constexpr std::uint32_t kWavesBetweenPolls = 64;
 
   std::uint32_t* items;
-  // They start as zeros. One more word follows them, in which the team agrees to stop.
+  // They start as zeros. One more word follows them, in which the threads agree to stop.
   std::uint32_t* sizes;
   const std::uint32_t* stop_flag;  // As Stream::stop_flag.
   // The wave that is being pushed, counting from 0, and where in `items` it starts.

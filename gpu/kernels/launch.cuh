@@ -1,5 +1,7 @@
 #pragma once
 
+// Launching a kernel with a thread for each item, and loading samples as vectors.
+
 #include <cstddef>
 
 #include "core/image/shape.h"
@@ -38,7 +40,7 @@ struct Grid {
         rows(static_cast<unsigned>(row_count)),
         threads(block_threads) {}
 
-  // False for the spare threads of the last block.
+  // Gives this thread its item. False for the spare threads of the last block.
   __device__ bool locate(int& column, int& row) const {
     const unsigned item = blockIdx.x * blockDim.x + threadIdx.x;
     column = static_cast<int>(item % columns);
@@ -47,7 +49,8 @@ struct Grid {
   }
 };
 
-// The kernel takes the grid as its first parameter.
+// Launches a kernel with a thread for each item of the grid, which the kernel takes as its first
+// parameter.
 template <class... Parameters, class... Arguments>
 void launch(const Stream& stream, void (*kernel)(Grid, Parameters...), Grid grid,
             const Arguments&... arguments) {

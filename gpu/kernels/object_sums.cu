@@ -1,3 +1,6 @@
+// Each thread adds up a short stretch of a column, and then adds that to its object's sums with
+// atomics.
+
 #include <cstdint>
 
 #include "gpu/kernels/for_each.cuh"

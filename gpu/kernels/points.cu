@@ -1,3 +1,5 @@
+// The kernel for a run of point steps alone.
+
 #include "gpu/kernels/points.cuh"
 
 namespace cytomill::gpu {

@@ -13,7 +13,8 @@ namespace cytomill::gpu {
 inline constexpr int kQuad = 4;
 using Quad = Pixel[kQuad];
 
-// Its rows may lie outside the image, which is then read through `border`.
+// A part of an image that a block works on. Its rows may lie outside the image, which is then read
+// through `border`.
 struct Region {
   int left;  // A multiple of kQuad.
   int top;
@@ -84,7 +85,8 @@ __device__ void store_samples(const Quad& quad, int x, int y, const Raster& to) 
   }
 }
 
-// For a whole warp, on one row of a tile. Eight lanes make a word.
+// Stores four pixels from each thread as bits of a mask. A whole warp must call it, on one row of a
+// tile; eight threads make a word.
 __device__ inline void store_bits(const Quad& quad, int x, int y, const Raster& to) {
   std::uint32_t bits = 0;
 #pragma unroll
@@ -107,8 +109,9 @@ __device__ inline void apply_run(const PointRun& run, int x, int y, Quad& quad) 
   }
 }
 
-// For a whole block. If `to` is a mask, the region must be as wide as a tile. A kernel that calls
-// this twice holds it once.
+// Applies a run of point steps to a region. A whole block must call it. If `to` is a mask, the
+// region must be as wide as a tile. It is not inlined, so that a kernel which calls it twice holds
+// its code once.
 __device__ __noinline__ inline void map_region(const PointRun& run, Raster from, Raster to,
                                                Region region) {
   const int quads = region.width / kQuad;

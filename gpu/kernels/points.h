@@ -1,6 +1,6 @@
 #pragma once
 
-// The point kernel's shape: a run of point steps, applied while the pixels are in registers.
+// A run of point steps, which a kernel applies while the pixels are in registers.
 
 #include <optional>
 
@@ -28,7 +28,7 @@ struct PointRun {
     ops[count++] = {op, other != nullptr ? other->raster() : Raster{}, measured};
   }
 
-  // That operation, and then this run.
+  // Returns a run that applies `op` first, and then this run.
   [[nodiscard]] PointRun following(const PointOp& op, const DeviceImage* other,
                                    const Triple* measured = nullptr) const {
     PointRun run;
@@ -43,7 +43,8 @@ struct PointRun {
   }
 };
 
-// With `type`, the result is stored as that, as by Lane::convert.
+// Applies a run of point steps. With `type`, the result is then converted to that, as by
+// Lane::convert.
 DeviceImagePtr map_pixels(Stream& stream, const DeviceImage& input, const PointRun& run,
                           std::optional<Type> type = std::nullopt);
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// The reduction kernel's shape: a bounded number of threads go over the whole image, and then join
-// what they found. Every way of joining here is exact, so the order does not matter.
+// Reductions: a bounded number of threads go over the whole image, and then join what they found.
+// Every way of joining here is exact, so the order does not matter.
 
 #include <algorithm>
 #include <cstddef>
@@ -60,7 +60,7 @@ class AllSamples {
   Grid packs_;
 };
 
-// Each of these is for a whole warp.
+// A whole warp must call each of the functions below.
 __device__ inline std::int64_t sum_of_warp(std::int64_t value) {
   for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
     value += __shfl_xor_sync(kWholeWarp, value, distance);

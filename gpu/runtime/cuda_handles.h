@@ -1,6 +1,6 @@
 #pragma once
 
-// Owners of CUDA's handles, and the check on its return codes.
+// RAII owners of CUDA's handles, and the check on its return codes.
 
 #include <cuda_runtime_api.h>
 
@@ -9,7 +9,7 @@
 
 namespace cytomill::gpu {
 
-// Throws an Error that says what was being done.
+// Unless the status is success, throws an Error that says what was being done.
 void check(cudaError_t status, const char* action);
 
 // Refuses a GPU that lacks CUDA's memory pools, and says what to do about it.
@@ -26,7 +26,7 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<Handle, kDe
 using OwnedStream = Owned<cudaStream_t, cudaStreamDestroy>;
 using OwnedEvent = Owned<cudaEvent_t, cudaEventDestroy>;
 
-// It never waits for the default stream.
+// Makes a stream that never waits for the default stream.
 OwnedStream make_stream();
 
 // With cudaEventBlockingSync, a thread that waits for the event sleeps, and leaves its core to

@@ -27,7 +27,7 @@ class Device {
   std::pmr::memory_resource* pinned_memory() { return &pinned_arena_; }
   EventClock& clock() { return clock_; }
   StopWatcher& stop_watcher() { return stop_watcher_; }
-  // How many streams are in a run.
+  // How many streams are running a request.
   std::atomic<int>& busy_streams() { return busy_streams_; }
   [[nodiscard]] int multiprocessors() const { return properties_.multiProcessorCount; }
   [[nodiscard]] DeviceStatus status() const;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Buffers, images and tables in a GPU's memory.
+
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
@@ -88,11 +90,13 @@ struct DeviceImage final : BackendValue {
 
   Shape shape;
   DeviceBuffer buffer;
-  // The rest is for labels that a step made. This may wait for the stream.
+  // The remaining members are for labels that a step made. This one gives their count, and may wait
+  // for the stream.
   std::function<Label()> object_count;
   // Set where the labels may have gaps, so that the highest can exceed that count. It may wait too.
   std::function<Label()> highest_label;
-  // No label is higher. It saves that wait, where spare room does no harm.
+  // A bound on the highest label, which is known without waiting. It serves where spare room does
+  // no harm.
   std::optional<Label> most_objects;
   // If filter made them, each object's ShapeSums, up to most_objects. Dropping its neighbours
   // changes none of those.

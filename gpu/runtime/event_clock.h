@@ -21,7 +21,7 @@ class EventClock {
     }
   };
 
-  // Take it before recording the events that it is to place.
+  // The current anchor. Take it before recording the events that it is to place.
   std::shared_ptr<const Anchor> anchor();
 
  private:

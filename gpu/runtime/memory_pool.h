@@ -19,9 +19,9 @@ class MemoryPool {
   MemoryPool& operator=(const MemoryPool&) = delete;
   ~MemoryPool();
 
-  // For work that is queued on `stream` from now on.
+  // Allocates memory for work that is queued on `stream` from now on.
   void* allocate(std::size_t bytes, cudaStream_t stream);
-  // Work that is already queued on `stream` may still use it.
+  // Frees memory, which work that is already queued on `stream` may still use.
   void release(void* memory, std::size_t bytes, cudaStream_t stream) noexcept;
   // Says that the stream's work is complete, so any stream may have what it released.
   void mark_idle(cudaStream_t stream) noexcept;

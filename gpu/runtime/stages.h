@@ -20,7 +20,7 @@ Scratch scratch_of(const Step& step);
 // How many steps at the start of the chain this back end can run as one stage.
 std::size_t stage_length(std::span<const Step> chain);
 
-// As Lane::run.
+// Runs a stage, as Lane::run does.
 StageResult run_stage(Stream& stream, std::span<const Step> stage,
                       std::span<const BackendValue* const> operands);
 

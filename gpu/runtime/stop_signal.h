@@ -15,7 +15,7 @@
 
 namespace cytomill::gpu {
 
-// One word of host memory, which kernels read across the bus.
+// The flag: one word of host memory, which kernels read across the bus.
 class StopFlag {
  public:
   StopFlag();
@@ -28,12 +28,13 @@ class StopFlag {
   Owned<std::uint32_t*, cudaFreeHost> word_;
 };
 
-// Thread-safe.
+// The thread that watches requests and raises their flags. Thread-safe.
 class StopWatcher {
  public:
   StopWatcher();
 
-  // Until forget(), raises the flag once the check throws. Both must live until then.
+  // Raises the flag as soon as the check throws, until forget() is called. Both must live until
+  // then.
   void watch(const StopFlag& flag, const CancellationCheck& check);
   void forget(const StopFlag& flag);
 

@@ -20,9 +20,9 @@ namespace cytomill::gpu {
 
 class Device;
 
-// A CUDA stream with its memory, copies and stage timing: what a step borrows. For one thread at a
-// time. Work comes in runs, each ended by finish() or abandon(); nothing else here waits, except
-// for pace() and the function that read_back returns.
+// A CUDA stream with its memory, copies and stage timing, which a step borrows from its lane. For
+// one thread at a time. A run is one request's work, and ends with finish() or abandon(). Nothing
+// else here waits for the GPU, except for pace() and the function that read_back returns.
 class Stream {
  public:
   // The most work that is queued without a wait, in the units of step_work(). It takes an H100 a
@@ -37,19 +37,20 @@ class Stream {
   [[nodiscard]] cudaStream_t get() const { return stream_.get(); }
   [[nodiscard]] int multiprocessors() const;
 
-  // The contents start undefined.
+  // These allocate from the pool, in this stream's order. Unless they are zeros, the contents start
+  // undefined.
   DeviceBuffer allocate(std::size_t bytes);
   DeviceImagePtr allocate(const Shape& shape);
   DeviceBuffer allocate_zeros(std::size_t bytes);
   DeviceImagePtr allocate_zeros(const Shape& shape);
 
-  // Keeps `image` until the run ends.
+  // Queues an image's copy to the GPU, and keeps the image until the run ends.
   DeviceImagePtr upload(Image image);
-  // For a step's constants. It is timed as part of the step.
+  // Queues a copy of a step's constants, which is timed as part of the step.
   DeviceBuffer upload(std::span<const std::byte> constants);
   // A copy in pinned memory, which lasts until the run ends.
   std::string_view pin(std::string_view bytes);
-  // Keep the result, and do not read it, until the run ends.
+  // Queues an image's copy to the host. Keep the result, and do not read it, until the run ends.
   Image download(const DeviceImage& image);
   // Queues a copy of a few numbers. The function returns them, waiting only if nothing has waited
   // since.
@@ -82,7 +83,7 @@ class Stream {
   Device& device_;
   OwnedStream stream_;
   OwnedEvent waited_for_;           // In the end, it marks the end of the last stage.
-  std::vector<OwnedEvent> starts_;  // Of each stage. Reused.
+  std::vector<OwnedEvent> starts_;  // The start of each stage. The events are reused.
   std::vector<std::string> stage_names_;
   std::shared_ptr<const EventClock::Anchor> anchor_;
   std::vector<std::shared_ptr<void>> in_transit_;  // Host memory that queued copies use.

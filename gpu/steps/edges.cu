@@ -1,3 +1,5 @@
+// The 3x3 edge operators, and canny: one kernel for non-maximum suppression, and then hysteresis.
+
 #include <algorithm>
 #include <cstdint>
 #include <functional>

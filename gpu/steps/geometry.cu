@@ -1,3 +1,5 @@
+// crop and resize.
+
 #include <cstdint>
 
 #include "core/math/resize.h"

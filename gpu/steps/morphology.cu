@@ -1,3 +1,6 @@
+// erode, dilate, open, close and tophat. Each pass takes the kernel that is quickest for its shape
+// and radius.
+
 #include <algorithm>
 #include <cstdint>
 

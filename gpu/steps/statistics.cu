@@ -1,3 +1,5 @@
+// stats and focus, as reductions into exact sums.
+
 #include <type_traits>
 
 #include "gpu/kernels/atomics.cuh"

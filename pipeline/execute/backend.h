@@ -1,7 +1,7 @@
 #pragma once
 
-// What a back end provides. It has no threads or queues of its own: the server's scheduler gives
-// each lane and each batch decoder a thread.
+// The interface that the gpu, cpu and reference back ends implement. A back end has no threads or
+// queues of its own: the server's scheduler gives each lane and each batch decoder a thread.
 
 #include <cstddef>
 #include <cstdint>
@@ -57,15 +57,16 @@ class Lane {
   virtual void begin_stage(const std::string& name) = 0;
 
   virtual BackendValuePtr load(Decoded input) = 0;
-  // A mask to u8 (0 and 255), or a one-channel image to a mask (non-zero is set).
+  // Converts a mask to u8 (0 and 255), or a one-channel image to a mask (non-zero is set).
   virtual BackendValuePtr convert(const BackendValue& from, Type to) = 0;
-  // `steps` is one step, or a chain that Backend::fused_length chose. `operands` are those of
-  // Stage::operands, in the shapes that it lists.
+  // Runs one stage. `steps` is one step, or a chain that Backend::fused_length chose. `operands`
+  // are those of Stage::operands, in the shapes that it lists.
   virtual StageResult run(std::span<const Step> steps,
                           std::span<const BackendValue* const> operands) = 0;
-  // The caller keeps the data alive, and does not read it, until the request has ended.
+  // Brings a result to host memory. The caller must keep the data alive, and not read it, until the
+  // request has ended.
   virtual Data fetch(const BackendValue& result) = 0;
-  // The same for a mask that is wanted only as a PNG file. It may come compressed.
+  // Fetches a mask that is wanted only as a PNG file, and may therefore come compressed.
   virtual Data fetch_for_png(const BackendValue& mask) { return fetch(mask); }
 
   virtual std::vector<StageTime> finish() = 0;
@@ -121,7 +122,8 @@ struct MemoryModel {
   bool copies_outputs = true;
 };
 
-// Thread-safe. It must outlive its lanes, its decoders and images in its host memory.
+// One device, or the host's cores, as something that runs plans. Thread-safe. It must outlive its
+// lanes, its decoders and any images in its host memory.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -129,7 +131,7 @@ class Backend {
   [[nodiscard]] virtual std::string_view name() const = 0;
   virtual std::unique_ptr<Lane> make_lane() = 0;
 
-  // For a planned step whose arguments are all known.
+  // The scratch memory of a planned step whose arguments are all known.
   [[nodiscard]] virtual Scratch scratch_of(const Step& step) const = 0;
   [[nodiscard]] virtual MemoryModel memory_model() const { return {}; }
 
@@ -138,7 +140,7 @@ class Backend {
     return 1;
   }
 
-  // Null if the CPU decodes everything.
+  // Makes a batch decoder, or returns null if the CPU decodes everything for this back end.
   virtual std::unique_ptr<BatchDecoder> make_decoder() { return nullptr; }
   // Whether a source is worth offering to a batch decoder, judging by its header.
   [[nodiscard]] virtual bool decodes(const Source& /*source*/) const { return false; }
@@ -149,7 +151,8 @@ class Backend {
 
   [[nodiscard]] virtual std::vector<DeviceStatus> devices() const { return {}; }
 
-  // Bracket a stage that runs on the calling thread, for the back end's profiler.
+  // These mark the start and end of a stage that runs on the calling thread, for the back end's
+  // profiler.
   virtual void push_profiler_range(const char* /*name*/) const {}
   virtual void pop_profiler_range() const {}
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+// Runs a plan's stages, one after another, on a lane of any back end.
+
 #include <map>
 #include <string>
 #include <vector>

@@ -21,11 +21,11 @@ class GivenNumbers {
   // Restates a step's range of labels, as in `filter label=5..9`, as a range of ranks.
   void restate_range(Step& step) const;
 
-  // For labels, or their table, that have the ranks of that input's objects.
+  // Gives that input's numbers back to labels, or to their table, that have its objects' ranks.
   void restore(std::optional<Slot> input, Data& result) const;
 
  private:
-  // Empty where ranks and numbers are the same.
+  // An input's numbers, by rank less 1. Empty where ranks and numbers are the same.
   [[nodiscard]] std::span<const Label> numbers_of(std::optional<Slot> input) const;
 
   std::map<Slot, std::vector<Label>> numbers_;

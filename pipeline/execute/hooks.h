@@ -4,12 +4,14 @@
 
 namespace cytomill {
 
-// What a running request answers to. Each call may throw, which ends the request.
+// The calls through which a running request asks its server for leave to go on, and for memory.
+// Each may throw, which ends the request.
 class ExecutionHooks {
  public:
   virtual ~ExecutionHooks() = default;
 
-  // Called before each stage, and as a CancellationCheck within it.
+  // Throws if the request is no longer wanted. It is called before each stage, and as a
+  // CancellationCheck within it.
   virtual void check_wanted() {}
   // Announces host memory that the plan could not foresee, because it depends on the pixels. The
   // request holds the largest such amount until it ends.

@@ -1,5 +1,7 @@
 #pragma once
 
+// Turns the arithmetic that a pipeline's arguments are written in into checked values.
+
 #include <functional>
 
 #include "pipeline/language/syntax.h"

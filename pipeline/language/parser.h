@@ -1,5 +1,7 @@
 #pragma once
 
+// Turns pipeline text into its syntax tree.
+
 #include <cstddef>
 #include <string>
 #include <string_view>

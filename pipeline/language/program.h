@@ -26,11 +26,12 @@ struct Operand {
   Slot slot = 0;
   const ParameterSpec* parameter = nullptr;  // Null for the step's main input.
   Shape shape{};  // Set by the planner: as the step reads it, after any conversion.
-  // Likewise: the input whose numbers its objects still have, if there is one.
+  // Set by the planner: the input whose object numbers these labels still have, if there is one.
   std::optional<Slot> numbered_by{};
 };
 
-// An argument that uses an earlier step's value. Its terms name that step as `Step::name` does.
+// An argument that uses an earlier step's value, as in `sigma=(noise.stddev / 3)`, and so is known
+// only as the request runs. Its terms name that step as `Step::name` does.
 struct RuntimeArgument {
   const ParameterSpec* parameter;
   ValueSyntax value;
@@ -38,23 +39,23 @@ struct RuntimeArgument {
 
 struct Step {
   const StepSpec* spec = nullptr;
-  std::string name;        // Of its result: what followed `as`, or else stepN.
-  std::string label;       // For messages.
-  std::string stage_name;  // What it is timed as, if not as itself.
+  std::string name;        // The name of its result: what followed `as`, or else stepN.
+  std::string label;       // How messages name the step, such as "step 2 (gaussian)".
+  std::string stage_name;  // The name of its timing, if that is not the step's own.
   Slot slot = 0;
   Arguments arguments;
   std::vector<RuntimeArgument> runtime_arguments;
-  std::vector<Slot> value_sources;  // The steps whose values those use.
+  std::vector<Slot> value_sources;  // The steps whose values its runtime arguments use.
   std::vector<Operand> operands;    // The main input, then other results in the catalogue's order.
-  Shape shape;                      // Of its result. Set by the planner.
-  double pixel_size_um = 0;         // Likewise. 0 if it is not known.
+  Shape shape;                      // The shape of its result. Set by the planner.
+  double pixel_size_um = 0;         // Set by the planner. 0 if it is not known.
   // Set by the executor, for a step whose memory depends on the pixels: see announce_objects().
   std::function<void(std::size_t count)> on_objects;
 
   [[nodiscard]] const Shape& input_shape() const { return operands.front().shape; }
   // Where a parameter's result is among the operands. Nothing if it was not given.
   [[nodiscard]] std::optional<std::size_t> operand_index(std::string_view parameter) const;
-  // What one of its operands may be.
+  // The types and channels that one of its operands may have.
   [[nodiscard]] const Accepts& accepts(const Operand& operand) const {
     return operand.parameter != nullptr ? operand.parameter->accepts : spec->accepts;
   }
@@ -93,7 +94,7 @@ struct Program {
   std::vector<Output> outputs;
 };
 
-// What a request says besides the pipeline itself.
+// The parts of a request that compiling needs, besides the pipeline's text.
 struct CompileOptions {
   std::vector<std::string> inputs{"input"};
   Overrides overrides{};
@@ -102,8 +103,8 @@ struct CompileOptions {
   Limits limits{};
 };
 
-// Refuses a mistake, naming the step, the parameter, what is allowed and the nearest spelling.
-// `steps` must outlive the program.
+// Checks a pipeline against the catalogue. Refuses a mistake, naming the step, the parameter, what
+// is allowed and the nearest spelling. `steps` must outlive the program.
 Program compile(const PipelineSyntax& pipeline, const CompileOptions& options,
                 Catalogue steps = catalogue());
 

@@ -12,7 +12,7 @@ class Scanner {
   explicit Scanner(std::string_view text) : text_(text) {}
 
   [[nodiscard]] bool at_end() const { return position_ == text_.size(); }
-  // '\0' past the end.
+  // The character that far ahead of the cursor, or '\0' past the end.
   [[nodiscard]] char peek(std::size_t ahead = 0) const;
   [[nodiscard]] bool at(std::string_view token) const { return rest().starts_with(token); }
   [[nodiscard]] bool at_digit(std::size_t ahead = 0) const;
@@ -21,7 +21,7 @@ class Scanner {
   [[nodiscard]] bool at_statement_end() const { return at_line_end() || at("|") || at("#"); }
 
   bool take(std::string_view token);
-  // The character taken, or '\0'.
+  // Takes the next character if it is one of these, and returns it, or else '\0'.
   char take_one_of(std::string_view characters);
   bool take_line_break();
   // Skips spaces within a line, and says whether there were any.

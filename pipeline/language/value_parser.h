@@ -1,5 +1,7 @@
 #pragma once
 
+// Parses what stands to the right of an equals sign.
+
 #include <string_view>
 
 #include "pipeline/language/scanner.h"

@@ -17,9 +17,9 @@ struct InputReading {
   bool as_labels;
 };
 
-// Has each input that goes to a step which takes labels read as labels, if `can_be_labels` says so
-// of its place in the request. If other steps read the same input as an image, its labels become a
-// further input, after the request's own. Returns a reading for each input of the changed program.
+// Decides which inputs are read as labels: those that go to a step which takes labels, and for
+// which `can_be_labels` is true. If other steps read the same input as an image, its labels become
+// a further input, after the request's own. Returns how each input of the changed program is read.
 std::vector<InputReading> route_label_inputs(Program& program,
                                              const std::function<bool(std::size_t)>& can_be_labels);
 

@@ -10,17 +10,17 @@
 
 namespace cytomill {
 
-// Places in the list of outputs.
+// The outputs that GeoJSON is made from, as indices into the list of outputs.
 struct OutlineSource {
   std::size_t objects = 0;
   std::optional<std::size_t> measurements;
 };
 
-// The last output that is a table from `measure`, with its labels, which become an output if they
+// Finds the last output that is a table of objects, and its labels, which become an output if they
 // are not one.
 std::optional<OutlineSource> measured_objects(Program& program);
 
-// The last output that is labels, or else a mask. Refuses a plan with neither.
+// Finds the last output that is labels, or else a mask. Refuses a plan with neither.
 OutlineSource unmeasured_objects(const Plan& plan);
 
 // The input from which that output's pixels come, by way of each step's main input.

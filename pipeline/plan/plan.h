@@ -23,14 +23,14 @@ struct Stage {
   std::vector<Step> steps;
   std::vector<Slot> last_uses{};  // Results that can be freed afterwards.
 
-  // What it reads from outside: the first step's main input, then each step's other operands.
+  // The results that the stage reads: the first step's main input, then each step's other operands.
   [[nodiscard]] std::vector<Operand> operands() const;
 };
 
 class Backend;
 
 struct Plan {
-  std::vector<std::string> inputs;  // Their names.
+  std::vector<std::string> inputs;  // The inputs' names.
   std::vector<Shape> shapes;        // By slot.
   // By slot, for labels and their tables: the input whose numbers they still have, if there is one.
   std::vector<std::optional<Slot>> numbered_by;
@@ -42,11 +42,12 @@ struct Plan {
   const Backend* backend = nullptr;
 };
 
-// Given steps that could form a stage, says how many of the first ones do. At least 1.
+// Says how many steps at the start of a chain a back end can run as one stage. At least 1.
 using FusionRule = std::function<std::size_t(std::span<const Step> chain)>;
 
-// Refuses a step that cannot take the type or the channels that reach it. `pixel_sizes_um` is
-// by input, with 0 where it is not known.
+// Works out every result's shape, and groups the steps into stages. Refuses a step that cannot take
+// its input's type or channels. `pixel_sizes_um` has an entry for each input, which is 0 where the
+// size is not known.
 Plan make_plan(Program program, std::span<const Shape> inputs, const FusionRule& fuse,
                std::vector<double> pixel_sizes_um = {});
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a whole plan asks of a server: its steps' costs, added up and held against the limits.
+// The work and memory of a whole plan: its steps' costs, added up and checked against the limits.
 
 #include <cstddef>
 #include <cstdint>
@@ -12,7 +12,7 @@
 
 namespace cytomill {
 
-// An argument that uses an earlier step's value counts as the least that it may be.
+// The work of a step or a plan. A runtime argument counts as the least that it may be.
 std::uint64_t work_of(const Step& step);
 std::uint64_t work_of(const Plan& plan);
 void check_kernel_size(const Step& step, const Limits& limits);
@@ -38,11 +38,11 @@ MemoryEstimate execution_memory(const Plan& plan);
 // What a step needs for the objects that it has found.
 struct ObjectsCost {
   std::uint64_t work = 0;
-  std::uint64_t scratch_bytes = 0;  // While it runs.
-  std::uint64_t table_bytes = 0;    // From then on, with the copies on its way into a reply.
+  std::uint64_t scratch_bytes = 0;  // Held while the step runs.
+  std::uint64_t table_bytes = 0;    // Held until the reply is sent, with the copies made for it.
 };
 
-// Refuses more objects than the plan's limit.
+// The cost of a step that has found `count` objects. Refuses more than the plan's limit.
 ObjectsCost objects_cost(const Plan& plan, const Step& step, std::size_t count);
 
 }  // namespace cytomill

@@ -17,7 +17,7 @@ struct Quality {
   double blur_px = 0;  // 0 for a blank field.
 };
 
-// Not for masks, labels, or images so small that they are mostly border.
+// False for masks, labels, and images so small that they are mostly border.
 bool can_assess_quality(const Shape& field);
 
 // Appends steps that read the first input, and the outputs that make them run.

@@ -1,5 +1,7 @@
 #pragma once
 
+// The built-in recipes.
+
 #include <string>
 #include <string_view>
 #include <vector>

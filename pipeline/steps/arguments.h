@@ -1,5 +1,7 @@
 #pragma once
 
+// The values that a step's parameters have been given.
+
 #include <functional>
 #include <limits>
 #include <map>
@@ -12,7 +14,7 @@ namespace cytomill {
 
 inline constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 
-// Both ends are included.
+// A range of numbers, which includes both of its ends.
 struct Range {
   double low = -kUnbounded;
   double high = kUnbounded;
@@ -20,7 +22,7 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
-// Row by row. A list is a matrix with one row.
+// A matrix argument, with its cells row by row. A list is a matrix with one row.
 struct Matrix {
   int rows = 0;
   int columns = 0;
@@ -29,7 +31,7 @@ struct Matrix {
   bool operator==(const Matrix&) const = default;
 };
 
-// Words are in lower case.
+// One argument's value. Words are in lower case.
 using Argument = std::variant<double, std::string, Range, Matrix>;
 
 // A step's checked arguments, with the catalogue's defaults filled in. Until its step is about to

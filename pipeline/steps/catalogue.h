@@ -54,7 +54,7 @@ struct ParameterSpec {
   std::string default_value{};  // As pipeline text. Empty if there is none.
   bool required = false;
   bool allows_auto = false;
-  Range limits{};  // On each number in the argument.
+  Range limits{};  // The limits on each number in the argument.
   bool odd = false;
   bool sets_shape = false;   // The planner needs it, so it cannot use an earlier step's value.
   bool per_channel = false;  // For kResult: it has one channel, or as many as the step's input.
@@ -66,7 +66,8 @@ struct ParameterSpec {
 struct ValueSpec {
   std::string name;
   std::string help;
-  std::function<bool(const Arguments&)> applies{};  // If it is reported only with some arguments.
+  // Set if the value is reported only with some arguments.
+  std::function<bool(const Arguments&)> applies{};
 
   [[nodiscard]] bool is_reported(const Arguments& arguments) const {
     return !applies || applies(arguments);
@@ -75,7 +76,7 @@ struct ValueSpec {
 
 struct Step;
 
-// What steps chose or counted, by NAME.key.
+// The numbers that steps chose or counted, by NAME.key.
 using Values = std::map<std::string, double>;
 
 struct StepSpec {
@@ -87,29 +88,30 @@ struct StepSpec {
   Accepts accepts;
   std::vector<ParameterSpec> parameters{};
   std::vector<ValueSpec> values{};
-  // Refuses arguments that do not go together. It must let NaN pass: see Arguments.
+  // Refuses arguments that do not go together. It must let NaN pass, which stands for a runtime
+  // argument that is not known yet.
   std::function<void(const Arguments&)> check{};
   // The result's shape, from the main input's.
   std::function<Shape(const Shape&, const Arguments&)> result{};
   // For a step whose result is a table: its columns. Before planning, the operands count as grey.
   TableSchema (*table)(const Step&) = nullptr;
-  // For what depends on its other operands or the pixel size: refuses the planned step, or changes
-  // its shape or pixel size.
+  // Finishes planning the step, where that depends on its other operands or the pixel size. It may
+  // refuse the step, or change its shape or pixel size.
   std::function<void(Step&)> fit{};
   // For a planned step whose objects, or whose table's rows, keep the numbers that they have in one
   // of its operands: that operand's index. Nothing if it numbers them anew.
   std::optional<std::size_t> (*keeps_numbers_of)(const Step&) = nullptr;
   // How it runs on a slide that is cut into tiles. By default, it cannot.
   TilingRule tiling{};
-  // The width of the window that one pass reads, where that does not follow from the reach.
+  // The width of the window that one pass reads, where that is not twice the halo plus one.
   int (*kernel_size)(const Arguments&) = nullptr;
   // The work of a planned step, which --max-work limits. Without it, that is simple arithmetic on
   // each sample. Memory is stated by each back end.
   double (*work)(const Step&) = nullptr;
   // Further work for each object. --max-objects limits the steps that have this.
   double (*work_per_object)(const Step&) = nullptr;
-  // For a step that works pixel by pixel, at least with these arguments. Back ends need nothing
-  // else to run it. See point_op().
+  // The operation of a step that works pixel by pixel, at least with these arguments. Back ends
+  // need nothing else to run it. See point_op().
   std::function<std::optional<PointOp>(const Shape&, const Arguments&)> point{};
   // Values that follow from the arguments alone, and that no back end need report.
   std::function<std::map<std::string, double>(const Arguments&)> known_values{};

@@ -1,5 +1,7 @@
 #pragma once
 
+// What back ends need of the colour steps' arguments.
+
 #include "core/image/shape.h"
 #include "pipeline/steps/arguments.h"
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// The method of cutout, written once for all back ends.
+
 #include "core/image/orientation.h"
 #include "pipeline/steps/arguments.h"
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// What back ends need of the drawing steps' arguments.
+
 #include "core/math/overlay.h"
 #include "pipeline/language/program.h"
 #include "pipeline/steps/tone.h"

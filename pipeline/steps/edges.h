@@ -1,5 +1,7 @@
 #pragma once
 
+// What back ends need of the edge steps' arguments.
+
 #include <string>
 
 #include "core/math/canny.h"
@@ -8,7 +10,7 @@
 
 namespace cytomill {
 
-// For laplacian, roberts, sobel and prewitt.
+// The 3x3 operator of laplacian, roberts, sobel or prewitt.
 Stencil edge_stencil(const std::string& step, const Arguments& arguments);
 
 CannySettings canny_settings(const Arguments& arguments);

@@ -24,7 +24,7 @@ std::vector<StepSpec> region_steps();
 std::vector<StepSpec> object_steps();
 std::vector<StepSpec> drawing_steps();
 
-// Keeps every intermediate double finite, whatever f32 it meets.
+// The limits of a factor, which keep every intermediate double finite, whatever f32 it meets.
 inline constexpr Range kFactorLimits = {-1e30, 1e30};
 
 inline Shape same_shape(const Shape& input, const Arguments&) {
@@ -85,7 +85,7 @@ inline ParameterSpec rgb_white_parameter() {
   return white_parameter("The level of white in RGB input; auto is 65535 for u16, and else 255.");
 }
 
-// A column or a row. With no default, it is required.
+// A parameter for a column or a row. With no default, it is required.
 inline ParameterSpec coordinate_parameter(const char* name, const char* help,
                                           const std::string& default_value = "") {
   return {.name = name,

@@ -1,5 +1,7 @@
 #pragma once
 
+// What back ends need of the filter steps' arguments.
+
 #include <vector>
 
 #include "core/math/stencil.h"

@@ -1,5 +1,7 @@
 #pragma once
 
+// What back ends need of the morphology steps' arguments.
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -12,8 +14,9 @@ inline constexpr int kMaxMorphologyRadius = 100;
 
 enum class Extreme : std::uint8_t { kLowest, kHighest };
 
-// Every shape is symmetric about both axes and has no dents, so ignoring the pixels outside the
-// image gives the same result as replicating its border.
+// A structuring element, and the passes that a step makes with it. Every shape is symmetric about
+// both axes and convex, so ignoring the pixels outside the image gives the same result as
+// replicating its border.
 struct Morphology {
   // A square's iterations are one pass with a larger square, so this can pass the limit above.
   int radius;
@@ -24,7 +27,7 @@ struct Morphology {
   bool is_tophat;  // The result is the input less what the passes leave.
 };
 
-// For erode, dilate, open, close and tophat.
+// The passes of erode, dilate, open, close or tophat.
 Morphology morphology(const std::string& step, const Arguments& arguments);
 
 Morphology disk_dilation(int radius);

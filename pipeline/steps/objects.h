@@ -1,5 +1,7 @@
 #pragma once
 
+// What back ends need of the steps that measure objects.
+
 #include <span>
 
 #include "core/image/table.h"
@@ -13,13 +15,14 @@ namespace cytomill {
 double object_sums_work(const Step& step, bool with_thickness);
 double measuring_work(const Step& step);
 
-// Each is for a planned step.
+// These three describe a planned step: its columns, the ranges that filter allows, and whether any
+// of those needs the perimeter.
 Measurements measurements(const Step& step);
 Criteria criteria(const Step& filter);
 bool limits_perimeter(const Step& filter);
 
-// `cells` holds one whole column after another. A row whose area is 0 stands for a gap in the
-// labels, and is left out.
+// Makes the table of measure. `cells` holds one whole column after another. A row whose area is 0
+// stands for a gap in the labels, and is left out.
 Table object_table(const Measurements& columns, std::span<const double> cells);
 
 }  // namespace cytomill

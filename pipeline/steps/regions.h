@@ -1,5 +1,7 @@
 #pragma once
 
+// What back ends need of the region steps' arguments.
+
 #include "core/math/regions.h"
 #include "pipeline/steps/arguments.h"
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// What back ends share of the steps stats and focus.
+
 #include <array>
 #include <cstdint>
 #include <string>
@@ -17,7 +19,7 @@ using Totals = std::array<Moments, 2>;
 // True for focus, and false for stats.
 bool measures_sharpness(const Step& step);
 
-// The step's one row. Its columns are also its values.
+// Makes the step's table of one row, whose columns are also its values.
 Table statistics_table(const Step& step, const Totals& totals, std::int64_t samples);
 
 }  // namespace cytomill

@@ -1,5 +1,7 @@
 #pragma once
 
+// What back ends need of the arguments of threshold.
+
 #include "core/math/histogram.h"
 #include "pipeline/steps/arguments.h"
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// The answer to the Describe call.
+
 #include "cytomill/v1/image_processor.pb.h"
 #include "pipeline/language/program.h"
 #include "server/backends.h"
@@ -10,7 +12,8 @@ namespace cytomill {
 // Adds what a request would return. `program` is its compiled pipeline.
 void describe_outputs(const Program& program, v1::DescribeResponse& response);
 
-// `checked` has compiled, or is empty.
+// Lists the steps, recipes, back ends and limits. It also takes `checked` apart, which must have
+// compiled, or be empty.
 v1::DescribeResponse describe_server(const Backends& backends, const Config& config,
                                      const v1::Pipeline& checked);
 

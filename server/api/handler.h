@@ -33,11 +33,12 @@ class Handler {
   Handler(const Config& config, const Backends& backends, Scheduler& scheduler,
           SlideService& slides, Metrics& metrics, std::function<void()> on_device_lost);
 
-  // Empties `message`. `done` is called once, perhaps before this returns, and `call` must stay
-  // valid until then.
+  // Answers one request, and empties `message`. `done` is called once, perhaps before this returns,
+  // and `call` must stay valid until then.
   void process(grpc::ByteBuffer& message, const CallState& call, Done done);
 
-  // Likewise, and so must `stream`. The reply's message is the summary.
+  // Answers a ProcessSlide call in the same way. `stream` must stay valid too. The reply's message
+  // is the slide's summary.
   void process_slide(SlideStream& stream, const CallState& call, Done done);
 
   Reply describe(grpc::ByteBuffer& message, const CallState& call);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Between the API's messages and the server's own types.
+// Converts between the API's messages and the server's own types.
 
 #include "core/base/error.h"
 #include "core/image/shape.h"
@@ -16,13 +16,14 @@ namespace cytomill {
 // Checks all of a request that does not depend on its images.
 Program compile_request(const v1::ProcessRequest& request, const Limits& limits = {});
 
-// Checks the rest, reading only the images' headers. The job borrows the request's bytes.
+// Checks a whole request and plans it, reading only the images' headers. The job borrows the
+// request's bytes.
 Job make_job(const v1::ProcessRequest& request, const Backends& backends, const Config& config);
 
 // Refuses a pixel size that is out of range. 0 is for none.
 void check_pixel_size(const v1::Input& input);
 
-// Refuses one that is not finite.
+// An input's nan_value, if it has one. Refuses one that is not finite.
 std::optional<float> nan_value_of(const v1::Input& input);
 
 void fill_response(JobResult result, v1::ProcessResponse& response);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Between gRPC's buffers and the API's messages.
+// Converts between gRPC's buffers and the API's messages.
 
 #include <grpcpp/support/byte_buffer.h>
 
@@ -14,8 +14,8 @@ namespace cytomill {
 // forty times its size.
 inline constexpr std::size_t kMaxOtherBytes = std::size_t{1} << 20;
 
-// Each empties `bytes`, and refuses what is not such a message. A ProcessRequest that is refused
-// keeps its id, if that was read.
+// These parse a message and empty `bytes`. They refuse what is not such a message; a ProcessRequest
+// that is refused keeps its id, if that was read.
 void parse_message(grpc::ByteBuffer& bytes, v1::ProcessRequest& request);
 void parse_message(grpc::ByteBuffer& bytes, v1::DescribeRequest& request);
 void parse_message(grpc::ByteBuffer& bytes, v1::SlideRequest& request);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Between ProcessSlide's messages and the types of slide/.
+// Converts between ProcessSlide's messages and the types of slide/.
 
 #include <functional>
 #include <string_view>

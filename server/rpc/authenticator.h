@@ -23,10 +23,11 @@ struct AccessOptions {
 // Whether only this machine can reach a value of --listen.
 bool is_local(const std::string& listen);
 
-// Thread-safe.
+// Holds the tokens and certificates, and checks each call against them. Thread-safe.
 class Authenticator {
  public:
-  // In PEM form. All are empty without TLS, and the last one unless it is mutual.
+  // The server's certificates and key, and the authorities of its clients, in PEM form. All are
+  // empty without TLS, and the last one unless TLS is mutual.
   struct Tls {
     std::string certificates;
     std::string key;
@@ -39,12 +40,12 @@ class Authenticator {
   // Reads the files again. If any is wrong, it throws, and keeps all that it had.
   void reload();
 
-  // A new object after each reload.
+  // The current certificates. Each reload makes a new object.
   [[nodiscard]] std::shared_ptr<const Tls> tls() const;
   [[nodiscard]] bool wants_token() const { return !options_.token_file.empty(); }
 
-  // Throws kUnauthenticated. `authorization` is that header's value, or empty. The time that this
-  // takes does not depend on the server's tokens.
+  // Throws kUnauthenticated unless the call has a valid token. `authorization` is that header's
+  // value, or empty. The time that this takes does not depend on the server's tokens.
   void check(std::string_view authorization) const;
 
  private:

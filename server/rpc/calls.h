@@ -27,7 +27,7 @@ class RawService final : public v1::ImageProcessor::Service {
                grpc::ServerCompletionQueue& queue, void* tag);
 };
 
-// Where calls arrive, and what answers them.
+// What every call needs: where it arrives, and what checks and answers it.
 struct CallDependencies {
   RawService& service;
   grpc::ServerCompletionQueue& queue;
@@ -40,7 +40,8 @@ struct CallDependencies {
 // Awaits one call of each RPC. Each that arrives awaits the next, until the server shuts down.
 void await_calls(const std::shared_ptr<const CallDependencies>& deps);
 
-// Returns once the queue is shut down and empty. Several threads may share one.
+// Handles a completion queue's events, until it is shut down and empty. Several threads may share
+// one.
 void run_events(grpc::CompletionQueue& queue);
 
 }  // namespace cytomill

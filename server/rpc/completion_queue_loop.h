@@ -13,8 +13,9 @@ class ServerBuilder;
 
 namespace cytomill {
 
-// ImageProcessor, on a completion queue and threads of its own. The threads of gRPC 1.51's callback
-// API sleep for 100 ms whenever they have been idle for a second.
+// Serves ImageProcessor from a completion queue, on threads of its own. gRPC's callback API is not
+// used, because in version 1.51 its threads sleep for 100 ms whenever they have been idle for a
+// second.
 class CompletionQueueLoop {
  public:
   // Registers with `builder`. The other arguments must outlive the service.

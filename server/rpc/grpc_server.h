@@ -19,7 +19,7 @@ class GrpcServer {
   // Cancels what is left, and waits for the stages that are running.
   ~GrpcServer();
 
-  // With the real port in place of 0.
+  // The address that it listens on, with the real port in place of 0.
   [[nodiscard]] const std::string& address() const;
 
   // Cancels the calls whose clients have left a reply unread for --reply-seconds.

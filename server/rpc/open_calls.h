@@ -1,5 +1,7 @@
 #pragma once
 
+// The calls in progress, as shutdown and the watchers of slow clients see them.
+
 #include <chrono>
 #include <condition_variable>
 #include <functional>

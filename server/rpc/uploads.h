@@ -36,7 +36,7 @@ struct Upload {
   std::optional<Error> refusal{};
 };
 
-// Thread-safe.
+// Watches every upload from a thread of its own. Thread-safe.
 class Uploads {
  public:
   // It counts what is arriving in `admission`.
@@ -45,12 +45,13 @@ class Uploads {
   // Starts watching the connections on that port. 0 is for a Unix socket.
   void watch(int port);
 
-  // Bracket each wait for a message. If the wait is to end early, OpenCall::cut_off() is called,
-  // and end() then gives the reason.
+  // These mark the start and end of each wait for a message. If the wait is to end early,
+  // OpenCall::cut_off() is called, and end() then gives the reason.
   void begin(Upload& upload);
   std::optional<Error> end(Upload& upload, std::uint64_t message_bytes);
 
-  // For a call whose client has a token, and whose message is not read.
+  // Stops counting the bytes of a call whose client has a token, but whose message will not be
+  // read.
   void discard(const Upload& upload);
 
  private:

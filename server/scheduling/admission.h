@@ -1,5 +1,7 @@
 #pragma once
 
+// Admission, which accepts or refuses each request before any work is done on it.
+
 #include <chrono>
 #include <condition_variable>
 #include <cstddef>
@@ -9,7 +11,7 @@
 
 namespace cytomill {
 
-// A connection, or one stream on it: what gets a fair share of the server.
+// Identifies what gets a fair share of the server: a connection, or one streaming call on it.
 using ClientId = std::uint64_t;
 
 // Bounds the requests that are in the server at once, by count and by bytes. Thread-safe.
@@ -53,8 +55,8 @@ class Admission {
 
   Admission(std::size_t max_requests, std::uint64_t max_bytes) : most_{max_requests, max_bytes} {}
 
-  // Never waits: it throws kOverloaded if there is no room now, and kInvalidArgument if there never
-  // could be.
+  // Gives a request its place. It never waits: it throws kOverloaded if there is no room now, and
+  // kInvalidArgument if there never could be.
   Ticket admit(ClientId client, std::uint64_t bytes);
 
   // Throws kOverloaded if a request from that client is not worth receiving: the queue is full, or
@@ -65,7 +67,8 @@ class Admission {
   // or until the time is up. Another client may still take the room first.
   void wait_for_room(std::size_t requests, std::uint64_t bytes, std::chrono::milliseconds most);
 
-  // For memory that belongs to no one request, and so takes no place in the queue. It starts empty.
+  // Opens an empty ticket for memory that belongs to no one request, and so takes no place in the
+  // queue.
   Ticket open_account(ClientId client);
 
   // Whether the client holds nothing, or less than is free. One that stops when this turns false
@@ -74,14 +77,14 @@ class Admission {
 
   [[nodiscard]] std::uint64_t held_bytes() const;
   // How far a new request may fill a server that is not empty. Requests grow once their objects are
-  // counted. If newcomers left no room for that, a full server would refuse requests that it had
+  // counted. If new ones left no room for that, a full server would refuse requests that it had
   // nearly finished.
   [[nodiscard]] std::uint64_t bytes_for_new_requests() const {
     return most_.bytes - most_.bytes / 8;
   }
 
  private:
-  // These two with the mutex held.
+  // These two need the mutex held.
   void check_room(const Ticket& ticket, Amount wanted) const;
   void change(Ticket& ticket, Amount wanted);
 
@@ -90,7 +93,7 @@ class Admission {
   std::condition_variable released_;
   Amount total_;
   std::unordered_map<ClientId, Amount> by_client_;  // Only those that hold something.
-  // What each client last asked for in vain, since that time.
+  // The bytes that each client was last refused, since `refusals_since_ms_`.
   std::unordered_map<ClientId, std::uint64_t> refused_bytes_;
   double refusals_since_ms_ = 0;
 };

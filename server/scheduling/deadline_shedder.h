@@ -9,21 +9,21 @@
 
 namespace cytomill {
 
-// Counts the requests in one line, and refuses one that would not get through it by its deadline.
+// Counts the requests on one device, and refuses one that would not be finished by its deadline.
 // Without that, a queue that is longer than the clients' patience spends all of its time on
 // requests that expire halfway. Times are on the clock of now_ms(). Thread-safe.
 class DeadlineShedder {
  public:
   explicit DeadlineShedder(std::size_t lanes) : lanes_(lanes) {}
 
-  // Throws kOverloaded.
+  // Counts a request in, or throws kOverloaded if it would miss its deadline.
   void enter(ClientId client, double now_ms, double deadline_ms);
   void leave(ClientId client, double now_ms, bool succeeded);
 
   [[nodiscard]] std::size_t size() const;
 
  private:
-  // Of the results that left while every lane was busy. Older ones fade out.
+  // The recent rate of results while every lane was busy. Older ones fade out.
   struct Pace {
     double results = 0;
     double ms = 0;

@@ -15,8 +15,8 @@
 
 namespace cytomill {
 
-// All the stages for one back end on one device. Lines share no threads, so a slow one cannot hold
-// up another.
+// The queues and threads that take requests through decoding, a lane and encoding, for one back end
+// on one device. Devices share no threads, so a slow one cannot hold up another.
 class DeviceScheduler {
  public:
   // `place` is put before the names of its lanes and decoders.
@@ -46,7 +46,7 @@ class DeviceScheduler {
   std::vector<std::unique_ptr<Lane>> lanes_;
   std::atomic<int> busy_lanes_ = 0;
   MemoryGate memory_{backend_.memory_model().device_bytes};
-  // Destroyed from the bottom up, so each station drains into ones that are still working.
+  // These are destroyed from the bottom up, so each pool drains into ones that are still working.
   WorkerPool encoding_{kHandOverCapacity};
   WorkerPool running_{kHandOverCapacity};
   WorkerPool cpu_decoding_;

@@ -36,7 +36,7 @@ struct JobInput {
 struct Job {
   Backend* backend = nullptr;
   std::vector<JobInput> inputs;  // Their bytes must stay valid until the job is done.
-  // How many of the last inputs only read an earlier one again, as labels. No reply lists those.
+  // How many of the last inputs are an earlier one, read again as labels. No reply lists those.
   std::size_t second_readings = 0;
   Plan plan;
   // One for each output that is returned, which tables ignore. Any further outputs of the plan
@@ -78,7 +78,8 @@ struct JobResult {
   std::string_view backend;
   std::vector<Input> inputs;
   std::vector<Output> outputs;
-  std::vector<Data> pixels;  // In their place, with Job::returns_pixels.
+  // The results themselves, in place of `outputs`, if Job::returns_pixels is set.
+  std::vector<Data> pixels;
   Values values;
   std::vector<StageTime> stages;
   std::vector<std::string> warnings;

@@ -25,13 +25,13 @@ namespace cytomill {
 struct BackendOptions {
   Backend* backend = nullptr;  // Must outlive the scheduler.
   int lanes = 1;
-  int batch_decoders = 1;  // If it has any.
+  int batch_decoders = 1;  // How many to start, if the back end has batch decoders.
 };
 
 struct SchedulerOptions {
-  // Those with one name stand for devices of one kind, and a job for any may go to any other.
+  // Back ends with one name are devices of one kind, and a job for any of them may go to any other.
   std::vector<BackendOptions> backends;
-  int cpu_workers = 1;  // In each pool that decodes or encodes.
+  int cpu_workers = 1;  // The threads in each pool that decodes or encodes.
   std::size_t max_queue = 1;
   std::uint64_t max_queue_bytes = 0;
   // Told the number of images in each batch that a back end is given to decode.
@@ -48,8 +48,8 @@ class Scheduler {
   // Finishes every job that was accepted. Nothing may be submitted meanwhile.
   ~Scheduler();
 
-  // Thread-safe, and never waits. It either throws, or calls `done` later. Once a job has failed
-  // with kDeviceLost, so does every other, before its next stage.
+  // Accepts a job. It is thread-safe and never waits: it either throws, or calls `done` later. Once
+  // a job has failed with kDeviceLost, so does every other, before its next stage.
   void submit(Job job, JobDone done);
 
   // The jobs that are waiting for a stage.

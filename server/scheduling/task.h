@@ -26,7 +26,7 @@ class Task final : public ExecutionHooks {
   void accept_batch(std::span<BackendValuePtr> images, std::string_view decoder,
                     const StageTime& time);
   void decode_on_cpu();
-  // This uses up the decoded inputs, even if it throws.
+  // Runs the plan on a lane. This uses up the decoded inputs, even if it throws.
   void run(Lane& lane, const std::string& lane_name);
   void encode();
 
@@ -34,12 +34,12 @@ class Task final : public ExecutionHooks {
   void check_wanted() override;
   void reserve(std::uint64_t bytes) override;
 
-  // Bracket each stay in a queue. Leaving throws as check_wanted() does.
+  // These mark the start and end of each stay in a queue. Leaving throws as check_wanted() does.
   void enter_queue();
   void leave_queue();
 
-  // Each frees the task before it reports. Its ticket goes with a result, and is otherwise given
-  // up.
+  // These two end a task. Each frees it before it reports; its ticket goes with a result, and is
+  // otherwise given up.
   static void succeed(std::unique_ptr<Task> task);
   static void fail(std::unique_ptr<Task> task, const Error& error);
 

@@ -10,7 +10,8 @@
 
 namespace cytomill {
 
-// A queue with the threads that empty it. Destroying it lets them finish what is queued.
+// A fair queue of tasks, with the threads that work on them. Destroying it lets them finish what is
+// queued.
 class WorkerPool {
  public:
   WorkerPool() = default;
@@ -21,11 +22,12 @@ class WorkerPool {
 
   void push(TaskPtr task);
 
-  // `work` gets the tasks that were taken together, less any that are no longer wanted.
+  // Adds a thread that takes several tasks at once. `work` gets those, less any that are no longer
+  // wanted.
   void add_batch_worker(std::function<std::size_t(std::size_t waiting)> how_many,
                         std::function<void(std::vector<TaskPtr>&)> work);
 
-  // Takes one task at a time through `work`, and then hands it to `next`.
+  // Adds a thread that takes one task at a time through `work`, and then hands it to `next`.
   void add_worker(std::function<void(Task&)> work, std::function<void(TaskPtr)> next);
 
   [[nodiscard]] std::size_t waiting() const { return queue_.size(); }

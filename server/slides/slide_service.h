@@ -1,5 +1,7 @@
 #pragma once
 
+// Serves ProcessSlide: receives each file into the spool, and then processes it.
+
 #include <grpcpp/support/byte_buffer.h>
 
 #include <atomic>
@@ -23,7 +25,7 @@
 
 namespace cytomill {
 
-// A ProcessSlide call's messages. Each function waits.
+// A ProcessSlide call's stream of messages, as the slide's own thread uses it. Each function waits.
 class SlideStream {
  public:
   virtual ~SlideStream() = default;
@@ -37,7 +39,8 @@ class SlideStream {
   virtual bool write(const grpc::ByteBuffer& message) = 0;
 };
 
-// Gives each slide a thread, because it waits for its client, the disk and the lanes.
+// Runs each slide on a thread of its own, because a slide waits for its client, the disk and the
+// lanes.
 class SlideService {
  public:
   // Gets the summary, which has only its id after an error. The slide's files are gone by then.
@@ -72,7 +75,8 @@ class SlideService {
   Scheduler& scheduler_;
   Metrics& metrics_;
   slide::Spool spool_;
-  // By back end: all its lanes but one, so that a field need not wait for a tile.
+  // The lanes that slides may take on each back end: all but one, so that a field need not wait for
+  // a tile.
   std::map<std::string_view, std::counting_semaphore<>> lanes_;
   std::atomic<int> in_progress_ = 0;
   FairQueue<PendingSlide> waiting_;

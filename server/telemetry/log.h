@@ -1,6 +1,7 @@
 #pragma once
 
-// One JSON object a line, on standard error. This keeps spdlog's headers out of every other file.
+// The server's log: one JSON object a line, on standard error. This header keeps spdlog's out of
+// every other file.
 
 #include <cstdint>
 #include <initializer_list>

@@ -14,7 +14,8 @@
 
 namespace cytomill {
 
-// The series of docs/operations.md. No label's value comes from a client. Thread-safe.
+// The Prometheus metrics that docs/operations.md lists. No label's value comes from a client.
+// Thread-safe.
 class Metrics {
  public:
   // Serves /metrics until it is destroyed.
@@ -32,7 +33,7 @@ class Metrics {
   void count_received(std::size_t bytes);
   void count_sent(std::size_t bytes);
   void count_image(std::string_view backend, std::string_view decoder, const Shape& shape);
-  // By how many the slides in progress change.
+  // Changes the number of slides in progress.
   void count_slides(int change);
   void count_result(const JobResult& result);
   void count_batch(std::size_t images);

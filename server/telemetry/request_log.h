@@ -24,14 +24,15 @@ class RequestLog {
 
   RequestLog();
 
-  // Unlike that of any other request, in this run or another.
+  // Makes an id that no other request has, in this run or another.
   std::string new_id();
 
   // A success is logged only at the debug level. At the others, a flood of failures is thinned out.
   void record(const Entry& entry);
 
  private:
-  // Nothing if this second has had its share, or else how many were left out before this one.
+  // Counts a line against this second's limit. Returns nothing if it is past that, or else how many
+  // lines were left out before it.
   std::optional<std::uint64_t> rate_limit();
 
   std::uint32_t run_;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Results on their way to the receiver, in parts that fit gRPC's default limit of 4 MiB.
+// Sends results to the ResultSink, in parts that fit gRPC's default limit of 4 MiB.
 
 #include <cstddef>
 #include <functional>
@@ -23,11 +23,12 @@ struct Feature {
   std::string geometry;
 };
 
-// `feature_of` takes a row, from 0. `measurements` may be null.
+// Sends a GeoJSON file with a feature for each row. `feature_of` takes a row, from 0.
+// `measurements` may be null.
 void send_geojson(ResultSink& sink, std::size_t rows,
                   const std::function<Feature(std::size_t)>& feature_of, const Table* measurements);
 
-// Sends a node's pixels as each tile has them.
+// Makes a reducer that sends each tile's part of a node's pixels.
 TileReducerPtr make_sender(TilingContext& context, Slot slot, ResultSink& sink, std::string name);
 
 }  // namespace cytomill::slide

@@ -5,15 +5,16 @@
 
 namespace cytomill::slide {
 
-// From the pixels that were processed to those of level 0. Whole numbers stay whole, by rounding.
+// Maps positions and sizes from the pixels that were processed to those of level 0. Whole numbers
+// stay whole, by rounding.
 struct LevelTransform {
-  Point corner{};  // Of the processed area, in its level.
+  Point corner{};  // The top left of the processed area, in its level.
   double downsample = 1;
 
   [[nodiscard]] bool changes_nothing() const {
     return corner.x == 0 && corner.y == 0 && downsample == 1;
   }
-  // For a table from measure. It leaves any other as it is.
+  // Maps a table of objects, by its columns' units and roles. It leaves any other table as it is.
   void apply(Table& objects) const;
   void apply(Outline& outline) const;
 };

@@ -28,7 +28,7 @@ class Outliner final : public TileReducer {
   // If an object was too large to trace, there are no outlines, and a warning says so.
   [[nodiscard]] bool is_past_limit() const { return is_past_limit_; }
   [[nodiscard]] std::size_t count() const { return places_.size(); }
-  // Of the object in that row, from 0.
+  // The outline of the object in that row, from 0.
   [[nodiscard]] Feature feature(std::size_t row) const;
 
  private:
@@ -37,7 +37,8 @@ class Outliner final : public TileReducer {
     std::uint64_t size;
   };
 
-  // Nothing until the object's last runs have come, or if it is too large.
+  // Adds one tile's runs of an object, and traces it if they were the last. Nothing until then, or
+  // if it is too large.
   std::optional<Outline> add_part(Label object, std::vector<Run> runs);
 
   LevelTransform transform_;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Where a slide's progress and results go.
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,7 +12,8 @@
 
 namespace cytomill::slide {
 
-// Each message has a cost of its own, so masks, which are small, go in larger parts.
+// The side of the squares in which a result image is sent. Each message has a cost of its own, so
+// masks, which are small, go in larger ones.
 inline int result_tile_side(Type type) {
   return type == Type::kMask ? 2048 : 512;
 }
@@ -21,12 +24,12 @@ struct Result {
   Label object_count = 0;  // For labels, once they are complete.
 };
 
-// What is about to be done.
+// What the client is told before any tile: the slide's levels, and what will be processed.
 struct SlideInfo {
   std::string format;
   std::vector<Level> levels;
   int level = 0;
-  Rect area;  // In that level.
+  Rect area;  // The area to be processed, in that level.
   double pixel_size_um = 0;
   int tile = 0;  // 0 for one piece.
   int overlap = 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reading the slide formats that only OpenSlide knows.
+
 #include <filesystem>
 #include <memory>
 #include <string>

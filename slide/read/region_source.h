@@ -8,14 +8,15 @@
 
 namespace cytomill::slide {
 
-// An input or a result of which any part can be had without running a step. Thread-safe.
+// An input or a result of which any area can be read without running a step. Thread-safe.
 class RegionSource {
  public:
   virtual ~RegionSource() = default;
 
-  // The objects of a result are numbered from 1 for this area alone. An input's keep their numbers.
+  // Reads an area. The objects of a result are numbered from 1 for this area alone, but an input's
+  // keep their numbers.
   [[nodiscard]] virtual Image read(const Rect& area, std::pmr::memory_resource* memory) const = 0;
-  // The same pixels, still coded, if a batch decoder could make them.
+  // Reads an area without decoding it, if a batch decoder could decode it.
   [[nodiscard]] virtual std::optional<Mosaic> read_mosaic(const Rect& /*area*/, int /*strips*/,
                                                           std::pmr::memory_resource*) const {
     return std::nullopt;

@@ -36,7 +36,8 @@ class Slide {
   virtual ~Slide() = default;
 
   [[nodiscard]] const Metadata& metadata() const { return metadata_; }
-  // `area` lies inside that level. A pixel is the same whatever area it is read with.
+  // Reads an area, which must lie inside that level. A pixel is the same whatever area it is read
+  // with.
   Image read(int level, const Rect& area, std::pmr::memory_resource* memory) const;
   // As RegionSource::read_mosaic.
   virtual std::optional<Mosaic> read_mosaic(int /*level*/, const Rect& /*area*/, int /*strips*/,
@@ -50,7 +51,7 @@ class Slide {
  protected:
   explicit Slide(Metadata metadata) : metadata_(std::move(metadata)) {}
 
-  // From the finest to the coarsest.
+  // Adds one of the file's own levels. Call it from the finest to the coarsest.
   void add_stored_level(const Shape& shape);
 
  private:

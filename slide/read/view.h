@@ -17,7 +17,8 @@ class View final : public RegionSource {
   // `region` is in the pixels of level 0, and lies inside it. The view has every pixel that it
   // touches.
   View(const Slide& slide, int level, const Rect& region);
-  // At the finest level where it has no more than `pixels`, or else the coarsest.
+  // The view of a region at the finest level where it has no more than `pixels`, or else at the
+  // coarsest.
   static View fitting(const Slide& slide, const Rect& region, std::int64_t pixels);
 
   [[nodiscard]] int level() const { return level_; }
@@ -34,7 +35,7 @@ class View final : public RegionSource {
       const Rect& area, int strips, std::pmr::memory_resource* memory) const override {
     return slide_.read_mosaic(level_, area.moved(area_.left, area_.top), strips, memory);
   }
-  // It takes one of the crew's passes.
+  // Reads all of the view, which counts as one pass.
   [[nodiscard]] Image read_whole(TileWorkers& workers, std::pmr::memory_resource* memory) const;
 
  private:

@@ -9,11 +9,11 @@
 namespace cytomill::slide {
 
 // Measures a mask's clumps, which are its 8-connected parts, for distance, peaks and watershed.
-// Those steps are exact in a window that holds each clump whole. So a tile takes only the halo
-// that the clumps near it call for, up to the overlap, and a warning counts those that need more.
+// Those steps are exact in a window that holds each clump whole. So a tile takes only the halo that
+// the clumps near it call for, up to the overlap, and a warning counts the clumps that need more.
 class Clumps final : public TileReducer {
  public:
-  // `slot` is the first step that reads them.
+  // `slot` is the first step that reads the clumps, and `mask` is the node that has them.
   Clumps(TilingContext& context, Slot slot, Slot mask)
       : TileReducer(context, slot),
         mask_(mask),
@@ -43,7 +43,8 @@ class Clumps final : public TileReducer {
   std::vector<Tile> tiles_;
 };
 
-// For a step that has no mask, so that the whole image is its one clump. Returns its halo.
+// Returns the halo of a step that has no mask, so that the whole image is its one clump, and warns
+// that the overlap may not cover that.
 int halo_without_mask(TilingContext& context, const Step& step);
 
 }  // namespace cytomill::slide

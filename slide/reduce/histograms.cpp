@@ -1,4 +1,5 @@
-// The levels that threshold and normalize choose from the whole image.
+// The reducers of threshold and normalize, which choose their values from the whole image's
+// histogram.
 
 #include <algorithm>
 #include <array>

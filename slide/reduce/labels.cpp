@@ -144,7 +144,7 @@ class Basins final : public KnownLabels {
 
   void take(const TilePixels& pixels) override {
     const TiledLabels& markers = context_.graph.objects(step().operands[1].slot);
-    // The flood started from this excerpt, and kept its numbers.
+    // The flood started from these local labels, and kept their numbers.
     const std::vector<Label> marker_of = markers.local_labels(pixels.window).objects;
     keep_runs(pixels, cpu::Runs(context_.workspace, *pixels.images.front()),
               [&](Label basin) { return markers.label_of(marker_of[basin - 1]); });

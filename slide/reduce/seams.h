@@ -12,7 +12,8 @@
 
 namespace cytomill::slide {
 
-// One tile's, numbered from 1. The runs are in raster order, and in the whole image's coordinates.
+// One tile's pieces, numbered from 1. The runs are in raster order, and in the whole image's
+// coordinates.
 struct Pieces {
   std::vector<Run> runs;
   Label count = 0;
@@ -32,7 +33,7 @@ struct OuterPieces : Pieces {
   std::vector<Label> numbers;  // By the number among all pieces. 0 for those left out.
 };
 
-// Finds which pieces belong together.
+// Finds which pieces of neighbouring tiles touch, and so belong to one component.
 class Seams {
  public:
   // `connectivity` is 4 or 8.
@@ -50,7 +51,8 @@ class Seams {
   [[nodiscard]] Components join() const;
 
  private:
-  // The left and the right one hold their columns as if they were rows.
+  // The runs along a tile's four sides. The left and the right one hold their columns as if they
+  // were rows.
   struct Sides {
     std::vector<Run> top;
     std::vector<Run> bottom;

@@ -1,7 +1,8 @@
 #pragma once
 
-// What needs the whole image. A reducer sees every tile in one pass or two, and then leaves its
-// step's values and a plane or a table, or rewrites the step as one that a tile can run.
+// Reducers, which do the part of a step that needs the whole image. A reducer sees every tile, in
+// one pass or two. It then leaves its step's values and either pixels or a table, or fixes the
+// step's arguments so that a tile can run it.
 
 #include <algorithm>
 #include <memory>
@@ -17,14 +18,14 @@
 
 namespace cytomill::slide {
 
-// What a slide's reducers share. Only begin_pass and end_pass may change it.
+// The state that a slide's reducers share. Only begin_pass and end_pass may change it.
 struct TilingContext {
   TileExecutor& executor;
   SpoolFolder& folder;
   const SlideLimits& slide_limits;
   const Grid& grid;
   int overlap;
-  cpu::Workspace& workspace;  // Its work stays on the calling thread.
+  cpu::Workspace& workspace;  // It has one thread, so its work stays on the caller's.
   Graph graph{};
   Values values{};
   std::vector<std::string> warnings{};
@@ -38,7 +39,7 @@ struct TilingContext {
 // The results that a reducer asked for, in and around one tile.
 struct TilePixels {
   int tile;
-  Rect area;    // The tile's own.
+  Rect area;    // The tile's own pixels.
   Rect window;  // What the images cover. Beyond the halo that was asked for, they may be wrong.
   std::span<const Image* const> images;
 
@@ -57,15 +58,15 @@ class TileReducer {
   TileReducer(TilingContext& context, Slot slot) : context_(context), slot_(slot) {}
   virtual ~TileReducer() = default;
 
-  // It is asked before the arguments that use other steps' values are known.
+  // How many passes it needs. This is asked before runtime arguments are known.
   [[nodiscard]] virtual int passes() const { return 1; }
-  // `pass` counts its own, from 0.
+  // Says which results it needs of each tile. `pass` counts this reducer's own passes, from 0.
   virtual Needs begin_pass(int pass) = 0;
   [[nodiscard]] virtual bool wants(int /*tile*/) const { return true; }
-  // Several threads call it at once, each with another tile.
+  // Takes one tile. Several threads call it at once, each with another tile.
   virtual void take(const TilePixels& pixels) = 0;
   virtual void end_pass(int /*pass*/) {}
-  // What its work is timed as.
+  // The name under which its work is timed.
   [[nodiscard]] virtual const char* stage() const { return "join"; }
 
   [[nodiscard]] const Step& step() const { return node().step; }
@@ -86,20 +87,20 @@ class TileReducer {
 
 using TileReducerPtr = std::unique_ptr<TileReducer>;
 
-// levels.cpp
+// From histograms.cpp.
 TileReducerPtr make_threshold_reducer(TilingContext& context, Slot slot);
 TileReducerPtr make_normalize_reducer(TilingContext& context, Slot slot);
-// statistics.cpp: for stats and focus.
+// From statistics.cpp, for stats and focus.
 TileReducerPtr make_statistics_reducer(TilingContext& context, Slot slot);
-// floods.cpp
+// From floods.cpp.
 TileReducerPtr make_canny_reducer(TilingContext& context, Slot slot);
 TileReducerPtr make_fill_holes_reducer(TilingContext& context, Slot slot);
-// labels.cpp
+// From labels.cpp.
 TileReducerPtr make_label_reducer(TilingContext& context, Slot slot);
 TileReducerPtr make_watershed_reducer(TilingContext& context, Slot slot);
 // For a node that stands for an input's objects, and whose operand is that input's pixels.
 TileReducerPtr make_input_labels_reducer(TilingContext& context, Slot slot);
-// census.cpp
+// From object_sums.cpp.
 TileReducerPtr make_measure_reducer(TilingContext& context, Slot slot);
 TileReducerPtr make_filter_reducer(TilingContext& context, Slot slot);
 TileReducerPtr make_paint_reducer(TilingContext& context, Slot slot);

@@ -75,7 +75,7 @@ void Spool::remove_abandoned_folders() const {
   }
 }
 
-// The rest is for intermediate results.
+// Uploads may fill a quarter of the quota, because the rest is for intermediate results.
 bool Spool::has_room_for_upload(std::uint64_t bytes) const {
   return used_bytes_ == 0 || used_bytes_ + bytes <= quota_bytes_ / 4;
 }

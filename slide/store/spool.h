@@ -88,7 +88,8 @@ class SpoolFolder {
   std::uint64_t charged_upload_bytes_ = 0;
   // The spool's mutex guards the next four.
   std::uint64_t bytes_ = 0;
-  std::uint64_t expected_bytes_ = 0;  // In all. 0 until it has had its turn.
+  // All that it expects to need. 0 until it has had its turn.
+  std::uint64_t expected_bytes_ = 0;
   int awaiting_turn_ = 0;
   int awaiting_room_ = 0;
   std::atomic<int> files_ = 0;

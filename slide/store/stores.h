@@ -18,7 +18,7 @@ namespace cytomill::slide {
 
 using cpu::Run;
 
-// An image or a mask. A tile that was not put is 0.
+// An image or a mask in the spool. A tile that was not put reads as 0.
 class PixelStore final : public RegionSource {
  public:
   PixelStore(SpoolFolder& folder, const Grid& grid, const Shape& shape)
@@ -40,13 +40,13 @@ class RunStore {
   RunStore(SpoolFolder& folder, const Grid& grid)
       : file_(folder), grid_(grid), offsets_(grid.count()) {}
 
-  // In raster order.
+  // Stores a tile's runs, which are in raster order.
   void put(int tile, std::span<const Run> runs);
-  // Cut to `part`, which lies in that tile.
+  // Reads a tile's runs, cut to `part`, which lies in that tile.
   [[nodiscard]] std::vector<Run> read(int tile, const Rect& part) const;
 
  private:
-  // Of where each row's runs start, and of the runs.
+  // Where a tile's data are in the file: the index of each row's first run, and the runs.
   struct Offsets {
     std::uint64_t rows;
     std::uint64_t runs;
@@ -61,7 +61,7 @@ inline Run moved(const Run& run, int x, int y) {
   return {run.y + y, run.start + x, run.end + x, run.label};
 }
 
-// What lies of a run in `area`. Its length is 0 if nothing does.
+// The part of a run that lies in `area`. Its length is 0 if there is none.
 inline Run cut_to(const Rect& area, Run run) {
   run.start = std::max(run.start, area.left);
   run.end = std::min(run.end, area.right);
@@ -69,7 +69,7 @@ inline Run cut_to(const Rect& area, Run run) {
   return run;
 }
 
-// Sets its pixels in a mask of `area`, in which it lies.
+// Sets a run's pixels in a mask of `area`, in which it lies.
 inline void draw(const Run& run, Image& mask, const Rect& area) {
   set_stretch(mask, run.y - area.top, run.start - area.left, run.end - area.left);
 }

@@ -1,7 +1,8 @@
 #pragma once
 
-// A whole slide's labels: runs in the spool, and in memory, which object each piece belongs to.
-// Objects count from 1 with no gaps. Each also has a label, which is the number that results show.
+// A whole slide's label image. Its runs are in the spool, and memory holds only which object each
+// piece belongs to; a piece is an object's part within one tile. Objects count from 1 with no gaps.
+// Each also has a label, which is the number that results show.
 
 #include <cstdint>
 #include <memory>
@@ -19,13 +20,14 @@ namespace cytomill::slide {
 
 class TiledLabels final : public RegionSource {
  public:
-  // By tile, and then by piece less 1. A piece of no object has 0.
+  // The object of each piece, by tile and then by the piece's number less 1. A piece of no object
+  // has 0.
   using Numbers = std::vector<std::vector<Label>>;
 
   // `labels` is by object less 1, and ascends. If it is empty, each object is its own label.
   TiledLabels(const Grid& grid, std::shared_ptr<const RunStore> runs, Numbers numbers, Label count,
               std::vector<Label> labels = {});
-  // From each piece's label. The pieces that share one are an object.
+  // Makes the objects from each piece's label. The pieces that share a label are one object.
   static std::shared_ptr<TiledLabels> from_labels(const Grid& grid,
                                                   std::shared_ptr<const RunStore> runs,
                                                   Numbers labels);
@@ -40,18 +42,20 @@ class TiledLabels final : public RegionSource {
   // How many tiles an object lies in.
   [[nodiscard]] std::uint32_t tiles_of(Label object) const { return tiles_of_[object]; }
 
-  // `is_kept` is by object. Unless they keep their labels, the objects that are left get new ones.
+  // Returns only the objects for which `is_kept` is set. Unless they keep their labels, they are
+  // numbered anew.
   [[nodiscard]] std::shared_ptr<TiledLabels> filtered(std::span<const std::uint8_t> is_kept,
                                                       bool keeps_labels) const;
 
-  // With their objects' numbers. They are cut at seams, and each tile's are in raster order.
+  // The runs in an area, labelled with their objects' numbers. They are cut at seams, and each
+  // tile's are in raster order.
   [[nodiscard]] std::vector<Run> runs_in(const Rect& area) const;
 
-  // The same, in the area's own coordinates, and with labels from 1 for this area alone.
+  // An area's runs in its own coordinates, with labels that count from 1 for this area alone.
   struct LocalLabels {
     Shape shape;
     std::vector<Run> runs;
-    std::vector<Label> objects{};  // By label less 1.
+    std::vector<Label> objects{};  // The object of each local label, from label 1.
 
     [[nodiscard]] Image draw(std::pmr::memory_resource* memory) const;
   };
@@ -71,8 +75,8 @@ class TiledLabels final : public RegionSource {
   std::vector<std::uint32_t> tiles_of_;
 };
 
-// Collects what each tile knows of an object. It holds only those that are begun and not complete.
-// Thread-safe.
+// Merges what each tile knows of an object. It holds only the objects that are begun and not
+// complete. Thread-safe.
 template <class Part>
 class PartialObjectMerger {
  public:

@@ -1,5 +1,7 @@
 #pragma once
 
+// The pipeline of a tiled slide, as a graph of whole-image results that tiles are computed from.
+
 #include <functional>
 #include <memory>
 #include <string>
@@ -13,17 +15,17 @@
 
 namespace cytomill::slide {
 
-// An input or a result of the whole image. One with no plane is computed anew for each tile that
+// An input or a result of the whole image. One with no `pixels` is computed anew for each tile that
 // needs it.
 struct Node {
   Step step;  // An input has only the shape.
   std::shared_ptr<const RegionSource> pixels{};
   Table table{};
-  // For a step that reads whole clumps: how far those that lie in an area can reach beyond it.
+  // For a step that reads whole clumps: the further halo that the clumps in an area need.
   std::function<int(const Rect&)> clump_halo{};
 };
 
-// Nodes by slot. Each comes after those that it reads. It changes only between passes.
+// The nodes, by slot. Each comes after those that it reads. The graph changes only between passes.
 class Graph {
  public:
   Slot add(Node node);
@@ -35,7 +37,7 @@ class Graph {
   Node& operator[](Slot slot) { return *nodes_[slot]; }
   const Node& operator[](Slot slot) const { return *nodes_[slot]; }
   [[nodiscard]] const Shape& shape(Slot slot) const { return nodes_[slot]->step.shape; }
-  // For labels that are complete.
+  // The objects of a node whose labels are complete.
   [[nodiscard]] const TiledLabels& objects(Slot slot) const {
     return dynamic_cast<const TiledLabels&>(*nodes_[slot]->pixels);
   }
@@ -44,7 +46,7 @@ class Graph {
   std::vector<std::unique_ptr<Node>> nodes_;  // So that references to them stay valid.
 };
 
-// For make_plan, where the steps are wanted one by one.
+// A FusionRule for a plan whose steps are wanted one by one.
 inline std::size_t never_fuse(std::span<const Step>) {
   return 1;
 }

@@ -124,7 +124,8 @@ class TileJob {
         "read", [&] { return graph_[input.slot].pixels->read_mosaic(window_, strips, memory()); });
   }
 
-  // Pixels are read here and now, because the host's threads are few, and a lane waits for them.
+  // Pixels are read here and now, because the server's decoding threads are few, and a lane waits
+  // for them.
   [[nodiscard]] TileExecutor::Input offer(const Input& input, std::optional<Mosaic> mosaic) const {
     const auto ready = std::make_shared<std::optional<Image>>();
     if (!mosaic) {
@@ -182,8 +183,8 @@ class TileJob {
   TileWorkers& workers_;
   Rect window_;
   std::vector<Rect> needed_;      // By node: where it must be right.
-  std::map<Slot, Image> images_;  // What the guests asked for.
-  // The request's. Inputs that it only decodes for the guests come first in all three.
+  std::map<Slot, Image> images_;  // What the reducers asked for.
+  // The request's. Inputs that it only decodes for the reducers come first in all three.
   std::vector<Input> inputs_;
   std::vector<TileExecutor::Input> offers_;
   std::vector<Slot> outputs_;

@@ -1,5 +1,7 @@
 #pragma once
 
+// One pass over all of a slide's tiles.
+
 #include <span>
 
 #include "slide/tiling/pass_plan.h"
@@ -8,11 +10,11 @@
 namespace cytomill::slide {
 
 // Gives each reducer what it needs of every tile. The steps that lead there run as one request on
-// the back end, over the tile and the halo that they reach.
+// the back end, over the tile and their halo.
 void run_pass(TilingContext& context, std::span<const PassPlan::ScheduledReducer> scheduled,
               TileWorkers& workers);
 
-// Fits a program to its images for the host's back end, and refuses what is past the bounds.
+// Plans a tile's program for the executor's back end, and refuses one that is past the limits.
 Plan plan_piece(Program program, std::span<const Shape> inputs, TileExecutor& executor,
                 const SlideLimits& slide_limits, std::vector<double> pixel_sizes_um = {});
 

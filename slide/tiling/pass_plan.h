@@ -11,8 +11,8 @@
 
 namespace cytomill::slide {
 
-// Fills a context's graph from a plan, and gives each reducer the earliest passes in which all
-// that it reads is final. Passes count from 0.
+// Decides what each pass over the tiles does. It fills the graph from a plan, and gives each
+// reducer the earliest passes in which all that it reads is final. Passes count from 0.
 class PassPlan {
  public:
   struct ScheduledReducer {
@@ -20,21 +20,22 @@ class PassPlan {
     int own_pass;
   };
 
-  // No step of the plan is fused, and each can be tiled.
+  // No step of the plan may be fused, or need the whole image at once.
   PassPlan(TilingContext& context, const Plan& plan,
            std::span<const std::shared_ptr<const RegionSource>> inputs);
 
   // The node of one of the plan's slots.
   [[nodiscard]] Slot node_of(Slot planned) const { return nodes_.at(planned); }
-  // As Graph::derive.
+  // Adds a helping step, as Graph::derive does, and gives it its passes.
   Slot derive(std::string_view text, Slot from);
-  // It starts once that node is final.
+  // Adds a reducer that reads a node, and starts once that node is final.
   void add_reader(TileReducerPtr reducer, Slot of);
-  // Has a node put in the spool, for later passes to read.
+  // Stores a node in the spool, for later passes to read.
   void store(Slot slot);
 
   [[nodiscard]] int passes() const { return passes_; }
-  // Fills in the arguments that are known by the start of that pass, and says who takes part.
+  // Starts a pass: fills in the runtime arguments that are known by now, and returns the reducers
+  // that take part.
   std::vector<ScheduledReducer> begin(int pass);
 
  private:

@@ -13,19 +13,20 @@
 
 namespace cytomill::slide {
 
-// A slide's threads, with its progress and timings.
+// The threads that work on one slide's tiles. They also report its progress, and add up its
+// timings.
 class TileWorkers {
  public:
   TileWorkers(TileExecutor& executor, ResultSink& sink, int threads, int passes)
       : executor_(executor), sink_(sink), threads_(threads), passes_(passes) {}
 
-  // The next pass: work(i) for each i under `count`, started in order. After a failure, it starts
-  // no more, and throws once the rest have returned.
+  // Runs the next pass, which calls work(i) for each i under `count`, starting them in order. After
+  // a failure it starts no more, and throws once the rest have returned.
   void run_pass(int count, const std::function<void(int)>& work);
 
-  // These are thread-safe.
+  // The next three are thread-safe. This one adds stages' times to the slide's.
   void add_times(std::span<const StageTime> stages);
-  // A batch decoder has decoded some of that input.
+  // Notes that a batch decoder has decoded some of that input.
   void note_decoder(std::size_t input, std::string_view name);
   template <class Work>
   decltype(auto) timed(const char* stage, const Work& work) {
@@ -33,7 +34,7 @@ class TileWorkers {
     return work();
   }
 
-  // One for each name, in the order in which they first ended.
+  // The total time of each stage, in the order in which they first ended.
   [[nodiscard]] const std::vector<StageTime>& stages() const { return stages_; }
   [[nodiscard]] const std::map<std::size_t, std::string_view>& decoders() const {
     return decoders_;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Finding the tiles that hold only glass.
+
 #include <vector>
 
 #include "slide/read/view.h"
@@ -7,9 +9,9 @@
 
 namespace cytomill::slide {
 
-// By tile of `view`: whether the tissue recipe finds nothing in or near it, in `overview`, which
-// shows the same region. `pixel_size_um` is that of level 0, or 0. It takes one of the crew's
-// passes.
+// Says for each tile of `view` whether it is glass: whether the tissue recipe finds nothing in or
+// near it, in `overview`, which shows the same region. `pixel_size_um` is that of level 0, or 0. It
+// counts as one pass.
 std::vector<bool> find_glass(TilingContext& context, TileWorkers& workers, const View& view,
                              const View& overview, double pixel_size_um);
 

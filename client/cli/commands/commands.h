@@ -29,12 +29,12 @@ struct RunOptions {
 
 int run(const RunOptions& options);
 
-// With a name, each shows that one alone, in full.
+// These two list the server's steps or recipes. With a name, each shows that one alone, in full.
 int show_steps(const ServerOptions& server, const std::string& name);
 int show_recipes(const ServerOptions& server, const std::string& name);
 int show_steps_as_json(const ServerOptions& server);
 
-// Of each server in the list. Health alone needs no token.
+// Shows the state of each server in the list. Health alone needs no token.
 int show_status(const ServerOptions& server, bool health_only);
 
 }  // namespace cytomill::cli

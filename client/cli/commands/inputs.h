@@ -1,5 +1,7 @@
 #pragma once
 
+// Finding the images that a run is to process.
+
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -21,7 +23,7 @@ struct InputFile {
 
 struct Search {
   std::vector<InputFile> inputs;
-  std::vector<std::string> warnings;  // Of the folders that could not be read.
+  std::vector<std::string> warnings;  // A warning for each folder that could not be read.
   std::string skipped;                // Counts what else was left out. Empty if nothing was.
 };
 

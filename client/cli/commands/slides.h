@@ -30,7 +30,7 @@ struct SlideOptions {
 // A job with those options, and as yet no request.
 v1::SlideJob make_slide_job(const SlideOptions& options);
 
-// Thread-safe.
+// Decides which files are slides, and sends them. Thread-safe.
 class SlideSender {
  public:
   // `at_once` is as in SlideOptions.

@@ -1,5 +1,7 @@
 #pragma once
 
+// Declares the flags that fill in RequestOptions.
+
 #include "client/cli/options/request_options.h"
 #include "core/app/command_line.h"
 #include "core/image/source.h"

@@ -1,11 +1,14 @@
 #pragma once
 
+// Declares the flags that fill in ServerOptions.
+
 #include "client/cli/options/server_options.h"
 #include "core/app/command_line.h"
 
 namespace cytomill::cli {
 
-// The variables differ from the server's, so that one shell or container can hold both.
+// Adds the flags, and returns --server. Their variables differ from the server's, so that one shell
+// or container can hold both.
 inline CLI::Option* add_server_flags(CLI::App& app, ServerOptions& options,
                                      const std::string& address_help) {
   const auto add_file = [&](const char* flag, std::string& path, const char* variable,

@@ -24,7 +24,7 @@ class FolderIndex {
   // It clears away what killed runs left behind, so the folder must be locked.
   explicit FolderIndex(std::filesystem::path folder);
 
-  // By their stems in lower case, because some file systems do not tell cases apart.
+  // The reports, by their stems in lower case, because some file systems do not tell cases apart.
   [[nodiscard]] const std::multimap<std::string, Entry>& entries() const { return entries_; }
   // Null if no report has that stem, in any letter case.
   [[nodiscard]] const Entry* find(const std::string& stem) const;

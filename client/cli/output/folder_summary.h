@@ -22,7 +22,8 @@ class FolderSummary {
                 const std::vector<InputFile>& inputs, const std::vector<std::string>& searched,
                 std::optional<double> max_blur_px);
 
-  // For one of the run's inputs. With `keeps_other`, the row that its stem had also stays.
+  // Records the row of one of the run's inputs. With `keeps_other`, the row that its stem had also
+  // stays.
   void record(SummaryRow row, bool keeps_other = false);
   // Writes the file for the last time. Returns the rows that were recorded, with their flags.
   std::vector<SummaryRow> finish();

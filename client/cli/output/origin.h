@@ -1,6 +1,7 @@
 #pragma once
 
-// What tells one input from another, and finished work from the rest.
+// How inputs and requests are identified, so that a run can tell whose results a folder holds, and
+// which are finished.
 
 #include <filesystem>
 #include <string>
@@ -21,11 +22,12 @@ struct Origin {
 
 Origin origin_of(const std::filesystem::path& file);
 
-// Changes with anything in the request that can change a result.
+// A text that changes with anything in the request that can change a result.
 std::string fingerprint_of(v1::ProcessRequest request);
 
-// Changes with that, and with the file's path, size and time of change. Empty for a pipe. Stored
-// reports hold fingerprints, so a change to either formula is a change of their format.
+// A text that changes with that, and with the file's path, size and time of change. Empty for a
+// pipe. Stored reports hold fingerprints, so a change to either formula is a change of their
+// format.
 std::string fingerprint_of(const std::filesystem::path& file,
                            const std::string& request_fingerprint);
 

@@ -23,7 +23,8 @@ class Progress {
   void show_part(const std::string& text, double fraction);
   // Prints a line above the bar, with any control characters made harmless.
   void note(const std::string& line);
-  // The same from code that has no bar at hand. Any bar comes back when it next moves.
+  // Prints a line in the same way, from code that has no bar at hand. Any bar comes back when it
+  // next moves.
   static void print_line(const std::string& line);
 
  private:

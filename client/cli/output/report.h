@@ -20,7 +20,7 @@ namespace cytomill::cli {
 
 inline constexpr const char* kReportEnding = ".json";
 
-// By the endings of their names, because a stem need not be UTF-8.
+// The sizes of a request's files, by the endings of their names, because a stem need not be UTF-8.
 using FileSizes = std::map<std::string, std::uintmax_t>;
 using SharedJson = std::shared_ptr<const nlohmann::ordered_json>;
 

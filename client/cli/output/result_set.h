@@ -21,7 +21,7 @@ class ResultSet {
  public:
   // `start` is the folder and the stem.
   explicit ResultSet(std::filesystem::path start) : start_(std::move(start)) {}
-  // Nothing unless it is a journal's path.
+  // The set that a journal belongs to. Nothing unless the path is a journal's.
   static std::optional<ResultSet> of_journal(const std::filesystem::path& file);
 
   [[nodiscard]] std::filesystem::path path_of(const std::string& ending) const {
@@ -37,7 +37,7 @@ class ResultSet {
   using Test = std::function<bool(const RequestRecord&)>;
   // Removes the requests that pass the test, with their files.
   void drop(Report report, const Test& is_outdated) const;
-  // The same, and gives a new request's files their names.
+  // Removes outdated requests likewise, and gives a new request's files their names.
   void replace(std::optional<Report> report, const Test& is_outdated, RequestRecord request,
                std::deque<PartialFile>& files) const;
   // Undoes a replacement that was cut off.

@@ -23,10 +23,10 @@ struct ResultFile {
 // The images' bytes and the GeoJSON are moved out of the response.
 std::vector<ResultFile> result_files(v1::ProcessResponse& response);
 
-// .RESULT.EXTENSION.
+// The ending of one result's file: .RESULT.EXTENSION.
 std::string result_ending(const std::string& result, const char* extension);
 bool is_result_ending(const std::string& ending);
-// The same for all the endings that one result can have, and for those of no other.
+// A key that all of one result's endings share, and those of no other result.
 std::string result_of_ending(const std::string& ending);
 
 // The endings that a request's files can have.
@@ -35,7 +35,7 @@ struct ExpectedEndings {
   ExpectedEndings(const v1::ProcessRequest& request, const v1::DescribeResponse& offer);
 
   std::set<std::string> of_any_input;
-  std::set<std::string> of_slides;  // Those that only a large slide adds.
+  std::set<std::string> of_slides;  // The endings that only a large slide adds.
 };
 
 // How the request has one of its result images encoded. Never ENCODING_UNSPECIFIED.
@@ -44,7 +44,7 @@ v1::Encoding encoding_of(const std::string& result, v1::PixelType type,
 const char* extension_of(v1::Encoding encoding);
 
 Type type_from_wire(v1::PixelType type);
-// As the docs and pipelines spell it: "u8", "mask".
+// A type's name as the docs and pipelines spell it, such as "u8" or "mask".
 std::string type_name(v1::PixelType type);
 
 }  // namespace cytomill::cli

@@ -36,10 +36,12 @@ class ResultsFolder {
 
   [[nodiscard]] const std::vector<InputFile>& inputs() const { return inputs_; }
 
-  // Each input ends in one of the next three. If the folder has all of the input's results from
-  // this request, this records that and returns their row; otherwise it returns null.
+  // Each input ends in one of the next three calls. This one skips it: if the folder has all of the
+  // input's results from this request, it records that and returns their row. Otherwise it returns
+  // null.
   const SummaryRow* keep_finished(const InputFile& input);
-  // `files` came from start_file(). `slide` is null for a field.
+  // Gives an input's new files their names, and writes its report. `files` came from start_file().
+  // `slide` is null for a field.
   void commit(const InputFile& input, std::deque<PartialFile>& files,
               const v1::ProcessResponse& response, const v1::SlideInfo* slide, double start_ms);
   // `is_refused` says that the server blamed the request. If the input has changed since its
@@ -60,7 +62,7 @@ class ResultsFolder {
   [[nodiscard]] ResultSet set_of(const InputFile& input) const {
     return ResultSet(folder_ / input.stem);
   }
-  // Null if the input's stem had no report.
+  // The report that the input's stem had when the run began, or null.
   [[nodiscard]] const Report* holder_of(const InputFile& input) const;
   [[nodiscard]] bool may_adopt(const InputFile& input) const;
   FolderSummary admit_inputs();
@@ -78,7 +80,8 @@ class ResultsFolder {
   FolderLock lock_;
   FolderIndex index_;
   FolderSummary summary_;
-  // Changes share the gate, and abandon() takes it whole. The turnstile keeps that from starving.
+  // Every change to the folder holds `gate_` shared, and abandon() takes it exclusively.
+  // `turnstile_` keeps new changes from starving that.
   std::mutex turnstile_;
   std::shared_mutex gate_;
 };

@@ -19,9 +19,10 @@ class SlideFiles {
   SlideFiles(v1::SlideInfo info, const v1::ProcessRequest& request, ResultsFolder& folder,
              const InputFile& input);
 
-  // A tile, rows or GeoJSON.
+  // Takes a reply with a tile, rows or GeoJSON.
   void add(v1::SlideResponse response);
-  // It gives the summary's tables their `label` columns, so that its objects can be counted.
+  // Completes the files and commits them. It gives the summary's tables their columns of labels, so
+  // that its objects can be counted.
   void finish(v1::ProcessResponse& summary, double start_ms);
 
  private:
@@ -30,10 +31,12 @@ class SlideFiles {
     v1::Column labels;
   };
 
-  // One thread can neither compress a pyramid nor print a table as fast as a server sends it.
+  // Work that runs on a thread of its own, because one thread can neither compress a pyramid nor
+  // print a table as fast as a server sends it.
   struct WriteTask {
     std::future<std::string> text;
-    PartialFile* file;  // That the text goes to, in turn. Null if there is none.
+    // The file that the text is appended to, in turn. Null if there is none.
+    PartialFile* file;
   };
 
   PartialFile& start_file(const std::string& ending) {

@@ -18,9 +18,9 @@ class StageTotals {
 
   void add(const v1::ProcessResponse& response);
 
-  // For each request, in the order of a request's path.
+  // Each stage's mean time for a request, in the order of a request's path.
   [[nodiscard]] std::vector<Mean> means() const;
-  // Those as indented lines.
+  // The same means, as indented lines.
   [[nodiscard]] std::string table() const;
 
  private:

@@ -1,6 +1,6 @@
 #pragma once
 
-// summary.csv, which has a row for each input. docs/command-line.md gives its columns.
+// summary.csv, which has a row for each input. docs/results.md gives its columns.
 
 #include <cstdint>
 #include <filesystem>
@@ -14,7 +14,7 @@ namespace cytomill::cli {
 
 inline constexpr const char* kSummaryName = "summary.csv";
 
-// Only fields of one kind are compared for blur.
+// An image's size and type. Only fields of one kind are compared for blur.
 struct KindOfImage {
   int width = 0;
   int height = 0;

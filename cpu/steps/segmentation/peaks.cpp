@@ -1,5 +1,5 @@
-// The reference drains the landscape pixel by pixel. Here each pixel first climbs to the top of its
-// hill, so only the passes between hills have to be sorted.
+// peaks. The reference sorts every pixel by height. Here each pixel first climbs to the top of its
+// hill, so only the saddles between hills have to be sorted.
 
 #include <algorithm>
 #include <array>

@@ -15,8 +15,9 @@
 namespace cytomill::reference {
 namespace {
 
-// Drains the landscape from the top down. Each island is known by a highest pixel. When two meet,
-// the water stands at the pass between them, which settles whether the lower one is a peak.
+// Finds the peaks by prominence, with union-find: pixels are added from the highest down, and each
+// connected island is known by a highest pixel. When two islands meet, the pixel between them is
+// their saddle, which settles whether the lower one is a peak.
 Image tops_that_stand_out(const Shape& shape, const Heights& heights, const LabelView& mask,
                           double height) {
   std::vector<std::pair<std::uint32_t, std::uint32_t>> order;

@@ -37,7 +37,7 @@ struct CannyNms {
   MaskRows strong;           // Those above the high one.
 };
 
-// Only u8 may have a radius above 0.
+// One block's tile. kRadius is the blur's, and only u8 may have one above 0.
 template <class Sample, int kRadius>
 class CannyNmsTile {
  public:

@@ -1,3 +1,6 @@
+// Smoothing, 3x3 operators and morphology on grey u8, as filters for the kernel of swaths.cuh. They
+// work on four pixels in each 32-bit word.
+
 #include "gpu/kernels/filtering/swath_filters.h"
 
 #include <algorithm>

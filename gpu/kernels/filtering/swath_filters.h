@@ -10,12 +10,12 @@
 
 namespace cytomill::gpu {
 
-// With Smoothing's taps.
+// A separable smoothing filter, with the taps of Smoothing<std::uint8_t>.
 DeviceImagePtr smooth_in_swaths(Stream& stream, const TilePass& pass,
                                 std::span<const std::uint32_t> taps);
 DeviceImagePtr mean_in_swaths(Stream& stream, const TilePass& pass);
 DeviceImagePtr stencil_in_swaths(Stream& stream, const TilePass& pass, const Stencil& stencil);
-// Under a square.
+// The lowest or highest pixel under a square.
 DeviceImagePtr extreme_in_swaths(Stream& stream, const TilePass& pass, Extreme extreme);
 
 }  // namespace cytomill::gpu

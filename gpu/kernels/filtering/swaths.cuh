@@ -1,9 +1,9 @@
 #pragma once
 
-// The kernel for short filters on grey u8 images. A thread walks down a swath that is a few words
-// wide, and keeps the rows that it has seen in registers, so there is no shared memory and no wait.
-//
-// A Filter has the constants kRadius, kWords and kRows, and operator()(swath).
+// The kernel for short filters on grey u8 images. A thread walks down a swath, which is a strip of
+// the image a few words wide. It keeps the rows that it has seen in registers, so there is no
+// shared memory and no barrier. A Filter has the constants kRadius, kWords and kRows, and
+// operator()(swath).
 
 #include <cstdint>
 
@@ -16,7 +16,8 @@ namespace cytomill::gpu {
 inline constexpr int kWordPixels = 4;
 inline constexpr int kMaxSwathRadius = 7;
 
-// Rows are reflected only once, so the image must be higher than the radius.
+// Whether an image can go through this kernel. Rows are reflected only once, so the image must be
+// higher than the radius.
 inline bool suits_swaths(const Shape& shape) {
   return shape.type == Type::kU8 && shape.channels == 1 && shape.height > kMaxSwathRadius;
 }
@@ -52,7 +53,7 @@ struct SwathRow {
   }
 };
 
-// The low byte of each.
+// Packs the low byte of each of four pixels into a word.
 __device__ inline std::uint32_t pack_bytes(const std::uint32_t (&pixels)[kWordPixels]) {
   return __byte_perm(__byte_perm(pixels[0], pixels[1], 0x40),
                      __byte_perm(pixels[2], pixels[3], 0x40), 0x5410);
@@ -119,7 +120,8 @@ class Swath {
   }
 
  private:
-  // However the border folds them, four pixels in a row come from two words at most.
+  // Where a word's four pixels come from. However the border folds them, they lie in two words at
+  // most.
   struct Source {
     int low;
     int high;
@@ -164,7 +166,8 @@ __global__ void filter_swaths(Grid grid, Rows<const std::uint32_t> image, Border
   constexpr int kHalo = Swath<Filter, false>::kHalo;
   const bool is_at_side = column * Filter::kWords < kHalo ||
                           ((column + 1) * Filter::kWords + kHalo) * kWordPixels > image.width;
-  // The way for the sides is right anywhere, and a warp should not have to take both.
+  // The code for the image's sides is right anywhere, so a warp with any thread at a side takes
+  // only that.
   if (__any_sync(__activemask(), is_at_side ? 1 : 0) != 0) {
     filter(Swath<Filter, true>(image, border, column, row * Filter::kRows));
   } else {

@@ -20,15 +20,15 @@ struct TileLayout {
   int rows = 0;        // A multiple of kStripRows. 0 if not even one strip fits.
   int halo_bytes = 0;  // On each side of an input row.
   int input_pitch = 0;
-  int input_bytes = 0;  // 0 if the input is not staged.
+  int input_bytes = 0;  // 0 if the input is not copied to shared memory.
   int result_pitch = 0;
 
   [[nodiscard]] std::size_t shared_bytes() const { return input_bytes + rows * result_pitch; }
 };
 
-// For a filter that reads global memory itself.
+// The layout for a filter that reads global memory itself.
 TileLayout direct_layout(const Shape& result);
-// For one that reads `radius` pixels around a tile from shared memory.
+// The layout for a filter that reads `radius` pixels around a tile from shared memory.
 TileLayout shared_layout(const Shape& input, const Shape& result, int radius);
 
 inline bool fits_shared_memory(const Shape& input, const Shape& result, int radius) {

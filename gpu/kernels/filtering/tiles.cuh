@@ -6,7 +6,7 @@
 //   filter   each thread computes strips, and puts them in shared memory
 //   store    the tile goes to the result, through the point steps after the filter
 //
-// A filter whose reach is too long for shared memory skips the load, and reads the image directly.
+// A filter whose halo is too long for shared memory skips the load, and reads the image directly.
 //
 // A Filter has a type `Input`, a constant `kReads`, and operator()(window, strip).
 
@@ -221,7 +221,8 @@ DeviceImagePtr run_filter(Stream& stream, const TilePass& pass, const Filter& fi
               layout.result_pitch / kTileWidth,
               pass.before,
               pass.after};
-  // A filter that is too wide to stage may take seconds, so its tiles go in several launches.
+  // A filter that is too wide for shared memory may take seconds, so its tiles go in several
+  // launches.
   const std::size_t tiles = count_tiles(computed, layout.rows);
   const double side = 2.0 * pass.radius + 1;
   const double tile_work =

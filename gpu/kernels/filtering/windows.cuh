@@ -10,7 +10,7 @@
 
 namespace cytomill::gpu {
 
-// On a tile in shared memory, whose halo already holds the border.
+// A window on a tile in shared memory, whose halo already holds the border.
 template <class Sample>
 struct SharedWindow {
   const Sample* origin;
@@ -22,7 +22,7 @@ struct SharedWindow {
   }
 };
 
-// On the image itself.
+// A window on the image itself, in global memory.
 template <class Sample>
 struct DirectWindow {
   const Raster& image;

@@ -1,9 +1,10 @@
 #pragma once
 
-// Flooding with no priority queue, by Borůvka's method. Each pixel starts as a basin of its own. In
-// each round, every basin spills over its lowest pass and joins what lies beyond, until it has
-// joined the ground. A pixel's best path to the ground is then as high as the highest pass that its
-// basins took, whichever of equal passes they chose. Each round at least halves their number.
+// Flooding with no priority queue, by Borůvka's method. Each pixel starts as a basin of its own,
+// except for the sources, which belong to the special root. In each round, every basin spills over
+// its lowest saddle and joins what lies beyond, until it has joined that root. A pixel's best path
+// to a source is then as high as the highest saddle that its basins took, whichever of equal
+// saddles they chose. Each round at least halves the number of basins.
 
 #include <cstdint>
 
@@ -40,7 +41,8 @@ inline LabelView mask_of(const StepContext& context) {
              : LabelView::everywhere(context.input.shape.width, context.input.shape.height);
 }
 
-// A pass's height, and then the basin beyond it.
+// A way out of a basin, packed so that the lowest sorts first: its height, and then the basin
+// beyond it.
 using Saddle = std::uint64_t;
 
 inline constexpr Saddle kNoSaddle = ~Saddle{0};
@@ -48,7 +50,7 @@ inline constexpr Saddle kNoSaddle = ~Saddle{0};
 // The pixel with the index i is the node i + 1. A Rule has:
 //
 //   kConnectivity
-//   is_source(point)            whether the pixel starts as ground
+//   is_source(point)            whether the pixel starts in the special root
 //   inspect(point, basin)        called for each pixel of a basin, before it spills
 //   spill(point, basin, pass)   likewise, as it spills. Returns what the basin joins, or itself.
 template <class Rule>
@@ -57,7 +59,8 @@ struct BoruvkaFlood {
   LabelView mask;
   Heights heights;
   UnionFind sets;
-  Node* basins;     // Each node's root at the start of the round. Outside the mask, the ground.
+  // Each node's root at the start of the round. Outside the mask, it is the special root.
+  Node* basins;
   Saddle* saddles;  // By basin.
   std::uint32_t* last_busy_round;
 
@@ -105,7 +108,7 @@ struct BoruvkaFlood {
   }
 };
 
-// Returns the basins, by node: the ground for every pixel that reached it.
+// Returns each node's basin, which is the special root for every pixel that a source reached.
 template <class Rule>
 DeviceBuffer boruvka_flood(Stream& stream, const LabelView& mask, const Heights& heights,
                            const Rule& rule) {

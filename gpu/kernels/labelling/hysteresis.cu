@@ -1,4 +1,5 @@
-// The ground stands for "seeded", so a run survives exactly if that is its root.
+// Canny's hysteresis, as union-find over runs of weak pixels. Runs with a strong pixel join one
+// special root; a run is kept if that is its root.
 
 #include "gpu/kernels/labelling/hysteresis.h"
 

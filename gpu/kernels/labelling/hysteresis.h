@@ -1,11 +1,13 @@
 #pragma once
 
+// Keeping the parts of a mask that are connected to seeds.
+
 #include "gpu/runtime/device_image.h"
 #include "gpu/runtime/stream.h"
 
 namespace cytomill::gpu {
 
-// Each takes a few kernels, however long the chains, and never waits for the host.
+// Each of these takes a few kernels, however long the chains are, and never waits for the host.
 
 // Clears every pixel of `candidates` that is not 4-connected, through them, to a pixel of `seeds`.
 void keep_connected(Stream& stream, MaskRows candidates, MaskRows seeds);

@@ -1,3 +1,6 @@
+// Connected components, as union-find over runs. Roots are then numbered in raster order, by a
+// prefix sum.
+
 #include "gpu/kernels/labelling/labels.h"
 
 #include <cstdint>

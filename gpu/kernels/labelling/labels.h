@@ -15,13 +15,13 @@ void renumber(Stream& stream, DeviceImage& labels, Label highest);
 // Counts objects that keep their numbers, which may leave gaps. No label is above `highest`.
 void count_with_gaps(Stream& stream, DeviceImage& labels, Label highest);
 
-// Waits for the stream.
+// Returns the highest label, and waits for the stream to do so.
 Label highest_label(Stream& stream, const DeviceImage& labels);
 
-// At least that label. It waits only if no small bound is known.
+// Returns a bound on the highest label. It waits for the stream only if no small bound is known.
 Label room_for_objects(Stream& stream, const DeviceImage& labels);
 
-// The step's result, with its value `count`.
+// Makes labels into a step's result, with the value `count`.
 StageResult counted(const StepContext& context, DeviceImagePtr labels);
 
 }  // namespace cytomill::gpu

@@ -1,5 +1,7 @@
 #pragma once
 
+// Giving consecutive numbers to chosen items, by a prefix sum over a bit for each.
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -15,14 +17,14 @@ struct Numbers {
   std::uint32_t* before;  // For each word, how many are set in earlier ones.
   const std::uint32_t* total;
 
-  // 0 for a bit that is not set.
+  // The number of a bit, which is 0 if it is not set.
   [[nodiscard]] __device__ Label of(std::uint32_t bit) const {
     const std::uint32_t up_to_it = bits[bit / 32] << (31 - bit % 32);
     return up_to_it >> 31 != 0 ? before[bit / 32] + __popc(up_to_it) : 0;
   }
 };
 
-// Set the bits, call count(), and then look their numbers up.
+// Owns the memory of Numbers. Set the bits, call count(), and then look their numbers up.
 class Numbering {
  public:
   Numbering(Stream& stream, std::size_t bit_count)

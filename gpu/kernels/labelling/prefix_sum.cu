@@ -1,4 +1,4 @@
-// Alone in its file, because CUB is slow to compile.
+// A prefix sum by CUB, which is alone in this file because it is slow to compile.
 
 #include "gpu/kernels/labelling/prefix_sum.h"
 

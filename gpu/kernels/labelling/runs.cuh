@@ -31,14 +31,15 @@ struct Word {
   }
 };
 
-// No bits outside the mask.
+// The word at a place, which has no bits set if that is outside the mask.
 __device__ inline Word word_at(const MaskRows& mask, Point at) {
   const int columns = static_cast<int>(mask.stride);
   if (at.x < 0 || at.x >= columns || at.y < 0) return {0, 0};
   return {mask[at], static_cast<Node>(at.y) * columns + at.x};
 }
 
-// Few words have many runs, so every word's first is stored together, then every word's second.
+// The runs' parents in the forest. Few words have many runs, so every word's first is stored
+// together, then every word's second, and so on.
 struct RunParents {
   Node* first;
   Node word_count;
@@ -80,12 +81,14 @@ __device__ void join_touching(Word word, const Neighbor& neighbor, const Join& j
   if (kAtCorners && (above.bits & kRightmost) == 0) join_ends(kRightmost, 1, -1, kLeftmost);
 }
 
-// A thread for each word. Most runs touch only one before them, and simply point to it. Only the
-// remaining unions need atomics, and by then the paths are short.
+// Joins one tile's runs in shared memory, with a thread for each word. Most runs touch only one
+// before them, and simply point to it. Only the remaining unions need atomics, and by then the
+// paths are short.
 template <bool kAtCorners>
 class RunTile {
  public:
-  // A run with one of the `seeded` pixels joins the ground. Calls take(node, root) for each run.
+  // A run with one of the `seeded` pixels joins the special root. Calls take(node, root) for each
+  // run.
   template <class Take>
   __device__ void join(std::uint32_t bits, std::uint32_t seeded, const Take& take) {
     const Word word{bits, threadIdx.x};

@@ -1,12 +1,15 @@
 #pragma once
 
+// Lock-free union-find.
+
 #include <cstdint>
 
 namespace cytomill::gpu {
 
 using Node = std::uint32_t;
 
-// Always a root, and never looked up. Each user gives it a meaning.
+// A node that is always a root, and is never looked up. Each user gives it a meaning, such as
+// "connected to a seed".
 inline constexpr Node kSpecialRoot = 0;
 
 // Disjoint sets that many threads join at once. A union keeps the lower root, so each set's root is
@@ -32,8 +35,8 @@ struct DisjointSets {
     return kSpecialRoot;
   }
 
-  // Once no thread unites any more. Many threads look up the same few roots, and a short path can
-  // come from the cache, which root() must read past.
+  // A node's root, once no thread unites any more. Many threads look up the same few roots, and
+  // this may read them from the cache, which root() must read past.
   [[nodiscard]] __device__ Node final_root(Node node) const {
     constexpr int kShortPath = 6;
     for (int i = 0; i < kShortPath; ++i) {

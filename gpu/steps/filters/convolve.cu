@@ -1,3 +1,5 @@
+// convolve, as a direct sum over the kernel, in tiles.
+
 #include <algorithm>
 #include <cmath>
 

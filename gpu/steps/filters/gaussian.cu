@@ -1,3 +1,6 @@
+// gaussian, as a separable filter: in one kernel if a tile and its halo fit in shared memory, and
+// else in two.
+
 #include <algorithm>
 #include <cstdint>
 #include <type_traits>
@@ -59,7 +62,7 @@ __device__ void sum_along(const LongTaps<Sample>& taps, const Read& read, Sum (&
   }
 }
 
-// The first of two passes. The taps' reach is a whole number of groups, so that reads are aligned.
+// The first of two passes. The taps' radius is a whole number of groups, so that reads are aligned.
 template <class Sample, class Math = Smoothing<Sample>>
 __global__ void smooth_rows(Grid grid, Rows<const Sample> input, int channels,
                             const __grid_constant__ LongTaps<Sample> taps,

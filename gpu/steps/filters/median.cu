@@ -1,3 +1,5 @@
+// median, on tiles in shared memory.
+
 #include <type_traits>
 
 #include "gpu/kernels/filtering/tiles.cuh"

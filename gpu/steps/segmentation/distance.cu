@@ -1,6 +1,6 @@
-// Most pixels lie near an object's edge, and settle their own distance from a byte for each of a
-// few rows above and below. A column with a deeper one gets a thread that goes down all of it, so
-// the worst case stays in proportion to the area.
+// The exact Euclidean distance transform. Most pixels lie near an object's edge, and find their own
+// distance from a byte for each of a few rows above and below. A column with a deeper pixel gets a
+// thread that goes down all of it, so the worst case stays in proportion to the area.
 
 #include "gpu/steps/segmentation/distance.h"
 

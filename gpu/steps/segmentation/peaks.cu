@@ -1,3 +1,6 @@
+// peaks: by comparing with a dilation for `radius`, and by Borůvka's flood on the inverted image
+// for `height`.
+
 #include <cstdint>
 #include <utility>
 
@@ -9,7 +12,8 @@ namespace cytomill::gpu {
 namespace {
 
 // The image is upside down, so a basin is a hill. One whose top stands out above even its best pass
-// has a peak there, and joins the ground. Any other is a shoulder of what lies beyond that pass.
+// has a peak there, and joins the special root. Any other is a shoulder of what lies beyond that
+// saddle.
 struct FindPeaks {
   static constexpr int kConnectivity = 8;
 

@@ -1,5 +1,6 @@
-// The definition in three parts: levels from basins, distances from a search across each plateau,
-// and labels from following earliest neighbours to a marker.
+// watershed, in three parts: each pixel's water level from Borůvka's flood, its distance from a
+// breadth-first search across each plateau, and its label from following earliest neighbours to a
+// marker.
 
 #include <cstdint>
 #include <utility>
@@ -96,7 +97,7 @@ struct Plateaus {
     return levels.contains(p) ? arrival(levels[p], distances[p]) : kNever;
   }
 
-  // The node of the pixel whose label this one takes. The ground if it gets none.
+  // The node of the pixel whose label this one takes. The special root if it gets none.
   [[nodiscard]] __device__ Node source_of(Point p) const {
     // No flood reaches it, or the flood was cancelled first.
     if (distances[p] == kUnknown) return kSpecialRoot;

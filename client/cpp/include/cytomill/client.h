@@ -42,8 +42,9 @@ class RpcError : public std::runtime_error {
   std::shared_ptr<const v1::Error> error_;  // Shared, so that copying cannot throw.
 };
 
-// Many requests on one call. One thread may send while another receives. Destroying it cancels
-// whatever is unanswered. It keeps no request, so sending one again is up to its user.
+// A streaming call that carries many requests. One thread may send while another receives.
+// Destroying it cancels whatever is unanswered. It keeps no request, so sending one again is up to
+// its user.
 class RequestStream {
  public:
   virtual ~RequestStream() = default;
@@ -58,7 +59,8 @@ class RequestStream {
   virtual std::optional<v1::ProcessResponse> receive() = 0;
 };
 
-// Both run on the thread that called process_slide. If one throws, the call is cancelled.
+// What process_slide tells its caller as it goes. Both functions run on the thread that called it.
+// If one throws, the call is cancelled.
 struct SlideListener {
   // Gets every reply but the summary. If the slide is sent again, `info` comes again, and all that
   // came before it is void.
@@ -66,7 +68,7 @@ struct SlideListener {
   std::function<void(std::uint64_t sent, std::uint64_t total)> on_upload{};
 };
 
-// Thread-safe.
+// Talks to one or more servers. Thread-safe.
 class Client {
  public:
   // `addresses` is unix:PATH, or one or more HOST:PORT with commas between them. Calls take turns
@@ -83,9 +85,9 @@ class Client {
   // Waits for the reply, and tries again as the options allow. Throws RpcError.
   v1::ProcessResponse process(const PackedRequest& request);
 
-  // The same, but it returns at once. `done` runs on a gRPC thread, so it must not wait or destroy
-  // the client; on failure the reply has `error` set. The client must live until then. A request to
-  // stop cancels the call.
+  // Like process(), but it returns at once. `done` runs on a gRPC thread, so it must not wait or
+  // destroy the client; on failure the reply has `error` set. The client must live until then. A
+  // request to stop cancels the call.
   void process_async(const PackedRequest& request, std::function<void(v1::ProcessResponse)> done,
                      std::stop_token stop = {});
 
@@ -101,7 +103,7 @@ class Client {
   // Asks the first server that can be reached. Throws RpcError.
   v1::DescribeResponse describe(const v1::DescribeRequest& request = {});
 
-  // The same, of the standard health service, which needs no token.
+  // Asks that server's standard health service, which needs no token.
   bool is_serving();
 
  private:

@@ -1,5 +1,7 @@
 #pragma once
 
+// How a Client connects, and how long it keeps trying.
+
 #include <chrono>
 #include <functional>
 #include <optional>
@@ -10,7 +12,8 @@ namespace cytomill {
 // The first three are PEM text, not paths.
 struct TlsOptions {
   std::string
-      authorities{};  // That the server's certificate may come from. Empty for the system's.
+      // The authorities that the server's certificate may come from. Empty for the system's.
+      authorities{};
   // For mutual TLS: the client's chain, and its private key.
   std::string certificates{};
   std::string key{};
@@ -18,10 +21,11 @@ struct TlsOptions {
 };
 
 struct ClientOptions {
-  // To each server. Calls take turns on them, because a GPU server can take more than one
-  // connection carries.
+  // How many connections to open to each server. Calls take turns on them, because a GPU server can
+  // take more than one connection carries.
   int connections = 1;
-  // For each call, with its retries. Zero for no limit. It does not apply to open_stream().
+  // The time limit for each call, with its retries. Zero for none. It does not apply to
+  // open_stream().
   std::chrono::milliseconds timeout{0};
   // Whether a request is sent again, after ever longer pauses, while the server says it is busy.
   bool retry_while_busy = true;

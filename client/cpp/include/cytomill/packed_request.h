@@ -1,5 +1,7 @@
 #pragma once
 
+// Requests that send a file without copying it.
+
 #include <array>
 #include <memory>
 #include <string>
@@ -28,7 +30,7 @@ class PackedRequest {
   PackedRequest(v1::ProcessRequest request, SharedBytes file);
 
   [[nodiscard]] const std::string& id() const { return id_; }
-  // One after another, these are the message.
+  // The message's bytes, in three pieces that follow one another.
   [[nodiscard]] const std::array<SharedBytes, 3>& pieces() const { return pieces_; }
 
  private:
