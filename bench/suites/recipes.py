@@ -1,4 +1,4 @@
-"""Whole recipes, from the decoded image to the result, beside their twins in scikit-image."""
+"""Whole recipes, from the decoded image to the result, beside the same recipes in scikit-image."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -18,7 +18,7 @@ CPU_TARGET = 3
 class Case(NamedTuple):
     recipe: str
     file: Path
-    twin: Callable[[Any], tuple[Any, Any]]
+    baseline: Callable[[Any], tuple[Any, Any]]
     gpu_target_ms: float
 
 
@@ -47,19 +47,19 @@ def our_count(client: Client, case: Case) -> int:
     return int(reply.images[0].object_count)
 
 
-def twin_ms_and_count(suite: Suite, case: Case) -> tuple[float, int]:
+def baseline_ms_and_count(suite: Suite, case: Case) -> tuple[float, int]:
     image, results = fields.read(case.file), []
-    us = wall_us(lambda: results.append(case.twin(image)), suite.repeats)
+    us = wall_us(lambda: results.append(case.baseline(image)), suite.repeats)
     return us / 1e3, int(results[-1][0].max())
 
 
 def measure(suite: Suite) -> None:
     report, backends = suite.report, suite.backends
-    times = [*(f"{backend}, ms" for backend in backends), "gpu target, ms", "Twin, ms"]
+    times = [*(f"{backend}, ms" for backend in backends), "gpu target, ms", "scikit-image, ms"]
     add_row = report.table(
         "Recipes",
         ["Recipe", "Image"],
-        [*times, "cpu speed-up", "Target", "Objects", "Twin's objects"],
+        [*times, "cpu speed-up", "Target", "Objects", "scikit-image's objects"],
     )
     with (
         Server(suite.programs, "--backend=reference") as server,
@@ -71,14 +71,14 @@ def measure(suite: Suite) -> None:
                 backend: report.attempt(f"{backend}, {name}", our_ms, suite, case, backend)
                 for backend in backends
             }
-            twin = report.attempt(f"twin of {name}", twin_ms_and_count, suite, case)
-            twin_ms, twin_count = twin or (None, None)
+            baseline = report.attempt(f"baseline of {name}", baseline_ms_and_count, suite, case)
+            baseline_ms, baseline_count = baseline or (None, None)
             count = report.attempt(f"objects of {name}", our_count, client, case)
             size = "{1}x{0}".format(*fields.read(case.file).shape)
-            speed_up = ratio(twin_ms, ours["cpu"])
-            figures = case.gpu_target_ms, twin_ms, speed_up, CPU_TARGET, count, twin_count
+            speed_up = ratio(baseline_ms, ours["cpu"])
+            figures = case.gpu_target_ms, baseline_ms, speed_up, CPU_TARGET, count, baseline_count
             add_row(f"`{name}`", size, *ours.values(), *figures)
     report.note(
-        "The twins are in scikit-image and SciPy, which use one core. That of `regions` only"
+        "The baselines are in scikit-image and SciPy, which use one core. That of `regions` only"
         " approximates it: a watershed stands in for growing by mean colours."
     )

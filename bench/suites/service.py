@@ -67,7 +67,7 @@ def measure_calls_alone(table: LoadTable, suite: Suite, server: Server, field: P
     speck = suite.write_jpeg("speck", fields.tissue(8, 8))
     speck.write_bytes(speck.read_bytes().ljust(field.stat().st_size, b"\0"))
     for title, load in (("128 in flight", FULL), ("1 in flight", LONE)):
-        labels = "cpu", f"as many bytes, but only 8x8 pixels, {title}"
+        labels = "cpu", f"an 8x8 image padded to the same size, {title}"
         table.run(labels, server, speck, "--pipeline=invert", "--backend=cpu", load)
 
 

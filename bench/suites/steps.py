@@ -43,7 +43,7 @@ def measure(suite: Suite) -> None:
     add_row = report.table(
         f"Steps at {width}x{height} on {cuda.device_name()}",
         ["Steps", "Image"],
-        ["Cytomill, µs", "Target, µs", "NPP, µs", "CuPy, µs", "Speed-up", "Copies"],
+        ["Cytomill, µs", "Target, µs", "NPP, µs", "CuPy, µs", "Speed-up", "Times a copy"],
     )
 
     @functools.cache

@@ -54,20 +54,20 @@ def test_the_spirals_are_each_one_long_chain():
 
 
 @pytest.mark.parametrize("recipe", ["bacilli", "nuclei-fluorescence"])
-def test_a_twin_finds_the_same_objects(server, smear_path, recipe):
-    twin, image = {
+def test_a_baseline_finds_the_same_objects(server, smear_path, recipe):
+    baseline, image = {
         "bacilli": (skimage_recipes.bacilli, fields.read(smear_path)[:600]),
         "nuclei-fluorescence": (
             skimage_recipes.nuclei_fluorescence,
             fields.fluorescent_nuclei(348, 260, 32),
         ),
     }[recipe]
-    ours, (theirs, table) = labels_of(server, image, recipe), twin(image)
+    ours, (theirs, table) = labels_of(server, image, recipe), baseline(image)
     assert len(table["area"]) == theirs.max() == ours.max() > 5
     assert np.count_nonzero((ours > 0) != (theirs > 0)) < 0.01 * np.count_nonzero(ours)
 
 
-def test_the_twin_of_regions_paints_much_the_same_picture(server):
+def test_the_baseline_of_regions_paints_much_the_same_picture(server):
     image = fields.tissue(480, 320)
     reply = server.process(image, "", pipeline={"recipe": "regions"}, only=["painted"])
     ours, (_, theirs) = as_array(reply.images[0]), skimage_recipes.regions(image)

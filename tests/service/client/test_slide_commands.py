@@ -7,15 +7,15 @@ import pty
 import subprocess
 import zlib
 
-import fields
 import numpy as np
 import pytest
 import tifffile
-from peers.openslide import Slide
 from PIL import Image
 
 import slides
+from baselines.openslide import Slide
 from harness import BIN, TIMEOUT, environment, program, wait_until
+from support import fields
 
 OBJECTS = (
     "--pipeline=gray | threshold invert=true as mask | label as labels | measure as objects\n"

@@ -8,10 +8,10 @@ import zlib
 import cv2
 import numpy as np
 import tifffile
-import tiled_tiff
 from PIL import Image
 
 from harness import DTYPES, MASK, TIMEOUT, as_array, as_table
+from support import tiled_tiff
 
 APERIO = "Aperio Image Library v1\r\n|AppMag = 20|MPP = 0.25"
 

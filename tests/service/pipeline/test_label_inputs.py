@@ -2,7 +2,6 @@
 
 import json
 
-import fields
 import numpy as np
 import pytest
 from PIL import Image
@@ -11,6 +10,7 @@ from scipy import ndimage
 import slides
 from harness import as_array, as_input, as_table
 from images import assert_same, blobs, noise, saved
+from support import fields
 from tiffs import of_images, tiff
 
 SHAPE = 60, 90

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 import pytest
-from scores import match_outlines
 
 from harness import as_array, as_input, as_table
+from support.scores import match_outlines
 
 SHAPE = (300, 400)
 GLASS = np.array([236, 230, 233])

@@ -5,7 +5,6 @@ import json
 import pickle
 import re
 
-import fields
 import numpy as np
 import pandas as pd
 import PIL.Image
@@ -16,6 +15,7 @@ import cytomill
 import slides
 from harness import as_array, program
 from images import assert_same, noise
+from support import fields
 
 OBJECTS = """
 gray | threshold invert=true as mask | label as labels | measure as objects

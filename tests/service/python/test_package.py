@@ -9,11 +9,11 @@ import venv
 from pathlib import Path
 
 import cv2
-import fields
 import pytest
 
 import cytomill
 from harness import TIMEOUT, environment
+from support import fields
 
 PROJECT = Path(__file__).resolve().parents[3]
 PROGRAM = """

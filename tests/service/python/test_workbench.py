@@ -9,7 +9,6 @@ import subprocess
 import sys
 import zipfile
 
-import fields
 import numpy as np
 import PIL.Image
 import pytest
@@ -20,6 +19,7 @@ import slides
 import workbench
 from harness import BIN, environment, wait_until
 from images import assert_same
+from support import fields
 from workbench import settle
 
 

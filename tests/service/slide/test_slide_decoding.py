@@ -3,15 +3,14 @@
 import io
 import types
 
-import fields
 import grpc
 import numpy as np
 import pytest
-import tiled_tiff
 from PIL import Image
 
 import slides
 from images import assert_same
+from support import fields, tiled_tiff
 
 SIDE = 48
 MEASURED = "gray | threshold | label | measure intensity=input as objects | output input, objects"

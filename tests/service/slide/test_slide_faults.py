@@ -4,16 +4,15 @@ import itertools
 import stat
 import threading
 
-import fields
 import grpc
 import numpy as np
 import pytest
-import tiled_tiff
 from grpc import StatusCode
 
 import slides
 from harness import wait_until
 from images import noise
+from support import fields, tiled_tiff
 
 SLOW = "gray | gaussian sigma=90 | threshold | label | measure"
 

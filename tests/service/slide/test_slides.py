@@ -4,16 +4,15 @@ import io
 import json
 
 import cv2
-import fields
 import numpy as np
 import pytest
 import tifffile
-import tiled_tiff
-from peers.openslide import Slide
 
 import slides
+from baselines.openslide import Slide
 from harness import BIN, as_array, as_table
 from images import assert_same, noise
+from support import fields, tiled_tiff
 
 OBJECTS = (
     "gray | threshold invert=true | label as labels | measure as objects | output labels, objects"

@@ -80,7 +80,7 @@ TEST_F(Gpu, LargeImagesStayWithinTheMemoryThatItStatesForEachStep) {
         const std::string pipeline = spec.name + " " + example;
         const Plan plan = plan_for(backend(), pipeline, image.shape());
         run(backend(), pipeline, image);
-        const double objects = type == Type::kLabels ? highest_label(image) + 1.0 : 0;
+        const double objects = type == Type::kLabels ? numbers_in(image).back() + 1.0 : 0;
         EXPECT_LE(backend().devices().front().peak_bytes,
                   execution_memory(plan).device_bytes +
                       objects * backend().scratch_of(plan.stages[0].steps[0]).bytes_per_object)

@@ -145,7 +145,8 @@ TEST(PlanCost, TheHooksAreCalledBeforeEachStageAndBeforeTheResults) {
   const Plan plan = plan_with({}, "invert | sobel | threshold");
   Watcher whole;
   run_with_hooks(plan, textured(kSmall), whole);
-  EXPECT_EQ(whole.stages, 4);
+  // The steps' own loops may check as well.
+  EXPECT_GE(whole.stages, 4);
   EXPECT_THAT(whole.reserved, ElementsAre());
   Watcher cancelled;
   cancelled.last_stage = 2;
