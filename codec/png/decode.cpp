@@ -86,7 +86,7 @@ class PngReader {
       allowance_ = kUnlimited;
       png_read_end(png_, nullptr);
     });
-    if (reads_indices) look_up(*palette_, as_labels, image);
+    if (reads_indices && palette_) look_up(*palette_, as_labels, image);
   }
 
  private:

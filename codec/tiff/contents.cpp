@@ -89,11 +89,11 @@ void TiffContents::choose_directories() {
   const bool is_from_scanner =
       maker == TiffMaker::kAperio || maker == TiffMaker::kAkoya || maker == TiffMaker::kHamamatsu;
   for (const Directory& directory : all_) {
-    const bool is_page =
+    const bool is_extra =
         directory.is_like(main)
-            ? !(directory.is_reduced && maker == TiffMaker::kZeissLsm)
-            : !(directory.is_reduced || directory.is_named_associated || is_from_scanner);
-    if (is_page && !directory.is_mask) chosen_.push_back(directory);
+            ? directory.is_reduced && maker == TiffMaker::kZeissLsm
+            : directory.is_reduced || directory.is_named_associated || is_from_scanner;
+    if (!is_extra && !directory.is_mask) chosen_.push_back(directory);
   }
   if (chosen_.empty()) chosen_.push_back(main);
 }

@@ -105,6 +105,8 @@ void TiffPage::read_chunks(const Rect& area, Image& image) {
   const std::size_t row_bytes = chunks_.row_bytes();
   const int width = chunks_.width();
   const int height = chunks_.height();
+  // Scanners leave out bare glass, which is white; in fluorescence, nothing is black.
+  const int blank = shape_.type == Type::kU8 && shape_.channels == 3 ? 0xFF : 0;
   const int end = in_planes ? samples_.end() : 1;
   for (int plane = in_planes ? samples_.first() : 0; plane < end; ++plane) {
     for (int top = area.top - area.top % height; top < area.bottom; top += height) {
@@ -114,9 +116,7 @@ void TiffPage::read_chunks(const Rect& area, Image& image) {
                             std::min(height, shape_.height - top)};
         const std::uint32_t index = chunks_.index_at({left, top}, plane);
         if (chunks_.is_left_out(index)) {
-          // Scanners leave out bare glass, which is white; in fluorescence, nothing is black.
-          std::memset(chunk.get(), shape_.type == Type::kU8 && shape_.channels == 3 ? 0xFF : 0,
-                      used.y * row_bytes);
+          std::memset(chunk.get(), blank, used.y * row_bytes);
         } else {
           chunks_.decode(index, used, {chunk.get(), chunks_.bytes()});
         }

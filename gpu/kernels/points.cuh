@@ -138,10 +138,10 @@ __device__ __noinline__ inline void map_region(const PointRun& run, Raster from,
 bool map_bytes(const Stream& stream, const DeviceImage& input, const PointRun& run,
                const DeviceImage& result);
 
-// This block's tile, cut off at the image's last row. `first` is that of the launch's first block.
-__device__ inline Region tile_of_block(const Raster& image, int tile_rows, unsigned first = 0) {
+// This block's tile, cut off at the image's last row.
+__device__ inline Region tile_of_block(const Raster& image, int tile_rows) {
   const unsigned across = (image.width + kTileWidth - 1) / kTileWidth;
-  const unsigned tile = first + blockIdx.x;
+  const unsigned tile = blockIdx.x;
   const int top = static_cast<int>(tile / across) * tile_rows;
   return {static_cast<int>(tile % across) * kTileWidth, top, kTileWidth,
           lesser(tile_rows, image.height - top), Border::kReplicate};

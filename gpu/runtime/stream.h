@@ -68,6 +68,9 @@ class Stream {
   // kernel may then end early, but must leave data that later kernels can safely read. The next
   // wait throws.
   const std::uint32_t* stop_flag();
+  // Makes the next pace() wait. A kernel that leaves its result undefined when it stops calls for
+  // this, so that no later step reads that result.
+  void wait_before_next_step() { queued_work_ += kMostQueuedWork; }
 
   // Ends the stage before, unless it has the same name. Each stage is also an NVTX range.
   void begin_stage(const std::string& name);

@@ -1,6 +1,6 @@
 #pragma once
 
-// The kernel that every neighbourhood filter runs in. A block takes one tile through three phases:
+// The general kernel for neighbourhood filters. A block takes one tile through three phases:
 //
 //   load     the tile and its halo go to shared memory, through the point steps before the filter
 //   filter   each thread computes strips, and puts them in shared memory
@@ -46,15 +46,13 @@ struct TileJob {
   int result_pixel_bytes;
   PointRun before;
   PointRun after;
-  unsigned first_tile = 0;  // Of this launch.
+  const std::uint32_t* stop_flag = nullptr;  // From Stream::stop_flag, or null for a short launch.
 };
 
 class Tile {
  public:
   __device__ Tile(const TileJob& job, std::byte* shared)
-      : job_(job),
-        shared_(shared),
-        region_(tile_of_block(job.output, job.layout.rows, job.first_tile)) {}
+      : job_(job), shared_(shared), region_(tile_of_block(job.output, job.layout.rows)) {}
 
   template <class Sample>
   __device__ void load() const {
@@ -177,6 +175,10 @@ template <class Filter>
 __global__ void __launch_bounds__(kTileThreads, 4)
     filter_tiles(const __grid_constant__ TileJob job, const __grid_constant__ Filter filter) {
   extern __shared__ uint4 tile_memory[];
+  if constexpr (Filter::kReads != Reads::kShared) {
+    const volatile std::uint32_t* stop = job.stop_flag;
+    if (stop != nullptr && __syncthreads_or(threadIdx.x == 0 && *stop != 0 ? 1 : 0) != 0) return;
+  }
   const Tile tile(job, reinterpret_cast<std::byte*>(tile_memory));
   if constexpr (Filter::kReads != Reads::kDirect) {
     if (job.layout.input_bytes > 0) {
@@ -188,14 +190,6 @@ __global__ void __launch_bounds__(kTileThreads, 4)
     if (job.layout.input_bytes == 0) tile.compute<false>(filter);
   }
   tile.store();
-}
-
-// A launch has enough tiles to fill the GPU a few times over, so that its last ones cost little.
-inline std::size_t tiles_at_once(const Stream& stream, std::size_t tiles, double tile_work) {
-  constexpr double kLeastPerMultiprocessor = 8;
-  if (tile_work * static_cast<double>(tiles) <= Stream::kMostQueuedWork) return tiles;
-  return static_cast<std::size_t>(std::max(Stream::kMostQueuedWork / tile_work,
-                                           kLeastPerMultiprocessor * stream.multiprocessors()));
 }
 
 template <class Filter>
@@ -221,19 +215,16 @@ DeviceImagePtr run_filter(Stream& stream, const TilePass& pass, const Filter& fi
               layout.result_pitch / kTileWidth,
               pass.before,
               pass.after};
-  // A filter that is too wide for shared memory may take seconds, so its tiles go in several
-  // launches.
-  const std::size_t tiles = count_tiles(computed, layout.rows);
+  // A filter that is too wide for shared memory may take seconds, so its blocks look for a stop.
   const double side = 2.0 * pass.radius + 1;
-  const double tile_work =
-      shared_input ? 0 : side * side * kTileWidth * layout.rows * computed.channels;
-  const std::size_t at_once = tiles_at_once(stream, tiles, tile_work);
-  for (; job.first_tile < tiles; job.first_tile += at_once) {
-    const std::size_t count = std::min(at_once, tiles - job.first_tile);
-    if (!shared_input) stream.pace(tile_work * static_cast<double>(count));
-    launch_with_shared(stream, filter_tiles<Filter>, count, kTileThreads, layout.shared_bytes(),
-                       job, filter);
+  const double reads = requires { Filter::kReadsOneColumn; } ? side : side * side;
+  if (const double work = reads * static_cast<double>(computed.samples());
+      !shared_input && work > Stream::kMostQueuedWork) {
+    job.stop_flag = stream.stop_flag();
+    stream.wait_before_next_step();
   }
+  launch_with_shared(stream, filter_tiles<Filter>, count_tiles(computed, layout.rows), kTileThreads,
+                     layout.shared_bytes(), job, filter);
   return result;
 }
 

@@ -163,7 +163,10 @@ TEST_P(Objects, AreCountedAndReservedFor) {
     plan.limits.objects = 56;
     Watcher allowed;
     run_with_hooks(plan, dots, allowed, backend());
-    EXPECT_THAT(allowed.reserved, ElementsAre(::testing::Gt(56 * 8))) << step;
+    // A GPU keeps the objects' sums in its own memory, so the host needs room only for a table.
+    const bool needs_host_memory = GetParam() != "gpu" || step == "measure";
+    ASSERT_EQ(allowed.reserved.size(), 1) << step;
+    EXPECT_EQ(allowed.reserved[0] > 56 * 8, needs_host_memory) << step;
 
     plan.limits.work = work_of(plan);
     EXPECT_THAT(refusal([&] { run_with_hooks(plan, dots, allowed, backend()); }),
