@@ -17,7 +17,8 @@ inline constexpr int kMaxParenthesisDepth = 32;
 // The numbers and operators in a pipeline's arguments, once its $parameters are filled in.
 inline constexpr std::size_t kMaxTerms = kMaxPipelineBytes;
 
-// The limits that a server's flags set.
+// The limits on a pipeline that a server's flags set. The default limit on pixels is in
+// codec/codec.h.
 struct Limits {
   std::size_t steps = 256;
   std::size_t outputs = 64;

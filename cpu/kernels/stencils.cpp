@@ -18,10 +18,10 @@ class StencilRows final : public RowStream {
   StencilRows(const LazyImage& input, Border border, Kernel kernel)
       : window_(input, 1, 1, border), kernel_(std::move(kernel)) {}
 
-  const void* row(int y, void* room) override {
+  const void* row(int y, void* buffer) override {
     window_.centre_on(y);
-    kernel_({window_[y - 1], window_[y], window_[y + 1]}, room);
-    return room;
+    kernel_({window_[y - 1], window_[y], window_[y + 1]}, buffer);
+    return buffer;
   }
 
  private:

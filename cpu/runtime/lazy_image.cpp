@@ -23,9 +23,9 @@ class MappedRows final : public RowStream {
  public:
   MappedRows(const LazyImage& input, RowMap map) : input_(input), map_(std::move(map)) {}
 
-  const void* row(int y, void* room) override {
-    map_(input_.row(y), room);
-    return room;
+  const void* row(int y, void* buffer) override {
+    map_(input_.row(y), buffer);
+    return buffer;
   }
 
  private:
@@ -38,9 +38,9 @@ class MappedRowPairs final : public RowStream {
   MappedRowPairs(const LazyImage& input, const LazyImage& other, RowPairMap map)
       : input_(input), other_(other), map_(std::move(map)) {}
 
-  const void* row(int y, void* room) override {
-    map_(input_.row(y), other_.row(y), room);
-    return room;
+  const void* row(int y, void* buffer) override {
+    map_(input_.row(y), other_.row(y), buffer);
+    return buffer;
   }
 
  private:
@@ -64,10 +64,10 @@ LazyImage in_memory(Workspace& workspace, const std::shared_ptr<const Image>& im
 
 }  // namespace
 
-void RowStream::write_row(int y, void* room, const Shape& shape) {
+void RowStream::write_row(int y, void* buffer, const Shape& shape) {
   cancellation_point(shape.width);
-  const void* found = row(y, room);
-  if (found != room) std::memcpy(room, found, used_bytes(shape));
+  const void* found = row(y, buffer);
+  if (found != buffer) std::memcpy(buffer, found, used_bytes(shape));
 }
 
 LazyImage view(Workspace& workspace, const Image& image) {

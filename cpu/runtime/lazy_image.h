@@ -16,13 +16,12 @@ class RowStream {
  public:
   virtual ~RowStream() = default;
 
-  // Returns a pointer to row y: either `room`, having written the row there, or where the row
-  // already lies. It is good until the next call. A mask's row is whole words, with its spare bits
-  // clear.
-  virtual const void* row(int y, void* room) = 0;
+  // Returns row y, either written into `buffer` or where it is already stored. The pointer is good
+  // until the next call. A mask's row is whole words, with its spare bits clear.
+  virtual const void* row(int y, void* buffer) = 0;
 
-  // Like row(), but always leaves the row in `room`.
-  void write_row(int y, void* room, const Shape& shape);
+  // Like row(), but always leaves the row in `buffer`.
+  void write_row(int y, void* buffer, const Shape& shape);
 };
 
 // An image whose rows are computed when they are asked for.
@@ -72,18 +71,18 @@ class RowReader {
   explicit RowReader(const LazyImage& input)
       : width_(input.shape.width),
         stream_(input.open()),
-        room_(*input.workspace, input.image ? 1 : input.shape.stride()) {}
+        buffer_(*input.workspace, input.image ? 1 : input.shape.stride()) {}
 
   template <class Sample = void>
   const Sample* row(int y) {
     cancellation_point(width_);
-    return static_cast<const Sample*>(stream_->row(y, room_.data()));
+    return static_cast<const Sample*>(stream_->row(y, buffer_.data()));
   }
 
  private:
   int width_;
   std::unique_ptr<RowStream> stream_;
-  Buffer<std::byte> room_;
+  Buffer<std::byte> buffer_;
 };
 
 }  // namespace cytomill::cpu

@@ -50,9 +50,9 @@ class Workspace {
   Image image(const Shape& shape) { return Image(shape, &pool_); }
   Image zeros(const Shape& shape) { return Image::zeros(shape, &pool_); }
 
-  // Divides `length` things, which hold `pixels` in all, into bands. A band also reads `halo` of
-  // them on each side, so a wide halo makes for fewer bands. The division varies with the load, so
-  // no result may depend on it.
+  // Splits `length` rows, or other items, into bands. `pixels` is their total size. A band also
+  // reads `halo` items on each side, so a wide halo makes for fewer bands. The division varies with
+  // the load, so no result may depend on it.
   [[nodiscard]] std::vector<Band> bands(int length, std::int64_t pixels, int halo = 0) const;
   [[nodiscard]] std::vector<Band> bands(const Shape& shape, int halo = 0) const {
     return bands(shape.height, shape.pixels(), halo);

@@ -35,22 +35,22 @@ class SmoothedRows final : public RowStream {
       along_.push_back(padded_[0] + k * pixel_bytes(shape_));
   }
 
-  const void* row(int y, void* room) override {
+  const void* row(int y, void* buffer) override {
     if constexpr (std::is_same_v<Sample, float>) {
       if (y < early_end_) return early_[y];
       if (early_count_ > 0 && y + early_count_ < shape_.height) {
-        std::array<float*, kFloatRowsAtOnce> results{static_cast<float*>(room)};
+        std::array<float*, kFloatRowsAtOnce> results{static_cast<float*>(buffer)};
         for (int i = 1; i < kFloatRowsAtOnce; ++i) {
           results[i] = reinterpret_cast<float*>(early_[y + i]);
         }
         early_end_ = y + kFloatRowsAtOnce;
         simd::filters().smooth_float_rows(taps_.data(), windows_of(y, early_end_ - 1), samples(),
                                           results);
-        return room;
+        return buffer;
       }
     }
-    simd::filters().smooth_partials(shape_.type, taps_.data(), windows_of(y, y), samples(), room);
-    return room;
+    simd::filters().smooth_partials(shape_.type, taps_.data(), windows_of(y, y), samples(), buffer);
+    return buffer;
   }
 
  private:
@@ -98,7 +98,7 @@ class MeanRows final : public RowStream {
         columns_(static_cast<std::size_t>(shape_.width + 2 * radius) * shape_.channels),
         boxes_(static_cast<std::size_t>(shape_.width) * shape_.channels) {}
 
-  const void* row(int y, void* room) override {
+  const void* row(int y, void* buffer) override {
     window_.centre_on(y);
     if (std::exchange(has_started_, true)) {
       move_window(window_[y + radius_], window_[y - radius_ - 1]);
@@ -108,8 +108,8 @@ class MeanRows final : public RowStream {
     }
     for (int channel = 0; channel < shape_.channels; ++channel) sum_along_row(channel);
     simd::filters().take_means(shape_.type, radius_, boxes_.data(), static_cast<int>(boxes_.size()),
-                               room);
-    return room;
+                               buffer);
+    return buffer;
   }
 
  private:

@@ -71,7 +71,7 @@ class ShrunkRows final : public RowStream {
         sums_(plan_->resize.across.to * channels_),
         between_(across_first_ ? sums_.size() : input.shape.width * channels_) {}
 
-  const void* row(int y, void* room) override {
+  const void* row(int y, void* buffer) override {
     std::ranges::fill(across_first_ ? sums_ : between_, 0);
     for (const auto [index, weight] : plan_->down[y]) {
       // Neighbouring results share a row, but a stream gives each only once.
@@ -85,10 +85,10 @@ class ShrunkRows final : public RowStream {
       }
     }
     if (!across_first_) sum_across(between_.data(), sums_);
-    std::ranges::transform(sums_, static_cast<Sample*>(room), [resize = plan_->resize](double sum) {
-      return resize.result<Sample>(sum);
-    });
-    return room;
+    std::ranges::transform(
+        sums_, static_cast<Sample*>(buffer),
+        [resize = plan_->resize](double sum) { return resize.result<Sample>(sum); });
+    return buffer;
   }
 
  private:

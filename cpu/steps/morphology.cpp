@@ -82,7 +82,7 @@ class SquareRows final : public RowStream {
         ring_(*input.workspace, shape_, progress_.rows_held()),
         newer_room_(*input.workspace, shape_, 1) {}
 
-  const void* row(int y, void* room) override {
+  const void* row(int y, void* buffer) override {
     const int top = progress_.top(y);
     const bool has_older = top < older_end_;
     progress_.centre_on(y, [&](int entering) {
@@ -97,8 +97,8 @@ class SquareRows final : public RowStream {
       }
       newer_ = nullptr;
     }
-    picker_.pick(ring_[top], ring_[top], newer_ != nullptr ? newer_ : ring_[top], room);
-    return picker_.finished(room);
+    picker_.pick(ring_[top], ring_[top], newer_ != nullptr ? newer_ : ring_[top], buffer);
+    return picker_.finished(buffer);
   }
 
  private:
@@ -128,7 +128,7 @@ class ShapeRows final : public RowStream {
         picker_(input, extreme, radius_),
         window_(input, radius_, 0, Border::kReplicate) {}
 
-  const void* row(int y, void* room) override {
+  const void* row(int y, void* buffer) override {
     window_.centre_on(y);
     const std::byte* gathered = window_[y];
     for (int distance = 1; distance <= radius_; ++distance) {
@@ -140,9 +140,9 @@ class ShapeRows final : public RowStream {
       picker_.pick(gathered, window_[y - distance], window_[y + distance], picker_.own_row());
       gathered = picker_.own_row();
     }
-    if (half_widths_.back() == 0) picker_.copy(gathered, room);
-    picker_.widen(half_widths_.back(), room);
-    return picker_.finished(room);
+    if (half_widths_.back() == 0) picker_.copy(gathered, buffer);
+    picker_.widen(half_widths_.back(), buffer);
+    return picker_.finished(buffer);
   }
 
  private:

@@ -7,7 +7,7 @@
 namespace cytomill::gpu {
 
 // Queues the stream that the CPU's PNG writer would make of a mask, byte for byte, and its
-// download. Keep the result, and do not read it, until the run ends.
+// download. Keep the result, and do not read it, until the request ends.
 DeflatedMask download_deflated(Stream& stream, const DeviceImage& mask);
 
 }  // namespace cytomill::gpu

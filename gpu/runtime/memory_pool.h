@@ -29,7 +29,7 @@ class MemoryPool {
   [[nodiscard]] std::uint64_t budget_bytes() const { return budget_bytes_; }
   [[nodiscard]] std::uint64_t reserved_bytes() const;
   [[nodiscard]] std::uint64_t used_bytes() const;
-  // The most that was in use at one time since nothing was.
+  // The peak use since the pool was last idle.
   [[nodiscard]] std::uint64_t peak_bytes() const;
 
  private:
@@ -39,7 +39,8 @@ class MemoryPool {
     cudaStream_t busy_on;  // Null once any stream may have it.
   };
 
-  // Any thread may call the pool. One that has chosen no device would open the first.
+  // Any thread may call the pool, and a thread that has not chosen a device would create a context
+  // on GPU 0.
   void make_current() const { cudaSetDevice(device_index_); }
   void* take_spare(std::size_t bytes, cudaStream_t stream);
   // These two need the mutex held. The oldest spares are freed first.

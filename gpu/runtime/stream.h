@@ -21,8 +21,8 @@ namespace cytomill::gpu {
 class Device;
 
 // A CUDA stream with its memory, copies and stage timing, which a step borrows from its lane. For
-// one thread at a time. A run is one request's work, and ends with finish() or abandon(). Nothing
-// else here waits for the GPU, except for pace() and the function that read_back returns.
+// one thread at a time. A request's work ends with finish() or abandon(). Nothing else here waits
+// for the GPU, except for pace() and the function that read_back returns.
 class Stream {
  public:
   // The most work that is queued without a wait, in the units of step_work(). It takes an H100 a
@@ -44,16 +44,17 @@ class Stream {
   DeviceBuffer allocate_zeros(std::size_t bytes);
   DeviceImagePtr allocate_zeros(const Shape& shape);
 
-  // Queues an image's copy to the GPU, and keeps the image until the run ends.
+  // Queues an image's copy to the GPU, and keeps the image until the request ends.
   DeviceImagePtr upload(Image image);
   // Queues a copy of a step's constants, which is timed as part of the step.
   DeviceBuffer upload(std::span<const std::byte> constants);
-  // A copy in pinned memory, which lasts until the run ends.
+  // A copy in pinned memory, which lasts until the request ends.
   std::string_view pin(std::string_view bytes);
-  // Queues an image's copy to the host. Keep the result, and do not read it, until the run ends.
+  // Queues an image's copy to the host. Keep the result, and do not read it, until the request
+  // ends.
   Image download(const DeviceImage& image);
-  // Queues a copy of a few numbers. The function returns them, waiting only if nothing has waited
-  // since.
+  // Queues a copy of a few numbers to the host. The returned function gives them. It waits, unless
+  // the stream has been synchronised since the copy was queued.
   template <class T>
   std::function<T()> read_back(const T* on_device) {
     return [read = read_back(on_device, sizeof(T))] { return *static_cast<const T*>(read()); };

@@ -104,7 +104,7 @@ struct DeviceStatus {
 };
 
 // The most memory that a step holds besides its operands and its result, whatever the pixels are.
-// An array that grows counts three times its size, which is what it holds while it moves. The
+// Count a growing array at three times its size, because reallocation holds both buffers. The
 // memory tests and the GPU tests check each back end's figures against its allocator.
 struct Scratch {
   double bytes = 0;

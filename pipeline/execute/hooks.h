@@ -4,8 +4,8 @@
 
 namespace cytomill {
 
-// The calls through which a running request asks its server for leave to go on, and for memory.
-// Each may throw, which ends the request.
+// A running request calls these to check for cancellation, and to reserve memory. Each may throw,
+// which ends the request.
 class ExecutionHooks {
  public:
   virtual ~ExecutionHooks() = default;

@@ -32,7 +32,7 @@ class Backend;
 struct Plan {
   std::vector<std::string> inputs;  // The inputs' names.
   std::vector<Shape> shapes;        // By slot.
-  // By slot, for labels and their tables: the input whose numbers they still have, if there is one.
+  // For each slot, the label input whose object numbers it keeps, if any.
   std::vector<std::optional<Slot>> numbered_by;
   std::vector<Stage> stages;
   std::vector<Output> outputs;

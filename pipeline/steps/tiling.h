@@ -74,7 +74,7 @@ struct Tiling {
 };
 
 // A fixed tiling, or a function that chooses one by a step's arguments and operands. The function
-// must not depend on a number's value, which may not be known yet.
+// must not read numeric arguments, which may be known only at run time.
 using TilingRule = std::variant<Tiling, Tiling (*)(const Step&)>;
 
 }  // namespace cytomill

@@ -80,7 +80,7 @@ void Uploads::keep_watching(const std::stop_token& stop, int port) {
   for (;;) {
     const double start_ms = thread_cpu_ms();
     for (const auto& [call, error] :
-         look(port > 0 ? sockets_on_port(port) : std::map<std::string, Socket>())) {
+         poll(port > 0 ? sockets_on_port(port) : std::map<std::string, Socket>())) {
       call->cut_off(error);
     }
     const std::chrono::duration<double, std::milli> pause(
@@ -90,7 +90,7 @@ void Uploads::keep_watching(const std::stop_token& stop, int port) {
   }
 }
 
-Uploads::Refusals Uploads::look(const std::map<std::string, Socket>& sockets) {
+Uploads::Refusals Uploads::poll(const std::map<std::string, Socket>& sockets) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(connections_, [&](const auto& entry) {
     return entry.second.uploads.empty() && !sockets.contains(entry.first);

@@ -57,8 +57,8 @@ class Uploads {
  private:
   struct Connection {
     std::list<Upload*> uploads;
-    std::uint64_t received_bytes = 0;  // When it was last looked at.
-    // Negative from a delivery until the next look.
+    std::uint64_t received_bytes = 0;  // At the last poll.
+    // May be negative between a message's delivery and the next poll of the socket.
     std::int64_t held_bytes = 0;
     bool is_authenticated = false;  // A call on it has passed the check of its token.
     Admission::Ticket account;
@@ -66,7 +66,7 @@ class Uploads {
   using Refusals = std::vector<std::pair<std::shared_ptr<OpenCall>, Error>>;
 
   void keep_watching(const std::stop_token& stop, int port);
-  Refusals look(const std::map<std::string, Socket>& sockets);
+  Refusals poll(const std::map<std::string, Socket>& sockets);
   void count_bytes(Connection& connection, std::uint64_t received_bytes, Refusals& refusals);
   void keep_to_budget(Refusals& refusals);
   void note_progress(Upload& upload, std::uint64_t bytes, bool is_waiting) const;

@@ -39,8 +39,8 @@ class Admission {
     // Throws as admit() does.
     void grow_to(std::uint64_t bytes);
     void shrink_to(std::uint64_t bytes);
-    // Gives up the place in the queue, and keeps the bytes of a reply that is yet to be sent. That
-    // exists already, so it is counted even if it does not fit.
+    // Gives up the place in the queue, and keeps the bytes of a reply that is yet to be sent. The
+    // reply is already in memory, so it is counted even above the limit.
     void hold_reply(std::uint64_t bytes) noexcept;
 
    private:
@@ -71,8 +71,8 @@ class Admission {
   // queue.
   Ticket open_account(ClientId client);
 
-  // Whether the client holds nothing, or less than is free. One that stops when this turns false
-  // leaves about as much again for the others.
+  // Whether the client holds nothing, or less than is free. A client that stops when this turns
+  // false holds about half of the room that the others left.
   [[nodiscard]] bool is_within_share(ClientId client) const;
 
   [[nodiscard]] std::uint64_t held_bytes() const;

@@ -38,8 +38,8 @@ class Task final : public ExecutionHooks {
   void enter_queue();
   void leave_queue();
 
-  // These two end a task. Each frees it before it reports; its ticket goes with a result, and is
-  // otherwise given up.
+  // These two end a task, and destroy it before they call `done`. succeed() moves the ticket into
+  // the result, and fail() releases it.
   static void succeed(std::unique_ptr<Task> task);
   static void fail(std::unique_ptr<Task> task, const Error& error);
 

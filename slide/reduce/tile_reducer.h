@@ -1,8 +1,8 @@
 #pragma once
 
 // Reducers, which do the part of a step that needs the whole image. A reducer sees every tile, in
-// one pass or two. It then leaves its step's values and either pixels or a table, or fixes the
-// step's arguments so that a tile can run it.
+// one pass or two, and reports its step's values. It also produces pixels or a table, or sets the
+// step's arguments so that each tile can run alone.
 
 #include <algorithm>
 #include <memory>

@@ -49,8 +49,8 @@ class Spool {
   std::list<const SpoolFolder*> folders_;  // The oldest first.
 };
 
-// One slide's folder, which only this user can open. It goes, with all that it holds, when this
-// object does.
+// One slide's folder, which only this user can open. The destructor deletes the folder and its
+// contents.
 class SpoolFolder {
  public:
   // Refuses an upload that can never fit, and throws kOverloaded if it is not this one's turn. It

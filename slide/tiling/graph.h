@@ -29,8 +29,8 @@ struct Node {
 class Graph {
  public:
   Slot add(Node node);
-  // Adds a helping step, written as in pipeline text, whose `input` is `from`. It has no name, and
-  // so reports no values. Its errors are put down to the step with that label.
+  // Adds an internal step, written as in pipeline text, whose `input` is `from`. It has no name,
+  // and so reports no values. Its errors are put down to the step with that label.
   Slot derive(std::string_view text, Slot from, const std::string& label);
 
   [[nodiscard]] std::size_t size() const { return nodes_.size(); }

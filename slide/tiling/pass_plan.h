@@ -26,7 +26,7 @@ class PassPlan {
 
   // The node of one of the plan's slots.
   [[nodiscard]] Slot node_of(Slot planned) const { return nodes_.at(planned); }
-  // Adds a helping step, as Graph::derive does, and gives it its passes.
+  // Adds an internal step that the user did not write, as Graph::derive does, and schedules it.
   Slot derive(std::string_view text, Slot from);
   // Adds a reducer that reads a node, and starts once that node is final.
   void add_reader(TileReducerPtr reducer, Slot of);

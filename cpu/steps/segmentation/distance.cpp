@@ -152,8 +152,8 @@ Outcome distance(const StepContext& context) {
 std::vector<std::int64_t> deepest_squares(Workspace& workspace, const Image& labels,
                                           const Runs& runs, const Rect& counted) {
   // Only the objects' pixels are touched.
-  Image room = workspace.image(labels.shape());
-  const Rows<int> depths = room.rows<int>();
+  Image buffer = workspace.image(labels.shape());
+  const Rows<int> depths = buffer.rows<int>();
   sweep_columns(workspace, labels.shape(), [&](int left, int right) {
     return [&, left, right](int y, int before) {
       const std::span<const Run> row = runs.row(y);
