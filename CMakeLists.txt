@@ -66,5 +66,14 @@ if(CYTOMILL_TESTS)
   add_subdirectory(tests)
 endif()
 
+# Under a sanitizer, code that handles no pixels takes longer to optimise than that saves in tests.
+if(CYTOMILL_SANITIZER)
+  foreach(target cytomill cytomill-loadtest cytomill_cli cytomill_client cytomill_load cytomill_pipeline
+      cytomill_proto cytomill_scheduler cytomill_serving cytomill_wire)
+    target_compile_options(${target} PRIVATE -O0)
+  endforeach()
+endif()
+
+include(cmake/precompiled_headers.cmake)
 include(cmake/install.cmake)
 include(cmake/package.cmake)

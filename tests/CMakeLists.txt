@@ -1,9 +1,11 @@
 find_package(GTest CONFIG REQUIRED)
 
 # Optimising test bodies costs more time than it saves.
-add_compile_options(-O1)
+add_compile_options(-O0)
 
 add_library(cytomill_test_support STATIC unit/support/hooked_backend.cpp unit/support/support.cpp)
+# It draws and compares images.
+target_compile_options(cytomill_test_support PRIVATE -O1)
 target_link_libraries(cytomill_test_support PUBLIC GTest::gmock cytomill_codec cytomill_cpu_reference)
 
 add_executable(cytomill-tests
