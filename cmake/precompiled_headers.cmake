@@ -10,7 +10,7 @@ function(precompile_headers target)
 endfunction()
 
 set(api_headers <grpcpp/grpcpp.h> <cytomill/v1/image_processor.pb.h>)
-foreach(library codec core cpu cpu_reference pipeline scheduler slide)
+foreach(library cpu cpu_reference pipeline scheduler slide)
   precompile_headers(cytomill_${library} <fmt/core.h>)
 endforeach()
 foreach(target cytomill cytomill_cli cytomill_client cytomill_serving cytomill_wire)

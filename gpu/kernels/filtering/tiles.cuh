@@ -8,7 +8,8 @@
 //
 // A filter whose halo is too long for shared memory skips the load, and reads the image directly.
 //
-// A Filter has a type `Input`, a constant `kReads`, and operator()(window, strip).
+// A Filter has a type `Input`, a constant `kReads`, and operator()(window, strip). One that reads
+// only its own column also declares a type `ReadsOneColumn`.
 
 #include <cstddef>
 #include <cstdint>
@@ -217,7 +218,7 @@ DeviceImagePtr run_filter(Stream& stream, const TilePass& pass, const Filter& fi
               pass.after};
   // A filter that is too wide for shared memory may take seconds, so its blocks look for a stop.
   const double side = 2.0 * pass.radius + 1;
-  const double reads = requires { Filter::kReadsOneColumn; } ? side : side * side;
+  const double reads = requires { typename Filter::ReadsOneColumn; } ? side : side * side;
   if (const double work = reads * static_cast<double>(computed.samples());
       !shared_input && work > Stream::kMostQueuedWork) {
     job.stop_flag = stream.stop_flag();

@@ -123,7 +123,7 @@ template <class Sample, class Math = Smoothing<Sample>>
 struct SmoothColumns {
   using Input = typename Math::Partial;
   static constexpr Reads kReads = Reads::kDirect;
-  static constexpr bool kReadsOneColumn = true;
+  using ReadsOneColumn = void;
 
   LongTaps<Sample> taps;
 
