@@ -205,19 +205,14 @@ def stalled_run(command, tmp_path):
     """It finishes a.tif, and then waits for an input that never comes."""
     write_field(tmp_path / "a.tif", 4)
     os.mkfifo(tmp_path / "endless.tif")
-    line = [BIN / "cytomill", *command("a.tif", "endless.tif")]
-    with subprocess.Popen(line, env=environment(), preexec_fn=hear_signals) as child:
+    # A shell has its background jobs ignore these signals.
+    line = ["env", "--default-signal=INT,HUP", BIN / "cytomill", *command("a.tif", "endless.tif")]
+    with subprocess.Popen(line, env=environment()) as child:
         try:
             wait_until((tmp_path / "out/a.json").exists)
             yield child
         finally:
             child.kill()
-
-
-def hear_signals():
-    """A shell has its background jobs ignore these."""
-    for number in (signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
