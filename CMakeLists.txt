@@ -56,7 +56,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
 include(cmake/step_files.cmake)
-foreach(folder core proto codec pipeline cpu_reference cpu gpu slide server client loadtest sample)
+foreach(folder core proto codec network pipeline cpu_reference cpu gpu slide server client loadtest sample)
   add_subdirectory(${folder})
 endforeach()
 

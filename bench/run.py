@@ -17,7 +17,17 @@ from support.report import Report
 from support.suite import CORES, Suite
 from support.timer import Timer
 
-PARTS = ("steps", "cpu-steps", "recipes", "sizes", "blocks", "worst-cases", "service", "slides")
+PARTS = (
+    "steps",
+    "cpu-steps",
+    "networks",
+    "recipes",
+    "sizes",
+    "blocks",
+    "worst-cases",
+    "service",
+    "slides",
+)
 GPU_ONLY = ("steps", "blocks")
 
 

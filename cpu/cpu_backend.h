@@ -18,6 +18,8 @@ struct CpuOptions {
   std::int64_t least_band_pixels = 1 << 16;
   // The most freed memory that is kept for later requests.
   std::size_t kept_bytes = std::size_t{1} << 30;
+  // For networks: one of Convolver::instruction_sets(), or empty for the fastest.
+  std::string_view instruction_set{};
 };
 
 // Makes the back end, which uses threads and SIMD, and calls the reference where it has nothing

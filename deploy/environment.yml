@@ -23,6 +23,7 @@ dependencies:
   - libgrpc=1.83.1
   - libhwy=1.4.0
   - libjpeg-turbo=3.2.0
+  - libonnx=1.22.0
   - libpng=1.6.59
   - libprotobuf=7.35.1
   - libtiff=4.7.2

@@ -13,11 +13,13 @@ services:
     security_opt: ["no-new-privileges:true"]
     env_file: [secrets/client.env, settings.env]
     environment:
+      CYTOMILL_MODELS: /etc/cytomill/models
       CYTOMILL_TOKEN_FILE: /run/secrets/token
       CYTOMILL_CLIENT_TOKEN_FILE: /run/secrets/token
     secrets: [token]
     volumes:
       - spool:/var/spool/cytomill
+      - ./models:/etc/cytomill/models:ro
       - ./secrets/tls:/run/tls:ro
     tmpfs: [/tmp]
     ports: ["50051:50051"]

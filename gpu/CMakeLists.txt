@@ -29,6 +29,8 @@ add_library(cytomill_gpu STATIC
   kernels/object_sums.cu
   kernels/percentiles.cu
   kernels/points.cu
+  network/convolution.cu
+  network/weights.cpp
   runtime/cuda_handles.cpp
   runtime/device.cpp
   runtime/event_clock.cpp
@@ -39,6 +41,11 @@ add_library(cytomill_gpu STATIC
   self_test.cpp)
 add_step_files(cytomill_gpu gpu)
 target_compile_options(cytomill_gpu PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
+# The convolution uses a larger instruction from Ampere on. A build for Turing alone compiles both.
+if(CMAKE_CUDA_ARCHITECTURES STREQUAL "75-real")
+  set_source_files_properties(network/convolution.cu PROPERTIES
+    COMPILE_OPTIONS --generate-code=arch=compute_80,code=sm_80)
+endif()
 target_include_directories(cytomill_gpu SYSTEM PRIVATE ${NVJPEG_INCLUDE_DIR})
 # The static runtime finds the driver when it runs, so one binary serves with or without one.
 target_link_libraries(cytomill_gpu

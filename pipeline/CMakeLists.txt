@@ -34,6 +34,7 @@ add_library(cytomill_pipeline STATIC
   steps/filters.cpp
   steps/gaussian.cpp
   steps/geometry.cpp
+  steps/learning.cpp
   steps/morphology.cpp
   steps/objects.cpp
   steps/regions.cpp
@@ -43,4 +44,4 @@ add_library(cytomill_pipeline STATIC
   steps/tone.cpp
   language/value_parser.cpp)
 target_include_directories(cytomill_pipeline PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(cytomill_pipeline PUBLIC cytomill_core)
+target_link_libraries(cytomill_pipeline PUBLIC cytomill_core cytomill_network)

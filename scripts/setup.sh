@@ -8,7 +8,7 @@ readonly DEPS=$PWD/build/deps
 readonly BUILD_PACKAGES=(
   ccache cmake g++ ninja-build pkg-config
   libcli11-dev libdeflate-dev libfmt-dev libgrpc++-dev libhwy-dev libjpeg-dev
-  libopenjp2-7-dev libopenslide-dev libpng-dev libprotobuf-dev libpugixml-dev libspdlog-dev
+  libonnx-dev libopenjp2-7-dev libopenslide-dev libpng-dev libprotobuf-dev libpugixml-dev libspdlog-dev
   libssl-dev libtbb-dev libtiff-dev nlohmann-json3-dev prometheus-cpp-dev protobuf-compiler
   protobuf-compiler-grpc
 )
@@ -144,7 +144,7 @@ build() {
 
 # pack_bundle FOLDER ARCHIVE adds the tests' sources to FOLDER/cytomill, and packs that.
 pack_bundle() {
-  cp -r --parents bench docs pyproject.toml tests/{requirements.txt,run,sanitize,service} "$1/cytomill"
+  cp -r --parents bench docs network/models pyproject.toml tests/{requirements.txt,run,sanitize,service} "$1/cytomill"
   # Several programs hold the same kernels. With a window this long, xz stores them once.
   tar -C "$1" --exclude __pycache__ --owner 0 --group 0 -c cytomill |
     xz --threads=1 --x86 --lzma2=preset=6,dict=64MiB >"$2"

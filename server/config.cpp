@@ -186,6 +186,7 @@ std::variant<Config, int> parse_config(int argc, char** argv) {
   config.max_queue_bytes = usable_memory_bytes() / 2;
   std::string jpeg_decoder = "auto";
   std::string devices = "all";
+  std::string models;
 
   CLI::App app("Runs image pipelines for gRPC clients, on GPUs or the CPU.", "cytomill-server");
   app.footer(
@@ -213,6 +214,9 @@ std::variant<Config, int> parse_config(int argc, char** argv) {
                   "90% of what is free");
   flags.add_bytes("pinned-memory", config.gpu.pinned_bytes,
                   "Host memory for copies to and from each GPU", "1GiB");
+  flags.add("models", models, "A folder of further models, each called NAME.onnx")
+      ->type_name("DIR")
+      ->check(CLI::Validator(CLI::ExistingDirectory).description(""));
   add_limit_flags(flags, config);
   add_slide_flags(flags, config);
   flags
@@ -230,6 +234,7 @@ std::variant<Config, int> parse_config(int argc, char** argv) {
   if (app.count("--upload-seconds") == 0)
     config.upload_seconds = std::min(config.upload_seconds, config.reply_seconds);
   config.gpu.hardware_jpeg = jpeg_decoder == "auto";
+  if (!models.empty()) config.models.add_folder(models);
   return config;
 }
 

@@ -8,6 +8,7 @@
 
 #include "codec/codec.h"
 #include "gpu/gpu_backend.h"
+#include "network/model.h"
 #include "pipeline/limits.h"
 #include "server/rpc/authenticator.h"
 #include "slide/tile_executor.h"
@@ -27,6 +28,7 @@ struct Config {
   std::uint64_t max_message_bytes = std::uint64_t{512} << 20;
   std::int64_t max_pixels = kDefaultMaxPixels;
   Limits limits;
+  network::Models models;
   int max_slides = 4;
   std::int64_t max_slide_pixels = slide::SlideLimits().slide_pixels;
   std::size_t max_slide_objects = slide::SlideLimits().objects;
@@ -44,7 +46,8 @@ struct Config {
 };
 
 // Reads the flags and their CYTOMILL_* variables. Gives an exit status instead if the program is to
-// end, having printed the help, the version or the mistake.
+// end, having printed the help, the version or the mistake. It also reads the models, and throws if
+// one is refused.
 std::variant<Config, int> parse_config(int argc, char** argv);
 
 }  // namespace cytomill

@@ -50,6 +50,7 @@ struct Summary {
   Values values{};
   std::vector<StageTime> stages{};
   std::vector<std::string> warnings{};
+  ModelList models{};
 };
 
 // Processes the slide that has been uploaded into `folder`, and sends its results to `sink`.

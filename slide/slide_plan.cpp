@@ -39,6 +39,7 @@ SlidePlan::SlidePlan(Request asked, SpoolFolder& folder, const SlideLimits& serv
   for (const Output& output : std::span(plan.outputs).first(returned)) {
     summary.results.push_back({output.name, plan.shapes[output.slot]});
   }
+  summary.models = plan.models;
   tile = choose_tile();
   if (request.tissue_only && shapes.front().channels != 3) {
     refuse("--tissue-only tells tissue from glass by its colour, and the slide is grey");

@@ -24,6 +24,7 @@ add_executable(cytomill-tests
   unit/core/machine_test.cpp
   unit/core/math_test.cpp
   unit/codec/mosaic_test.cpp
+  unit/network/network_test.cpp
   unit/steps/parity_test.cpp
   unit/pipeline/plan_test.cpp
   unit/steps/property_test.cpp

@@ -1,13 +1,10 @@
-"""Three recipes, at their default parameters, in scikit-image and SciPy.
-
-Each returns the labels, and the recipe's other output.
-"""
+"""The recipe `regions` in scikit-image and SciPy, and what other recipes' baselines share."""
 
 from typing import Any
 
 import numpy as np
 from scipy import ndimage, sparse
-from skimage import color, filters, measure, morphology, segmentation
+from skimage import color, measure, segmentation
 
 Array = Any
 SHAPE_COLUMNS = (
@@ -28,10 +25,6 @@ def blur(image: Array, sigma: float) -> Array:
     return ndimage.gaussian_filter(image, sigma, mode="mirror", axes=(0, 1))
 
 
-def laplace(image: Array) -> Array:
-    return ndimage.laplace(image, mode="mirror")
-
-
 def keep_only(labels: Array, kept: list[int]) -> Array:
     numbers = np.zeros(labels.max() + 1, np.int32)
     numbers[kept] = np.arange(1, len(kept) + 1)
@@ -40,61 +33,6 @@ def keep_only(labels: Array, kept: list[int]) -> Array:
 
 def thickness(image: Array) -> float:
     return 2 * float(ndimage.distance_transform_edt(np.pad(image, 1)).max())
-
-
-def bacilli(rgb: Array) -> tuple[Array, Array]:
-    red, green = (rgb[..., channel].astype(np.float32) for channel in (0, 1))
-    gain = np.float32(135 / (green.mean() + 3 * laplace(green).std() + 1e-9))
-    red, green = red * gain, green * gain
-    density = np.log10(np.maximum(red, 1) / np.maximum(green, 1))
-    pink = ndimage.white_tophat(blur(density, 3.5), 43) > 0.025
-    ridge = 16 * laplace(blur(green, 4))
-    red = blur(red, 4)
-    pink_ridge = ridge - 16 * laplace(red)
-    slope = np.hypot(*(ndimage.sobel(red, axis, mode="mirror") for axis in (0, 1)))
-
-    def is_rod(part: Any) -> bool:
-        if not 300 <= part.area <= 2000:
-            return False
-        width = thickness(part.image)
-        return bool(
-            width <= 17
-            and part.area / width**2 >= 2.2
-            and ridge[part.slice][part.image].max() >= 4
-            and part.axis_major_length >= 1.3 * part.axis_minor_length
-            and pink_ridge[part.slice][part.image].mean() >= 0.7
-            and slope[part.slice][part.image].mean() <= 13
-        )
-
-    parts = measure.label((ridge > 1.3) & pink)
-    cut = set(np.concatenate([parts[0], parts[-1], parts[:, 0], parts[:, -1]]).tolist())
-    whole = (part for part in measure.regionprops(parts) if part.label not in cut)
-    labels = keep_only(parts, [part.label for part in whole if is_rod(part)])
-    table = measure.regionprops_table(labels, None, SHAPE_COLUMNS, extra_properties=[thickness])
-    return labels, table
-
-
-def nuclei_fluorescence(image: Array) -> tuple[Array, Array]:
-    """scikit-image's peaks and watershed break ties in their own way."""
-    grey = image.astype(np.float32)
-    level = ndimage.white_tophat(blur(grey, 0.85), 51)
-    low, high = np.percentile(level, (0.5, 5))
-    root = np.sqrt(np.maximum(level, 0))
-    bright = filters.threshold_otsu(root)
-    nearby = ndimage.grey_dilation(level, footprint=morphology.disk(6))
-    rough = (level > np.maximum(0.35 * nearby, high + 11 * (high - low))) & (root > bright)
-    holes = segmentation.clear_border(measure.label(~rough, connectivity=1))
-    nuclei = rough | ((holes > 0) & (np.bincount(holes.ravel()) <= 100)[holes])
-
-    depth = blur(ndimage.distance_transform_edt(nuclei) + level * (0.3 / bright**2), 1.6)
-    centres = measure.label(morphology.h_maxima(depth * nuclei, 0.6))
-    parts = segmentation.watershed(-depth, centres, mask=nuclei)
-    least_mean = 0.4 * laplace(grey).std() + 0.08 * grey.mean()
-    found = measure.regionprops(parts, level)
-    kept = [part.label for part in found if part.area >= 30 and part.intensity_mean >= least_mean]
-    labels = keep_only(parts, kept)
-    columns = SHAPE_COLUMNS + LEVEL_COLUMNS
-    return labels, measure.regionprops_table(labels, image, columns, extra_properties=[thickness])
 
 
 def sums_by_label(labels: Array, image: Array) -> Array:

@@ -1,6 +1,6 @@
-"""The usual way to process a slide: OpenSlide and OpenCV, tile by tile, in a process for each core.
+"""The usual way to process a slide: OpenSlide, OpenCV and ONNX Runtime, in a process for each core.
 
-It does less than Cytomill. It reads the slide once, gives each tile its own threshold, joins
+It does less than Cytomill. It reads the slide once, gives the network no halo, joins
 nothing across seams, and compresses its results without writing them.
 """
 
@@ -15,13 +15,11 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
+from baselines.learned_recipes import maps_of
 from baselines.opencv import edge_job
 from baselines.openslide import Slide
 
 TILE = 2048
-STAINS = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [-0.17, -0.2, 1]])
-HEMATOXYLIN = np.linalg.inv(STAINS / np.linalg.norm(STAINS, axis=1, keepdims=True))[:, 0]
-DENSITIES = -np.log10(np.maximum(np.arange(256), 1) / 255).astype(np.float32)
 
 
 def edges(rgb: MatLike) -> int:
@@ -33,23 +31,15 @@ def edges(rgb: MatLike) -> int:
 
 def nuclei(rgb: MatLike) -> int:
     """The main steps of nuclei-he, with the nearest peak for a watershed. Returns the count."""
-    stain = cv2.transform(cv2.LUT(rgb, DENSITIES), HEMATOXYLIN[None])
-    smooth = cv2.GaussianBlur(stain, (0, 0), 2)
-    level = cv2.morphologyEx(smooth, cv2.MORPH_TOPHAT, np.ones((71, 71), np.uint8))
-    gain = 255 / max(float(level.max()), 1e-9)
-    otsu = cv2.threshold(cv2.convertScaleAbs(level, alpha=gain), 0, 1, cv2.THRESH_OTSU)[0] / gain
-    nearby = cv2.GaussianBlur(cv2.dilate(level, np.ones((19, 19), np.uint8)), (0, 0), 2)
-    rough = (level > max(0.8 * otsu, 0.065)) & (level > 0.55 * nearby)
-    mask = cv2.medianBlur(rough.astype(np.uint8), 3)
-    depth = cv2.GaussianBlur(
-        cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE), (0, 0), 2
-    )
+    maps = maps_of("nuclei-he", rgb, threads=1)
+    mask, level = (maps[..., 0] > 127).astype(np.uint8), maps[..., 1]
+    depth = cv2.GaussianBlur(level.astype(np.float32), (0, 0), 1.5)
     tops = (depth == cv2.dilate(depth, np.ones((15, 15), np.uint8))) & (mask > 0)
     _, nearest = cv2.distanceTransformWithLabels((~tops).astype(np.uint8), cv2.DIST_L2, 5)
     labels, inside = nearest * mask, mask > 0
     areas, sums = np.bincount(labels[inside]), np.bincount(labels[inside], level[inside])
     cv2.imencode(".tif", labels)
-    return int(np.count_nonzero((areas >= 190) & (sums >= 1.12 * otsu * areas)))
+    return int(np.count_nonzero((areas >= 60) & (sums >= 80 * areas)))
 
 
 @functools.cache

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from baselines import skimage_recipes
+from baselines import learned_recipes, skimage_recipes
 from support import fields
 from support.api import Client
 from support.report import ratio
@@ -30,10 +30,10 @@ def write_cases(suite: Suite) -> list[Case]:
         Case(
             "bacilli",
             fields.write_smear(suite.programs, suite.scratch),
-            skimage_recipes.bacilli,
+            learned_recipes.bacilli,
             1.5,
         ),
-        Case("nuclei-fluorescence", nuclei, skimage_recipes.nuclei_fluorescence, 2),
+        Case("nuclei-fluorescence", nuclei, learned_recipes.nuclei_fluorescence, 2),
     ]
 
 
@@ -79,6 +79,7 @@ def measure(suite: Suite) -> None:
             figures = case.gpu_target_ms, baseline_ms, speed_up, CPU_TARGET, count, baseline_count
             add_row(f"`{name}`", size, *ours.values(), *figures)
     report.note(
-        "The baselines are in scikit-image and SciPy, which use one core. That of `regions` only"
-        " approximates it: a watershed stands in for growing by mean colours."
+        "The baselines are in scikit-image and SciPy, which use one core, with ONNX Runtime on all"
+        " cores for the networks. That of `regions` only approximates it: a watershed stands in for"
+        " growing by mean colours."
     )

@@ -53,6 +53,9 @@ int dispatch(int argc, char** argv) {
       ->required()
       ->type_name("DIR");
   add_request_flags(*run_command, options.request);
+  run_command->add_option("--models", options.models, "A folder of models for the private server")
+      ->type_name("DIR")
+      ->check(CLI::Validator(CLI::ExistingDirectory).description(""));
   add_slide_flags(*run_command, options.slides);
   run_command->add_flag("--skip-existing", options.skip_existing,
                         "Skip the files for which this command has already written results");

@@ -127,19 +127,25 @@ struct Measurements {
   static constexpr int kOfShape = 17;
   static constexpr int kOfIntensity = 5;
   static constexpr int kInMicrometres = 7;
-  static constexpr int kMost = kOfShape + 3 * kOfIntensity + kInMicrometres;
+  static constexpr int kMost = kOfShape + 3 * kOfIntensity + kInMicrometres + 1;
+  static constexpr int kMostChannels = 4;
 
   int width;  // Of the image.
   int height;
   int channels;          // Of the intensity image; 0 if there is none.
   double pixel_size_um;  // 0 if it is not known.
+  // The level that is a score of 1, or 0 if there is no score. Its image counts as a last channel.
+  double full_score = 0;
+
+  [[nodiscard]] int summed_channels() const { return channels + (full_score > 0 ? 1 : 0); }
 
   [[nodiscard]] int count() const {
-    return kOfShape + channels * kOfIntensity + (pixel_size_um > 0 ? kInMicrometres : 0);
+    return kOfShape + channels * kOfIntensity + (pixel_size_um > 0 ? kInMicrometres : 0) +
+           (full_score > 0 ? 1 : 0);
   }
 
   // Calls put(column, value) for each column of one object's row. `intensities` has an entry for
-  // each channel.
+  // each summed channel.
   template <class Put>
   CYTOMILL_HOST_DEVICE void of(Label label, const ShapeSums& sums, const Moments* intensities,
                                const Put& put) const {
@@ -168,10 +174,11 @@ struct Measurements {
       cells(sum / area, own.lowest(), own.highest(), sum,
             sqrt(own.variance(static_cast<std::int64_t>(area))));
     }
-    if (pixel_size_um == 0) return;
-    const double um = pixel_size_um;
-    cells(area * um * um, wide * um, high * um, perimeter * um, fit.major_axis * um,
-          fit.minor_axis * um, thickness * um);
+    if (const double um = pixel_size_um; um > 0) {
+      cells(area * um * um, wide * um, high * um, perimeter * um, fit.major_axis * um,
+            fit.minor_axis * um, thickness * um);
+    }
+    if (full_score > 0) cells(intensities[channels].highest() / full_score);
   }
 };
 

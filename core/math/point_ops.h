@@ -24,12 +24,14 @@ struct PointOp {
   // v is a sample, w is the other operand's, and a, b and c are the constants.
   enum class Kind : std::uint8_t {
     kGray,
+    kBrightest,     // The highest of the three samples.
     kChannel,       // The sample numbered `index`.
     kColor,         // v * a, from the space `source` to the space `target`.
     kStain,         // The optical densities of v * a, weighted by `weights`.
     kLinear,        // v * a + b
     kGamma,         // b * (v / b)^a
     kStretch,       // 0 up to a, and c from b on.
+    kCompress,      // The same, but rising between them as the power 3/8.
     kAdd,           // v + w
     kSubtract,      // v - w
     kSubtractFrom,  // w - v
@@ -54,7 +56,8 @@ struct PointOp {
 
   // Whether the operation is too slow to compute again for each tile's halo.
   [[nodiscard]] bool is_costly() const {
-    return kind == Kind::kColor || kind == Kind::kStain || kind == Kind::kGamma;
+    return kind == Kind::kColor || kind == Kind::kStain || kind == Kind::kGamma ||
+           kind == Kind::kCompress;
   }
 };
 
@@ -78,12 +81,14 @@ class PointBatch {
     const PointBatch batch(op, pixels, others);
     switch (op.kind) {
       case Kind::kGray: return batch.gray();
+      case Kind::kBrightest: return batch.brightest();
       case Kind::kChannel: return batch.channel();
       case Kind::kColor: return batch.color();
       case Kind::kStain: return batch.stain();
       case Kind::kLinear: return batch.compute([k](double v, double) { return v * k.a + k.b; });
       case Kind::kGamma: return batch.compute([k](double v, double) { return gamma(v, k); });
       case Kind::kStretch: return batch.compute([k](double v, double) { return stretch(v, k); });
+      case Kind::kCompress: return batch.compute([k](double v, double) { return compress(v, k); });
       case Kind::kAdd: return batch.compute([](double v, double w) { return v + w; });
       case Kind::kSubtract: return batch.compute([](double v, double w) { return v - w; });
       case Kind::kSubtractFrom: return batch.compute([](double v, double w) { return w - v; });
@@ -109,6 +114,11 @@ class PointBatch {
   CYTOMILL_HOST_DEVICE CYTOMILL_OUT_OF_LINE static double stretch(double v, Triple k) {
     if (v <= k.a) return 0;
     return v >= k.b ? k.c : (v - k.a) * k.c / (k.b - k.a);
+  }
+
+  CYTOMILL_HOST_DEVICE CYTOMILL_OUT_OF_LINE static double compress(double v, Triple k) {
+    const double fourth_root = sqrt(sqrt(stretch(v, {k.a, k.b, 1})));
+    return k.c * fourth_root * sqrt(fourth_root);
   }
 
   template <class Formula>
@@ -142,6 +152,11 @@ class PointBatch {
       v[0] = op_.type == Type::kF32 ? luma(v[0], v[1], v[2])
                                     : static_cast<float>(luma(whole(0), whole(1), whole(2)));
     }
+  }
+
+  CYTOMILL_HOST_DEVICE void brightest() const {
+    for (Pixel& pixel : pixels_)
+      pixel.samples[0] = greater(pixel.samples[0], greater(pixel.samples[1], pixel.samples[2]));
   }
 
   // Indexing by a variable would move the pixels out of a GPU's registers.

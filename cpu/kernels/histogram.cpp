@@ -144,7 +144,7 @@ Triple choose_threshold(Workspace& workspace, const Image& input,
 
 LazyOutcome stretch(Workspace& workspace, const Image& input, Normalization plan) {
   const LazyImage image = view(workspace, input);
-  const Triple levels = percentile_values(image, plan.percentiles);
+  const Triple levels = plan.exposure.black_and_white(percentile_values(image, plan.percentiles));
   plan.stretch.constants.a = levels.a;
   plan.stretch.constants.b = levels.b;
   return {map_pixels(image, plan.stretch), {{"low", levels.a}, {"high", levels.b}}};

@@ -11,7 +11,7 @@
 
 namespace cytomill::cpu {
 
-// The sums of each object of a step's input, over its second operand if it has one.
+// The sums of each object of a step's input, over the channels of its other operands.
 class ObjectSums {
  public:
   struct Wants {
@@ -41,9 +41,11 @@ class ObjectSums {
     const RunsByLabel objects(context_.workspace(), runs_.all(), count_);
     objects.for_each([&](Label label) {
       if (objects[label].empty()) return;
-      std::array<Moments, 3> intensities{};
-      if (const Image* image = context_.other()) {
-        add_intensities(runs_.all(), objects[label], *image, intensities.data());
+      std::array<Moments, Measurements::kMostChannels> intensities{};
+      Moments* next = intensities.data();
+      for (const Data* operand : context_.others) {
+        add_intensities(runs_.all(), objects[label], std::get<Image>(*operand), next);
+        next += std::get<Image>(*operand).channels();
       }
       take(label, shape_of(objects[label]), intensities.data());
     });

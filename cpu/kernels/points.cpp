@@ -186,7 +186,8 @@ LazyImage through_samples(const LazyImage& input,
 }
 
 LazyImage map_pixels(const LazyImage& input, const PointOp& op) {
-  if (op.kind == Kind::kGray || op.kind == Kind::kChannel) return to_one_channel(input, op);
+  if (op.kind == Kind::kGray || op.kind == Kind::kBrightest || op.kind == Kind::kChannel)
+    return to_one_channel(input, op);
   if (op.kind == Kind::kColor || op.kind == Kind::kStain) return map_colors(input, op);
   if (input.shape.type == Type::kMask && op.type == Type::kMask) {
     return map_rows(input, input.shape, with_one_operand(bit_map(op, input.shape.width)));

@@ -17,7 +17,8 @@ Workspace::Workspace(const CpuOptions& options)
     : thread_count_(options.threads > 0 ? options.threads : tbb::info::default_concurrency()),
       least_band_pixels_(std::max<std::int64_t>(options.least_band_pixels, 1)),
       threads_(std::make_unique<Threads>(thread_count_)),
-      pool_(options.kept_bytes) {}
+      pool_(options.kept_bytes),
+      convolver_(options.instruction_set) {}
 
 Workspace::~Workspace() = default;
 

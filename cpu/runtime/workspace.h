@@ -13,6 +13,7 @@
 #include "core/base/cancellation.h"
 #include "core/image/image.h"
 #include "cpu/cpu_backend.h"
+#include "cpu/network/convolution.h"
 #include "cpu/runtime/block_pool.h"
 
 namespace cytomill::cpu {
@@ -46,6 +47,7 @@ class Workspace {
   ~Workspace();
 
   std::pmr::memory_resource* memory() { return &pool_; }
+  Convolver& convolver() { return convolver_; }
   // The pixels start undefined.
   Image image(const Shape& shape) { return Image(shape, &pool_); }
   Image zeros(const Shape& shape) { return Image::zeros(shape, &pool_); }
@@ -80,6 +82,7 @@ class Workspace {
   std::atomic<int> claims_ = 0;
   std::unique_ptr<Threads> threads_;
   BlockPool pool_;
+  Convolver convolver_;
 };
 
 // An array of plain values in a workspace's memory. They start undefined.

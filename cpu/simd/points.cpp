@@ -186,6 +186,8 @@ void to_one_channel_as(const PointOp& op, const Sample* pixels, int width,
     planes.split(pixels + 3 * x, count);
     if (op.kind == Kind::kChannel) {
       for (int i = 0; i < count; ++i) results[x + i] = planes.channels[op.index][i];
+    } else if (op.kind == Kind::kBrightest) {
+      for (int i = 0; i < count; ++i) results[x + i] = greater(red[i], greater(green[i], blue[i]));
     } else {
       for (int i = 0; i < count; ++i) results[x + i] = luma(red[i], green[i], blue[i]);
     }

@@ -24,7 +24,7 @@ struct PointKernels {
   // For the kinds that treat each sample alone. The results are rounded as op.type would hold them.
   void (*map_samples)(const PointOp& op, const float* samples, const float* others, int count,
                       float* results);
-  // For kGray and kChannel, on three channels.
+  // For kGray, kBrightest and kChannel, on three channels.
   void (*to_one_channel)(const PointOp& op, const void* pixels, int width, void* results);
   // For kColor and kStain.
   void (*map_colors)(const PointOp& op, const float* pixels, int width, float* results);

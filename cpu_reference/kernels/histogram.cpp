@@ -81,7 +81,7 @@ Triple percentile_values(const Image& image, const Percentiles& percentiles) {
 }
 
 Outcome stretch(const Image& input, Normalization plan) {
-  const Triple levels = percentile_values(input, plan.percentiles);
+  const Triple levels = plan.exposure.black_and_white(percentile_values(input, plan.percentiles));
   plan.stretch.constants.a = levels.a;
   plan.stretch.constants.b = levels.b;
   return {map_pixels(input, plan.stretch), {{"low", levels.a}, {"high", levels.b}}};

@@ -9,19 +9,24 @@
 
 namespace cytomill::reference {
 
-// The sums of each object of a step's input, over its second operand if it has one.
+// The sums of each object of a step's input, over the channels of its other operands.
 class ObjectSums {
  public:
   ObjectSums(const StepContext& context, bool with_thickness)
       : count_(highest_label(context.input())),
-        channels_(context.other() != nullptr ? context.other()->channels() : 0) {
+        channels_(measurements(context.step).summed_channels()) {
     announce_objects(context.step, count_);
     const LabelView objects = context.input().labels();
     shapes_.resize(count_ + 1);
     for_each_point(context.input().shape(), [&](Point p) {
       if (objects[p] != 0) shapes_[objects[p]].add(objects, p);
     });
-    if (context.other() != nullptr) add_intensities(objects, *context.other());
+    intensities_.resize((count_ + 1) * channels_);
+    Moments* first = intensities_.data();
+    for (const Data* operand : context.operands.subspan(1)) {
+      add_intensities(objects, std::get<Image>(*operand), first);
+      first += std::get<Image>(*operand).channels();
+    }
     if (!with_thickness) return;
     find_distances(context.input(), [&](Point p, std::uint64_t square) {
       std::uint64_t& depth = shapes_[objects[p]].extremes[ShapeSums::kDepth];
@@ -39,14 +44,13 @@ class ObjectSums {
   }
 
  private:
-  void add_intensities(const LabelView& objects, const Image& image) {
-    intensities_.resize((count_ + 1) * channels_);
+  // `first` is where the background's sums for this image start.
+  void add_intensities(const LabelView& objects, const Image& image, Moments* first) const {
     with_sample_type(image.type(), [&]<class Sample>(Sample) {
       for_each_point(image.shape(), [&](Point p) {
         if (objects[p] == 0) return;
-        for (std::size_t i = 0; i < channels_; ++i) {
-          intensities_[objects[p] * channels_ + i].add(image.row<Sample>(p.y)[p.x * channels_ + i]);
-        }
+        const Sample* pixel = image.row<Sample>(p.y) + p.x * image.channels();
+        for (int i = 0; i < image.channels(); ++i) first[objects[p] * channels_ + i].add(pixel[i]);
       });
     });
   }
@@ -61,7 +65,8 @@ inline Scratch object_sums_scratch(const Step& step, bool with_thickness) {
   // Each object also gets a new number, or a colour to paint with, in an array that grows.
   constexpr double kResultBytes = 36;
   return {with_thickness ? bytes_of(step) : 0,
-          sizeof(ShapeSums) + 1.0 * measurements(step).channels * sizeof(Moments) + kResultBytes};
+          sizeof(ShapeSums) + 1.0 * measurements(step).summed_channels() * sizeof(Moments) +
+              kResultBytes};
 }
 
 }  // namespace cytomill::reference

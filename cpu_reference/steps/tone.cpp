@@ -1,4 +1,4 @@
-// normalize. The other steps of this family are point steps.
+// normalize and expose. The other steps of this family are point steps.
 
 #include "cpu_reference/step_table.h"
 
@@ -6,7 +6,7 @@ namespace cytomill::reference {
 namespace {
 
 Outcome normalize(const StepContext& context) {
-  return stretch(context.input(), normalization(context.input().shape(), context.step.arguments));
+  return stretch(context.input(), normalization(context.step));
 }
 
 Scratch normalize_scratch(const Step& step) {
@@ -16,7 +16,7 @@ Scratch normalize_scratch(const Step& step) {
 }  // namespace
 
 std::vector<StepEntry> steps_in_tone() {
-  return {{"normalize", normalize, normalize_scratch}};
+  return {{"normalize", normalize, normalize_scratch}, {"expose", normalize, normalize_scratch}};
 }
 
 }  // namespace cytomill::reference

@@ -51,6 +51,10 @@ EXAMPLES = {
         "tophat from=dark radius=8 shape=disk",
     ],
     "statistics": [f"gaussian sigma={sigma} as result | focus as f" for sigma in (0.5, 1, 2, 4)],
+    "learning": [
+        "convert",
+        *(f"infer model=bacilli | channel index={index}" for index in range(3)),
+    ],
     "segmentation": [
         "label from=cells",
         "distance from=cells",

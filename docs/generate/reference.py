@@ -19,6 +19,7 @@ TITLES = {
     "threshold": "Thresholds",
     "morphology": "Morphology",
     "statistics": "Statistics",
+    "learning": "Neural networks",
     "segmentation": "Segmentation",
     "regions": "Colour regions",
     "objects": "Measuring objects",

@@ -139,7 +139,8 @@ __global__ void set_floor(ThresholdSettings settings, const Triple* noise, Tripl
   *constants = settings.op().constants;
 }
 
-__global__ void set_top(Triple* levels, double top) {
+__global__ void finish_levels(Triple* levels, Exposure exposure, double top) {
+  *levels = exposure.black_and_white(*levels);
   levels->c = top;
 }
 
@@ -172,7 +173,7 @@ void choose_threshold(Stream& stream, const DeviceImage& image, const ThresholdS
 DeviceImagePtr stretch(Stream& stream, const DeviceImage& image, const Normalization& plan,
                        const PointRun& after, Triple* levels) {
   find_percentiles(stream, image, plan.percentiles, levels);
-  launch(stream, set_top, 1, 1, levels, plan.stretch.constants.c);
+  launch(stream, finish_levels, 1, 1, levels, plan.exposure, plan.stretch.constants.c);
   return map_pixels(stream, image, after.following(plan.stretch, nullptr, levels));
 }
 

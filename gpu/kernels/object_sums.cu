@@ -47,13 +47,14 @@ __device__ void add_moments(Moments& whole, const Moments& part) {
 
 template <class Sample>
 void add_intensities(Stream& stream, const LabelView& objects, const DeviceImage& image,
-                     const ObjectSums& object_sums) {
+                     const ObjectSums& object_sums, int first_channel) {
   const Rows<const Sample> samples = image.rows<const Sample>();
+  const int channels = image.shape.channels;
   each_stretch(stream, objects, [=] __device__(Label label, Point first, int end) {
-    for (int i = 0; i < object_sums.channels; ++i) {
+    for (int i = 0; i < channels; ++i) {
       Moments part{};
-      for (int y = first.y; y < end; ++y) part.add(samples[y][first.x * object_sums.channels + i]);
-      add_moments(object_sums.intensities(label)[i], part);
+      for (int y = first.y; y < end; ++y) part.add(samples[y][first.x * channels + i]);
+      add_moments(object_sums.intensities(label)[first_channel + i], part);
     }
   });
 }
@@ -65,7 +66,7 @@ std::pair<DeviceBuffer, ObjectSums> sum_objects(const StepContext& context, Want
   const DeviceImage& input = context.input;
   const Label count = room_for_objects(stream, input);
   announce_objects(context.step, count);
-  const int channels = context.other != nullptr ? context.other->shape.channels : 0;
+  const int channels = measurements(context.step).summed_channels();
   const std::size_t shape_bytes = input.shape_sums ? 0 : sizeof(ShapeSums);
   const std::size_t bytes = (count + 1) * (channels * sizeof(Moments) + shape_bytes);
   DeviceBuffer memory = bytes > 0 ? stream.allocate_zeros(bytes) : stream.allocate(1);
@@ -79,18 +80,21 @@ std::pair<DeviceBuffer, ObjectSums> sum_objects(const StepContext& context, Want
   // Outlines are added up, so the sums that stay with the labels must not get them twice.
   if (wanted.perimeter && input.shape_sums) input.has_outlines = true;
   if (wanted.thickness && !input.has_depths) find_depths(stream, input, shapes);
-  if (context.other != nullptr) {
-    with_sample_type(context.other->shape.type, [&]<class Sample>(Sample) {
-      add_intensities<Sample>(stream, input.labels(), *context.other, object_sums);
+  int first_channel = 0;
+  for (const BackendValue* operand : context.operands.subspan(1)) {
+    const DeviceImage& image = as_image(*operand);
+    with_sample_type(image.shape.type, [&]<class Sample>(Sample) {
+      add_intensities<Sample>(stream, input.labels(), image, object_sums, first_channel);
     });
+    first_channel += image.shape.channels;
   }
   return {std::move(memory), object_sums};
 }
 
 Scratch object_sums_scratch(const Step& step, bool with_thickness, double more_per_object) {
-  return {
-      with_thickness ? kDistanceBytes * padded_pixels_of(step) : 0,
-      sizeof(ShapeSums) + 1.0 * measurements(step).channels * sizeof(Moments) + more_per_object};
+  return {with_thickness ? kDistanceBytes * padded_pixels_of(step) : 0,
+          sizeof(ShapeSums) + 1.0 * measurements(step).summed_channels() * sizeof(Moments) +
+              more_per_object};
 }
 
 }  // namespace cytomill::gpu

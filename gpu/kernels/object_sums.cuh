@@ -32,7 +32,7 @@ struct WantedSums {
   bool thickness = false;
 };
 
-// Sums the objects of a step's input, over its second operand if it has one. It reuses what a
+// Sums the objects of a step's input, over the channels of its other operands. It reuses what a
 // filter left with the labels. The buffer must outlive the kernels that read the sums.
 std::pair<DeviceBuffer, ObjectSums> sum_objects(const StepContext& context, WantedSums wanted);
 

@@ -5,14 +5,17 @@
 
 #include "core/base/arena.h"
 #include "gpu/gpu_backend.h"
+#include "gpu/network/weights.h"
 #include "gpu/runtime/cuda_handles.h"
 #include "gpu/runtime/event_clock.h"
 #include "gpu/runtime/memory_pool.h"
 #include "gpu/runtime/stop_signal.h"
+#include "network/model.h"
 
 namespace cytomill::gpu {
 
-// What one GPU's streams share: its memory pool, its pinned staging memory and its clock.
+// What one GPU's streams share: its memory pool, its pinned staging memory, its clock and the
+// models' weights.
 // Thread-safe.
 class Device {
  public:
@@ -27,6 +30,7 @@ class Device {
   std::pmr::memory_resource* pinned_memory() { return &pinned_arena_; }
   EventClock& clock() { return clock_; }
   StopWatcher& stop_watcher() { return stop_watcher_; }
+  network::WeightCache<DeviceWeights>& weights() { return weights_; }
   // How many streams are running a request.
   std::atomic<int>& busy_streams() { return busy_streams_; }
   [[nodiscard]] int multiprocessors() const { return properties_.multiProcessorCount; }
@@ -40,6 +44,7 @@ class Device {
   Owned<std::byte*, cudaFreeHost> pinned_block_;
   Arena pinned_arena_;
   EventClock clock_;
+  network::WeightCache<DeviceWeights> weights_;
   std::atomic<int> busy_streams_ = 0;
   StopWatcher stop_watcher_;
 };

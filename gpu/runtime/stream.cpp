@@ -80,6 +80,10 @@ DeviceBuffer Stream::upload(std::span<const std::byte> constants) {
   return buffer;
 }
 
+const DeviceWeights& Stream::weights_of(const network::Model& model) {
+  return device_.weights().of(model, [&] { return DeviceWeights(model.network, get()); });
+}
+
 std::function<const void*()> Stream::read_back(const void* on_device, std::size_t bytes) {
   const std::shared_ptr<void> value = hold_pinned(bytes);
   check(cudaMemcpyAsync(value.get(), on_device, bytes, cudaMemcpyDeviceToHost, get()),

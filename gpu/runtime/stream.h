@@ -19,6 +19,7 @@
 namespace cytomill::gpu {
 
 class Device;
+class DeviceWeights;
 
 // A CUDA stream with its memory, copies and stage timing, which a step borrows from its lane. For
 // one thread at a time. A request's work ends with finish() or abandon(). Nothing else here waits
@@ -48,6 +49,8 @@ class Stream {
   DeviceImagePtr upload(Image image);
   // Queues a copy of a step's constants, which is timed as part of the step.
   DeviceBuffer upload(std::span<const std::byte> constants);
+  // The first stream of a device to ask for a model waits while its weights are copied there.
+  const DeviceWeights& weights_of(const network::Model& model);
   // A copy in pinned memory, which lasts until the request ends.
   std::string_view pin(std::string_view bytes);
   // Queues an image's copy to the host. Keep the result, and do not read it, until the request

@@ -123,7 +123,7 @@ std::size_t canny_chain_length(std::span<const Step> chain) {
   const auto next_is = [&](const char* name) {
     return length < chain.size() && chain[length].spec->name == name;
   };
-  if (next_is("gray")) ++length;
+  if (next_is("gray") && chain[length].arguments.word("method") == "luma") ++length;
   if (next_is("gaussian") && chain[length].shape.type == Type::kU8 &&
       gaussian_radius(chain[length].arguments, Type::kU8) <= kMaxFusedRadius) {
     ++length;

@@ -1,4 +1,4 @@
-// normalize. The other steps of this family are point steps.
+// normalize and expose. The other steps of this family are point steps.
 
 #include "gpu/kernels/histogram.h"
 #include "gpu/runtime/step_table.h"
@@ -8,7 +8,7 @@ namespace {
 
 StageResult normalize(const StepContext& context) {
   Stream& stream = context.stream;
-  const Normalization plan = normalization(context.input.shape, context.step.arguments);
+  const Normalization plan = normalization(context.step);
   const DeviceBuffer memory = stream.allocate(sizeof(Triple));
   auto* levels = memory.as<Triple>();
   return {stretch(stream, context.input, plan, context.after, levels),
@@ -19,7 +19,7 @@ StageResult normalize(const StepContext& context) {
 }  // namespace
 
 std::vector<StepEntry> steps_in_tone() {
-  return {{"normalize", normalize, Fuses::kAfter}};
+  return {{"normalize", normalize, Fuses::kAfter}, {"expose", normalize, Fuses::kAfter}};
 }
 
 }  // namespace cytomill::gpu

@@ -47,7 +47,15 @@ class Executor {
     }
     for (const auto& [key, read] : values_) execution_.values[key] = read();
     for (const Stage& stage : plan_.stages) {
-      for (const Step& step : stage.steps) add_warning(step);
+      for (const Step& step : stage.steps) {
+        const auto output = std::ranges::find(plan_.outputs, step.slot, &Output::slot);
+        const Data* result = output != plan_.outputs.end()
+                                 ? &execution_.outputs[output - plan_.outputs.begin()]
+                                 : nullptr;
+        const auto resolved = resolved_.find(step.slot);
+        add_warnings(resolved != resolved_.end() ? resolved->second : step, execution_.values,
+                     std::get_if<Table>(result), execution_.warnings);
+      }
     }
     return std::move(execution_);
   }
@@ -115,12 +123,6 @@ class Executor {
     }
   }
 
-  void add_warning(const Step& step) {
-    if (!step.spec->warning) return;
-    const std::string warning = step.spec->warning(step, execution_.values);
-    if (!warning.empty()) execution_.warnings.push_back(step.label + ": " + warning);
-  }
-
   [[nodiscard]] Step with_runtime_arguments(const Step& planned) {
     Step step = planned;
     resolve_runtime_arguments(step, plan_.limits,
@@ -128,6 +130,7 @@ class Executor {
     const std::uint64_t least = work_of(planned);
     in_context([&] { return step.label; },
                [&] { add_work(std::max(work_of(step), least) - least); });
+    if (step.spec->warning || step.spec->table_warning != nullptr) resolved_[step.slot] = step;
     return step;
   }
 
@@ -136,6 +139,7 @@ class Executor {
   ExecutionHooks& hooks_;
   std::vector<BackendValuePtr> results_;
   std::map<std::string, LazyValue> values_;
+  std::map<Slot, Step> resolved_;  // Steps that may warn, with their runtime arguments filled in.
   GivenNumbers given_numbers_;
   Execution execution_;
   std::optional<std::uint64_t> work_;
@@ -155,6 +159,16 @@ void resolve_runtime_arguments(Step& step, const Limits& limits,
                if (step.spec->check) step.spec->check(step.arguments);
                check_kernel_size(step, limits);
              });
+}
+
+void add_warnings(const Step& step, const Values& values, const Table* table,
+                  std::vector<std::string>& warnings) {
+  const auto add = [&](const std::string& text) {
+    if (!text.empty()) warnings.push_back(step.label + ": " + text);
+  };
+  if (step.spec->warning) add(step.spec->warning(step, values));
+  if (step.spec->table_warning != nullptr && table != nullptr)
+    add(step.spec->table_warning(step, *table));
 }
 
 Execution execute(const Plan& plan, std::vector<Decoded> inputs, Lane& lane,

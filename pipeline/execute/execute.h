@@ -24,6 +24,10 @@ struct Execution {
 void resolve_runtime_arguments(Step& step, const Limits& limits,
                                const std::function<double(const std::string&)>& value_of);
 
+// Adds what a step that has run has to tell the user. `table` is its result, if that is an output.
+void add_warnings(const Step& step, const Values& values, const Table* table,
+                  std::vector<std::string>& warnings);
+
 // Runs a plan to its end on one lane. If it throws, the lane is still ready for the next request.
 Execution execute(const Plan& plan, std::vector<Decoded> inputs, Lane& lane, ExecutionHooks& hooks);
 Execution execute(const Plan& plan, std::vector<Decoded> inputs, Lane& lane);

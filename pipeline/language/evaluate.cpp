@@ -45,6 +45,7 @@ class ArgumentEvaluator {
       case ParameterKind::kFlag: return choice({"true", "false"});
       case ParameterKind::kRange: return range();
       case ParameterKind::kMatrix: return matrix();
+      case ParameterKind::kModel:
       case ParameterKind::kResult: break;
     }
     require(Form::kWord);

@@ -7,6 +7,7 @@
 
 #include "core/base/refuse.h"
 #include "core/base/text.h"
+#include "network/model.h"
 #include "pipeline/language/evaluate.h"
 #include "pipeline/language/parser.h"
 #include "pipeline/language/value_parser.h"
@@ -161,7 +162,15 @@ class Compiler {
     if (parameter.kind == ParameterKind::kResult) {
       step.operands.push_back({slot_of(parameter.name, value), &parameter});
     }
+    if (parameter.kind == ParameterKind::kModel) step.model = use_model(value.text);
     if (is_runtime_argument) step.runtime_arguments.push_back({&parameter, std::move(value)});
+  }
+
+  std::shared_ptr<const network::Model> use_model(std::string_view name) {
+    auto model =
+        options_.models != nullptr ? options_.models->find(name) : network::Models().find(name);
+    if (std::ranges::count(program_.models, model) == 0) program_.models.push_back(model);
+    return model;
   }
 
   [[nodiscard]] Slot slot_of(const std::string& parameter, const ValueSyntax& value) const {

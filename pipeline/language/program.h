@@ -5,11 +5,13 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/image/orientation.h"
 #include "core/image/shape.h"
 #include "pipeline/language/parameters.h"
 #include "pipeline/language/syntax.h"
@@ -18,6 +20,11 @@
 #include "pipeline/steps/catalogue.h"
 
 namespace cytomill {
+
+namespace network {
+struct Model;
+class Models;
+}  // namespace network
 
 // A program's results are numbered: the inputs first, then one for each step.
 using Slot = std::size_t;
@@ -49,6 +56,10 @@ struct Step {
   std::vector<Operand> operands;    // The main input, then other results in the catalogue's order.
   Shape shape;                      // The shape of its result. Set by the planner.
   double pixel_size_um = 0;         // Set by the planner. 0 if it is not known.
+  // The model that it runs, if it has a parameter of that kind.
+  std::shared_ptr<const network::Model> model;
+  // Where its input's top left lies in the whole image. Only a slide's tiles have another.
+  Point origin{};
   // Set by the executor, for a step whose memory depends on the pixels: see announce_objects().
   std::function<void(std::size_t count)> on_objects;
 
@@ -88,10 +99,13 @@ struct Output {
   bool is_only_for_png = false;  // See Lane::fetch_for_png.
 };
 
+using ModelList = std::vector<std::shared_ptr<const network::Model>>;
+
 struct Program {
   std::vector<std::string> inputs;
   std::vector<Step> steps;
   std::vector<Output> outputs;
+  ModelList models{};  // Those that its steps name, each once.
 };
 
 // The parts of a request that compiling needs, besides the pipeline's text.
@@ -101,6 +115,7 @@ struct CompileOptions {
   std::vector<std::string> keep{};  // Adds to the outputs.
   std::vector<std::string> only{};  // Replaces the pipeline's own outputs.
   Limits limits{};
+  const network::Models* models = nullptr;  // Null for the built-in ones.
 };
 
 // Checks a pipeline against the catalogue. Refuses a mistake, naming the step, the parameter, what

@@ -171,7 +171,7 @@ ValueSyntax parse_value(Scanner& scanner) {
     parse_matrix(scanner, value);
   } else if (at_word(scanner)) {
     value.form = Form::kWord;
-    scanner.take_name("a word");
+    scanner.take_name("a word", "-");
   } else {
     parse_number_or_range(scanner, value);
   }

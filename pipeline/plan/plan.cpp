@@ -37,7 +37,9 @@ Shape accepted_shape(const Shape& offered, const Accepts& accepts, const std::st
   std::vector<std::string> types;
   types.reserve(accepts.types.size());
   for (const Type type : accepts.types) types.emplace_back(type_name(type));
-  refuse("{} must be {}, but it is {}", subject, alternatives(types), to_string(offered));
+  const bool has_more_bits = offered.type == Type::kU16 || offered.type == Type::kF32;
+  refuse("{} must be {}, but it is {}{}", subject, alternatives(types), to_string(offered),
+         has_more_bits && takes(Type::kU8) ? "; put 'expose' or 'convert' first" : "");
 }
 
 void infer_shapes(Step& step, const Plan& plan) {
@@ -145,6 +147,7 @@ Plan make_plan(Program program, std::span<const Shape> inputs, const FusionRule&
   plan.stages = form_stages(program.steps, uses, fuse);
   plan.inputs = std::move(program.inputs);
   plan.outputs = std::move(program.outputs);
+  plan.models = std::move(program.models);
   schedule_frees(plan);
   return plan;
 }

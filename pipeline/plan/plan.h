@@ -36,6 +36,7 @@ struct Plan {
   std::vector<std::optional<Slot>> numbered_by;
   std::vector<Stage> stages;
   std::vector<Output> outputs;
+  ModelList models;
   // The limits for what is known only as it runs: runtime arguments, and the number of objects.
   Limits limits{};
   // The back end whose memory the request is charged for. plan_within() sets it.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "pipeline/language/parser.h"
+#include "pipeline/steps/tone.h"
 
 namespace cytomill {
 namespace {
@@ -42,17 +43,29 @@ constexpr double kRoundingVariance = 1.0 / 3;
 // A spot counts if its Laplacian is this many times the noise's, and this share of the mean level.
 constexpr double kLeastSpotToNoise = 10;
 constexpr double kLeastSpotToLight = 0.04;
+// JPEG turns noise into blotches, which pass that test in a dark field. In u8, a spot's Laplacian
+// must therefore also be above theirs, in levels.
+constexpr double kFineBlotch = 5;
+constexpr double kCoarseBlotch = 2.5;
+// A brightfield image is unlit if its brightest part and its mean are under these shares of white.
+constexpr double kUnlitPeak = 1.0 / 6;
+constexpr double kUnlitMean = 1.0 / 16;
 
 class Readings {
  public:
   Readings(const Values& values, Type type)
       : values_(values),
+        is_u8_(type == Type::kU8),
         noise_(at("pixels.laplacian_variance") / kPixelLaplacianGain +
                (type == Type::kF32 ? 0 : kRoundingVariance)) {}
 
   [[nodiscard]] bool is_blank() const {
-    return !has_spot("fine_spots", kFineLaplacianGain) &&
-           !has_spot("coarse_spots", kCoarseLaplacianGain);
+    return !has_spot("fine_spots", kFineLaplacianGain, kFineBlotch) &&
+           !has_spot("coarse_spots", kCoarseLaplacianGain, kCoarseBlotch);
+  }
+
+  [[nodiscard]] bool is_unlit(double white) const {
+    return at("light.max") < kUnlitPeak * white && at("light.mean") < kUnlitMean * white;
   }
 
   // For a spot blurred by sigma, the mean squared gradient over the mean squared Laplacian is about
@@ -75,13 +88,14 @@ class Readings {
     return values_.at(std::string(kPrefix) + key);
   }
 
-  [[nodiscard]] bool has_spot(const std::string& name, double gain) const {
+  [[nodiscard]] bool has_spot(const std::string& name, double gain, double blotch) const {
     const double peak = std::max(at(name + ".max"), -at(name + ".min"));
     return peak > kLeastSpotToNoise * std::sqrt(gain * noise_) &&
-           peak > kLeastSpotToLight * std::abs(at("light.mean"));
+           peak > kLeastSpotToLight * std::abs(at("light.mean")) && (!is_u8_ || peak > blotch);
   }
 
   const Values& values_;
+  bool is_u8_;
   double noise_;  // Its variance.
 };
 
@@ -112,9 +126,15 @@ void add_quality_steps(Program& program, const Shape& field) {
   }
 }
 
-Quality take_quality(Values& values, const Shape& field) {
-  const Readings readings(values, field.type);
-  const bool blank = readings.is_blank();
+Quality take_quality(Values& values, const Plan& plan) {
+  const Readings readings(values, plan.shapes.front().type);
+  bool blank = readings.is_blank();
+  for (const Stage& stage : plan.stages) {
+    for (const Step& step : stage.steps) {
+      if (step.operands.front().slot == 0 && exposes_brightfield(step))
+        blank = blank || readings.is_unlit(values.at(step.value_name("high")));
+    }
+  }
   const Quality quality{blank, blank ? 0 : readings.blur_px()};
   std::erase_if(values, [](const auto& value) { return value.first.starts_with(kPrefix); });
   return quality;

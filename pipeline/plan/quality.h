@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "core/image/shape.h"
-#include "pipeline/language/program.h"
+#include "pipeline/plan/plan.h"
 
 namespace cytomill {
 
@@ -24,6 +24,6 @@ bool can_assess_quality(const Shape& field);
 void add_quality_steps(Program& program, const Shape& field);
 
 // Takes those steps' values out of `values`.
-Quality take_quality(Values& values, const Shape& field);
+Quality take_quality(Values& values, const Plan& plan);
 
 }  // namespace cytomill

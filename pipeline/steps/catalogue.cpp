@@ -30,6 +30,7 @@ std::string kind_in_words(const ParameterSpec& parameter) {
     case ParameterKind::kFlag: return "true or false";
     case ParameterKind::kRange: return "a range (a..b, a.. or ..b) of numbers" + limits;
     case ParameterKind::kMatrix: return "a list or matrix ([1 2; 3 4]) of numbers" + limits;
+    case ParameterKind::kModel: return "the name of a model";
     case ParameterKind::kResult: break;
   }
   return "the name of an input or an earlier result";
@@ -47,7 +48,7 @@ Catalogue catalogue() {
     std::vector<StepSpec> all;
     for (const auto& family :
          {color_steps(), tone_steps(), arithmetic_steps(), geometry_steps(), filter_steps(),
-          edge_steps(), threshold_steps(), morphology_steps(), statistics_steps(),
+          edge_steps(), threshold_steps(), morphology_steps(), statistics_steps(), learning_steps(),
           segmentation_steps(), region_steps(), object_steps(), drawing_steps()}) {
       all.insert(all.end(), family.begin(), family.end());
     }

@@ -44,6 +44,7 @@ enum class ParameterKind : std::uint8_t {
   kFlag,
   kRange,
   kMatrix,
+  kModel,   // The name of one of the server's models.
   kResult,  // The name of an input or an earlier result, which the step reads as well.
 };
 
@@ -117,9 +118,11 @@ struct StepSpec {
   std::function<std::map<std::string, double>(const Arguments&)> known_values{};
   // What to tell the user once the step has run. Empty for nothing.
   std::function<std::string(const Step&, const Values&)> warning{};
+  // The same, from the step's table, if that is among the outputs.
+  std::string (*table_warning)(const Step&, const Table&) = nullptr;
   // Arguments, as pipeline text, that between them take every path through the step. The parity
   // tests run each on every type that the step accepts, with further inputs: `other` is grey,
-  // `color` is RGB, and `seeds` has labels.
+  // `color` is RGB, `map` is grey u8, and `seeds` has labels.
   std::vector<std::string> examples;
 
   [[nodiscard]] const ParameterSpec* find_parameter(std::string_view lowercase_name) const;

@@ -17,16 +17,26 @@ StepSpec gray() {
       .name = "gray",
       .aliases = {"grey"},
       .family = "color",
-      .help = "Turns RGB into its BT.601 luma. One channel passes through.",
-      .details = "`0.299 R + 0.587 G + 0.114 B`. On u8 and u16 it equals OpenCV's `cvtColor`.",
+      .help = "Turns RGB into one channel. One channel passes through.",
+      .details =
+          "luma is BT.601's `0.299 R + 0.587 G + 0.114 B`. On u8 and u16 it equals OpenCV's "
+          "`cvtColor`.",
       .accepts = Accepts::any_image(),
+      .parameters = {{.name = "method",
+                      .kind = ParameterKind::kChoice,
+                      .help =
+                          "max takes the brightest channel, which keeps all the levels of a dye "
+                          "that is shown in one colour.",
+                      .default_value = "luma",
+                      .choices = {"luma", "max"}}},
       .result = [](const Shape& input, const Arguments&) { return input.plane(input.type); },
       .tiling = Tiling::pointwise(),
       .point =
-          [](const Shape& input, const Arguments&) {
-            return PointOp{input.channels == 3 ? Kind::kGray : Kind::kChannel};
+          [](const Shape& input, const Arguments& arguments) {
+            if (input.channels == 1) return PointOp{Kind::kChannel};
+            return PointOp{arguments.word("method") == "max" ? Kind::kBrightest : Kind::kGray};
           },
-      .examples = {""},
+      .examples = {"", "method=max"},
   };
 }
 

@@ -19,6 +19,7 @@ std::vector<StepSpec> edge_steps();
 std::vector<StepSpec> threshold_steps();
 std::vector<StepSpec> morphology_steps();
 std::vector<StepSpec> statistics_steps();
+std::vector<StepSpec> learning_steps();
 std::vector<StepSpec> segmentation_steps();
 std::vector<StepSpec> region_steps();
 std::vector<StepSpec> object_steps();

@@ -2,15 +2,21 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <iterator>
+#include <numbers>
+#include <numeric>
 
 #include "core/base/refuse.h"
 #include "pipeline/steps/families.h"
+#include "pipeline/steps/learning.h"
 
 namespace cytomill {
 namespace {
 
 using enum Unit;
+
+constexpr std::size_t kAreaColumn = 1;
 
 // Each of these three lists is in the order of Measurements::of.
 std::array<ColumnSpec, Measurements::kOfShape> shape_columns() {
@@ -72,6 +78,8 @@ TableSchema object_schema(const Measurements& measured) {
   }
   if (measured.pixel_size_um > 0)
     std::ranges::move(micrometre_columns(), std::back_inserter(schema.columns));
+  if (measured.full_score > 0)
+    schema.columns.push_back({"score", "How sure a model is of it, from 0 to 1."});
   return schema;
 }
 
@@ -102,6 +110,47 @@ std::string column_table() {
   return table;
 }
 
+// The median is weighted by area, so that many small fragments do not move it.
+std::string scale_warning(const Step& step, const Table& table) {
+  constexpr std::size_t kLeastObjects = 5;
+  constexpr Range kUsualRatios = {0.6, 1.7};
+  if (!step.arguments.has("object_width") || step.arguments.number("object_width") == 0 ||
+      table.rows() < kLeastObjects) {
+    return "";
+  }
+  auto areas = std::get<std::vector<std::int64_t>>(table.columns[kAreaColumn].cells);
+  std::ranges::sort(areas);
+  auto median = areas.begin();
+  for (std::int64_t rest = std::reduce(areas.begin(), areas.end()) / 2; rest > *median; ++median)
+    rest -= *median;
+  const double width = 2 * std::sqrt(static_cast<double>(*median) / std::numbers::pi);
+  const double ratio = width / step.arguments.number("object_width");
+  if (ratio >= kUsualRatios.low && ratio <= kUsualRatios.high) return "";
+  const double scale = step.arguments.number("scale");
+  return fmt::format(
+      "the objects are about {:.0f} pixels wide, where a scale of {:.2g} expects {:.0f}; set "
+      "scale={:.2g}",
+      width, scale, step.arguments.number("object_width"),
+      std::clamp(scale * ratio, kScaleLimits.low + 0.005, kScaleLimits.high));
+}
+
+std::vector<ParameterSpec> measure_parameters() {
+  return {
+      intensity_parameter(),
+      {.name = "score",
+       .kind = ParameterKind::kResult,
+       .help =
+           "A map from infer. Its highest level in each object, over 255, becomes a last column.",
+       .accepts = {{Type::kU8}, true}},
+      {.name = "object_width",
+       .help = "Warns if the objects are under 0.6 or over 1.7 times this wide, unless it is 0.",
+       .limits = {0, kMaxSide}},
+      {.name = "scale",
+       .help = "The scale at which the objects were found. That warning gives a better one.",
+       .default_value = "1",
+       .limits = kScaleLimits}};
+}
+
 StepSpec measure() {
   return {
       .name = "measure",
@@ -114,7 +163,7 @@ StepSpec measure() {
           "the pixel size is known, there are also `area_um2`, `width_um`, `height_um`, "
           "`perimeter_um`, `major_axis_um`, `minor_axis_um` and `thickness_um`.",
       .accepts = Accepts::labels(),
-      .parameters = {intensity_parameter()},
+      .parameters = measure_parameters(),
       .values = {count_value()},
       .result = [](const Shape&, const Arguments&) { return Shape{Type::kTable}; },
       .table = [](const Step& step) { return object_schema(measurements(step)); },
@@ -122,7 +171,9 @@ StepSpec measure() {
       .tiling = Tiling::reduced(Reduction::kMeasurements),
       .work = [](const Step& step) { return object_sums_work(step, true); },
       .work_per_object = measuring_work,
-      .examples = {"", "intensity=other", "intensity=color"},
+      .table_warning = scale_warning,
+      .examples = {"", "intensity=other", "intensity=color", "object_width=40 scale=2", "score=map",
+                   "intensity=color score=map"},
   };
 }
 
@@ -217,7 +268,8 @@ std::vector<StepSpec> object_steps() {
 }
 
 double object_sums_work(const Step& step, bool with_thickness) {
-  return (20 + 10 * measurements(step).channels + (with_thickness ? 30 : 0)) * pixels_of(step);
+  return (20 + 10 * measurements(step).summed_channels() + (with_thickness ? 30 : 0)) *
+         pixels_of(step);
 }
 
 double measuring_work(const Step& step) {
@@ -226,8 +278,10 @@ double measuring_work(const Step& step) {
 
 Measurements measurements(const Step& step) {
   const Shape& labels = step.input_shape();
-  return {labels.width, labels.height,
-          step.operands.size() > 1 ? step.operands[1].shape.channels : 0, step.pixel_size_um};
+  const bool has_score = step.operand_index("score").has_value();
+  const bool has_intensity = step.operands.size() > (has_score ? 2 : 1);
+  return {labels.width, labels.height, has_intensity ? step.operands[1].shape.channels : 0,
+          step.pixel_size_um, has_score ? 255.0 : 0};
 }
 
 Criteria criteria(const Step& filter) {
@@ -255,7 +309,6 @@ bool limits_perimeter(const Step& filter) {
 }
 
 Table object_table(const Measurements& columns, std::span<const double> cells) {
-  constexpr std::size_t kAreaColumn = 1;
   const std::size_t rows = cells.size() / columns.count();
   const std::span<const double> areas = cells.subspan(kAreaColumn * rows, rows);
   const std::size_t objects = rows - std::ranges::count(areas, 0.0);

@@ -57,7 +57,7 @@ StepSpec convert() {
   };
 }
 
-// These are no parameters, so only fix_percentile_values() sets them.
+// These are no parameters, so only fix_black_and_white() sets them.
 constexpr const char* kLowValue = "low value";
 constexpr const char* kHighValue = "high value";
 
@@ -66,12 +66,33 @@ Tiling normalize_tiling(const Step& step) {
                                        : Tiling::reduced(Reduction::kPercentiles);
 }
 
+Normalization plan_stretch(const Shape& input, const Arguments& arguments) {
+  if (!arguments.has("light")) {
+    return normalization(input, arguments.number("low"), arguments.number("high"),
+                         in_chosen_type(input, arguments).type);
+  }
+  const bool is_emitted = arguments.word("light") == "emitted";
+  Normalization plan = normalization(input, 0.5, is_emitted ? 99.99 : 99.9, Type::kU8);
+  if (is_emitted) plan.stretch.kind = Kind::kCompress;
+  plan.exposure = {is_emitted ? Exposure::Light::kEmitted : Exposure::Light::kTransmitted,
+                   input.type != Type::kF32};
+  return plan;
+}
+
 std::optional<PointOp> fixed_stretch(const Shape& input, const Arguments& arguments) {
   if (!arguments.has(kLowValue)) return std::nullopt;
-  PointOp op = normalization(input, 0, 100, in_chosen_type(input, arguments).type).stretch;
+  PointOp op = plan_stretch(input, arguments).stretch;
   op.constants.a = arguments.number(kLowValue);
   op.constants.b = arguments.number(kHighValue);
+  if (op.kind == Kind::kStretch && op.constants.a == 0 && op.constants.b == op.constants.c &&
+      input.type == op.type && input.type != Type::kF32) {
+    return linear(1, 0);
+  }
   return op;
+}
+
+double stretch_work(const Step& step) {
+  return point_op(step) ? 4 * samples_of(step) : histogram_work(step.input_shape());
 }
 
 StepSpec normalize() {
@@ -104,12 +125,49 @@ StepSpec normalize() {
           },
       .result = in_chosen_type,
       .tiling = normalize_tiling,
-      .work =
-          [](const Step& step) {
-            return point_op(step) ? 4 * samples_of(step) : histogram_work(step.input_shape());
-          },
+      .work = stretch_work,
       .point = fixed_stretch,
       .examples = {"", "low=0 high=100 to=f32", "low=33.3 high=50 to=u8", "low=20 high=80 to=u16"},
+  };
+}
+
+StepSpec expose() {
+  return {
+      .name = "expose",
+      .family = "tone",
+      .help = "Brings any camera's levels to the u8 that the built-in models are trained on.",
+      .details =
+          "With transmitted light, u8 stays as it is. Other types are scaled from 0 to the top of "
+          "the camera's range: the first of 255, 1023, 4095, 16383, 65535 and so on that is no "
+          "more "
+          "than a tenth below the 99.9th percentile. For f32, the list starts with 1, 4, 16 and "
+          "64.\n\n"
+          "With emitted light, the levels from the percentile 0.5 to 99.99 are stretched over 0 to "
+          "1, and raised to the power 3/8. That removes the camera's offset, and leaves nuclei "
+          "visible beside debris that is hundreds of times as bright. For whole numbers the "
+          "stretch "
+          "covers at least 32 levels, so that rounding in an empty field stays dark.",
+      .accepts = Accepts::any_image(),
+      .parameters = {{.name = "light",
+                      .kind = ParameterKind::kChoice,
+                      .help = "transmitted for brightfield, and emitted for fluorescence.",
+                      .required = true,
+                      .choices = {"transmitted", "emitted"}}},
+      .values = {{"low", "The level that became black."}, {"high", "The level that became white."}},
+      .result = [](const Shape& input, const Arguments&) { return input.with(Type::kU8); },
+      .fit =
+          [](Step& step) {
+            if (step.input_shape().type == Type::kU8 && exposes_brightfield(step))
+              fix_black_and_white(step.arguments, 0, 255);
+          },
+      .tiling = normalize_tiling,
+      .work = stretch_work,
+      .point = fixed_stretch,
+      .known_values = [](const Arguments& arguments) -> Values {
+        if (!arguments.has(kLowValue)) return {};
+        return {{"low", arguments.number(kLowValue)}, {"high", arguments.number(kHighValue)}};
+      },
+      .examples = {"light=transmitted", "light=emitted"},
   };
 }
 
@@ -190,25 +248,29 @@ StepSpec contrast() {
 }  // namespace
 
 std::vector<StepSpec> tone_steps() {
-  return {convert(), normalize(), brightness(), gamma(), invert(), contrast()};
+  return {convert(), normalize(), expose(), brightness(), gamma(), invert(), contrast()};
 }
 
-void fix_percentile_values(Arguments& normalize, double low, double high) {
-  normalize.set(kLowValue, low, true);
-  normalize.set(kHighValue, high, true);
+void fix_black_and_white(Arguments& arguments, double black, double white) {
+  arguments.set(kLowValue, black, true);
+  arguments.set(kHighValue, white, true);
+}
+
+bool exposes_brightfield(const Step& step) {
+  return step.spec->name == "expose" && step.arguments.word("light") == "transmitted";
 }
 
 Normalization normalization(const Shape& input, double low, double high, Type type) {
-  return {{low, high, input.samples()},
+  return {{low, high},
+          {low, high, input.samples()},
           {.kind = Kind::kStretch,
            .type = type,
            .channels = static_cast<std::uint8_t>(input.channels),
            .constants = {0, 0, top_of(type)}}};
 }
 
-Normalization normalization(const Shape& input, const Arguments& arguments) {
-  return normalization(input, arguments.number("low"), arguments.number("high"),
-                       in_chosen_type(input, arguments).type);
+Normalization normalization(const Step& step) {
+  return plan_stretch(step.input_shape(), step.arguments);
 }
 
 }  // namespace cytomill

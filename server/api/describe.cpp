@@ -21,6 +21,7 @@ v1::ParameterKind kind_to_wire(ParameterKind kind) {
   switch (kind) {
     case ParameterKind::kInteger: return v1::PARAMETER_KIND_INTEGER;
     case ParameterKind::kNumber: return v1::PARAMETER_KIND_NUMBER;
+    case ParameterKind::kModel:
     case ParameterKind::kChoice: return v1::PARAMETER_KIND_CHOICE;
     case ParameterKind::kFlag: return v1::PARAMETER_KIND_FLAG;
     case ParameterKind::kRange: return v1::PARAMETER_KIND_RANGE;
@@ -76,7 +77,7 @@ void describe_table(const StepSpec& spec, v1::TableSchema& info) {
   if (step.labels_of_table() != nullptr) info.set_labels("from");
 }
 
-void describe(const StepSpec& step, v1::StepInfo& info) {
+void describe(const StepSpec& step, const network::Models& models, v1::StepInfo& info) {
   info.set_name(step.name);
   for (const std::string& alias : step.aliases) info.add_aliases(alias);
   info.set_family(step.family);
@@ -84,8 +85,12 @@ void describe(const StepSpec& step, v1::StepInfo& info) {
   info.set_details(step.details);
   if (step.table != nullptr) describe_table(step, *info.mutable_table());
   describe(step.accepts, *info.mutable_accepts());
-  for (const ParameterSpec& parameter : step.parameters)
-    describe(parameter, *info.add_parameters());
+  for (const ParameterSpec& parameter : step.parameters) {
+    v1::ParameterInfo& parameter_info = *info.add_parameters();
+    describe(parameter, parameter_info);
+    if (parameter.kind != ParameterKind::kModel) continue;
+    for (const auto& model : models.all()) parameter_info.add_choices(model->name);
+  }
   for (const ValueSpec& value : step.values) {
     v1::ValueInfo& value_info = *info.add_values();
     value_info.set_name(value.name);
@@ -188,6 +193,7 @@ void describe_result(const Program& program, const Plan& plan, Slot slot, v1::Ou
 }  // namespace
 
 void describe_outputs(const Program& program, v1::DescribeResponse& response) {
+  fill_models(program.models, *response.mutable_checked_models());
   for (const Output& output : program.outputs) response.add_outputs()->set_name(output.name);
   for (const Type type : {Type::kU8, Type::kU16, Type::kF32}) {
     for (const int channels : {1, 3}) {
@@ -207,7 +213,8 @@ v1::DescribeResponse describe_server(const Backends& backends, const Config& con
              *response.mutable_checked());
   }
   response.set_version(CYTOMILL_VERSION);
-  for (const StepSpec& step : catalogue()) describe(step, *response.add_steps());
+  for (const StepSpec& step : catalogue()) describe(step, config.models, *response.add_steps());
+  fill_models(config.models.all(), *response.mutable_models());
   for (const Recipe& recipe : recipes()) describe(recipe, *response.add_recipes());
   v1::BackendInfo* last = nullptr;
   for (const BackendOptions& options : backends.all()) {

@@ -9,7 +9,8 @@
 
 namespace cytomill {
 
-// Adds what a request would return. `program` is its compiled pipeline.
+// Adds what a request would return, and the models that it names. `program` is its compiled
+// pipeline.
 void describe_outputs(const Program& program, v1::DescribeResponse& response);
 
 // Lists the steps, recipes, back ends and limits. It also takes `checked` apart, which must have

@@ -127,7 +127,7 @@ Reply Handler::describe(grpc::ByteBuffer& message, const CallState& call) {
     parse_message(message, request);
     std::optional<Program> program;
     if (request.check().has_pipeline()) {
-      program = compile_request(request.check(), config_.limits);
+      program = compile_request(request.check(), config_);
       static_cast<void>(backends_.find(request.check().backend()));
     }
     v1::DescribeResponse description =

@@ -14,7 +14,7 @@
 namespace cytomill {
 
 // Checks all of a request that does not depend on its images.
-Program compile_request(const v1::ProcessRequest& request, const Limits& limits = {});
+Program compile_request(const v1::ProcessRequest& request, const Config& config);
 
 // Checks a whole request and plans it, reading only the images' headers. The job borrows the
 // request's bytes.
@@ -27,6 +27,7 @@ void check_pixel_size(const v1::Input& input);
 std::optional<float> nan_value_of(const v1::Input& input);
 
 void fill_response(JobResult result, v1::ProcessResponse& response);
+void fill_models(const ModelList& models, google::protobuf::RepeatedPtrField<v1::ModelInfo>& list);
 void fill_table(const std::string& name, const Table& table, v1::Table& message);
 
 // The one place where an error gets its gRPC status code.

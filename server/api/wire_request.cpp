@@ -170,10 +170,12 @@ std::optional<float> nan_value_of(const v1::Input& input) {
   return to_sample<float>(input.nan_value());
 }
 
-Program compile_request(const v1::ProcessRequest& request, const Limits& limits) {
+Program compile_request(const v1::ProcessRequest& request, const Config& config) {
+  const Limits& limits = config.limits;
   const v1::Pipeline& pipeline = request.pipeline();
   check_pipeline_bytes(pipeline.ByteSizeLong());
-  const CompileOptions options = options_from_wire(request, limits);
+  CompileOptions options = options_from_wire(request, limits);
+  options.models = &config.models;
   switch (pipeline.source_case()) {
     case v1::Pipeline::kText: return compile(parse_pipeline(pipeline.text(), limits), options);
     case v1::Pipeline::kRecipe: return compile(find_recipe(pipeline.recipe()).pipeline, options);
@@ -185,7 +187,7 @@ Program compile_request(const v1::ProcessRequest& request, const Limits& limits)
 }
 
 Job make_job(const v1::ProcessRequest& request, const Backends& backends, const Config& config) {
-  Program program = compile_request(request, config.limits);
+  Program program = compile_request(request, config);
   if (request.inputs().empty()) refuse("the request has no input image");
   if (request.jpeg_quality() < 0 || request.jpeg_quality() > 100) {
     refuse("jpeg_quality must be from 1 to 100, not {}", request.jpeg_quality());

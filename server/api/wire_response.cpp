@@ -28,6 +28,21 @@ grpc::StatusCode status_code(ErrorCode code) {
 
 }  // namespace
 
+void fill_models(const ModelList& models, google::protobuf::RepeatedPtrField<v1::ModelInfo>& list) {
+  for (const std::shared_ptr<const network::Model>& model : models) {
+    v1::ModelInfo& info = *list.Add();
+    info.set_name(model->name);
+    info.set_sha256(model->sha256);
+    info.set_built_in(model->is_built_in);
+    info.set_channels(model->network.input_channels());
+    info.set_maps(model->network.maps());
+    info.set_downsample(model->downsample);
+    info.set_pixel_size_um(model->pixel_size_um);
+    info.set_object_width(model->object_width);
+    info.set_multiply_adds(model->network.multiply_adds);
+  }
+}
+
 void fill_table(const std::string& name, const Table& table, v1::Table& message) {
   message.set_name(name);
   for (const Column& column : table.columns) {
@@ -71,6 +86,7 @@ void fill_response(JobResult result, v1::ProcessResponse& response) {
     response.mutable_quality()->set_blur_px(result.quality->blur_px);
   }
   response.mutable_warnings()->Add(result.warnings.begin(), result.warnings.end());
+  fill_models(result.models, *response.mutable_models());
   response.mutable_values()->insert(result.values.begin(), result.values.end());
   for (const StageTime& time : result.stages) {
     v1::Stage& stage = *response.add_stages();

@@ -54,8 +54,8 @@ void add_images(std::span<const slide::Result> results, Message& message) {
 
 }  // namespace
 
-slide::Request make_slide_request(const v1::SlideJob& job, const Limits& limits) {
-  slide::Request request{.program = compile_request(job.request(), limits),
+slide::Request make_slide_request(const v1::SlideJob& job, const Config& config) {
+  slide::Request request{.program = compile_request(job.request(), config),
                          .geojson = job.request().geojson(),
                          .level = job.level(),
                          .tissue_only = job.tissue_only()};
@@ -145,6 +145,7 @@ void fill_summary(const slide::Summary& summary, std::string_view backend,
   result.values = summary.values;
   result.stages = summary.stages;
   result.warnings = summary.warnings;
+  result.models = summary.models;
   fill_response(std::move(result), response);
   add_images(summary.results, response);
   for (const slide::Result& table : summary.results) {

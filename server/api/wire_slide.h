@@ -6,12 +6,13 @@
 #include <string_view>
 
 #include "cytomill/v1/image_processor.pb.h"
+#include "server/config.h"
 #include "slide/process.h"
 
 namespace cytomill {
 
 // Checks all of a job that does not depend on its file.
-slide::Request make_slide_request(const v1::SlideJob& job, const Limits& limits);
+slide::Request make_slide_request(const v1::SlideJob& job, const Config& config);
 
 // Hands each reply to `send`, on the thread that made it.
 class WireSink final : public slide::ResultSink {

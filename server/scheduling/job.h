@@ -83,6 +83,7 @@ struct JobResult {
   Values values;
   std::vector<StageTime> stages;
   std::vector<std::string> warnings;
+  ModelList models;
   std::string geojson;
   std::optional<Quality> quality;
   Admission::Ticket ticket;  // The job's place in the server, which must not outlive the scheduler.

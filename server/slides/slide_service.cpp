@@ -80,7 +80,7 @@ void SlideService::serve(SlideStream& stream, const CallState& call, v1::Process
   if (!first || !first->has_job()) refuse("the first message must hold the job");
   const v1::SlideJob& job = first->job();
   summary.set_id(job.request().id());
-  slide::Request request = make_slide_request(job, config_.limits);
+  slide::Request request = make_slide_request(job, config_);
   Backend& backend = backends_.find(job.request().backend());
   ScheduledTileExecutor executor(config_, scheduler_, backend, lanes_.at(backend.name()), call);
   slide::SpoolFolder folder(spool_, job.file_bytes(), [&executor] { executor.check(); });

@@ -1,4 +1,4 @@
-// The reducers of threshold and normalize, which choose their values from the whole image's
+// The reducers of threshold, normalize and expose, which choose their values from the whole image's
 // histogram.
 
 #include <algorithm>
@@ -220,7 +220,7 @@ class Threshold final : public TileReducer {
   std::optional<BinCounter<Sample>> histogram_;
 };
 
-// Finds the values at the percentiles of normalize, which then becomes a point step.
+// Finds the levels of black and white for normalize or expose, which then becomes a point step.
 template <class Sample>
 class Normalize final : public TileReducer {
  public:
@@ -229,10 +229,9 @@ class Normalize final : public TileReducer {
   [[nodiscard]] int passes() const override { return passes_for(step()); }
 
   Needs begin_pass(int pass) override {
-    const Arguments& arguments = step().arguments;
     if (pass == 0) {
-      search_ = std::make_unique<PercentileSearch<Sample>>(arguments.number("low"),
-                                                           arguments.number("high"));
+      const auto [low, high] = normalization(step()).percents;
+      search_ = std::make_unique<PercentileSearch<Sample>>(low, high);
     }
     return {{input()}};
   }
@@ -242,10 +241,10 @@ class Normalize final : public TileReducer {
   void end_pass(int pass) override {
     search_->end_pass();
     if (pass + 1 < passes()) return;
-    const Triple values = search_->values();
+    const Triple values = normalization(step()).exposure.black_and_white(search_->values());
     report("low", values.a);
     report("high", values.b);
-    fix_percentile_values(node().step.arguments, values.a, values.b);
+    fix_black_and_white(node().step.arguments, values.a, values.b);
   }
 
  private:

@@ -18,7 +18,7 @@ namespace {
 
 struct Sums {
   ShapeSums shape{};
-  std::array<Moments, 3> intensities{};
+  std::array<Moments, Measurements::kMostChannels> intensities{};
 };
 
 void join(const Sums& part, Sums& whole) {
@@ -44,8 +44,10 @@ class ObjectSums : public TileReducer {
   Needs begin_pass(int) final {
     columns_ = measurements(step());
     wants_ = prepare();
-    if (step().operands.size() == 1) return {};
-    return {{step().operands[1].slot}};
+    Needs needs;
+    for (const Operand& operand : std::span(step().operands).subspan(1))
+      needs.results.push_back(operand.slot);
+    return needs;
   }
 
   [[nodiscard]] bool wants(int tile) const final { return objects().has_any_in(tile); }
@@ -72,9 +74,10 @@ class ObjectSums : public TileReducer {
         if (wants_.thickness) depth = std::max<std::uint64_t>(depth, near.deepest[index]);
       }
       if (sums.shape.totals[ShapeSums::kArea] == 0) return;
-      if (!pixels.images.empty()) {
-        cpu::add_intensities(measured, by_label[label], *pixels.images.front(),
-                             sums.intensities.data());
+      Moments* next = sums.intensities.data();
+      for (const Image* image : pixels.images) {
+        cpu::add_intensities(measured, by_label[label], *image, next);
+        next += image->channels();
       }
       add_part(near.objects[label - 1], sums);
     });

@@ -165,6 +165,7 @@ class TileJob {
     for (const Slot slot : computed) {
       Step& step = program.steps.emplace_back(graph_[slot].step);
       step.slot = place_of(slot);
+      step.origin = window_.corner();
       step.value_sources.clear();
       for (Operand& operand : step.operands) {
         operand.slot = is_computed(operand.slot)

@@ -29,6 +29,10 @@ class TiledRun {
     }
     if (slide_plan.outlines) add_outliner(*slide_plan.outlines);
     if (is_worth_storing_input()) pass_plan_.store(pass_plan_.node_of(0));
+    for (const Stage& stage : slide_plan.plan.stages) {
+      const Step& step = stage.steps.front();
+      if (is_worth_storing_maps(step)) pass_plan_.store(pass_plan_.node_of(step.slot));
+    }
   }
 
   void run() {
@@ -38,6 +42,7 @@ class TiledRun {
     if (tissue_only) skip_glass(workers);
     for (int pass = 0; pass < pass_plan_.passes(); ++pass)
       run_pass(context_, pass_plan_.begin(pass), workers);
+    add_steps_warnings();
     workers.timed("encode", [&] { send_objects(); });
     Summary& summary = slide_plan_.summary;
     summary.values = std::move(context_.values);
@@ -74,6 +79,14 @@ class TiledRun {
            slide_plan_.shapes.front().bytes() < context_.folder.spool().free_bytes() / 4;
   }
 
+  // On the CPU, a network takes far longer than the spool. A GPU runs it again in less time than
+  // downloading its maps would take.
+  [[nodiscard]] bool is_worth_storing_maps(const Step& step) const {
+    return step.model && context_.executor.backend().devices().empty() && pass_plan_.passes() > 2 &&
+           !slide_plan_.request.tissue_only &&
+           step.shape.bytes() < context_.folder.spool().free_bytes() / 4;
+  }
+
   // For what a thread holds of its tile outside a lane: the inputs, a few results, and their runs.
   [[nodiscard]] int reserve_threads() const {
     constexpr std::uint64_t kPixelBytes = 40;
@@ -99,6 +112,18 @@ class TiledRun {
       grid_.skip(std::move(is_glass));
     } else {
       context_.warnings.emplace_back("--tissue-only found no tissue, so nothing was skipped");
+    }
+  }
+
+  // Tables must still be in the pixels of the level that was processed.
+  void add_steps_warnings() {
+    const Plan& plan = slide_plan_.plan;
+    for (const Stage& stage : plan.stages) {
+      const Slot slot = stage.steps.front().slot;
+      const Node& node = context_.graph[pass_plan_.node_of(slot)];
+      const bool is_output = std::ranges::count(plan.outputs, slot, &Output::slot) > 0;
+      add_warnings(node.step, context_.values, is_output ? &node.table : nullptr,
+                   context_.warnings);
     }
   }
 

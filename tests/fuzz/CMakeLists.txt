@@ -13,6 +13,8 @@ endfunction()
 
 add_fuzz_target(bmp)
 add_fuzz_target(jpeg)
+add_fuzz_target(model cytomill_cpu cytomill_cpu_reference cytomill_onnx_schema)
+target_sources(fuzz-model PRIVATE mutate_message.cpp)
 add_fuzz_target(pipeline cytomill_pipeline)
 add_fuzz_target(png PkgConfig::DEFLATE)
 add_fuzz_target(request cytomill_wire)
@@ -24,7 +26,7 @@ target_link_libraries(catalogue-seeds PRIVATE cytomill_codec cytomill_pipeline c
 
 # Coverage guides the fuzzer only through what reads its input. It would slow the back ends' tests.
 if(CYTOMILL_SANITIZER STREQUAL "address")
-  foreach(library codec core pipeline wire)
+  foreach(library codec core network pipeline wire)
     target_compile_options(cytomill_${library} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
 endif()

@@ -76,6 +76,7 @@ v1::ProcessRequest request_of_steps(const std::string& text) {
   };
   add_if_read("other", v1::PIXEL_TYPE_MASK, {Type::kMask, kSide, kSide, 1});
   add_if_read("color", v1::PIXEL_TYPE_F32, {Type::kF32, kSide, kSide, 3});
+  add_if_read("map", v1::PIXEL_TYPE_U8, {Type::kU8, kSide, kSide, 1});
   add_if_read("seeds", v1::PIXEL_TYPE_LABELS, {Type::kLabels, kSide, kSide, 1});
   for (const StepSyntax& written : parse_pipeline(text).steps) {
     v1::Step& step = *request.mutable_pipeline()->mutable_step_list()->add_steps();

@@ -1,11 +1,12 @@
-"""Writes a small file of each kind that the decoders read, for the fuzzers to start from.
+"""Writes a small file of each kind that the decoders and the model reader take, for the fuzzers to start from.
 
-Usage: PYTHONPATH=tests/service file_seeds.py FOLDER
+Usage: PYTHONPATH=bench:tests/service/helpers file_seeds.py FOLDER
 """
 
 import io
 import struct
 import sys
+import tempfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ import numpy as np
 import tifffile
 from PIL import Image
 
+import onnx_models
 import tiffs
 
 PIXELS = np.random.default_rng(1).integers(0, 256, (9, 19, 3), np.uint8)
@@ -189,8 +191,24 @@ def bmp_seeds() -> Iterator[bytes]:
     yield bmp(struct.pack("<IHHHH", 12, 3, 2, 1, 4), table, runs)
 
 
+def model_seeds() -> Iterator[bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        for activations in ("QUInt8", "QInt8"):
+            model = onnx_models.quantized_unet(Path(folder, "seed.onnx"), activations)
+            del model.graph.value_info[:]
+            yield model.SerializeToString()
+    yield onnx_models.identity(downsample="2.5").SerializeToString()
+    yield onnx_models.one_convolution(np.full((1, 1, 3, 3), 127)).SerializeToString()
+
+
 def main() -> None:
-    seeds = {"bmp": bmp_seeds, "jpeg": jpeg_seeds, "png": png_seeds, "tiff": tiff_seeds}
+    seeds = {
+        "bmp": bmp_seeds,
+        "jpeg": jpeg_seeds,
+        "model": model_seeds,
+        "png": png_seeds,
+        "tiff": tiff_seeds,
+    }
     for target, files in seeds.items():
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)

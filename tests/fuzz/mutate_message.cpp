@@ -90,4 +90,16 @@ void mutate_message(Message& message, std::minstd_rand& random) {
   }
 }
 
+std::size_t mutate_serialized(google::protobuf::Message&& empty, std::uint8_t* data,
+                              std::size_t size, std::size_t room, unsigned seed) {
+  std::minstd_rand random(seed);
+  if (random() % 8 == 0 || !empty.ParseFromArray(data, static_cast<int>(size)))
+    return LLVMFuzzerMutate(data, size, room);
+  mutate_message(empty, random);
+  const std::string bytes = empty.SerializeAsString();
+  if (bytes.size() > room) return size;
+  std::ranges::copy(bytes, data);
+  return bytes.size();
+}
+
 }  // namespace cytomill::fuzz

@@ -14,4 +14,8 @@ namespace cytomill::fuzz {
 // break the lengths that frame its fields.
 void mutate_message(google::protobuf::Message& message, std::minstd_rand& random);
 
+// Does the work of LLVMFuzzerCustomMutator, for inputs that are messages of the type of `empty`.
+std::size_t mutate_serialized(google::protobuf::Message&& empty, std::uint8_t* data,
+                              std::size_t size, std::size_t room, unsigned seed);
+
 }  // namespace cytomill::fuzz

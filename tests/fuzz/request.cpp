@@ -46,7 +46,7 @@ void check_request(const v1::ProcessRequest& request) {
   job.set_file_bytes(1);
   if (request.inputs_size() > 0) job.mutable_request()->mutable_inputs(0)->clear_source();
   is_accepted([&] {
-    const slide::Request checked = make_slide_request(job, config.limits);
+    const slide::Request checked = make_slide_request(job, config);
     require(checked.inputs.size() == checked.program.inputs.size(), "a slide has every input");
   });
 }
@@ -82,14 +82,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
 
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size,
                                                std::size_t room, unsigned seed) {
-  std::minstd_rand random(seed);
-  cytomill::v1::ProcessRequest request;
-  if (random() % 8 == 0 || !request.ParseFromArray(data, static_cast<int>(size))) {
-    return LLVMFuzzerMutate(data, size, room);
-  }
-  cytomill::fuzz::mutate_message(request, random);
-  const std::string bytes = request.SerializeAsString();
-  if (bytes.size() > room) return size;
-  std::ranges::copy(bytes, data);
-  return bytes.size();
+  return cytomill::fuzz::mutate_serialized(cytomill::v1::ProcessRequest(), data, size, room, seed);
 }

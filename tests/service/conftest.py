@@ -20,9 +20,9 @@ def check_gpu(server):
         pytest.fail(server.log)
 
 
-def serve(backend, folder):
+def serve(backend, folder, *flags):
     try:
-        started = Server(folder, f"--backend={backend}")
+        started = Server(folder, f"--backend={backend}", *flags)
     except StartError as error:
         if backend == "gpu" and not REQUIRES_GPU:
             pytest.skip(str(error))
@@ -38,6 +38,12 @@ def serve(backend, folder):
 def server(request, tmp_path_factory):
     """A server for each back end, shared by the tests that leave it running."""
     yield from serve(request.param, tmp_path_factory.mktemp("server"))
+
+
+@pytest.fixture(scope="module", params=["reference", "cpu", "gpu"])
+def lab_server(request, models_folder, tmp_path_factory):
+    """A server for each back end, with the models that the module's `models_folder` holds."""
+    yield from serve(request.param, tmp_path_factory.mktemp("server"), f"--models={models_folder}")
 
 
 @pytest.fixture(scope="module")

@@ -17,6 +17,7 @@ struct RunOptions {
   RequestOptions request;
   SlideOptions slides;
   std::string out;
+  std::string models;
   ServerOptions server;
   double reconnect_seconds = 120;
   bool skip_existing = false;

@@ -184,6 +184,11 @@ int run(const RunOptions& options) {
   if (!region.empty() && (region.size() != 4 || region[2] == 0 || region[3] == 0)) {
     throw UsageError("--region takes X,Y,WIDTH,HEIGHT, as in 2000,500,4096,4096");
   }
+  if (!options.models.empty() && !options.server.address.empty()) {
+    throw UsageError(fmt::format(
+        "--models is for the private server; give it to the cytomill-server at {} instead",
+        options.server.address));
+  }
   v1::ProcessRequest request = make_request(options.request);
   request.set_geojson(options.geojson);
   request.set_assess_quality(!options.no_quality);
@@ -193,14 +198,15 @@ int run(const RunOptions& options) {
   // Nothing restarts a private server.
   if (!options.server.address.empty())
     calls.reconnect_time = in_milliseconds(options.reconnect_seconds);
-  ServerChoice server(options.server.address, options.request.backend);
+  ServerChoice server(options.server.address, options.request.backend, options.models);
   Client client(server.address(), calls);
   resolve_recipe(client, server.address(), request);
   const v1::DescribeResponse offer = check_request(client, server.address(), request);
 
   const double start_ms = now_ms();
   v1::SlideJob job = make_slide_job(options.slides);
-  const std::string fingerprint = fingerprint_of(request) + job.SerializeAsString();
+  std::string fingerprint = fingerprint_of(request) + job.SerializeAsString();
+  for (const v1::ModelInfo& model : offer.checked_models()) fingerprint += model.sha256();
   for (InputFile& input : search.inputs)
     input.fingerprint = fingerprint_of(input.path, fingerprint);
   *job.mutable_request() = request;

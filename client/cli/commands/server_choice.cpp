@@ -97,18 +97,19 @@ void remove_if_interrupted(const std::string& folder, const std::string& socket)
 
 }  // namespace
 
-ServerChoice::ServerChoice(std::string address, const std::string& backend)
+ServerChoice::ServerChoice(std::string address, const std::string& backend,
+                           const std::string& models)
     : address_(std::move(address)) {
   if (!address_.empty()) return;
   try {
-    start(backend);
+    start(backend, models);
   } catch (...) {
     stop();
     throw;
   }
 }
 
-void ServerChoice::start(const std::string& backend) {
+void ServerChoice::start(const std::string& backend, const std::string& models) {
   folder_ = make_private_folder();
   const std::string socket = folder_ + "/socket";
   address_ = "unix:" + socket;
@@ -117,6 +118,7 @@ void ServerChoice::start(const std::string& backend) {
       "--listen=" + address_, "--metrics-listen=off", "--log-level=warning",
       "--shutdown-seconds=2"};
   if (!backend.empty()) command.push_back("--backend=" + backend);
+  if (!models.empty()) command.push_back("--models=" + models);
   process_ = spawn(std::move(command));
   remove_if_interrupted(folder_, socket);
   while (!accepts_connections(socket)) {

@@ -10,8 +10,9 @@ namespace cytomill::cli {
 // long as this object. So there is one code path either way.
 class ServerChoice {
  public:
-  // Starts a private server, on `backend`, if `address` is empty, and waits until it is ready.
-  ServerChoice(std::string address, const std::string& backend);
+  // Starts a private server if `address` is empty, and waits until it is ready. The other two are
+  // its --backend and --models, or empty.
+  ServerChoice(std::string address, const std::string& backend, const std::string& models = "");
   ServerChoice(const ServerChoice&) = delete;
   ServerChoice& operator=(const ServerChoice&) = delete;
   ~ServerChoice() { stop(); }
@@ -21,7 +22,7 @@ class ServerChoice {
   void stop_gently() { may_be_busy_ = true; }
 
  private:
-  void start(const std::string& backend);
+  void start(const std::string& backend, const std::string& models);
   void stop() noexcept;
 
   std::string address_;

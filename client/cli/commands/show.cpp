@@ -104,6 +104,8 @@ bool print_status(Client& client, const std::string& address, bool health_only) 
   const v1::DescribeResponse offer = check_request(client, address, {});
   fmt::print("{}: {}, version {}\n", address, health, offer.version());
   for (int i = 0; i < offer.backends_size(); ++i) print(offer.backends(i), i == 0);
+  for (const v1::ModelInfo& model : offer.models())
+    fmt::print("model {}: SHA-256 {}\n", model.name(), model.sha256());
   print(offer.limits());
   return true;
 }

@@ -146,6 +146,8 @@ RequestRecord Method::record(const Origin& origin, const std::string& fingerprin
   }
   Json results = Json::object();
   for (const v1::Image& image : response.images()) results[image.name()] = shape_json(image);
+  Json models = Json::object();
+  for (const v1::ModelInfo& model : response.models()) models[model.name()] = model.sha256();
   const std::optional<std::int64_t> objects = count_objects(response);
   Json report = {
       {"image", shape_json(input)},
@@ -155,6 +157,7 @@ RequestRecord Method::record(const Origin& origin, const std::string& fingerprin
       {"slide", slide != nullptr ? slide_json(*slide) : Json()},
       {"decoder", input.decoder()},
       {"backend", response.backend()},
+      {"models", models},
       {"results", results},
       {"objects", objects ? Json(*objects) : Json()},
       {"values", std::map<std::string, double>(response.values().begin(), response.values().end())},

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from baselines import opencv, skimage_recipes
+from baselines import learned_recipes, opencv, skimage_recipes
 from baselines.opencv_server import OpenCvServer
 from harness import BIN, as_array
 from support import agreement, fields
@@ -56,9 +56,9 @@ def test_the_spirals_are_each_one_long_chain():
 @pytest.mark.parametrize("recipe", ["bacilli", "nuclei-fluorescence"])
 def test_a_baseline_finds_the_same_objects(server, smear_path, recipe):
     baseline, image = {
-        "bacilli": (skimage_recipes.bacilli, fields.read(smear_path)[:600]),
+        "bacilli": (learned_recipes.bacilli, fields.read(smear_path)[:600]),
         "nuclei-fluorescence": (
-            skimage_recipes.nuclei_fluorescence,
+            learned_recipes.nuclei_fluorescence,
             fields.fluorescent_nuclei(348, 260, 32),
         ),
     }[recipe]

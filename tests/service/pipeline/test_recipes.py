@@ -1,5 +1,7 @@
 """The built-in recipes, on drawn pictures whose objects are known."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -61,7 +63,7 @@ def enlarged(image, scale, interpolation=cv2.INTER_LINEAR):
     return cv2.resize(image, None, fx=scale, fy=scale, interpolation=interpolation)
 
 
-@pytest.mark.parametrize("scale", [0.5, 1, 2])
+@pytest.mark.parametrize("scale", [0.5, 1, 2, 5])
 @pytest.mark.parametrize(
     ("recipe", "picture"), [("nuclei-fluorescence", fluorescence), ("nuclei-he", section)]
 )
@@ -87,19 +89,125 @@ def test_a_copy_in_other_units_has_the_same_nuclei(server, copy):
     assert match_outlines(labels, nuclei()) == (7, 7, 7)
 
 
-def test_bright_debris_does_not_hide_the_nuclei(server):
-    field = cv2.circle(fluorescence(), (340, 110), 9, 6000, -1)
-    labels = run(server, field, "nuclei-fluorescence")["labels"]
-    assert match_outlines(labels, nuclei()) == (7, 8, 7)
+def hot_pixels(field):
+    field[np.random.default_rng(1).random(SHAPE) < 0.001] = 60_000
+    return field
 
 
-def test_a_crowded_field_keeps_its_nuclei(server):
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda field: cv2.circle(field, (340, 110), 4, 60_000, -1),
+        lambda field: cv2.circle(field, (340, 110), 14, 6000, -1),
+        lambda field: cv2.circle(field // 3, (340, 110), 45, 65_535, -1),
+        hot_pixels,
+        lambda field: field // 4 + 2000,
+        lambda field: field // 8 + 40_000,
+        lambda field: field + np.linspace(0, 900, SHAPE[1]).astype(np.uint16),
+    ],
+    ids=["speck", "debris", "large debris", "hot pixels", "offset", "large offset", "ramp"],
+)
+def test_debris_and_the_cameras_faults_hide_no_nucleus(server, spoil):
+    labels = run(server, spoil(fluorescence()), "nuclei-fluorescence")["labels"]
+    assert match_outlines(labels, nuclei()) in [(7, 7, 7), (7, 8, 7)]
+
+
+@pytest.mark.parametrize(("pitch", "stagger", "least_cover"), [(30, 0, 0.68), (29, 0.5, 0.78)])
+def test_a_confluent_field_keeps_its_nuclei(server, pitch, stagger, least_cover):
     labels = np.zeros((300, 300), np.uint8)
     for number, (row, column) in enumerate(np.ndindex(10, 10), 1):
-        cv2.circle(labels, (15 + 30 * column, 15 + 30 * row), 14, number, -1)
+        x, y = pitch * (column + stagger * (row % 2)), pitch * row * (0.87 if stagger else 1)
+        cv2.circle(labels, (15 + int(x), 15 + int(y)), 14, number, -1)
+    labels = labels[: labels.any(axis=1).sum() + 1]
+    assert (labels > 0).mean() > least_cover
     field = photograph(np.where(labels > 0, 700, 150), 7, np.uint16)
     found = run(server, field, "nuclei-fluorescence")["labels"]
     assert match_outlines(found, labels) == (100, 100, 100)
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        lambda field: np.float32(field / 255),
+        lambda field: np.float32(field),
+        lambda field: np.uint16(np.rint(field * (4095 / 255))),
+        lambda field: np.uint16(field) * 257,
+        lambda field: np.uint16(field),
+    ],
+    ids=["0 to 1", "floats to 255", "12 bits", "16 bits", "8 bits in u16"],
+)
+@pytest.mark.parametrize(("recipe", "picture"), [("nuclei-he", section), ("bacilli", smear)])
+def test_another_white_level_gives_the_same_labels(server, recipe, picture, copy):
+    expected = run(server, picture(), recipe)["labels"]
+    assert expected.any()
+    np.testing.assert_array_equal(run(server, copy(picture()), recipe)["labels"], expected)
+
+
+def test_brown_nuclei_are_found_beside_blue_ones(server):
+    colours = np.array([[228, 228, 236], *[[120, 78, 45], [130, 140, 195]] * 4])
+    labels = run(server, photograph(colours[nuclei()], 3), "nuclei-he")["labels"]
+    assert match_outlines(labels, nuclei()) == (7, 7, 7)
+
+
+def test_a_black_frame_changes_no_rod(server):
+    y, x = np.ogrid[-300:600, -300:700]
+    framed = np.pad(smear(), ((300, 300), (300, 300), (0, 0)), "edge")
+    framed[np.hypot(x - 170, y - 140) > 230] = 2
+    plain, found = (run(server, field, "bacilli")["objects"] for field in (smear(), framed))
+    assert len(found["x"]) == len(RODS)
+    np.testing.assert_allclose(np.sort(found["x"]) - 300, np.sort(plain["x"]), atol=2)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "picture", "pixel_size"),
+    [("nuclei-fluorescence", fluorescence, 0.6), ("nuclei-he", section, 0.25)],
+)
+def test_the_pixel_size_sets_the_scale_and_a_wrong_one_gets_advice(
+    server, recipe, picture, pixel_size
+):
+    def reply(size):
+        inputs = [as_input(enlarged(picture(), 2)) | {"pixel_size_um": size}]
+        return server.process(b"", "", pipeline={"recipe": recipe}, inputs=inputs)
+
+    known = reply(pixel_size / 2)
+    assert (known.values["maps.scale"], known.values["labels.count"]) == (2, 7)
+    assert not known.warnings
+    (warning,) = reply(0).warnings
+    assert float(warning.partition("set scale=")[2]) == pytest.approx(2, abs=0.25)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "picture"),
+    [("bacilli", smear), ("nuclei-fluorescence", fluorescence), ("nuclei-he", section)],
+)
+def test_sensitivity_moves_the_least_score(server, recipe, picture):
+    scores = run(server, picture(), recipe)["objects"]["score"]
+    assert 0.4 < scores.min() < scores.max() <= 1
+    counts = [
+        len(run(server, picture(), recipe, sensitivity=each)["objects"]["score"])
+        for each in (0.3, 1.5)
+    ]
+    assert counts == [0, len(scores)]
+
+
+def test_split_decides_whether_touching_nuclei_part(server):
+    assert run(server, fluorescence(), "nuclei-fluorescence", split=2)["labels"].max() == 6
+
+
+@pytest.mark.parametrize(
+    ("recipe", "picture", "areas"),
+    [
+        ("bacilli", smear, [575, 598, 607]),
+        ("nuclei-fluorescence", fluorescence, [609, 632, 644, 646, 658, 662, 663]),
+        ("nuclei-he", section, [545, 545, 546, 546, 547, 553, 554]),
+    ],
+)
+def test_a_recipe_that_was_saved_from_the_last_release_finds_the_same_objects(
+    server, recipe, picture, areas
+):
+    """The areas are those that the release measured."""
+    text = (Path(__file__).parent / "saved_recipes" / f"{recipe}.recipe").read_text()
+    assert sorted(as_table(server.process(picture(), text).tables[0])["area"]) == areas
 
 
 def test_nuclei_found_in_one_channel_are_measured_in_another(server):
@@ -126,10 +234,25 @@ def test_an_empty_fluorescence_field_has_no_nuclei(server, level, noise, dtype):
     assert not run(server, field, "nuclei-fluorescence")["labels"].any()
 
 
-def test_min_level_keeps_the_blotches_of_a_jpeg_file_out(server):
-    field = photograph(np.full((*SHAPE, 3), 10), 3)
-    file = cv2.imencode(".jpg", field, [cv2.IMWRITE_JPEG_QUALITY, 60])[1].tobytes()
-    assert not run(server, file, "nuclei-fluorescence", min_level=3)["labels"].any()
+@pytest.mark.parametrize("recipe", ["bacilli", "nuclei-fluorescence", "nuclei-he"])
+@pytest.mark.parametrize(("level", "noise", "quality"), [(3, 1, 75), (10, 3, 60), (25, 5, 40)])
+def test_an_empty_dark_jpeg_file_is_blank_and_has_no_objects(server, recipe, level, noise, quality):
+    field = photograph(np.full((*SHAPE, 3), level), noise)
+    file = cv2.imencode(".jpg", field, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+    reply = server.process(file, "", pipeline={"recipe": recipe}, assess_quality=True)
+    assert (reply.values["labels.count"], reply.quality.blank) == (0, True)
+
+
+def test_a_photograph_with_the_lamp_off_is_blank_unless_it_is_of_fluorescence(server):
+    field = photograph(
+        cv2.ellipse(np.full((*SHAPE, 3), 3.0), (200, 40), (70, 30), 0, 0, 360, (28, 34, 30), -1), 1
+    )
+    smear, glow = (
+        server.process(field, "", pipeline={"recipe": recipe}, assess_quality=True)
+        for recipe in ("bacilli", "nuclei-fluorescence")
+    )
+    assert (smear.values["labels.count"], smear.quality.blank) == (0, True)
+    assert not glow.quality.blank
 
 
 @pytest.mark.parametrize("recipe", ["bacilli", "nuclei-he", "tissue"])

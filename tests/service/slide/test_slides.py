@@ -46,7 +46,8 @@ def test_a_recipe_gives_what_process_does(server, tissue, patch, recipe):
     assert json.loads(field.geojson)["features"]
     for tile in (0, 150):
         slide = slides.process(server, file, "", request, tile=tile, overlap=500)
-        assert not slide.summary.warnings
+        assert slide.summary.warnings == field.warnings
+        assert slide.summary.models == field.models
         assert dict(slide.summary.values) == dict(field.values)
         assert slide.geojson == field.geojson
         for image, header in zip(field.images, slide.summary.images, strict=True):
@@ -55,6 +56,25 @@ def test_a_recipe_gives_what_process_does(server, tissue, patch, recipe):
             assert header.object_count == image.object_count
         for table in field.tables:
             assert_same_table(slide.results[table.name], as_table(table))
+
+
+@pytest.mark.parametrize(("pixel_size", "dtype"), [(0.499, "u1"), (0.17, "u2")])
+def test_a_network_in_tiles_follows_the_pixel_size_as_in_one_piece(server, pixel_size, dtype):
+    side = int(150 / pixel_size)
+    section = cv2.resize(fields.tissue(300, 300), (side, side * 2 // 3))
+    file = slides.tiled(section.astype(dtype) * (16 if dtype == "u2" else 1))
+    request = {"pipeline": {"recipe": "nuclei-he"}, "keep": ["maps"]}
+    field = server.process(
+        b"", "", inputs=[{"encoded": file, "pixel_size_um": pixel_size}], **request
+    )
+    request["inputs"] = [{"pixel_size_um": pixel_size}]
+    slide = slides.process(server, file, "", request, tile=side // 3 + 1)
+    assert field.values["maps.scale"] == 0.25 / pixel_size
+    assert field.values["labels.count"] > 5
+    assert dict(slide.summary.values) == dict(field.values)
+    for image in field.images:
+        assert_same(slide.results[image.name], as_array(image), image.name)
+    assert_same_table(slide.results["objects"], as_table(field.tables[0]))
 
 
 def test_progress_rises_through_every_pass(server, svs):

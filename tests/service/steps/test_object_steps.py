@@ -195,6 +195,19 @@ def test_a_pixel_size_adds_micrometres(server):
         assert_same(table[name + "_um"], table[name] / 2)
 
 
+@pytest.mark.parametrize("intensity", ["", "intensity=i"])
+def test_the_score_is_a_maps_highest_level_and_changes_no_other_column(server, intensity):
+    labels = touching_objects()
+    images = {"i": noise((*labels.shape, 3), np.uint16), "m": noise(labels.shape, np.uint8) // 2}
+    plain, scored = (
+        as_table(run(server, f"measure {intensity} {score}", labels, **images).tables[0])
+        for score in ("", "score=m")
+    )
+    assert list(scored) == [*plain, "score"]
+    assert_same(scored.pop("score"), ndimage.maximum(images["m"], labels, plain["label"]) / 255)
+    np.testing.assert_equal(scored, plain)
+
+
 def test_filter_agrees_with_every_column_of_measure(server):
     labels = touching_objects()
     image = noise(labels.shape, np.uint16)

@@ -34,6 +34,34 @@ def test_channel(server, dtype):
         assert_same(server.result(image, f"channel index={index}"), image[..., index])
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+def test_the_brightest_channel(server, dtype):
+    image = noise((9, 70, 3), dtype)
+    assert_same(server.result(image, "gray method=max"), image.max(axis=2))
+    edges = server.result(image, "gray method=max | canny")
+    assert_same(edges, server.result(image.max(axis=2), "canny"))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "top", "white"),
+    [("u1", 60, 255), ("u2", 200, 255), ("u2", 3000, 4095), ("u2", 5000, 16383), ("f4", 1.05, 1)],
+)
+def test_expose_finds_a_cameras_white(server, dtype, top, white):
+    image = (noise((40, 70, 3), np.uint16) / 65535 * top).astype(dtype)
+    reply = server.process(image, "expose light=transmitted as e")
+    assert dict(reply.values) == {"e.low": 0, "e.high": white}
+    expected = np.rint((np.float64(image) * 255 / white).clip(0, 255)).astype(np.uint8)
+    assert_same(server.result(image, "expose light=transmitted"), expected)
+
+
+@pytest.mark.parametrize(("dtype", "span", "least"), [("u1", 9, 32), ("u2", 900, 32), ("f4", 9, 0)])
+def test_expose_compresses_emitted_light(server, dtype, span, least):
+    image = (100 + noise((40, 700), np.uint16) / 65535 * span).astype(dtype)
+    low, high = np.percentile(np.float64(image), [0.5, 99.99])
+    expected = 255 * np.clip((image - low) / max(high - low, least), 0, 1) ** 0.375
+    assert_same(server.result(image, "expose light=emitted"), np.rint(expected).astype(np.uint8))
+
+
 def test_colour_spaces(server):
     matrix = np.array([[0.257, 0.504, 0.098], [-0.148, -0.291, 0.439], [0.439, -0.368, -0.071]])
     # scikit-image's white point differs from OpenCV's and ours in its fifth digit.

@@ -86,6 +86,7 @@ TEST(Catalogue, NoPixelAffectsAResultBeyondTheStepsHalo) {
   constexpr Point kChanged{100, 10};
   for_each_example([&](const StepSpec& step, const std::string& pipeline) {
     const bool takes_labels = step.accepts.types.front() == Type::kLabels;
+    if (step.name == "infer") return;  // The network's own tests check its halo.
     const Shape shape{takes_labels ? Type::kLabels : Type::kF32, 201, 24,
                       step.accepts.three_channels || step.name == "channel" ? 3 : 1};
     const Plan plan = plan_for(reference_backend(), pipeline, shape);

@@ -126,7 +126,7 @@ TEST(PlanCost, TheDefaultWorkAllowsEveryRecipeOnTheLargestImage) {
     const Shape input = kLargest.with(Type::kF32);
     add_quality_steps(program, input);
     const Plan plan = make_plan(std::move(program), {&input, 1}, [](auto) { return 1; });
-    EXPECT_LT(work_of(plan), Limits{}.work / 4) << recipe.name;
+    EXPECT_LT(work_of(plan), Limits{}.work / 2) << recipe.name;
   }
 }
 

@@ -131,6 +131,7 @@ class MemoryOfRequests : public Memory, public ::testing::WithParamInterface<std
     };
     add_input("other", shape.plane(Type::kU16), pattern);
     add_input("color", {Type::kF32, shape.width, shape.height, 3}, pattern);
+    add_input("map", shape.plane(Type::kU8), pattern);
     add_input("seeds", shape.plane(Type::kLabels), pattern);
     const Usage usage = use_of(parse_pipeline(text), options, images);
     EXPECT_LE(usage.real, usage.estimated)

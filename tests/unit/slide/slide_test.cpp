@@ -126,7 +126,8 @@ std::string from_one_input(std::string pipeline, Type first) {
   return fmt::format(
       "convert to=f32 as deep | gray as grey | sobel as other | threshold from=grey as bright | "
       "label as parts\n"
-      "peaks from=other radius=3 | label as seeds | overlay from=parts image=deep as color | {} as "
+      "convert from=other to=u8 as map | peaks from=other radius=3 | label as seeds | overlay "
+      "from=parts image=deep as color | {} as "
       "base\n{}{}",
       base, moved, pipeline);
 }

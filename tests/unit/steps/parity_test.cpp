@@ -129,7 +129,8 @@ TEST_P(StepParity, EveryTypeAndAwkwardSize) {
 
 TEST_P(StepParity, LargeImagesAndFloatsOfEveryMagnitude) {
   check_examples(kLargeSize);
-  if (step().accepts.types.front() == Type::kLabels) return;
+  const std::vector<Type>& types = step().accepts.types;
+  if (types == std::vector{Type::kLabels} || types == std::vector{Type::kU8}) return;
   check_examples(floats_of_every_magnitude(step().accepts.one_channel ? 1 : 3));
 }
 
@@ -281,7 +282,10 @@ TEST_P(Parity, EveryRecipeOnLargeImages) {
         std::regex_replace(recipe.text, std::regex("param ([xy]) "), "param $1=200 ");
     text = std::regex_replace(text, std::regex("\noutput "), "\noutput overlay, ");
     int checked = 0;
-    for (const Shape& shape : shapes_for(Accepts::any_image(), kLargeSize)) {
+    // A network sees u8 whatever the image's type, so only the smear need be large for it.
+    const bool is_learned = text.find("infer ") != std::string::npos;
+    for (const Shape& shape :
+         shapes_for(Accepts::any_image(), is_learned ? kTwoSizes : kLargeSize)) {
       if (stages_of(text, shape) == 0) continue;
       ++checked;
       ASSERT_TRUE(matches(text, shape));

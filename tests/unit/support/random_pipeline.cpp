@@ -118,6 +118,7 @@ class Drawing {
       case ParameterKind::kFlag: return {&parameter, chance(0.5) ? "true" : "false"};
       case ParameterKind::kRange: return {&parameter, any_range(parameter)};
       case ParameterKind::kMatrix: return {&parameter, any_matrix(parameter)};
+      case ParameterKind::kModel: return {&parameter, chance(0.5) ? "bacilli" : "nuclei-he"};
       case ParameterKind::kResult: return {&parameter, any_result()};
       case ParameterKind::kInteger:
       case ParameterKind::kNumber: break;

@@ -43,6 +43,7 @@ std::vector<std::pair<std::string, Shape>> further_inputs(const std::string& pip
   std::vector<std::pair<std::string, Shape>> inputs = {
       {"other", input.plane(kTypes.at(turn % 4))},
       {"color", {kTypes.at(turn % 3), input.width, input.height, 3}},
+      {"map", input.plane(Type::kU8)},
       {"seeds", input.plane(Type::kLabels)}};
   std::erase_if(inputs, [&](const auto& named) {
     return pipeline.find("=" + named.first) == std::string::npos ||

@@ -69,6 +69,8 @@ class Result:
         """What the steps chose or counted, such as "labels.count"."""
         self.warnings: list[str] = list(reply.warnings)
         self.backend: str = reply.backend
+        self.models: dict[str, str] = {model.name: model.sha256 for model in reply.models}
+        """The SHA-256 of each model that the pipeline names."""
         self.stages = [Stage(stage.name, stage.ms) for stage in reply.stages]
         self.total_ms: float = reply.total_ms
         self.request_id: str = reply.request_id
@@ -161,6 +163,7 @@ class Result:
             **about,
             "slide": self.slide,
             "backend": self.backend,
+            "models": self.models,
             "objects": self._count_objects(),
             "values": self.values,
             "quality": self.quality,

@@ -88,16 +88,20 @@ export class Editor {
 
   parameterRow(parameter) {
     const id = `p-${parameter.name}`;
-    const isNumber = parameter.value === "" || Number.isFinite(Number(parameter.value));
+    const isNumber =
+      ["", "auto"].includes(parameter.value) || Number.isFinite(Number(parameter.value));
     const isCount = /^\d\d+$/.test(parameter.value);
+    const use = this.pipeline.useOf(parameter);
     const spec = {
       name: parameter.name,
       kind: isNumber ? (isCount ? "integer" : "number") : "text",
       odd: false,
       default_value: "",
+      min: parameter.value < 0 ? undefined : Math.max(use?.min ?? 0, 0),
+      ...(use?.kind === "choice" && { kind: "choice", choices: use.choices }),
     };
     const controls = controlsFor(
-      { id, spec: { ...spec, min: parameter.value < 0 ? undefined : 0 }, text: parameter.value },
+      { id, spec, text: parameter.value },
       (text) => {
         parameter.value = text;
         this.changed();

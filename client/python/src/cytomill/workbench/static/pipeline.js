@@ -45,6 +45,12 @@ export class Pipeline {
     return found || (same(name, "result") ? this.steps[this.steps.length - 1] : undefined);
   }
 
+  // The spec of the first argument that is just this parameter, if there is one.
+  useOf(parameter) {
+    const takesIt = (step, spec) => same(step.args[spec.name] ?? "", `$${parameter.name}`);
+    return this.steps.flatMap((step) => step.spec.parameters.filter((each) => takesIt(step, each)))[0];
+  }
+
   // The name of what a step reads.
   sourceOf(step) {
     const before = this.steps[this.steps.indexOf(step) - 1];
