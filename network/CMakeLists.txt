@@ -1,18 +1,12 @@
 find_package(OpenSSL REQUIRED)
 
-# Models are read with ONNX's own schema. Nothing else of ONNX's package is used.
-find_file(ONNX_SCHEMA onnx/onnx.proto REQUIRED)
-cmake_path(GET ONNX_SCHEMA PARENT_PATH schema_folder)
-set(out ${CMAKE_CURRENT_BINARY_DIR})
-add_custom_command(
-  OUTPUT ${out}/onnx.pb.cc ${out}/onnx.pb.h
-  COMMAND protobuf::protoc --cpp_out=${out} --proto_path=${schema_folder} onnx.proto
-  DEPENDS ${ONNX_SCHEMA}
-  COMMENT "Generating code from ONNX's schema")
-add_library(cytomill_onnx_schema STATIC ${out}/onnx.pb.cc)
-target_include_directories(cytomill_onnx_schema SYSTEM PUBLIC ${out})
-target_link_libraries(cytomill_onnx_schema PUBLIC protobuf::libprotobuf)
-target_compile_options(cytomill_onnx_schema PRIVATE -w -O0)
+# Models are read with ONNX's own compiled schema. Nothing else of its package is used.
+find_path(ONNX_INCLUDE_DIR onnx/onnx_pb.h REQUIRED)
+find_library(ONNX_SCHEMA_LIBRARY onnx_proto REQUIRED)
+add_library(cytomill_onnx_schema INTERFACE)
+target_include_directories(cytomill_onnx_schema SYSTEM INTERFACE ${ONNX_INCLUDE_DIR})
+target_compile_definitions(cytomill_onnx_schema INTERFACE ONNX_ML=1 ONNX_NAMESPACE=onnx)
+target_link_libraries(cytomill_onnx_schema INTERFACE ${ONNX_SCHEMA_LIBRARY} protobuf::libprotobuf)
 
 # The assembler puts each built-in model's file into the program.
 file(GLOB model_files CONFIGURE_DEPENDS models/*.onnx)
@@ -31,10 +25,10 @@ file(CONFIGURE OUTPUT built_in.cpp @ONLY CONTENT [[
 @definitions@
 std::vector<cytomill::network::BuiltInFile> cytomill::network::built_in_files() { return {@entries@}; }
 ]])
-set_source_files_properties(${out}/built_in.cpp PROPERTIES OBJECT_DEPENDS "${model_files}")
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/built_in.cpp PROPERTIES OBJECT_DEPENDS "${model_files}")
 
 add_library(cytomill_network STATIC
-  ${out}/built_in.cpp
+  ${CMAKE_CURRENT_BINARY_DIR}/built_in.cpp
   models.cpp
   network.cpp
   onnx/constants.cpp

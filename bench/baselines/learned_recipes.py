@@ -58,7 +58,7 @@ def objects_in(
 def bacilli(rgb: Array) -> tuple[Array, Array]:
     maps = maps_of("bacilli", rgb, CORES)
     labels = objects_in(
-        maps[..., 1], maps[..., 0] > np.maximum(0.5 * maps[..., 2], 25), 1.5, 25, 100, 90
+        maps[..., 1], maps[..., 0] > np.maximum(0.5 * maps[..., 2], 25), 1.5, 25, 100, 105
     )
     table = measure.regionprops_table(labels, None, SHAPE_COLUMNS, extra_properties=[thickness])
     return labels, table
@@ -66,6 +66,6 @@ def bacilli(rgb: Array) -> tuple[Array, Array]:
 
 def nuclei_fluorescence(image: Array) -> tuple[Array, Array]:
     maps = maps_of("nuclei-fluorescence", expose_emitted(image), CORES)
-    labels = objects_in(maps[..., 1], maps[..., 0] > 127, 0.8, 81, 20, 135)
+    labels = objects_in(maps[..., 1], maps[..., 0] > 115, 0.8, 90, 20, 145)
     columns = SHAPE_COLUMNS + LEVEL_COLUMNS
     return labels, measure.regionprops_table(labels, image, columns, extra_properties=[thickness])

@@ -32,7 +32,7 @@ def edges(rgb: MatLike) -> int:
 def nuclei(rgb: MatLike) -> int:
     """The main steps of nuclei-he, with the nearest peak for a watershed. Returns the count."""
     maps = maps_of("nuclei-he", rgb, threads=1)
-    mask, level = (maps[..., 0] > 127).astype(np.uint8), maps[..., 1]
+    mask, level = (maps[..., 0] > 115).astype(np.uint8), maps[..., 1]
     depth = cv2.GaussianBlur(level.astype(np.float32), (0, 0), 1.5)
     tops = (depth == cv2.dilate(depth, np.ones((15, 15), np.uint8))) & (mask > 0)
     _, nearest = cv2.distanceTransformWithLabels((~tops).astype(np.uint8), cv2.DIST_L2, 5)

@@ -31,8 +31,8 @@ def examples(smear: MatLike) -> dict[str, tuple[MatLike, list[str]]]:
         "cutout": (data.coins(), ["x=213", "y=194"]),
         "regions": (data.coffee()[..., ::-1], []),
         "bacilli": (field, []),
-        "nuclei-fluorescence": (glowing, ["min_area=100"]),
-        "nuclei-he": (stroma, []),
+        "nuclei-fluorescence": (glowing, ["scale=2"]),
+        "nuclei-he": (section[272:, 130:370], ["scale=0.5"]),
         "tissue": (section, ["scale=2", "min_color=0.03"]),
     }
 

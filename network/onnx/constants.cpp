@@ -23,8 +23,13 @@ double raw_at(const std::string& bytes, std::size_t index) {
 
 }  // namespace
 
+std::string quote_name(std::string name) {
+  std::ranges::replace_if(name, [](unsigned char byte) { return byte > 0x7F; }, '?');
+  return quote(name);
+}
+
 Constant::Constant(const TensorProto& tensor) : tensor_(&tensor) {
-  const std::string name = quote(tensor.name());
+  const std::string name = quote_name(tensor.name());
   if (tensor.data_location() == TensorProto::EXTERNAL)
     refuse("the data of {} is in another file; save the model as one file", name);
   const bool is_byte = type() == TensorProto::INT8 || type() == TensorProto::UINT8;

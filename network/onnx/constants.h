@@ -2,7 +2,7 @@
 
 // Reads the constants and attributes of an ONNX graph, and refuses those that are malformed.
 
-#include <onnx.pb.h>
+#include <onnx/onnx_pb.h>
 
 #include <cstdint>
 #include <string>
@@ -12,6 +12,9 @@
 namespace cytomill::network {
 
 using Integers = std::vector<std::int64_t>;
+
+// Quotes a name for a message. A file's names may be any bytes, so only ASCII is kept.
+std::string quote_name(std::string name);
 
 // A constant tensor of float, int8, uint8 or int32. It borrows its message.
 class Constant {

@@ -129,7 +129,7 @@ class GraphReader {
   Network finish(const std::string& output) && {
     const auto found = values_.find(output);
     const View* maps = found != values_.end() ? std::get_if<View>(&found->second) : nullptr;
-    if (maps == nullptr) refuse("the output {} is not a quantised result", quote(output));
+    if (maps == nullptr) refuse("the output {} is not a quantised result", quote_name(output));
     return std::move(builder_).finish(maps->is_quantized ? *maps : maps->quantized({1 / 255.0F}));
   }
 
@@ -137,14 +137,14 @@ class GraphReader {
   [[nodiscard]] const Value& input(const Node& node, int index) const {
     if (!has_input(node, index)) refuse("it lacks its input {}", index + 1);
     const auto found = values_.find(node.input(index));
-    if (found == values_.end()) refuse("nothing before it gives {}", quote(node.input(index)));
+    if (found == values_.end()) refuse("nothing before it gives {}", quote_name(node.input(index)));
     return found->second;
   }
 
   template <class Kind>
   const Kind& input_as(const Node& node, int index, const char* wanted) const {
     const auto* value = std::get_if<Kind>(&input(node, index));
-    if (value == nullptr) refuse("{} must be {}", quote(node.input(index)), wanted);
+    if (value == nullptr) refuse("{} must be {}", quote_name(node.input(index)), wanted);
     return *value;
   }
 
@@ -209,7 +209,7 @@ class GraphReader {
     const auto* sums = std::get_if<Sums>(&input(node, 0));
     if (sums == nullptr) return view(node, 0).quantized(to);
     const View bytes = in_context(
-        [&] { return "the Conv " + quote(sums->node->name()) + " before it"; },
+        [&] { return "the Conv " + quote_name(sums->node->name()) + " before it"; },
         [&] { return builder_.convolve(sums->input, sums->grid, kernels_of(*sums), to); });
     const auto least = static_cast<float>(sums->is_rectified ? to.zero_point : 0);
     return bytes.mapped([=](float byte) { return std::max(byte, least); });
@@ -331,7 +331,7 @@ Network read_graph(const onnx::GraphProto& graph) {
   GraphReader reader(graph, input, channels_of(input));
   for (int i = 0; i < graph.node_size(); ++i) {
     const Node& node = graph.node(i);
-    in_context([&] { return fmt::format("node {}, {}", i + 1, quote(node.op_type())); },
+    in_context([&] { return fmt::format("node {}, {}", i + 1, quote_name(node.op_type())); },
                [&] { reader.read(node); });
   }
   return std::move(reader).finish(graph.output(0).name());

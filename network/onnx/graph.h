@@ -1,6 +1,6 @@
 #pragma once
 
-#include <onnx.pb.h>
+#include <onnx/onnx_pb.h>
 
 #include "network/network.h"
 

@@ -1,5 +1,5 @@
 #include <fmt/ranges.h>
-#include <onnx.pb.h>
+#include <onnx/onnx_pb.h>
 #include <openssl/sha.h>
 
 #include <array>
@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "core/base/refuse.h"
-#include "core/base/text.h"
 #include "network/limits.h"
 #include "network/model.h"
+#include "network/onnx/constants.h"
 #include "network/onnx/graph.h"
 
 namespace cytomill::network {
@@ -30,7 +30,7 @@ void read_metadata(const onnx::ModelProto& file, std::string_view key, double lo
     const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
     if (failure != std::errc{} || end != text.data() + text.size() ||
         !(number >= low && number <= high)) {
-      refuse("{} must be a number from {} to {}, not {}", key, low, high, quote(text));
+      refuse("{} must be a number from {} to {}, not {}", key, low, high, quote_name(text));
     }
   }
 }

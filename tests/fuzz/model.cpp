@@ -1,7 +1,7 @@
 // The model reader. A model that it accepts must also run, with the same maps on both host back
 // ends.
 
-#include <onnx.pb.h>
+#include <onnx/onnx_pb.h>
 
 #include <algorithm>
 #include <cstring>

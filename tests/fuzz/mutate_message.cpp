@@ -1,5 +1,8 @@
 #include "tests/fuzz/mutate_message.h"
 
+#include <google/protobuf/reflection.h>
+
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -35,6 +38,20 @@ const Field* any_field(const Message& message, std::minstd_rand& random) {
   return type->field(static_cast<int>(random() % type->field_count()));
 }
 
+template <class Number>
+Number small_or_mutated(Number number, std::minstd_rand& random) {
+  return random() % 2 == 0 ? static_cast<Number>(static_cast<int>(random() % 8) - 1)
+                           : mutated(number);
+}
+
+template <class Number>
+void mutate_numbers(Message& message, const Field* field, bool adds, int index,
+                    std::minstd_rand& random) {
+  const auto numbers = message.GetReflection()->GetMutableRepeatedFieldRef<Number>(&message, field);
+  if (adds) numbers.Add(1);
+  numbers.Set(index, small_or_mutated(numbers.Get(index), random));
+}
+
 void mutate_list(Message& message, const Field* field, std::minstd_rand& random) {
   const auto& access = *message.GetReflection();
   const int size = access.FieldSize(message, field);
@@ -46,6 +63,17 @@ void mutate_list(Message& message, const Field* field, std::minstd_rand& random)
     if (adds && size > 0) item->CopyFrom(access.GetRepeatedMessage(message, field, index));
     mutate_message(*item, random);
     return;
+  }
+  switch (field->cpp_type()) {
+    case Field::CPPTYPE_INT32:
+      return mutate_numbers<std::int32_t>(message, field, adds, index, random);
+    case Field::CPPTYPE_INT64:
+      return mutate_numbers<std::int64_t>(message, field, adds, index, random);
+    case Field::CPPTYPE_UINT64:
+      return mutate_numbers<std::uint64_t>(message, field, adds, index, random);
+    case Field::CPPTYPE_FLOAT: return mutate_numbers<float>(message, field, adds, index, random);
+    case Field::CPPTYPE_DOUBLE: return mutate_numbers<double>(message, field, adds, index, random);
+    default: break;
   }
   if (adds) access.AddString(&message, field, "");
   access.SetRepeatedString(&message, field, index,
@@ -63,8 +91,13 @@ void mutate_single(Message& message, const Field* field, std::minstd_rand& rando
       access.SetString(&message, field, mutated(access.GetString(message, field), field));
       break;
     case Field::CPPTYPE_INT32:
-      access.SetInt32(&message, field,
-                      random() % 2 == 0 ? small : mutated(access.GetInt32(message, field)));
+      access.SetInt32(&message, field, small_or_mutated(access.GetInt32(message, field), random));
+      break;
+    case Field::CPPTYPE_INT64:
+      access.SetInt64(&message, field, small_or_mutated(access.GetInt64(message, field), random));
+      break;
+    case Field::CPPTYPE_FLOAT:
+      access.SetFloat(&message, field, mutated(access.GetFloat(message, field)));
       break;
     case Field::CPPTYPE_DOUBLE:
       access.SetDouble(&message, field, mutated(access.GetDouble(message, field)));
@@ -73,7 +106,7 @@ void mutate_single(Message& message, const Field* field, std::minstd_rand& rando
       access.SetBool(&message, field, !access.GetBool(message, field));
       break;
     case Field::CPPTYPE_ENUM: access.SetEnumValue(&message, field, small); break;
-    default: require(false, "mutate_message knows every type of field in a request");
+    default: require(false, "mutate_message knows every type of field in its messages");
   }
 }
 

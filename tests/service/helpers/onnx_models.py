@@ -1,5 +1,7 @@
 """Small ONNX files, made as a lab's own tools would make them."""
 
+import logging
+
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
@@ -57,6 +59,7 @@ class Calibration(quantization.CalibrationDataReader):
 
 def quantized_unet(path, activations="QUInt8", per_channel=True):
     """Without `reduce_range`, ONNX Runtime's own sums saturate on a processor that lacks VNNI."""
+    logging.getLogger().setLevel(logging.ERROR)
     quantization.quantize_static(
         float_unet(),
         path,

@@ -17,9 +17,9 @@ from cytomill.train.unet import STRIDE, UNet
 Predictor = Callable[[Array], Array]
 # Each recipe's smoothing, least height of a peak, least area and least level of `centre`.
 RECIPE_SETTINGS = {
-    "bacilli": (1.5, 25, 100, 90),
-    "nuclei-fluorescence": (0.8, 81, 20, 135),
-    "nuclei-he": (1.5, 52.5, 60, 135),
+    "bacilli": (1.5, 25, 100, 105),
+    "nuclei-fluorescence": (0.8, 90, 20, 145),
+    "nuclei-he": (1.5, 45, 60, 145),
 }
 
 
@@ -76,7 +76,7 @@ def objects_in(maps: Array, kind: Kind, scale: float) -> Array:
     """Does what the kind's recipe does at its defaults."""
     smoothing, height, least_area, least_score = RECIPE_SETTINGS[kind.name]
     inside, centre = 255 * maps[INSIDE], 255 * maps[CENTRE]
-    mask = inside > (np.maximum(127.5 * maps[BODY], 25) if kind.objects == "rods" else 127.5)
+    mask = inside > (np.maximum(127.5 * maps[BODY], 25) if kind.objects == "rods" else 115.5)
     smooth = ndimage.gaussian_filter(centre, smoothing * scale)
     heights = np.where(mask, smooth + 255, 0)
     flooded = morphology.reconstruction(heights - height, heights)
