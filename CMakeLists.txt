@@ -68,7 +68,7 @@ endif()
 
 # Under a sanitizer, code that handles no pixels takes longer to optimise than that saves in tests.
 if(CYTOMILL_SANITIZER)
-  foreach(target cytomill cytomill-loadtest cytomill_cli cytomill_client cytomill_load cytomill_pipeline
+  foreach(target cytomill cytomill-loadtest cytomill_cli cytomill_client cytomill_load
       cytomill_proto cytomill_scheduler cytomill_serving cytomill_wire)
     target_compile_options(${target} PRIVATE -O0)
   endforeach()

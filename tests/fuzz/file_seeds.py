@@ -1,4 +1,4 @@
-"""Writes a small file of each kind that the decoders and the model reader take, for the fuzzers to start from.
+"""Writes a small image or model of each kind, for the fuzzers to start from.
 
 Usage: PYTHONPATH=bench:tests/service/helpers file_seeds.py FOLDER
 """

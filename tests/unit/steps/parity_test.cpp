@@ -127,8 +127,11 @@ TEST_P(StepParity, EveryTypeAndAwkwardSize) {
   check_examples(kAwkwardSizes);
 }
 
-TEST_P(StepParity, LargeImagesAndFloatsOfEveryMagnitude) {
+TEST_P(StepParity, LargeImages) {
   check_examples(kLargeSize);
+}
+
+TEST_P(StepParity, FloatsOfEveryMagnitude) {
   const std::vector<Type>& types = step().accepts.types;
   if (types == std::vector{Type::kLabels} || types == std::vector{Type::kU8}) return;
   check_examples(floats_of_every_magnitude(step().accepts.one_channel ? 1 : 3));

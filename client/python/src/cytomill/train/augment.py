@@ -101,7 +101,7 @@ class Augmenter:
         return torch.lerp(density, stained, dice.chance(0.16))
 
     def _ink(self, density: Tensor) -> tuple[Tensor, Tensor]:
-        """Lays blots or long bands over some crops. It also gives where nuclei can still be seen."""
+        """Lays blots or long bands over some crops. It also gives where nuclei still show."""
         dice = self.dice
         colour = self.inks[dice.uniform(0, 4.9).long().clamp_max(3)[:, 0, 0, 0]][..., None, None]
         is_purple = (colour[:, 1:2] == 1) * 1.0

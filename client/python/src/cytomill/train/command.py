@@ -37,7 +37,7 @@ def model_path(text: str) -> Path:
     path = Path(text)
     if not re.fullmatch(r"[a-z_][a-z0-9_-]{0,63}\.onnx", path.name.lower()):
         raise argparse.ArgumentTypeError(
-            "its name must start with a letter, have only letters, digits, - and _, and end in .onnx"
+            "it must start with a letter, have only letters, digits, - and _, and end in .onnx"
         )
     return path
 

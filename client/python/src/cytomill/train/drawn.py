@@ -112,7 +112,7 @@ def cut_out_nuclei(scenes: Sequence[Scene], random: Generator) -> list[list[Arra
 def resized_nucleus(random: Generator, nucleus: Array, width: float) -> Array:
     factor = width / (2 * np.sqrt(np.count_nonzero(nucleus) / np.pi))
     turned = np.rot90(nucleus, int(random.integers(4)))[:: random.choice([-1, 1])]
-    size = tuple(max(round(side * factor), 3) for side in turned.shape[::-1])
+    size = [max(round(side * factor), 3) for side in turned.shape[::-1]]
     light, cover = (
         np.asarray(Image.fromarray(np.float32(plane)).resize(size, Image.Resampling.BILINEAR))
         for plane in (turned, turned > 0)
@@ -129,7 +129,7 @@ def pack(random: Generator, shapes: Sequence[Array], side: int, tries: int) -> t
     own_depths = [ndimage.distance_transform_edt(shape > 0) for shape in shapes]
     most_overlap, variety = random.uniform(0.02, 0.3), random.uniform(0.05, 0.4)
     for number in range(1, tries + 1):
-        index = random.integers(len(shapes))
+        index = int(random.integers(len(shapes)))
         shape, depth = shapes[index], own_depths[index]
         top, left = random.integers(0, side + margin, 2)
         area = np.s_[top : top + shape.shape[0], left : left + shape.shape[1]]
@@ -161,9 +161,9 @@ def packed_grid(random: Generator, width: float, side: int) -> tuple[Array, Arra
         distance = np.hypot(shifted - column * pitch, y - row * row_pitch)
         labels = np.where(distance < nearest, 1 + row * side + column, labels)
         nearest = np.minimum(distance, nearest)
-    labels = np.unique(labels, return_inverse=True)[1].reshape(side, side)
-    lit = np.exp(random.normal(0, random.uniform(0, 0.2), labels.max() + 1))
-    return labels, lit[labels] * (labels > 0)
+    numbers = np.unique(labels, return_inverse=True)[1].reshape(side, side)
+    lit = np.exp(random.normal(0, random.uniform(0, 0.2), numbers.max() + 1))
+    return numbers, lit[numbers] * (numbers > 0)
 
 
 def draw_nuclei(random: Generator, kind: Kind, family: Sequence[Array] = ()) -> Scene:
@@ -223,7 +223,9 @@ def draw_litter(random: Generator, kind: Kind) -> Scene:
         outline = np.concatenate([middle + across, (middle - across)[::-1]]).ravel().tolist()
         pen.polygon(outline, random.uniform(0.2, 1))
         if random.random() < 0.5:
-            pen.line(outline[: len(outline) // 2], random.uniform(0.8, 1.3), random.integers(2, 8))
+            pen.line(
+                outline[: len(outline) // 2], random.uniform(0.8, 1.3), int(random.integers(2, 8))
+            )
     cover = ndimage.gaussian_filter(np.asarray(canvas.reduce(2)), random.uniform(0.5, 1.2))
     cover *= np.exp(0.25 * clouds(random, side, 20) + 0.1 * clouds(random, side, 60))
     stain = KERATIN if random.random() < 0.6 else EOSIN
@@ -237,7 +239,7 @@ def draw_litter(random: Generator, kind: Kind) -> Scene:
 
 
 def stroke(random: Generator, side: int, length: float, thickness: float) -> Array:
-    """A line with round ends that may bend, somewhere in the scene. With no length, it is a disk."""
+    """A line with round ends that may bend, at a random place. With no length, it is a disk."""
     headings = random.uniform(0, 2 * np.pi) + random.choice([0, random.normal(0, 0.15)]) * np.r_[:6]
     steps = length / 6 * np.stack([np.cos(headings), np.sin(headings)], axis=1)
     points = 2 * (random.uniform(0, side, 2) + np.cumsum([(0, 0), *steps], axis=0))
@@ -246,7 +248,7 @@ def stroke(random: Generator, side: int, length: float, thickness: float) -> Arr
     pen.line(points.ravel().tolist(), 255, round(2 * thickness))
     for x, y in points:
         pen.ellipse((x - thickness, y - thickness, x + thickness, y + thickness), 255)
-    return np.asarray(canvas.reduce(2)) / np.float32(255)
+    return np.asarray(canvas.reduce(2), np.float32) / 255
 
 
 def draw_rods(random: Generator, kind: Kind) -> Scene:
@@ -254,7 +256,8 @@ def draw_rods(random: Generator, kind: Kind) -> Scene:
     side, unit = side_of(kind), scale_of(kind)
 
     def strokes(most: int, length: tuple[float, float], width: tuple[float, float]) -> list[Array]:
-        sizes = random.uniform(*zip(length, width, strict=True), (random.integers(most + 1), 2))
+        lows, highs = np.transpose([length, width])
+        sizes = random.uniform(lows, highs, (int(random.integers(most + 1)), 2))
         return [stroke(random, side, *(size * unit)) for size in sizes]
 
     labels = np.zeros((side, side), np.int32)

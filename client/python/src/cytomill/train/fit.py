@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -9,7 +10,7 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from cytomill.train.folder import TrainingError
-from cytomill.train.kinds import CENTRE, BODY
+from cytomill.train.kinds import BODY, CENTRE
 from cytomill.train.unet import UNet
 
 # Gives the network's input, the maps that it should give, and each pixel's weight.
@@ -30,8 +31,8 @@ def loss_of(logits: Tensor, wanted: Tensor, weight: Tensor) -> Tensor:
 
 
 class Muon:
-    """Jordan et al.'s optimiser: momentum, with each layer's update made orthogonal by Newton-Schulz
-    iteration. It needs fewer steps than Adam. Updates are sized like Adam's, so both share a rate."""
+    """Jordan et al.'s optimiser: momentum, with each layer's update made orthogonal by
+    Newton-Schulz iteration. Updates are sized like Adam's, so that both share a rate."""
 
     def __init__(self, weights: Sequence[Tensor], rate: Tensor, decay: float) -> None:
         self.weights, self.rate, self.decay = list(weights), rate, decay
@@ -73,7 +74,7 @@ def replayable(step: Callable[[], None]) -> Callable[[], None]:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         step()
-    return graph.replay
+    return cast(Callable[[], None], graph.replay)
 
 
 def fit(network: UNet, batches: Batches, steps: int, peak_rate: float) -> None:

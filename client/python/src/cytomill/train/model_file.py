@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -62,7 +63,7 @@ class Graph:
             self.constant(f"{name}_zero_point", np.uint8(zero_point)),
         ]
 
-    def add(self, operator: str, *inputs: str, **attributes: object) -> str:
+    def add(self, operator: str, *inputs: str, **attributes: Any) -> str:
         name = f"{operator}_{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, inputs, [name], name, **attributes))
         return name
@@ -94,7 +95,7 @@ class Graph:
 def to_onnx(network: UNet, kind: Kind) -> bytes:
     """`network` must have no norms, and be equalised."""
     graph = Graph()
-    twice = graph.constant("twice", np.float32([1, 1, 2, 2]))
+    twice = graph.constant("twice", np.array([1, 1, 2, 2], np.float32))
     results = {-1: graph.rounded("image")}
     for layer, (convolution, sources) in enumerate(zip(network.convolutions, SOURCES, strict=True)):
         features = results[sources[0]]

@@ -7,7 +7,7 @@ from PIL import Image
 from scipy import ndimage
 
 from cytomill.train.folder import Example
-from cytomill.train.kinds import CENTRE, BODY, INSIDE, MAPS, Array, Kind
+from cytomill.train.kinds import BODY, CENTRE, INSIDE, MAPS, Array, Kind
 
 # A scene's pixel is 8 bytes: three channels, the maps, and these two. LOT is a number that is drawn
 # for each object, by which augmentation picks objects. WEIGHT is high where two objects meet.
@@ -59,11 +59,11 @@ def make_scene(image: Array, labels: Array, kind: Kind, scale: float = 1) -> Sce
         planes[LOT, rows, columns][own] = lots[number]
     if kind.objects == "nuclei" and areas:
         planes[WEIGHT] = 255 * meeting_places(labels, 2 * round(2 / zoom) + 1)
-    size = tuple(max(round(side * zoom), 2) for side in labels.shape[::-1])
+    size = [max(round(side * zoom), 2) for side in labels.shape[::-1]]
     resized = [Image.fromarray(plane).resize(size, Image.Resampling.HAMMING) for plane in planes]
     width = 2 * np.sqrt(np.median(areas) / np.pi) * zoom if areas else 0
     return Scene(
-        np.stack(resized, axis=2),
+        np.stack([np.asarray(plane) for plane in resized], axis=2),
         np.reshape(centres, (-1, 2)) * zoom,
         width,
         labels if kind.light == "emitted" and zoom == 1 else None,
@@ -81,9 +81,9 @@ def nucleus_maps(own: Array) -> Array:
 
 
 def rod_maps(own: Array, scale: float) -> Array:
-    """`body` reaches past the rod, so it says how sure the network is, wherever the outline lies."""
+    """`body` reaches past the rod, so it does not depend on just where the outline lies."""
     thickness = ROD_THICKNESS * scale
-    y, x = np.indices(own.shape)
+    y, x = np.mgrid[: own.shape[0], : own.shape[1]]
     squares = (x - x[own].mean()) ** 2 + (y - y[own].mean()) ** 2
     maps = np.empty((MAPS, *own.shape))
     maps[INSIDE] = own

@@ -10,7 +10,7 @@ from PIL import Image
 from scipy import ndimage
 from skimage import morphology, segmentation
 
-from cytomill.train.kinds import CENTRE, BODY, INSIDE, Array, Kind
+from cytomill.train.kinds import BODY, CENTRE, INSIDE, Array, Kind
 from cytomill.train.unet import STRIDE, UNet
 
 # Gives maps for an image. Both have channels first, and run from 0 to 1.
@@ -60,16 +60,18 @@ def in_integers(model: bytes) -> Predictor:
 def maps_of(predict: Predictor, image: Array, kind: Kind, scale: float) -> Array:
     """Resamples as `infer` does, though not to the last bit."""
 
-    def resized(planes: Array, size: tuple[int, ...], box: tuple[float, ...]) -> Array:
-        method = Image.Resampling.BOX if size[0] < box[2] else Image.Resampling.BILINEAR
-        return np.stack([Image.fromarray(plane).resize(size, method, box) for plane in planes])
+    def resized(planes: Array, size: Array, covered: Array) -> Array:
+        method = Image.Resampling.BOX if size[0] < covered[0] else Image.Resampling.BILINEAR
+        box = 0, 0, covered[0], covered[1]
+        images = (Image.fromarray(plane).resize(size.tolist(), method, box) for plane in planes)
+        return np.stack([np.asarray(each) for each in images])
 
     ratio, sides = kind.downsample * scale, np.array(image.shape[1::-1])
     size = np.ceil(sides / ratio / STRIDE).astype(int) * STRIDE
     right, bottom = np.ceil(size * ratio).astype(int) - sides
     padded = np.pad(np.moveaxis(image, 2, 0), ((0, 0), (0, bottom), (0, right)), "edge")
-    small = resized(padded, tuple(size), (0, 0, *(size * ratio)))
-    return resized(predict(small / np.float32(255)), tuple(sides), (0, 0, *(sides / ratio)))
+    small = resized(padded, size, size * ratio)
+    return resized(predict(small / np.float32(255)), sides, sides / ratio)
 
 
 def objects_in(maps: Array, kind: Kind, scale: float) -> Array:
@@ -96,7 +98,8 @@ def match_outlines(found: Array, marked: Array) -> Tally:
     )
     rows, columns = np.divmod(pairs, len(marked_areas))
     hits = 3 * shared > found_areas[rows] + marked_areas[columns]
-    return Tally(*(np.count_nonzero(each) for each in (hits, found_areas[1:], marked_areas[1:])))
+    counts = (np.count_nonzero(each) for each in (hits, found_areas[1:], marked_areas[1:]))
+    return Tally(*map(int, counts))
 
 
 def match_boxes(found: Array, boxes: Array) -> Tally:
@@ -107,4 +110,4 @@ def match_boxes(found: Array, boxes: Array) -> Tally:
         offsets = centroid[::-1] - boxes[:, :2]
         holds = is_free & ((offsets >= 0) & (offsets <= boxes[:, 2:])).all(axis=1)
         is_free[np.flatnonzero(holds)[:1]] = False
-    return Tally(np.count_nonzero(~is_free), len(numbers), len(boxes))
+    return Tally(int(np.count_nonzero(~is_free)), len(numbers), len(boxes))

@@ -70,4 +70,5 @@ class UNet(nn.Module):
             if layer < len(self.norms) and isinstance(self.norms[layer], nn.BatchNorm2d):
                 convolution = nn.utils.fuse_conv_bn_eval(convolution, self.norms[layer])
             folded.convolutions[layer] = convolution
-        return folded.eval()
+        folded.eval()
+        return folded

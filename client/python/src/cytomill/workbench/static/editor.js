@@ -91,14 +91,14 @@ export class Editor {
     const isNumber =
       ["", "auto"].includes(parameter.value) || Number.isFinite(Number(parameter.value));
     const isCount = /^\d\d+$/.test(parameter.value);
-    const use = this.pipeline.useOf(parameter);
+    const { kind, choices, min = 0 } = this.pipeline.useOf(parameter) || {};
     const spec = {
       name: parameter.name,
       kind: isNumber ? (isCount ? "integer" : "number") : "text",
       odd: false,
       default_value: "",
-      min: parameter.value < 0 ? undefined : Math.max(use?.min ?? 0, 0),
-      ...(use?.kind === "choice" && { kind: "choice", choices: use.choices }),
+      min: parameter.value < 0 ? undefined : Math.max(min, 0),
+      ...(kind === "choice" && { kind, choices }),
     };
     const controls = controlsFor(
       { id, spec, text: parameter.value },

@@ -47,8 +47,9 @@ export class Pipeline {
 
   // The spec of the first argument that is just this parameter, if there is one.
   useOf(parameter) {
-    const takesIt = (step, spec) => same(step.args[spec.name] ?? "", `$${parameter.name}`);
-    return this.steps.flatMap((step) => step.spec.parameters.filter((each) => takesIt(step, each)))[0];
+    const takesIt = (step, spec) => same(step.args[spec.name] || "", `$${parameter.name}`);
+    const uses = (step) => step.spec.parameters.filter((spec) => takesIt(step, spec));
+    return this.steps.flatMap(uses)[0];
   }
 
   // The name of what a step reads.
