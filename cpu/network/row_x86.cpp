@@ -68,11 +68,8 @@ __m128i requantized(const Integers (&sums)[kVectors], const ConvolutionRow& row)
 #endif
 }
 
-}  // namespace
-
-void CYTOMILL_ROW_KERNEL(const ConvolutionRow& given) {
-  // A copy, which the stores below cannot be thought to change.
-  const ConvolutionRow row = given;
+// `row` is a copy, so that the compiler knows that the stores cannot change it.
+void convolve_groups(const ConvolutionRow row) {
   for (int x = 0; x < row.pixels; x += kGroup) {
     Integers sums[kGroup][kVectors];
 #pragma GCC unroll 16
@@ -97,6 +94,12 @@ void CYTOMILL_ROW_KERNEL(const ConvolutionRow& given) {
         std::memcpy(row.output + (x + pixel) * kPixelBytes, &bytes, sizeof(bytes));
     }
   }
+}
+
+}  // namespace
+
+void CYTOMILL_ROW_KERNEL(const ConvolutionRow& row) {
+  convolve_groups(row);
 }
 
 }  // namespace cytomill::cpu

@@ -18,6 +18,18 @@ using network::Samples;
 
 constexpr double kPatchBytes = 128 << 20;
 
+// Adds `count` of the source's pixels, times a weight, to three sums for each.
+void add_row(const Samples from, const std::uint8_t* pixels, int count, std::uint16_t weight,
+             std::uint32_t* sums) {
+  if (from.pitch == 3) {
+    for (int i = 0; i < 3 * count; ++i) sums[i] += weight * pixels[i];
+    return;
+  }
+  for (int i = 0; i < from.channels; ++i) {
+    for (int x = 0; x < count; ++x) sums[3 * x + i] += weight * pixels[x * from.pitch + i];
+  }
+}
+
 // Gives the sums of network::resample_pixel, by adding up each column first.
 void resample_rows(const Samples& from, const network::Filter filter, const Rect& area,
                    const Samples to) {
@@ -34,17 +46,8 @@ void resample_rows(const Samples& from, const network::Filter filter, const Rect
     std::ranges::fill(columns, 0);
     const std::int32_t* down = filter.down[y];
     for (int row = 0; row < filter.down.taps; ++row) {
-      const std::uint8_t* pixels = from.at(left + first, down[0] + row);
-      const auto weight = static_cast<std::uint16_t>(down[1 + row]);
-      std::uint32_t* sums = column(first);
-      if (from.pitch == 3) {
-        for (int i = 0; i < 3 * (end - first); ++i) sums[i] += weight * pixels[i];
-        continue;
-      }
-      for (int i = 0; i < from.channels; ++i) {
-        for (int x = 0, pitch = from.pitch; x < end - first; ++x)
-          sums[3 * x + i] += weight * pixels[x * pitch + i];
-      }
+      add_row(from, from.at(left + first, down[0] + row), end - first,
+              static_cast<std::uint16_t>(down[1 + row]), column(first));
     }
     for (int x = 0; x < first; ++x) std::copy_n(column(first), 3, column(x));
     for (int x = end; x < width; ++x) std::copy_n(column(end - 1), 3, column(x));

@@ -23,9 +23,11 @@ double raw_at(const std::string& bytes, std::size_t index) {
 
 }  // namespace
 
-std::string quote_name(std::string name) {
-  std::ranges::replace_if(name, [](unsigned char byte) { return byte > 0x7F; }, '?');
-  return quote(name);
+std::string quote_name(std::string_view name) {
+  constexpr std::size_t kMoreThanIsQuoted = 100;
+  std::string start(name.substr(0, kMoreThanIsQuoted));
+  std::ranges::replace_if(start, [](unsigned char byte) { return byte > 0x7F; }, '?');
+  return quote(start);
 }
 
 Constant::Constant(const TensorProto& tensor) : tensor_(&tensor) {

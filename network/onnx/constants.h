@@ -14,7 +14,7 @@ namespace cytomill::network {
 using Integers = std::vector<std::int64_t>;
 
 // Quotes a name for a message. A file's names may be any bytes, so only ASCII is kept.
-std::string quote_name(std::string name);
+std::string quote_name(std::string_view name);
 
 // A constant tensor of float, int8, uint8 or int32. It borrows its message.
 class Constant {

@@ -39,7 +39,8 @@ struct Sums {
 using Value = std::variant<const TensorProto*, ScaledConstant, View, Sums>;
 
 float checked_scale(double scale) {
-  if (!(scale >= 1e-30 && scale <= 1e30)) refuse("a scale is {}; it must be above 0", scale);
+  if (std::isnan(scale) || scale < 1e-30 || scale > 1e30)
+    refuse("a scale is {}; it must be above 0", scale);
   return static_cast<float>(scale);
 }
 
@@ -117,6 +118,7 @@ class GraphReader {
     const auto found = operators.find(node.op_type());
     if (found == operators.end() || (!node.domain().empty() && node.domain() != "ai.onnx")) {
       std::vector<std::string> names;
+      names.reserve(operators.size());
       for (const auto& entry : operators) names.push_back(entry.first);
       refuse("this operator is not supported; use {}", alternatives(names));
     }
@@ -130,6 +132,7 @@ class GraphReader {
     const auto found = values_.find(output);
     const View* maps = found != values_.end() ? std::get_if<View>(&found->second) : nullptr;
     if (maps == nullptr) refuse("the output {} is not a quantised result", quote_name(output));
+    if (maps->is_signed) refuse("the output must be float or uint8");
     return std::move(builder_).finish(maps->is_quantized ? *maps : maps->quantized({1 / 255.0F}));
   }
 
@@ -161,19 +164,21 @@ class GraphReader {
     return view(node, 0);
   }
 
-  // Reads a scale, and the zero point that follows it.
-  [[nodiscard]] Quantization quantization(const Node& node, int index) const {
+  // Reads a scale, and the zero point that follows it. One that is left out is 0, in the type that
+  // `are_bytes_signed` gives.
+  [[nodiscard]] Quantization quantization(const Node& node, int index,
+                                          bool are_bytes_signed = false) const {
     const Constant scale = constant(node, index);
     if (scale.size() != 1) refuse("activations must have one scale for all their channels");
     if (!has_input(node, index + 1)) {
       require_attribute(node, "output_dtype", {0}, {0});
-      return {checked_scale(scale[0]), 0};
+      return {checked_scale(scale[0]), are_bytes_signed ? 128 : 0, are_bytes_signed};
     }
     const Constant zero = constant(node, index + 1);
     const bool is_signed = zero.type() == TensorProto::INT8;
     if (zero.size() != 1 || (!is_signed && zero.type() != TensorProto::UINT8))
       refuse("activations must be uint8 or int8, with one zero point");
-    return {checked_scale(scale[0]), static_cast<int>(zero[0]) + (is_signed ? 128 : 0)};
+    return {checked_scale(scale[0]), static_cast<int>(zero[0]) + (is_signed ? 128 : 0), is_signed};
   }
 
   // Reads whole numbers, and the scales and zero points that follow them.
@@ -198,7 +203,7 @@ class GraphReader {
 
   Value dequantize_linear(const Node& node) {
     if (!std::holds_alternative<const TensorProto*>(input(node, 0)))
-      return view(node, 0).dequantized(quantization(node, 1));
+      return view(node, 0).dequantized(quantization(node, 1, view(node, 0).is_signed));
     const ScaledConstant result = scaled_constant(node, 0);
     if (result.scales.size() > 1) require_attribute(node, "axis", {1}, {0});
     return result;
@@ -245,7 +250,8 @@ class GraphReader {
     if (!view(node, 0).is_quantized) refuse("its input is not quantised");
     Kernels kernels = read_kernels(node, scaled_constant(node, 3));
     if (has_input(node, 8)) read_biases(constant(node, 8), kernels);
-    return builder_.convolve(view(node, 0), quantization(node, 1), kernels, quantization(node, 6));
+    return builder_.convolve(view(node, 0), quantization(node, 1, view(node, 0).is_signed), kernels,
+                             quantization(node, 6));
   }
 
   Value relu(const Node& node) {

@@ -47,14 +47,15 @@ float Quantization::quantize(float value) const {
 }
 
 View View::mapped(const std::function<float(float)>& function) const {
-  View view{parts, is_quantized};
+  View view{parts, is_quantized, std::nullopt, is_signed};
   for (Part& part : view.parts) std::ranges::transform(part.values, part.values.begin(), function);
   return view;
 }
 
 View View::quantized(const Quantization& to) const {
   if (is_quantized) refuse("its input is quantised already");
-  return {mapped([&](float value) { return to.quantize(value); }).parts, true};
+  return {mapped([&](float value) { return to.quantize(value); }).parts, true, std::nullopt,
+          to.is_signed};
 }
 
 View View::dequantized(const Quantization& from) const {
@@ -76,7 +77,7 @@ View NetworkBuilder::concatenate(std::span<const View> inputs) const {
   View whole = inputs.front();
   for (const View& input : inputs.subspan(1)) {
     if (level_of(input.parts.front().source) != level_of(whole.parts.front().source) ||
-        input.is_quantized != whole.is_quantized) {
+        input.is_quantized != whole.is_quantized || input.is_signed != whole.is_signed) {
       refuse("its inputs differ in size or type");
     }
     if (input.grid != whole.grid) whole.grid.reset();
@@ -121,7 +122,9 @@ View NetworkBuilder::convolve(const View& input, const Quantization& from, const
   if (weight_count_ > kMostWeights) refuse("the limit is {} weights in all", kMostWeights);
   copy_constants(kernels, places, from, to, convolution);
   const Tensor result{kernels.outputs, level_of(sources.front())};
-  return bytes_of(add({std::move(sources), std::move(convolution)}, result));
+  View bytes = bytes_of(add({std::move(sources), std::move(convolution)}, result));
+  bytes.is_signed = to.is_signed;
+  return bytes;
 }
 
 Network NetworkBuilder::finish(const View& maps) && {

@@ -18,6 +18,7 @@ namespace cytomill::network {
 struct Quantization {
   float scale = 1;
   int zero_point = 0;
+  bool is_signed = false;
 
   [[nodiscard]] float quantize(float value) const;
   [[nodiscard]] float dequantize(float byte) const {
@@ -38,6 +39,7 @@ struct View {
   bool is_quantized = false;  // Whether the values are bytes, and not floats.
   // For floats: the quantisation that holds them exactly, if one is known.
   std::optional<Quantization> grid{};
+  bool is_signed = false;  // For bytes: whether the file has them as int8.
 
   // Applies a function that never descends to every value.
   [[nodiscard]] View mapped(const std::function<float(float)>& function) const;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <utility>
 
 #include "core/base/refuse.h"
@@ -28,8 +29,8 @@ void read_metadata(const onnx::ModelProto& file, std::string_view key, double lo
     if (entry.key() != key) continue;
     const std::string& text = entry.value();
     const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (failure != std::errc{} || end != text.data() + text.size() ||
-        !(number >= low && number <= high)) {
+    if (failure != std::errc{} || end != text.data() + text.size() || std::isnan(number) ||
+        number < low || number > high) {
       refuse("{} must be a number from {} to {}, not {}", key, low, high, quote_name(text));
     }
   }

@@ -64,20 +64,18 @@ void mutate_list(Message& message, const Field* field, std::minstd_rand& random)
     mutate_message(*item, random);
     return;
   }
+  const auto numbers = [&]<class T>(T) { mutate_numbers<T>(message, field, adds, index, random); };
   switch (field->cpp_type()) {
-    case Field::CPPTYPE_INT32:
-      return mutate_numbers<std::int32_t>(message, field, adds, index, random);
-    case Field::CPPTYPE_INT64:
-      return mutate_numbers<std::int64_t>(message, field, adds, index, random);
-    case Field::CPPTYPE_UINT64:
-      return mutate_numbers<std::uint64_t>(message, field, adds, index, random);
-    case Field::CPPTYPE_FLOAT: return mutate_numbers<float>(message, field, adds, index, random);
-    case Field::CPPTYPE_DOUBLE: return mutate_numbers<double>(message, field, adds, index, random);
-    default: break;
+    case Field::CPPTYPE_INT32: numbers(std::int32_t{}); break;
+    case Field::CPPTYPE_INT64: numbers(std::int64_t{}); break;
+    case Field::CPPTYPE_UINT64: numbers(std::uint64_t{}); break;
+    case Field::CPPTYPE_FLOAT: numbers(float{}); break;
+    case Field::CPPTYPE_DOUBLE: numbers(double{}); break;
+    default:
+      if (adds) access.AddString(&message, field, "");
+      access.SetRepeatedString(&message, field, index,
+                               mutated(access.GetRepeatedString(message, field, index), field));
   }
-  if (adds) access.AddString(&message, field, "");
-  access.SetRepeatedString(&message, field, index,
-                           mutated(access.GetRepeatedString(message, field, index), field));
 }
 
 void mutate_single(Message& message, const Field* field, std::minstd_rand& random) {

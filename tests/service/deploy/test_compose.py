@@ -82,7 +82,7 @@ def on_this_machine(deploy, variables):
     moved = {}
     for name, value in variables.items():
         folder, _, file = value.rpartition("/")
-        place = "secrets" if file == "token" else places.get(folder)
+        place = {"token": "secrets", "models": "."}.get(file, places.get(folder))
         moved[name] = str(deploy / place / file) if place else value
     return moved | {"PATH": f"{BIN}:{os.environ['PATH']}"}
 

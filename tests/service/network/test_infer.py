@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import onnx
 import pytest
+from onnx import helper
 from scipy import ndimage
 from skimage import data
 
@@ -30,6 +31,12 @@ def models_folder(tmp_path_factory):
     onnx.save(onnx_models.identity(pixel_size_um="0.25", object_width="30"), path / "same.onnx")
     onnx.save(onnx_models.one_convolution(WIDE_WEIGHTS, 100), path / "wide.onnx")
     onnx.save(onnx_models.one_convolution(np.eye(3)[:2].reshape(2, 3, 1, 1)), path / "two.onnx")
+    signed = [
+        helper.make_node("QuantizeLinear", ["image", "step", "zero"], ["bytes"]),
+        helper.make_node("DequantizeLinear", ["bytes", "step"], ["maps"]),
+    ]
+    constants = {"step": np.float32(2 / 255), "zero": np.int8(0)}
+    onnx.save(onnx_models.model_of(signed, constants), path / "no-zero-point.onnx")
     return path
 
 
@@ -53,6 +60,11 @@ def test_what_onnx_runtimes_own_tool_quantises_gives_its_maps(lab_server, models
     ours = lab_server.result(image, f"infer model={name}")
     assert len(np.unique(ours)) > 50
     assert_same(ours, onnx_models.onnx_runtimes_maps(models_folder / f"{name}.onnx", image))
+
+
+def test_a_zero_point_that_is_left_out_has_the_type_of_its_bytes(lab_server):
+    image = noise((5, 9, 3), np.uint8) & 0xFE
+    assert_same(lab_server.result(image, "infer model=no-zero-point"), image)
 
 
 def test_weights_at_the_ends_of_their_range_do_not_saturate(lab_server):

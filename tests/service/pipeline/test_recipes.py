@@ -182,12 +182,12 @@ def test_the_pixel_size_sets_the_scale_and_a_wrong_one_gets_advice(
 )
 def test_sensitivity_moves_the_least_score(server, recipe, picture):
     scores = run(server, picture(), recipe)["objects"]["score"]
-    assert 0.4 < scores.min() < scores.max() <= 1
+    assert 0.4 < scores.min() < scores.max() < 1
     counts = [
         len(run(server, picture(), recipe, sensitivity=each)["objects"]["score"])
-        for each in (0.3, 1.5)
+        for each in (0.001, 0.5, 1.5)
     ]
-    assert counts == [0, len(scores)]
+    assert counts == [0, len(scores), len(scores)]
 
 
 def test_split_decides_whether_touching_nuclei_part(server):
@@ -241,6 +241,16 @@ def test_an_empty_dark_jpeg_file_is_blank_and_has_no_objects(server, recipe, lev
     file = cv2.imencode(".jpg", field, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
     reply = server.process(file, "", pipeline={"recipe": recipe}, assess_quality=True)
     assert (reply.values["labels.count"], reply.quality.blank) == (0, True)
+
+
+@pytest.mark.parametrize(("smoothing", "scale"), [(1, 1), (2, 1), (3, 1), (0, 0.2)])
+def test_smoothed_or_enlarged_noise_is_no_nuclei(server, smoothing, scale):
+    noise = np.random.default_rng(3).normal(0, 60, SHAPE if scale == 1 else (70, 90))
+    field = np.uint16(500 + (cv2.GaussianBlur(noise, (0, 0), smoothing) if smoothing else noise))
+    assert not run(server, field, "nuclei-fluorescence", scale=scale)["labels"].any()
+    if scale == 1:
+        labels = run(server, field + fluorescence(), "nuclei-fluorescence")["labels"]
+        assert match_outlines(labels, nuclei()) == (7, 7, 7)
 
 
 def test_a_photograph_with_the_lamp_off_is_blank_unless_it_is_of_fluorescence(server):

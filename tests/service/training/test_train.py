@@ -44,8 +44,9 @@ def ringed_field(seed):
 def test_fine_tuning_teaches_a_server_a_labs_own_objects(tmp_path, start_server):
     for seed in range(8):
         image, labels = ringed_field(seed)
-        tifffile.imwrite(tmp_path / f"{seed}.tif", image)
-        cv2.imwrite(str(tmp_path / f"{seed}.labels.png"), labels)
+        tifffile.imwrite(tmp_path / f"{seed}.tif", image, compression="lzw")
+        # Every other one is a plain mask.
+        cv2.imwrite(str(tmp_path / f"{seed}.labels.png"), labels.clip(0, 1 if seed % 2 else None))
     model = tmp_path / "models/rings.onnx"
     flags = "--recipe=nuclei-fluorescence", f"--out={model}", "--hold-out=0", "--leave-out=[67].*"
     done = train(tmp_path, *flags, *QUICK, "--steps=200", "--rate=0.001")
@@ -54,6 +55,7 @@ def test_fine_tuning_teaches_a_server_a_labs_own_objects(tmp_path, start_server)
 
     server = start_server(f"--models={model.parent}")
     assert server.describe().models[-1].sha256 in done.stdout
+    assert server.describe().models[-1].pixel_size_um == 0
 
     def tally(name, seeds):
         pipeline = {"recipe": "nuclei-fluorescence", "parameters": {"model": name}}
@@ -114,6 +116,7 @@ def test_boxes_train_a_model_for_rods(smears, server_rods, start_server, start):
         ("boxes.csv", b"image,x,y,width,height\na.png,1,2,three,4", (), "line 2 needs"),
         ("boxes.csv", b"image,x,y,width,height\nc.png,1,2,3,4", (), "names 'c.png'"),
         ("boxes.csv", b"image,x,y,width,height\na.png,9000,2,3,4", (), "lies outside a.png"),
+        ("boxes.csv", b"image,x,y,width,height\na.png,.5,.5,.1,.1", (), "give them in pixels"),
         ("boxes.csv", b"image,x,y,width,height", (), "no object is marked"),
         ("a.png", b"no picture", (), "cannot read"),
         ("mine.onnx", b"an earlier model", (), "add --overwrite"),

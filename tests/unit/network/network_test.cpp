@@ -65,7 +65,8 @@ network::Models small_unet(int channels, int maps) {
   const std::array parts = {net.builder.enlarge(net.builder.enlarge(coarse)), halved,
                             net.builder.enlarge(middle), image};
   const View joined = net.convolve(net.builder.concatenate(parts), 58 + channels, 16, 3);
-  return std::move(net).as_model(net.convolve(joined, 16, maps, 1));
+  const View last = net.convolve(joined, 16, maps, 1);
+  return std::move(net).as_model(last);
 }
 
 Plan plan_of(const network::Models& models, double scale, const Shape& shape, Point origin = {}) {
@@ -149,9 +150,10 @@ TEST_P(Inference, LargeImagesInPatchesGiveWhatOnePatchDoes) {
   RandomNetwork net(1);
   const View wide = net.convolve(network::NetworkBuilder::image(), 1, 784, 1);
   const View coarse = net.convolve(net.convolve(net.builder.pool(wide), 784, 8, 1), 8, 8, 3);
-  const network::Models models =
-      std::move(net).as_model(net.convolve(net.builder.enlarge(coarse), 8, 1, 3));
-  const int side = GetParam() == "gpu" ? 1300 : GetParam() == "cpu" ? 500 : 350;
+  const View last = net.convolve(net.builder.enlarge(coarse), 8, 1, 3);
+  const network::Models models = std::move(net).as_model(last);
+  const int host_side = GetParam() == "cpu" ? 500 : 350;
+  const int side = GetParam() == "gpu" ? 1300 : host_side;
   const Image image = textured({Type::kU8, side, side});
   const Step step = plan_of(models, 1.2, image.shape()).stages[0].steps[0];
   ASSERT_LT(backend().scratch_of(step).bytes, 1000.0 * side * side / 1.44);

@@ -149,7 +149,13 @@ class Augmenter:
         light = self._focus(light + haze * glow)
         noise = dice.chance(0.75) * dice.log_uniform(0.003, 0.2) * level
         grain = torch.randn_like(light)
-        grain = torch.lerp(grain, 2.5 * blur(grain), dice.chance(0.25))
+        # Denoising and enlarging make neighbouring pixels alike.
+        fine, coarse = (self._clouds(self.side // each) for each in (3, 7))
+        smooth = torch.lerp(fine, coarse, dice.chance(0.6)) * (
+            0.08 * level / (noise + 1e-9)
+        ).clamp_max(1)
+        grain = torch.lerp(grain, 2.5 * blur(grain), dice.chance(0.2))
+        grain = torch.lerp(grain, smooth, dice.chance(0.3))
         shot = (1 + dice.uniform(0, 3) * light.relu() / level).sqrt()
         light = light + noise * (grain * shot + dice.uniform(1.5, 3.5))
         # Debris elsewhere in the field darkens all of it, once it is exposed.

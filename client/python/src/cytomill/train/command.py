@@ -9,7 +9,7 @@ from importlib import resources
 from pathlib import Path
 from typing import TypeVar
 
-from cytomill.train.folder import TrainingError
+from cytomill.train.errors import TrainingError
 from cytomill.train.kinds import KINDS
 
 Number = TypeVar("Number", int, float)
@@ -62,9 +62,8 @@ def make_parser() -> argparse.ArgumentParser:
     start = parser.add_mutually_exclusive_group().add_argument
     start("--from", dest="start", type=Path, metavar="FILE", help="in place of the built-in model")
     start("--from-scratch", action="store_true", help="start from random weights")
-    add(
-        "--scale", type=within(0.125, 64.0), default=1.0, help="the images' scale, as in the recipe"
-    )
+    add("--scale", type=within(0.125, 32.0), help="the images' scale, as in the recipe")
+    add("--pixel-size", type=within(0.001, 1000.0), metavar="MICRONS", help="the images' own")
     add("--steps", type=within(1, 10**7), help="by default 500, or 10000 from scratch")
     add("--batch", type=within(2, 1024), help="crops in a step; by default 32, or 4 on a CPU")
     add("--crop", type=within(32, 1024, 8), default=160, help="their side, in the network's pixels")

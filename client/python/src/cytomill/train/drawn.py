@@ -65,14 +65,17 @@ def draw_blank(random: Generator, kind: Kind) -> Scene:
     if kind.light == "transmitted":
         colour = log_uniform(random, 1, 300) * np.exp(random.normal(0, 0.15, 3))
         image = photograph(random, light[..., None] * colour, log_uniform(random, 0.2, 6))
-    elif random.random() < 0.75:
+    elif random.random() < 0.4:
         levels = log_uniform(random, 1, 40) * light - random.uniform(0, 4)
         coloured = np.dstack([levels] * 3) if random.random() < 0.4 else levels
         image = photograph(random, coloured, log_uniform(random, 0.2, 8), jpeg_share=0.85)
         image = image.astype(np.float32) if random.random() < 0.1 else image
     else:
         noise = log_uniform(random, 0.5, 100)
-        image = light * noise * log_uniform(random, 1, 200) + random.normal(0, noise, light.shape)
+        # Denoising and enlarging make neighbouring pixels alike, and some sensors have stripes.
+        grain = ndimage.gaussian_filter(random.standard_normal(light.shape), random.uniform(0, 4.5))
+        grain = grain / grain.std() + random.normal(0, 0.7 * (random.random() < 0.15), (side, 1))
+        image = noise * (light * log_uniform(random, 1, 200) + grain + 5)
         hot = random.random(light.shape) < (3e-4 if random.random() < 0.3 else 0)
         image = (image + hot * noise * log_uniform(random, 5, 1000)).clip(0, 65535).astype("u2")
     return make_scene(expose(image, kind), np.zeros((side, side), np.int32), kind, scale_of(kind))

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 from tqdm import tqdm
 
-from cytomill.train.folder import TrainingError
+from cytomill.train.errors import TrainingError
 from cytomill.train.kinds import BODY, CENTRE
 from cytomill.train.unet import UNet
 

@@ -10,17 +10,15 @@ from pathlib import Path
 import numpy as np
 import tifffile
 from PIL import Image, ImageOps
+from skimage import measure
 
+from cytomill.train.errors import TrainingError
 from cytomill.train.exposure import expose
 from cytomill.train.kinds import Array, Kind
 
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff")
 LABEL_ENDINGS = (".labels.png", ".labels.tif", ".labels.tiff")
 BOX_COLUMNS = ("x", "y", "width", "height")
-
-
-class TrainingError(Exception):
-    """A mistake in what the command was given."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +46,17 @@ class Example:
                 f"{self.labels} must be a grey image of {width}x{height}, "
                 "with a whole number for each object and 0 elsewhere"
             )
-        numbers = np.union1d(labels, [0])
-        return expose(image, kind), np.searchsorted(numbers, labels).astype(np.int32)
+        if labels.all():
+            raise TrainingError(f"{self.labels} has no 0, which must stand for the background")
+        return expose(image, kind), numbered(labels)
+
+
+def numbered(labels: Array) -> Array:
+    """Where most numbers are used for several objects, as in a mask, each connected part is one."""
+    numbers = np.union1d(labels, [0])
+    whole = np.searchsorted(numbers, labels).astype(np.int32)
+    parts, count = measure.label(whole, return_num=True)
+    return np.asarray(parts, np.int32) if count > 2 * (len(numbers) - 1) else whole
 
 
 def read_pixels(path: Path, as_labels: bool = False) -> Array:
@@ -57,6 +64,13 @@ def read_pixels(path: Path, as_labels: bool = False) -> Array:
         if path.suffix.lower() in (".tif", ".tiff"):
             with tifffile.TiffFile(path) as file:
                 page = file.pages.first
+                is_plain = as_labels or file.is_imagej or file.is_ome
+                if page.tags.valueof("Orientation", 1) != 1 or not (
+                    is_plain or page.photometric.name in ("MINISBLACK", "RGB", "YCBCR")
+                ):
+                    raise ValueError(
+                        "it is stored turned, inverted or with a palette; save it as it is shown"
+                    )
                 pixels = np.moveaxis(page.asarray(), 0, -1 if page.axes[0] == "S" else 0)
         else:
             with Image.open(path) as opened:
@@ -68,7 +82,7 @@ def read_pixels(path: Path, as_labels: bool = False) -> Array:
     if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
         raise TrainingError(f"{path} has NaN or infinite pixels")
     if pixels.dtype == bool:
-        raise TrainingError(f"{path} has one bit a pixel, so it is neither an image nor labels")
+        return pixels.astype(np.uint8)
     if pixels.ndim == 2:
         return pixels
     return pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
@@ -99,8 +113,8 @@ def parse_box(cells: dict[str, str], line: int) -> tuple[str, list[float]]:
         name, box = cells["image"].strip(), [float(cells[column]) for column in BOX_COLUMNS]
     except (KeyError, ValueError) as error:
         raise ValueError(f"line {line} needs a name and four numbers such as 12.5") from error
-    if not np.isfinite(box).all() or min(box[2:]) <= 0:
-        raise ValueError(f"line {line} has a box with no area")
+    if not np.isfinite(box).all() or min(box[2:]) < 1:
+        raise ValueError(f"line {line} has a box under one pixel wide or high; give them in pixels")
     return name, box
 
 

@@ -11,7 +11,7 @@ from google.protobuf.message import DecodeError
 from onnx import helper, numpy_helper
 from torch import Tensor
 
-from cytomill.train.folder import TrainingError
+from cytomill.train.errors import TrainingError
 from cytomill.train.kinds import MAPS, Array, Kind
 from cytomill.train.unet import POOLED, SOURCES, UNet
 

@@ -1,6 +1,7 @@
 """One run of cytomill-train, from the folder to the model's file and its scores."""
 
 import argparse
+import dataclasses
 import hashlib
 import math
 import multiprocessing
@@ -16,8 +17,9 @@ from cytomill.train import model_file, scoring
 from cytomill.train.augment import Augmenter
 from cytomill.train.crops import Cropper, Dice
 from cytomill.train.curriculum import gather_scenes
+from cytomill.train.errors import TrainingError
 from cytomill.train.fit import Batches, fit
-from cytomill.train.folder import Example, TrainingError, find_examples, hold_out, matches
+from cytomill.train.folder import Example, find_examples, hold_out, matches
 from cytomill.train.kinds import KINDS, Kind
 from cytomill.train.unet import UNet
 
@@ -62,8 +64,18 @@ def report_scores(
         print(f"  {title}: {sum(tallies, scoring.Tally())}")
 
 
+def kind_and_scale(kind: Kind, scale: float | None, pixel_size: float | None) -> tuple[Kind, float]:
+    """A model states a pixel size only if it was given one. So `scale=auto` never runs it on its
+    own training images at another scale than it learned them at."""
+    if scale is None:
+        scale = kind.pixel_size_um / pixel_size if kind.pixel_size_um and pixel_size else 1
+    if not 0.125 <= scale <= 32:
+        raise TrainingError(f"pixels of {pixel_size} um are too far from what {kind.name} expects")
+    return dataclasses.replace(kind, pixel_size_um=pixel_size and pixel_size * scale), scale
+
+
 def train(options: argparse.Namespace) -> None:
-    kind: Kind = KINDS[options.recipe]
+    kind, options.scale = kind_and_scale(KINDS[options.recipe], options.scale, options.pixel_size)
     if options.device == "cuda" and not torch.cuda.is_available():
         raise TrainingError("--device is cuda, but PyTorch finds no GPU")
     device = torch.device(options.device or ("cuda" if torch.cuda.is_available() else "cpu"))
@@ -100,6 +112,8 @@ def train(options: argparse.Namespace) -> None:
         Path(folder, "model").write_bytes(model)
         Path(folder, "model").replace(out)
     print(f"Wrote {out}, with SHA-256 {hashlib.sha256(model).hexdigest()}", flush=True)
+    if options.scale != 1 and options.pixel_size is None:
+        print(f"Run it on such images with --set scale={options.scale:g}")
     if held_out:
         predictors["in floats"] = scoring.in_floats(network)
         predictors["in integers"] = scoring.in_integers(model)

@@ -99,7 +99,8 @@ def meeting_places(labels: Array, window: int) -> Array:
 
 
 def outline_rods(image: Array, boxes: Array, scale: float) -> Array:
-    """Labels the pinkest line in each box. Fuchsin absorbs far more green than red."""
+    """Labels the pinkest line in each box, or else an ellipse that fills it. Fuchsin absorbs far
+    more green than red."""
     labels = np.zeros(image.shape[:2], np.int32)
     thickness = ROD_THICKNESS * scale
     for number, (x, y, width, height) in enumerate(boxes, 1):
@@ -116,6 +117,7 @@ def outline_rods(image: Array, boxes: Array, scale: float) -> Array:
         ridge *= np.maximum(abs(across), abs(down)) <= 1
         central = ridge * np.exp(-2 * (across**2 + down**2))
         if central.max() <= 0:
+            labels[area][across**2 + down**2 <= 1] = number
             continue
         parts, _ = ndimage.label(ridge > 0.45 * ridge.flat[central.argmax()], np.ones((3, 3)))
         labels[area][parts == parts.flat[central.argmax()]] = number
