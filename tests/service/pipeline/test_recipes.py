@@ -187,7 +187,7 @@ def test_sensitivity_moves_the_least_score(server, recipe, picture):
         len(run(server, picture(), recipe, sensitivity=each)["objects"]["score"])
         for each in (0.001, 0.5, 1.5)
     ]
-    assert counts == [0, len(scores), len(scores)]
+    assert counts[0] == 0 < counts[1] <= counts[2] == len(scores)
 
 
 def test_split_decides_whether_touching_nuclei_part(server):

@@ -65,7 +65,7 @@ def draw_blank(random: Generator, kind: Kind) -> Scene:
     if kind.light == "transmitted":
         colour = log_uniform(random, 1, 300) * np.exp(random.normal(0, 0.15, 3))
         image = photograph(random, light[..., None] * colour, log_uniform(random, 0.2, 6))
-    elif random.random() < 0.4:
+    elif random.random() < 0.3:
         levels = log_uniform(random, 1, 40) * light - random.uniform(0, 4)
         coloured = np.dstack([levels] * 3) if random.random() < 0.4 else levels
         image = photograph(random, coloured, log_uniform(random, 0.2, 8), jpeg_share=0.85)
@@ -75,8 +75,10 @@ def draw_blank(random: Generator, kind: Kind) -> Scene:
         # Denoising and enlarging make neighbouring pixels alike, and some sensors have stripes.
         grain = ndimage.gaussian_filter(random.standard_normal(light.shape), random.uniform(0, 4.5))
         grain = grain / grain.std() + random.normal(0, 0.7 * (random.random() < 0.15), (side, 1))
-        image = noise * (light * log_uniform(random, 1, 200) + grain + 5)
-        hot = random.random(light.shape) < (3e-4 if random.random() < 0.3 else 0)
+        # In an evenly lit field, exposure stretches the noise alone to the full range.
+        glow = light * log_uniform(random, 1, 200) * (random.random() < 0.4)
+        image = noise * (glow + grain + 5)
+        hot = random.random(light.shape) < (3e-4 if random.random() < 0.2 else 0)
         image = (image + hot * noise * log_uniform(random, 5, 1000)).clip(0, 65535).astype("u2")
     return make_scene(expose(image, kind), np.zeros((side, side), np.int32), kind, scale_of(kind))
 
