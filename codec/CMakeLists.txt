@@ -9,22 +9,22 @@ pkg_check_modules(OPENJPEG REQUIRED IMPORTED_TARGET libopenjp2>=2.5)
 add_library(cytomill_codec STATIC
   bmp.cpp
   codec.cpp
+  deflate/labels.cpp
+  deflate/masks.cpp
   deflate/writer.cpp
   exif.cpp
-  memory_estimate.cpp
   foreign_samples.cpp
   geojson.cpp
-  tiff/jpeg_2000.cpp
   jpeg/decode.cpp
   jpeg/encode.cpp
-  jpeg/mosaic.cpp
-  deflate/labels.cpp
   jpeg/libjpeg_errors.cpp
-  deflate/masks.cpp
-  tiff/ome_xml.cpp
+  jpeg/mosaic.cpp
+  jpeg/scan.cpp
+  memory_estimate.cpp
   pixel_size.cpp
   png/decode.cpp
   png/encode.cpp
+  png/plain_rows.cpp
   preview.cpp
   raw.cpp
   signature.cpp
@@ -33,9 +33,11 @@ add_library(cytomill_codec STATIC
   tiff/decode.cpp
   tiff/encode.cpp
   tiff/file.cpp
-  tiff/pyramid_reader.cpp
+  tiff/jpeg_2000.cpp
   tiff/metadata.cpp
+  tiff/ome_xml.cpp
   tiff/page.cpp
+  tiff/pyramid_reader.cpp
   tiff/pyramid_writer.cpp
   tiff/samples.cpp
   tiff/tags.cpp)

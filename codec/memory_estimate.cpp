@@ -4,6 +4,7 @@
 
 #include "codec/geojson.h"
 #include "codec/jpeg/libjpeg_errors.h"
+#include "codec/png/png.h"
 #include "codec/raw.h"
 #include "codec/tiff/contents.h"
 #include "codec/tiff/page.h"
@@ -26,18 +27,18 @@ std::uint64_t coefficient_bytes(std::uint64_t width, std::uint64_t height, int c
   return 2 * round_up<std::uint64_t>(width, 32) * round_up<std::uint64_t>(height, 32) * components;
 }
 
-struct Decompressor : jpeg_decompress_struct {
-  Decompressor() : jpeg_decompress_struct() {}
-  Decompressor(const Decompressor&) = delete;
-  Decompressor& operator=(const Decompressor&) = delete;
-  ~Decompressor() { jpeg_destroy_decompress(this); }
+struct JpegDecompressor : jpeg_decompress_struct {
+  JpegDecompressor() : jpeg_decompress_struct() {}
+  JpegDecompressor(const JpegDecompressor&) = delete;
+  JpegDecompressor& operator=(const JpegDecompressor&) = delete;
+  ~JpegDecompressor() { jpeg_destroy_decompress(this); }
 };
 
 // A file of several scans is held as coefficients until its last one.
 std::uint64_t jpeg_scratch(std::string_view bytes) {
   constexpr std::uint64_t kRowsHeld = 48;
   LibjpegErrors errors;
-  Decompressor info;
+  JpegDecompressor info;
   errors.attach(info);
   bool has_scans = false;
   errors.guard([&] {
@@ -65,8 +66,7 @@ std::uint64_t tiff_scratch(const Source& source) {
 std::uint64_t stored_scratch(const Source& source) {
   switch (source.format) {
     case Format::kJpeg: return kStateBytes + jpeg_scratch(source.bytes);
-    // Two rows of 16-bit RGBA. Interlaced files are put together in the result.
-    case Format::kPng: return kStateBytes + 16 * longer_side(source.shape);
+    case Format::kPng: return kStateBytes + png_scratch_bytes(source.bytes);
     case Format::kTiff: return kStateBytes + tiff_scratch(source);
     case Format::kBmp:
     case Format::kRaw: break;
@@ -126,7 +126,9 @@ EncodingBytes encoding_bytes(const Shape& shape, Format format) {
       return {file, file, kStateBytes + deflated + 2 * file};
     }
     case Format::kTiff: {
-      const std::uint64_t strips = 3 * std::max<std::uint64_t>(shape.row_bytes(), 256 << 10);
+      // The coder for labels takes up to four bytes for one, in an array that grows.
+      const std::uint64_t copies = shape.type == Type::kLabels ? 1 + 4 * kGrowth : 3;
+      const std::uint64_t strips = copies * std::max<std::uint64_t>(shape.row_bytes(), 256 << 10);
       return {deflated, 2 * deflated, kStateBytes + strips + kGrowth * deflated};
     }
     case Format::kJpeg: {

@@ -8,6 +8,7 @@
 #include <memory>
 #include <new>
 
+#include "codec/deflate/decompressor.h"
 #include "codec/deflate/labels.h"
 #include "codec/deflate/masks.h"
 #include "core/base/refuse.h"
@@ -89,9 +90,7 @@ std::string deflate_raw(const Image& image) {
 }
 
 Image inflate_raw(std::string_view bytes, const Shape& shape) {
-  const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> decompressor(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!decompressor) throw std::bad_alloc();
+  const Decompressor decompressor = make_decompressor();
   const auto inflate = [&](char* raw) {
     if (libdeflate_zlib_decompress(decompressor.get(), bytes.data(), bytes.size(), raw,
                                    raw_size(shape), nullptr) != LIBDEFLATE_SUCCESS) {

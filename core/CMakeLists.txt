@@ -1,5 +1,18 @@
 add_library(cytomill_core STATIC
-  base/arena.cpp base/cancellation.cpp base/clock.cpp image/components.cpp base/error.cpp app/heap.cpp image/image.cpp image/label_numbers.cpp
-  app/machine.cpp base/mapped_file.cpp image/outlines.cpp image/rect.cpp app/secrets.cpp image/shape.cpp base/text.cpp)
+  app/heap.cpp
+  app/machine.cpp
+  app/secrets.cpp
+  base/arena.cpp
+  base/cancellation.cpp
+  base/clock.cpp
+  base/error.cpp
+  base/mapped_file.cpp
+  base/text.cpp
+  image/components.cpp
+  image/image.cpp
+  image/label_numbers.cpp
+  image/outlines.cpp
+  image/rect.cpp
+  image/shape.cpp)
 target_include_directories(cytomill_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(cytomill_core PUBLIC fmt::fmt Threads::Threads)

@@ -4,13 +4,24 @@ find_package(spdlog CONFIG REQUIRED)
 
 # Knows neither protobuf nor any one back end, so it is tested without them.
 add_library(cytomill_scheduler STATIC
-  scheduling/admission.cpp scheduling/deadline_shedder.cpp scheduling/device_scheduler.cpp scheduling/scheduler.cpp scheduling/worker_pool.cpp scheduling/task.cpp scheduling/memory_estimate.cpp)
+  scheduling/admission.cpp
+  scheduling/deadline_shedder.cpp
+  scheduling/device_scheduler.cpp
+  scheduling/memory_estimate.cpp
+  scheduling/scheduler.cpp
+  scheduling/task.cpp
+  scheduling/worker_pool.cpp)
 target_link_libraries(cytomill_scheduler PUBLIC cytomill_codec cytomill_pipeline)
 
 # From the API's messages to jobs, and back.
 add_library(cytomill_wire STATIC
-  backends.cpp api/describe.cpp api/wire_message.cpp api/wire_request.cpp api/wire_response.cpp
-  api/wire_slide.cpp)
+  api/describe.cpp
+  api/plan_cache.cpp
+  api/wire_message.cpp
+  api/wire_request.cpp
+  api/wire_response.cpp
+  api/wire_slide.cpp
+  backends.cpp)
 target_link_libraries(cytomill_wire PUBLIC
   cytomill_cpu cytomill_cpu_reference cytomill_gpu cytomill_proto cytomill_scheduler
   cytomill_slide)

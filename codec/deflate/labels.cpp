@@ -15,6 +15,13 @@ using deflate::Span;
 constexpr std::size_t kLabelBytes = sizeof(Label);
 constexpr std::size_t kFarthest = 32768;
 constexpr int kDistances = 30;
+constexpr std::size_t kShortest = 3;
+constexpr std::size_t kLongest = 258;
+
+// The longest match has a symbol to itself, with no bits after it.
+Span length_of(std::size_t bytes) {
+  return bytes == kLongest ? Span{deflate::kSymbols - 1, {0, 0}} : Span::length(bytes);
+}
 
 // A byte as it is, or a match.
 struct Token {
@@ -42,7 +49,7 @@ class Tokens {
         out.put(code[token.byte_or_length]);
         continue;
       }
-      const Span length = Span::length(token.byte_or_length);
+      const Span length = length_of(token.byte_or_length);
       const Span distance = Span::distance(token.distance);
       out.add(joined(code[length.symbol], length.extra));
       out.put(joined(distances[distance.symbol], distance.extra));
@@ -104,12 +111,12 @@ class Tokens {
     ++counts_[byte];
   }
 
-  // `length` is a multiple of 4, or one less, so no part of it is under the least of 3.
+  // `length` is a multiple of 4, or one less, so it is 0 or at least the shortest match.
   void add_match(std::size_t length, std::size_t distance) {
     while (length > 0) {
-      const std::size_t part = std::min<std::size_t>(length, deflate::kLongestMatch);
+      const std::size_t part = length <= kLongest ? length : std::min(kLongest, length - kShortest);
       tokens_.push_back({static_cast<std::uint16_t>(part), static_cast<std::uint16_t>(distance)});
-      ++counts_[Span::length(part).symbol];
+      ++counts_[length_of(part).symbol];
       ++distance_counts_[Span::distance(distance).symbol];
       length -= part;
     }

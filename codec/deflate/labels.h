@@ -5,7 +5,7 @@
 
 namespace cytomill {
 
-// Compresses 32-bit labels into a zlib stream. A slide has gigabytes of them, nearly all in runs,
+// Compresses 32-bit labels into a zlib stream. They are nearly all in runs,
 // so this takes time for each run, where a general compressor takes it for each byte.
 std::string deflate_labels(std::string_view bytes);
 

@@ -7,6 +7,7 @@
 #include "codec/header_limit.h"
 #include "codec/jpeg/jpeg.h"
 #include "codec/jpeg/libjpeg_errors.h"
+#include "codec/jpeg/scan.h"
 #include "core/base/cancellation.h"
 #include "core/base/refuse.h"
 
@@ -16,25 +17,6 @@ namespace {
 // Every scan of a progressive file costs a pass over the image. Real files have about ten.
 constexpr int kMaxScans = 100;
 constexpr int kExifMarker = JPEG_APP0 + 1;
-
-// The first 0xFF from `at` on that is not followed by a 0, as those of a scan's own data are. Most
-// blocks of bytes have none, and the compiler tests a block with vectors.
-std::size_t find_marker(std::string_view bytes, std::size_t at) {
-  constexpr std::size_t kBlock = 64;
-  const auto is_marker = [&](std::size_t i) {
-    return static_cast<std::uint8_t>(static_cast<int>(bytes[i] == '\xFF') &
-                                     static_cast<int>(bytes[i + 1] != 0));
-  };
-  for (; at + kBlock < bytes.size(); at += kBlock) {
-    std::uint8_t found = 0;
-    for (std::size_t i = 0; i < kBlock; ++i) found |= is_marker(at + i);
-    if (found != 0) break;
-  }
-  for (; at + 1 < bytes.size(); ++at) {
-    if (is_marker(at) != 0) return at;
-  }
-  return std::string_view::npos;
-}
 
 class JpegReader {
  public:
@@ -78,17 +60,21 @@ class JpegReader {
     });
   }
 
-  std::optional<PlainJpeg> as_plain() {
+  std::optional<PlainJpeg> as_plain(JpegCheck check) {
     const Shape stored = read_header();
     if (!has_plain_frame() || !has_plain_tables() || errors_.saw_warning()) return std::nullopt;
     const std::size_t scan_start = bytes_.size() - info_.src->bytes_in_buffer;
     // This builds the Huffman tables, and so checks them. It reads no scan data.
     errors_.guard([&] { jpeg_start_decompress(&info_); });
     if (errors_.saw_warning()) return std::nullopt;
-    const std::optional<std::size_t> end = end_of_regular_scan(scan_start);
-    if (!end) return std::nullopt;
-    return PlainJpeg{
-        bytes_.substr(0, *end), stored, {info_.max_h_samp_factor, info_.max_v_samp_factor}};
+    const ScanLayout layout = scan_layout();
+    const std::string_view rest = bytes_.substr(scan_start);
+    const std::string_view scan = rest.substr(0, length_of_scan(rest, layout));
+    if (scan.empty() || (check == JpegCheck::kCodes && !is_sound_scan(scan, layout)))
+      return std::nullopt;
+    return PlainJpeg{bytes_.substr(0, scan_start + scan.size()),
+                     stored,
+                     {info_.max_h_samp_factor, info_.max_v_samp_factor}};
   }
 
   [[nodiscard]] std::optional<JpegColours> colours() const {
@@ -186,24 +172,19 @@ class JpegReader {
     });
   }
 
-  // The offset after the end marker, if the scan leads to it through exactly the restart markers
-  // that the header calls for, and is long enough to hold every block.
-  [[nodiscard]] std::optional<std::size_t> end_of_regular_scan(std::size_t start) const {
-    constexpr std::size_t kLeastBitsPerBlock = 2;
-    const std::size_t units = std::size_t{info_.MCUs_per_row} * info_.MCU_rows_in_scan;
-    const std::size_t wanted =
-        info_.restart_interval == 0 ? 0 : (units - 1) / info_.restart_interval;
-    std::size_t restarts = 0;
-    for (std::size_t at = find_marker(bytes_, start); at != std::string_view::npos;
-         at = find_marker(bytes_, at + 2)) {
-      const auto marker = static_cast<unsigned char>(bytes_[at + 1]);
-      if (marker == JPEG_EOI && restarts == wanted &&
-          (at - start) * 8 >= units * info_.blocks_in_MCU * kLeastBitsPerBlock) {
-        return at + 2;
-      }
-      if (marker != JPEG_RST0 + restarts++ % 8) break;
+  [[nodiscard]] ScanLayout scan_layout() const {
+    const auto table = [](const JHUFF_TBL* stated) {
+      return HuffmanTable{std::span(stated->bits).last<16>(), stated->huffval};
+    };
+    ScanLayout layout{
+        {}, std::size_t{info_.MCUs_per_row} * info_.MCU_rows_in_scan, info_.restart_interval};
+    for (const jpeg_component_info& component : components()) {
+      layout.components.push_back({table(info_.dc_huff_tbl_ptrs[component.dc_tbl_no]),
+                                   table(info_.ac_huff_tbl_ptrs[component.ac_tbl_no]),
+                                   component.MCU_blocks,
+                                   info_.quant_tbl_ptrs[component.quant_tbl_no]->quantval[0]});
     }
-    return std::nullopt;
+    return layout;
   }
 
   std::string_view bytes_;
@@ -241,10 +222,11 @@ Image decode_jpeg(std::string_view bytes, std::pmr::memory_resource* memory) {
   return image;
 }
 
-std::optional<PlainJpeg> as_plain_jpeg(std::string_view bytes) {
+std::optional<PlainJpeg> as_plain_jpeg(std::string_view bytes, JpegCheck check) {
   try {
-    return JpegReader(bytes).as_plain();
-  } catch (const Error&) {
+    return JpegReader(bytes).as_plain(check);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kInvalidArgument) throw;
     return std::nullopt;
   }
 }

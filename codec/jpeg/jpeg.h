@@ -2,6 +2,7 @@
 
 // Reading and writing JPEG files, with libjpeg-turbo.
 
+#include <cstdint>
 #include <memory_resource>
 #include <optional>
 #include <string>
@@ -34,9 +35,13 @@ struct PlainJpeg {
   Subsampling subsampling;
 };
 
-// Checks the tables and every marker, but does not decode. Nothing if the file is of another kind,
-// or is irregular in any way.
-std::optional<PlainJpeg> as_plain_jpeg(std::string_view bytes);
+enum class JpegCheck : std::uint8_t {
+  kMarkers,  // The tables and the markers. That is enough to measure a file that has passed kCodes.
+  kCodes,    // Every Huffman code too. decode_jpeg() accepts each file that passes.
+};
+
+// Nothing if the file is of another kind, or if the check finds it irregular in any way.
+std::optional<PlainJpeg> as_plain_jpeg(std::string_view bytes, JpegCheck check = JpegCheck::kCodes);
 
 // What a JPEG stream's own markers say of its three channels.
 struct JpegColours {

@@ -1,5 +1,6 @@
 #include <png.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <limits>
@@ -11,6 +12,7 @@
 #include "codec/exif.h"
 #include "codec/header_limit.h"
 #include "codec/palette.h"
+#include "codec/png/plain_rows.h"
 #include "codec/png/png.h"
 #include "core/base/cancellation.h"
 #include "core/base/refuse.h"
@@ -64,11 +66,31 @@ class PngReader {
     return exif_orientation({reinterpret_cast<const char*>(exif), size});
   }
 
+  [[nodiscard]] std::uint64_t scratch_bytes(const Shape& shape) const {
+    // libpng holds two rows of up to 16-bit RGBA, and puts an interlaced file together in the
+    // result.
+    return std::max(std::uint64_t{16} * shape.width,
+                    plain_rows_scratch_bytes(shape, png_get_channels(png_, info_)));
+  }
+
   void read_pixels(Image& image, bool as_labels) {
-    rows_left_ = stored_rows(image.shape());
+    // libpng has read the first IDAT chunk's length and type.
+    const std::string_view chunks(unread_.data() - 8, unread_.size() + 8);
     const bool reads_indices = palette_ && image.channels() == 1;
+    const bool is_plain = png_get_interlace_type(png_, info_) == PNG_INTERLACE_NONE &&
+                          png_get_bit_depth(png_, info_) >= 8 && (!palette_ || reads_indices);
+    if (!is_plain || !read_plain_rows(chunks, png_get_channels(png_, info_), image))
+      read_rows(image, as_labels || reads_indices);
+    if (reads_indices && palette_) look_up(*palette_, as_labels, image);
+  }
+
+ private:
+  static constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
+
+  void read_rows(Image& image, bool keeps_numbers) {
+    rows_left_ = stored_rows(image.shape());
     guard([&] {
-      (as_labels || reads_indices ? png_set_packing : png_set_expand)(png_);
+      (keeps_numbers ? png_set_packing : png_set_expand)(png_);
       png_set_strip_alpha(png_);
       png_set_swap(png_);
       png_set_read_user_transform_fn(png_, count_row);
@@ -86,11 +108,7 @@ class PngReader {
       allowance_ = kUnlimited;
       png_read_end(png_, nullptr);
     });
-    if (reads_indices && palette_) look_up(*palette_, as_labels, image);
   }
-
- private:
-  static constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
 
   void read_palette() {
     png_colorp colours = nullptr;
@@ -199,6 +217,11 @@ Source inspect_png(std::string_view bytes) {
           .orientation = reader.orientation(),
           .bytes = bytes,
           .can_be_labels = reader.can_be_labels()};
+}
+
+std::uint64_t png_scratch_bytes(std::string_view bytes) {
+  PngReader reader(bytes);
+  return reader.scratch_bytes(reader.read_header());
 }
 
 Image decode_png(std::string_view bytes, bool as_labels, std::pmr::memory_resource* memory) {

@@ -2,6 +2,7 @@
 
 // Reading and writing PNG files.
 
+#include <cstdint>
 #include <memory_resource>
 #include <string>
 #include <string_view>
@@ -14,6 +15,9 @@ namespace cytomill {
 
 // The shape is the stored one, before orientation.
 Source inspect_png(std::string_view bytes);
+
+// The most memory that decode_png() holds for rows, besides its result.
+std::uint64_t png_scratch_bytes(std::string_view bytes);
 
 // Palettes are applied, alpha is dropped, and depths under 8 bits are scaled to 0..255. `as_labels`
 // gives the objects' numbers instead, still as u8 or u16.

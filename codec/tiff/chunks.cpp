@@ -8,6 +8,7 @@
 #include <new>
 #include <string>
 
+#include "codec/deflate/decompressor.h"
 #include "codec/tiff/jpeg_2000.h"
 #include "core/base/refuse.h"
 
@@ -289,9 +290,7 @@ void TiffChunks::inflate(std::uint32_t index, std::size_t least_bytes,
     TIFFReverseBits(reinterpret_cast<std::uint8_t*>(mirrored.data()), std::ssize(mirrored));
     stream = mirrored;
   }
-  const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!inflater) throw std::bad_alloc();
+  const Decompressor inflater = make_decompressor();
   std::size_t size = 0;
   const auto inflate_into = [&](char* room, std::size_t room_bytes) {
     // With this argument, libdeflate accepts bytes after the end of the stream.
@@ -353,10 +352,9 @@ void TiffChunks::decode_with_libtiff(std::uint32_t index, std::size_t least_byte
     });
     return;
   }
-  file_.decode([&] {
-    return (are_tiles_ ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff, index, chunk.data(),
-                                                                     -1) >= least;
-  });
+  const auto read = are_tiles_ ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
+  file_.decode([&] { return read(tiff, index, chunk.data(), -1) >= least; },
+               compression_ == COMPRESSION_JPEG ? stored(index).value_or("") : "");
 }
 
 }  // namespace cytomill

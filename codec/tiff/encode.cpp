@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
 #include <sstream>
 #include <utility>
 #include <vector>
 
+#include "codec/deflate/labels.h"
 #include "codec/raw.h"
 #include "codec/tiff/file.h"
 #include "codec/tiff/tiff.h"
@@ -19,6 +21,18 @@ constexpr int kCompressionLevel = 1;
 
 void require(bool succeeded) {
   if (!succeeded) throw Error(ErrorCode::kInternal, "libtiff could not write the result");
+}
+
+// Labels are compressed from their runs, unless they have too few for that to shrink them.
+void write_strip(TIFF* tiff, int index, Type type, std::span<char> strip) {
+  if (type == Type::kLabels) {
+    std::string stream = deflate_labels({strip.data(), strip.size()});
+    if (stream.size() <= strip.size() / 4) {
+      require(TIFFWriteRawStrip(tiff, index, stream.data(), std::ssize(stream)) >= 0);
+      return;
+    }
+  }
+  require(TIFFWriteEncodedStrip(tiff, index, strip.data(), std::ssize(strip)) >= 0);
 }
 
 }  // namespace
@@ -50,8 +64,7 @@ std::string encode_tiff(const Image& image) {
     for (int top = 0; top < image.height(); top += rows_per_strip) {
       const int rows = std::min(rows_per_strip, image.height() - top);
       for (int y = 0; y < rows; ++y) copy_raw_row(image, top + y, strip.data() + y * row_bytes);
-      require(TIFFWriteEncodedStrip(tiff.get(), top / rows_per_strip, strip.data(),
-                                    static_cast<tmsize_t>(rows * row_bytes)) >= 0);
+      write_strip(tiff.get(), top / rows_per_strip, image.type(), {strip.data(), rows * row_bytes});
     }
     require(TIFFFlush(tiff.get()) == 1);
   }

@@ -1,6 +1,7 @@
 #include "codec/tiff/file.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cstdio>
 #include <cstring>
 #include <new>
@@ -118,6 +119,20 @@ toff_t TiffFile::seek(thandle_t file, toff_t offset, int origin) {
   if (origin == SEEK_CUR) offset += self.position_;
   if (origin == SEEK_END) offset += self.size();
   return self.position_ = offset;
+}
+
+// Some scanners pad a JPEG scan with zeros, which libjpeg counts in a warning as it reaches the
+// end.
+bool TiffFile::complains_of_padding(std::string_view jpeg) const {
+  constexpr std::string_view kStart = "Corrupt JPEG data: ";
+  const std::string_view complaint = complaint_.data();
+  if (!complaint.starts_with(kStart) ||
+      !complaint.ends_with(" extraneous bytes before marker 0xd9"))
+    return false;
+  std::size_t count = 0;
+  std::from_chars(complaint.data() + kStart.size(), complaint.data() + complaint.size(), count);
+  const std::string_view scan = jpeg.substr(0, jpeg.rfind("\xFF\xD9"));
+  return count > 0 && scan.find_last_not_of('\0') + count < scan.size();
 }
 
 // Returning 1 keeps libtiff from also printing the message.

@@ -59,13 +59,14 @@ class TiffFile {
   }
 
   // Runs a call that decodes pixels and says whether it succeeded. Damage that libtiff only
-  // reports, and then carries on past, is refused too.
+  // reports, and then carries on past, is refused too. `jpeg` is the stream that the call
+  // decodes, if it is JPEG.
   template <class Call>
-  void decode(const Call& call) {
+  void decode(const Call& call, std::string_view jpeg = {}) {
     complaint_ = {};
     ran_out_ = false;
     const bool succeeded = call();
-    if (!succeeded || complaint_[0] != '\0') fail();
+    if (!succeeded || (complaint_[0] != '\0' && !complains_of_padding(jpeg))) fail();
   }
 
   [[noreturn]] static void refuse_as_truncated();
@@ -80,6 +81,7 @@ class TiffFile {
   void read_directory(std::uint64_t offset, const Call& call);
   void mend_lsm_bits(std::uint64_t directory);
   void list_directories();
+  [[nodiscard]] bool complains_of_padding(std::string_view jpeg) const;
   [[noreturn]] void fail() const;
 
   // Bytes that libtiff sees in place of those at an offset.

@@ -3,22 +3,31 @@
 #include <algorithm>
 
 #include "core/base/cancellation.h"
-#include "core/image/components.h"
 
 namespace cytomill {
 namespace {
 
+// Most runs are long, and the compiler compares a block of pixels with vectors.
+const Label* end_of_run(const Label* start, const Label* end) {
+  constexpr int kBlock = 16;
+  const Label* at = start + 1;
+  for (; end - at >= kBlock && *at == *start; at += kBlock) {
+    Label difference = 0;
+#pragma GCC unroll 1
+    for (int i = 0; i < kBlock; ++i) difference |= at[i] ^ *start;
+    if (difference != 0) break;
+  }
+  while (at < end && *at == *start) ++at;
+  return at;
+}
+
 template <class Visit>
 void for_each_run(const Image& labels, const Visit& visit) {
-  const int width = labels.width();
   for (int y = 0; y < labels.height(); ++y) {
-    cancellation_point(width);
-    const auto* row = labels.row<Label>(y);
-    Label before = 0;
-    for (int x = 0; x < width; ++x) {
-      if (row[x] == before) continue;
-      before = row[x];
-      if (before != 0) visit(before);
+    cancellation_point(labels.width());
+    const auto* end = labels.row<Label>(y) + labels.width();
+    for (const auto* at = labels.row<Label>(y); at < end; at = end_of_run(at, end)) {
+      if (*at != 0) visit(*at);
     }
   }
 }
@@ -43,24 +52,34 @@ void change_labels(const Image& from, Image& to, const Change& change) {
   }
 }
 
+// This serves for numbers that are too high to index a table.
+std::vector<Label> sorted_numbers(const Image& labels) {
+  std::vector<Label> numbers;
+  numbers.reserve(count_runs(labels));
+  for_each_run(labels, [&](Label number) { numbers.push_back(number); });
+  cancellable_sort(numbers, std::less());
+  numbers.erase(std::ranges::unique(numbers).begin(), numbers.end());
+  numbers.shrink_to_fit();
+  return numbers;
+}
+
 }  // namespace
 
 std::vector<Label> numbers_in(const Image& labels) {
-  const Label highest = highest_label(labels);
-  std::vector<Label> numbers;
-  if (highest > labels.shape().pixels()) {
-    numbers.reserve(count_runs(labels));
-    for_each_run(labels, [&](Label number) { numbers.push_back(number); });
-    cancellable_sort(numbers, std::less());
-    numbers.erase(std::ranges::unique(numbers).begin(), numbers.end());
-    numbers.shrink_to_fit();
-    return numbers;
+  std::vector<bool> is_used(labels.shape().pixels() + 1);
+  Label highest = 0;
+  for_each_run(labels, [&](Label number) {
+    highest = std::max(highest, number);
+    if (number < is_used.size()) is_used[number] = true;
+  });
+  if (highest >= is_used.size()) {
+    is_used = std::vector<bool>();
+    return sorted_numbers(labels);
   }
-  std::vector<std::uint8_t> is_used(highest + 1);
-  for_each_run(labels, [&](Label number) { is_used[number] = 1; });
-  numbers.reserve(std::ranges::count(is_used, 1));
+  std::vector<Label> numbers;
+  numbers.reserve(std::count(is_used.begin(), is_used.begin() + highest + 1, true));
   for (Label number = 1; number <= highest; ++number) {
-    if (is_used[number] != 0) numbers.push_back(number);
+    if (is_used[number]) numbers.push_back(number);
   }
   return numbers;
 }

@@ -52,7 +52,7 @@ struct Span {
   int symbol;
   Bits extra;
 
-  // Codes a match's length, from 3 to kLongestMatch.
+  // Codes a match's length, from 3 to 257.
   CYTOMILL_HOST_DEVICE static Span length(std::uint32_t bytes) { return of(bytes - 3, 2, 257); }
   // Codes a match's distance, from 1 to 32,768.
   CYTOMILL_HOST_DEVICE static Span distance(std::uint32_t bytes) { return of(bytes - 1, 1, 0); }

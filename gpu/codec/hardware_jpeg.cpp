@@ -120,9 +120,9 @@ class HardwareDecoder final : public BatchDecoder {
     for (std::size_t i = 0; i < sources.size(); ++i) {
       const Source& source = *sources[i];
       if (source.mosaic != nullptr || !has_room_for(source)) continue;
-      // nvJPEG would copy any other memory itself, under a lock that all decoders share. The copy
-      // also brings the file into this core's cache, for the checks.
-      const std::optional<PlainJpeg> jpeg = as_plain_jpeg(stream_.pin(source.bytes));
+      // nvJPEG would copy any other memory itself, under a lock that all decoders share.
+      const std::optional<PlainJpeg> jpeg =
+          as_plain_jpeg(stream_.pin(source.bytes), JpegCheck::kMarkers);
       if (!jpeg || !is_supported(*jpeg)) continue;
       unless_out_of_memory([&] {
         Member member{i, source.orientation, stream_.allocate(source.shape)};

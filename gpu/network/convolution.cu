@@ -13,7 +13,6 @@
 namespace cytomill::gpu {
 namespace {
 
-using network::Cell;
 using network::kBlock;
 using network::LayerInput;
 using network::Planes;

@@ -47,6 +47,20 @@ StageResult measure(const StepContext& context) {
   return stage;
 }
 
+// Copies the objects that have a number in `numbers`, under that number or their own.
+void copy_kept(Stream& stream, Rows<const Label> objects, Rows<Label> labels, Numbers numbers,
+               bool renumbers) {
+  each_point(stream, Grid(labels.stride / 4, labels.height), [=] __device__(Point at) {
+    Pack<Label, 4> pack = load_pack<4>(objects[at.y], at.x);
+    for (int i = 0; i < 4; ++i) {
+      Label& label = pack.samples[i];
+      const Label number = label != 0 && 4 * at.x + i < labels.width ? numbers.of(label) : 0;
+      if (renumbers || number == 0) label = number;
+    }
+    store_pack(labels[at.y], at.x, pack);
+  });
+}
+
 StageResult filter(const StepContext& context) {
   Stream& stream = context.stream;
   const Criteria wanted = criteria(context.step);
@@ -76,17 +90,7 @@ StageResult filter(const StepContext& context) {
     if (number != 0) kept_shapes[renumbers ? number : label] = object_sums.shapes[label];
     if (renumbers ? label == 0 || label > *numbers.total : number == 0) kept_shapes[label] = {};
   });
-  const Rows<const Label> objects = context.input.rows<const Label>();
-  const Rows<Label> labels = result->rows<Label>();
-  each_point(stream, Grid(labels.stride / 4, labels.height), [=] __device__(Point at) {
-    Pack<Label, 4> pack = load_pack<4>(objects[at.y], at.x);
-    for (int i = 0; i < 4; ++i) {
-      Label& label = pack.samples[i];
-      const Label number = label != 0 && 4 * at.x + i < labels.width ? numbers.of(label) : 0;
-      if (renumbers || number == 0) label = number;
-    }
-    store_pack(labels[at.y], at.x, pack);
-  });
+  copy_kept(stream, context.input.rows<const Label>(), result->rows<Label>(), numbers, renumbers);
   if (!renumbers) result->highest_label = kept.highest();
   return counted(context, std::move(result));
 }

@@ -89,7 +89,8 @@ class BatchDecoder {
   [[nodiscard]] virtual std::string_view name() const = 0;
   // How many of the `waiting` requests to take. At least 1.
   [[nodiscard]] virtual std::size_t batch_size(std::size_t waiting) const = 0;
-  // Returns when the images are complete.
+  // Returns when the images are complete. The caller must have checked each JPEG file's codes with
+  // as_plain_jpeg(), because a decoder may not notice damage.
   virtual Batch decode(std::span<const Source* const> sources) = 0;
 };
 

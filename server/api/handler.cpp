@@ -54,7 +54,7 @@ void Handler::process(grpc::ByteBuffer& message, const CallState& call, Done don
     const std::size_t message_bytes = message.Length();
     parse_message(message, *request);
     metrics_.count_received(image_bytes(*request));
-    Job job = make_job(*request, backends_, config_);
+    Job job = make_job(*request, backends_, config_, plans_);
     job.message_bytes = message_bytes;
     job.client = call.client;
     job.deadline_ms = call.deadline_ms;

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "cytomill/v1/image_processor.pb.h"
+#include "server/api/plan_cache.h"
 #include "server/backends.h"
 #include "server/config.h"
 #include "server/rpc/call_state.h"
@@ -74,6 +75,7 @@ class Handler {
   SlideService& slides_;
   Metrics& metrics_;
   std::function<void()> on_device_lost_;
+  PlanCache plans_;
   RequestLog log_;
 };
 

@@ -7,6 +7,7 @@
 #include "cytomill/v1/image_processor.pb.h"
 #include "pipeline/language/program.h"
 #include "proto/conversions.h"
+#include "server/api/plan_cache.h"
 #include "server/backends.h"
 #include "server/config.h"
 #include "server/scheduling/job.h"
@@ -17,8 +18,9 @@ namespace cytomill {
 Program compile_request(const v1::ProcessRequest& request, const Config& config);
 
 // Checks a whole request and plans it, reading only the images' headers. The job borrows the
-// request's bytes.
-Job make_job(const v1::ProcessRequest& request, const Backends& backends, const Config& config);
+// request's bytes. `plans` must serve only these back ends and this configuration.
+Job make_job(const v1::ProcessRequest& request, const Backends& backends, const Config& config,
+             PlanCache& plans);
 
 // Refuses a pixel size that is out of range. 0 is for none.
 void check_pixel_size(const v1::Input& input);

@@ -1,7 +1,12 @@
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <map>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "codec/codec.h"
@@ -51,19 +56,25 @@ std::vector<std::string> names_from_wire(
   return {names.begin(), names.end()};
 }
 
+std::vector<std::string> input_names(const v1::ProcessRequest& request) {
+  check_count(request.inputs_size(), kMaxInputs, "inputs");
+  std::vector<std::string> names = CompileOptions().inputs;
+  for (int i = 0; i < request.inputs_size(); ++i) {
+    const std::string& name = request.inputs(i).name();
+    if (i > 0 && name.empty()) refuse("input {} needs a name; only the first may have none", i + 1);
+    if (i > 0) names.emplace_back();
+    if (!name.empty()) names.back() = name;
+  }
+  return names;
+}
+
 CompileOptions options_from_wire(const v1::ProcessRequest& request, const Limits& limits) {
   const auto& parameters = request.pipeline().parameters();
   CompileOptions options{.overrides = {parameters.begin(), parameters.end()},
                          .keep = names_from_wire(request.keep(), limits),
                          .only = names_from_wire(request.only(), limits),
                          .limits = limits};
-  check_count(request.inputs_size(), kMaxInputs, "inputs");
-  for (int i = 0; i < request.inputs_size(); ++i) {
-    const std::string& name = request.inputs(i).name();
-    if (i > 0 && name.empty()) refuse("input {} needs a name; only the first may have none", i + 1);
-    if (i > 0) options.inputs.emplace_back();
-    if (!name.empty()) options.inputs.back() = name;
-  }
+  options.inputs = input_names(request);
   return options;
 }
 
@@ -104,21 +115,38 @@ Source inspect(const v1::Input& input, const std::vector<JobInput>& earlier,
   return source;
 }
 
-// It changes the program where an input is read both as an image and as labels.
-void add_inputs(const v1::ProcessRequest& request, std::int64_t max_pixels, Program& program,
-                Job& job) {
-  std::vector<JobInput> given;
-  for (const v1::Input& input : request.inputs()) {
-    const std::string& name = program.inputs[given.size()];
-    given.push_back({name, in_context([&] { return name; },
-                                      [&] { return inspect(input, given, max_pixels); })});
+// A fault in the pipeline or the back end's name is reported before one in an image.
+std::vector<JobInput> inspect_inputs(const v1::ProcessRequest& request, const Backends& backends,
+                                     const Config& config) {
+  try {
+    const std::vector<std::string> names = input_names(request);
+    if (request.inputs().empty()) refuse("the request has no input image");
+    if (request.jpeg_quality() < 0 || request.jpeg_quality() > 100) {
+      refuse("jpeg_quality must be from 1 to 100, not {}", request.jpeg_quality());
+    }
+    std::vector<JobInput> given;
+    for (const v1::Input& input : request.inputs()) {
+      const std::string& name = names[given.size()];
+      given.push_back({name, in_context([&] { return name; },
+                                        [&] { return inspect(input, given, config.max_pixels); })});
+    }
+    return given;
+  } catch (const Error&) {
+    compile_request(request, config);
+    std::ignore = backends.find(request.backend());
+    throw;
   }
-  const auto can_be_labels = [&](std::size_t input) { return given[input].source.can_be_labels; };
-  for (const InputReading& reading : route_label_inputs(program, can_be_labels)) {
-    Source& source = job.inputs.emplace_back(given[reading.given]).source;
+}
+
+// Where an input is read both as an image and as labels, it has two readings.
+std::vector<JobInput> as_read(std::span<const JobInput> given,
+                              std::span<const InputReading> readings) {
+  std::vector<JobInput> inputs;
+  for (const InputReading& reading : readings) {
+    Source& source = inputs.emplace_back(given[reading.given]).source;
     source.read_with({reading.as_labels, source.options.nan_value});
   }
-  job.second_readings = job.inputs.size() - given.size();
+  return inputs;
 }
 
 Format format_from_wire(v1::Encoding encoding, Type type) {
@@ -155,6 +183,71 @@ std::vector<Format> choose_formats(const v1::ProcessRequest& request, const Plan
   return formats;
 }
 
+// The request without its id or its images. Planning reads only this, so a field that is left out
+// here cannot lead to a stale plan.
+v1::ProcessRequest settings_of(const v1::ProcessRequest& request) {
+  v1::ProcessRequest settings;
+  for (const v1::Input& input : request.inputs()) settings.add_inputs()->set_name(input.name());
+  *settings.mutable_pipeline() = request.pipeline();
+  settings.set_backend(request.backend());
+  *settings.mutable_keep() = request.keep();
+  *settings.mutable_only() = request.only();
+  settings.set_encoding(request.encoding());
+  *settings.mutable_encodings() = request.encodings();
+  settings.set_geojson(request.geojson());
+  settings.set_assess_quality(request.assess_quality());
+  return settings;
+}
+
+std::string plan_key(const v1::ProcessRequest& settings, std::span<const JobInput> given) {
+  std::string key;
+  for (const JobInput& input : given) {
+    const Source& source = input.source;
+    fmt::format_to(std::back_inserter(key), "{} {} {};", to_string(source.shape),
+                   source.can_be_labels, source.pixel_size_um);
+  }
+  key += '\n';
+  {
+    google::protobuf::io::StringOutputStream stream(&key);
+    google::protobuf::io::CodedOutputStream coder(&stream);
+    // Maps are otherwise written in an order that varies.
+    coder.SetSerializationDeterministic(true);
+    std::ignore = settings.SerializeToCodedStream(&coder);
+  }
+  return key;
+}
+
+PlannedRequest plan_request(const v1::ProcessRequest& settings, std::span<const JobInput> given,
+                            const Backends& backends, const Config& config) {
+  Program program = compile_request(settings, config);
+  PlannedRequest planned;
+  planned.readings = route_label_inputs(
+      program, [&](std::size_t input) { return given[input].source.can_be_labels; });
+  std::vector<Shape> shapes;
+  std::vector<double> pixel_sizes_um;
+  for (const JobInput& input : as_read(given, planned.readings)) {
+    shapes.push_back(input.source.shape);
+    pixel_sizes_um.push_back(input.source.pixel_size_um);
+  }
+  const std::size_t returned = program.outputs.size();
+  if (settings.geojson()) planned.outlines = measured_objects(program);
+  planned.assesses_quality = settings.assess_quality() && can_assess_quality(shapes.front());
+  if (planned.assesses_quality) add_quality_steps(program, shapes.front());
+  Plan& plan = planned.plan;
+  plan = plan_within(config.limits, config.max_pixels, backends.find(settings.backend()),
+                     std::move(program), shapes, std::move(pixel_sizes_um));
+  if (settings.geojson() && !planned.outlines) planned.outlines = unmeasured_objects(plan);
+  planned.formats = choose_formats(settings, plan, returned);
+  for (std::size_t i = 0; i < returned; ++i) {
+    Output& output = plan.outputs[i];
+    const bool is_traced = planned.outlines && planned.outlines->objects == i;
+    output.is_only_for_png = plan.shapes[output.slot].type == Type::kMask &&
+                             planned.formats[i] == Format::kPng && !is_traced;
+  }
+  planned.execution_memory = execution_memory(plan);
+  return planned;
+}
+
 }  // namespace
 
 void check_pixel_size(const v1::Input& input) {
@@ -186,38 +279,22 @@ Program compile_request(const v1::ProcessRequest& request, const Config& config)
   refuse("the request has no pipeline; give its text, a recipe's name or a list of steps");
 }
 
-Job make_job(const v1::ProcessRequest& request, const Backends& backends, const Config& config) {
-  Program program = compile_request(request, config);
-  if (request.inputs().empty()) refuse("the request has no input image");
-  if (request.jpeg_quality() < 0 || request.jpeg_quality() > 100) {
-    refuse("jpeg_quality must be from 1 to 100, not {}", request.jpeg_quality());
-  }
-
+Job make_job(const v1::ProcessRequest& request, const Backends& backends, const Config& config,
+             PlanCache& plans) {
+  const std::vector<JobInput> given = inspect_inputs(request, backends, config);
+  const v1::ProcessRequest settings = settings_of(request);
+  const PlanCache::Entry planned = plans.find_or_plan(
+      plan_key(settings, given), [&] { return plan_request(settings, given, backends, config); });
   Job job;
   job.backend = &backends.find(request.backend());
-  add_inputs(request, config.max_pixels, program, job);
-  std::vector<Shape> shapes;
-  std::vector<double> pixel_sizes_um;
-  for (const JobInput& input : job.inputs) {
-    shapes.push_back(input.source.shape);
-    pixel_sizes_um.push_back(input.source.pixel_size_um);
-  }
-  const std::size_t returned = program.outputs.size();
-  if (request.geojson()) job.outlines = measured_objects(program);
-  job.assesses_quality = request.assess_quality() && can_assess_quality(shapes.front());
-  if (job.assesses_quality) add_quality_steps(program, shapes.front());
-  job.plan = plan_within(config.limits, config.max_pixels, *job.backend, std::move(program), shapes,
-                         std::move(pixel_sizes_um));
-  if (request.geojson() && !job.outlines) job.outlines = unmeasured_objects(job.plan);
-  job.formats = choose_formats(request, job.plan, returned);
-  for (std::size_t i = 0; i < returned; ++i) {
-    Output& output = job.plan.outputs[i];
-    const bool is_traced = job.outlines && job.outlines->objects == i;
-    output.is_only_for_png = job.plan.shapes[output.slot].type == Type::kMask &&
-                             job.formats[i] == Format::kPng && !is_traced;
-  }
+  job.inputs = as_read(given, planned->readings);
+  job.second_readings = job.inputs.size() - given.size();
+  job.plan = {planned, &planned->plan};
+  job.formats = planned->formats;
+  job.outlines = planned->outlines;
+  job.assesses_quality = planned->assesses_quality;
   if (request.jpeg_quality() > 0) job.jpeg_quality = request.jpeg_quality();
-  job.memory = estimate_memory(job);
+  job.memory = estimate_memory(job, planned->execution_memory);
   return job;
 }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -38,7 +39,7 @@ struct Job {
   std::vector<JobInput> inputs;  // Their bytes must stay valid until the job is done.
   // How many of the last inputs are an earlier one, read again as labels. No reply lists those.
   std::size_t second_readings = 0;
-  Plan plan;
+  std::shared_ptr<const Plan> plan;  // Other jobs may share it.
   // One for each output that is returned, which tables ignore. Any further outputs of the plan
   // serve `outlines` and `assesses_quality`.
   std::vector<Format> formats;

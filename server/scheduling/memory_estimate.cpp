@@ -29,12 +29,12 @@ std::uint64_t while_decoding(const Job& job) {
 // Outputs are encoded one at a time, and gRPC then copies all the files.
 std::uint64_t while_replying(const Job& job) {
   std::uint64_t images = 0;
-  for (const Output& output : job.plan.outputs) images += job.plan.shapes[output.slot].bytes();
+  for (const Output& output : job.plan->outputs) images += job.plan->shapes[output.slot].bytes();
   std::uint64_t kept = 0;
   std::uint64_t files = 0;
   std::uint64_t peak = 0;
   for (std::size_t i = 0; i < job.formats.size(); ++i) {
-    const Shape& shape = job.plan.shapes[job.plan.outputs[i].slot];
+    const Shape& shape = job.plan->shapes[job.plan->outputs[i].slot];
     if (shape.type == Type::kTable) continue;
     const EncodingBytes encoding = encoding_bytes(shape, job.formats[i]);
     peak = std::max(peak, kept + encoding.peak);
@@ -47,10 +47,14 @@ std::uint64_t while_replying(const Job& job) {
 }  // namespace
 
 MemoryEstimate estimate_memory(const Job& job) {
+  return estimate_memory(job, execution_memory(*job.plan));
+}
+
+MemoryEstimate estimate_memory(const Job& job, MemoryEstimate execution) {
   // The plan, the values and the timings.
   constexpr std::uint64_t kBytesPerResult = 4096;
-  MemoryEstimate estimate = execution_memory(job.plan);
-  estimate.host_bytes = kBytesPerResult * job.plan.shapes.size() +
+  MemoryEstimate estimate = execution;
+  estimate.host_bytes = kBytesPerResult * job.plan->shapes.size() +
                         std::max({while_decoding(job), estimate.host_bytes, while_replying(job)});
   return estimate;
 }

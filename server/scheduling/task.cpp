@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "codec/geojson.h"
+#include "codec/jpeg/jpeg.h"
 #include "codec/memory_estimate.h"
 #include "codec/png/png.h"
 #include "core/base/cancellation.h"
@@ -28,6 +29,10 @@ class ProfilerRange {
   const Backend& backend_;
 };
 
+bool is_jpeg_file(const Source& source) {
+  return source.format == Format::kJpeg && source.mosaic == nullptr;
+}
+
 }  // namespace
 
 Task::Task(Job job, Admission::Ticket ticket, const std::atomic<bool>& device_lost, JobDone done)
@@ -41,6 +46,7 @@ Task::Task(Job job, Admission::Ticket ticket, const std::atomic<bool>& device_lo
   result_.backend = job_.backend->name();
   result_.stages.push_back({"queue", queued_at_ms_});
   for (const auto& [name, source, read] : job_.inputs) {
+    if (job_.backend->decodes(source)) batch_inputs_.push_back(result_.inputs.size());
     result_.inputs.push_back({name, source.shape, decoder_name(source.format), source.page,
                               source.pages, source.pixel_size_um});
     if (result_.inputs.size() > job_.inputs.size() - job_.second_readings) continue;
@@ -54,20 +60,47 @@ bool Task::is_decoded() const {
   return std::ranges::all_of(decoded_, [](const auto& input) { return input.has_value(); });
 }
 
+template <class Work>
+StageTime Task::timed(const char* stage, const Work& work) {
+  const ProfilerRange range(*job_.backend, stage);
+  const CancellationCheck check = [this] { check_wanted(); };
+  const CancellationScope scope(&check);
+  const double start_ms = now_ms();
+  work();
+  return {stage, start_ms, now_ms() - start_ms};
+}
+
 std::vector<const Source*> Task::batch_sources() const {
   std::vector<const Source*> sources;
-  for (const JobInput& input : job_.inputs) {
-    if (job_.backend->decodes(input.source)) sources.push_back(&input.source);
-  }
+  sources.reserve(batch_inputs_.size());
+  for (const std::size_t i : batch_inputs_) sources.push_back(&job_.inputs[i].source);
   return sources;
+}
+
+bool Task::needs_scan_check() const {
+  return std::ranges::any_of(batch_inputs_,
+                             [&](std::size_t i) { return is_jpeg_file(job_.inputs[i].source); });
+}
+
+void Task::check_scans() {
+  const auto is_irregular = [&](std::size_t i) {
+    const Source& source = job_.inputs[i].source;
+    return is_jpeg_file(source) && !as_plain_jpeg(source.bytes);
+  };
+  scan_check_ms_ = timed("decode", [&] { std::erase_if(batch_inputs_, is_irregular); }).ms;
+}
+
+void Task::add_decode_stage(StageTime time) {
+  time.start_ms -= scan_check_ms_;
+  time.ms += std::exchange(scan_check_ms_, 0);
+  result_.stages.push_back(std::move(time));
 }
 
 void Task::accept_batch(std::span<BackendValuePtr> images, std::string_view decoder,
                         const StageTime& time) {
   std::size_t next = 0;
   bool accepted = false;
-  for (std::size_t i = 0; i < job_.inputs.size(); ++i) {
-    if (!job_.backend->decodes(job_.inputs[i].source)) continue;
+  for (const std::size_t i : batch_inputs_) {
     if (BackendValuePtr image = std::move(images[next++])) {
       decoded_[i] = std::move(image);
       result_.inputs[i].decoder = decoder;
@@ -75,25 +108,15 @@ void Task::accept_batch(std::span<BackendValuePtr> images, std::string_view deco
     }
   }
   if (accepted) {
-    result_.stages.push_back(time);
+    add_decode_stage(time);
   } else {
     // It only waited for the others in its batch.
     result_.stages.front().ms += time.ms;
   }
 }
 
-template <class Work>
-void Task::timed(const char* stage, const Work& work) {
-  const ProfilerRange range(*job_.backend, stage);
-  const CancellationCheck check = [this] { check_wanted(); };
-  const CancellationScope scope(&check);
-  const double start_ms = now_ms();
-  work();
-  result_.stages.push_back({stage, start_ms, now_ms() - start_ms});
-}
-
 void Task::decode_on_cpu() {
-  timed("decode", [&] {
+  add_decode_stage(timed("decode", [&] {
     for (std::size_t i = 0; i < job_.inputs.size(); ++i) {
       if (decoded_[i]) continue;
       const JobInput& input = job_.inputs[i];
@@ -104,7 +127,7 @@ void Task::decode_on_cpu() {
               : in_context([&] { return input.name; },
                            [&] { return decode(input.source, job_.backend->host_memory()); });
     }
-  });
+  }));
 }
 
 void Task::run(Lane& lane, const std::string& lane_name) {
@@ -113,12 +136,12 @@ void Task::run(Lane& lane, const std::string& lane_name) {
     if (input) inputs.push_back(std::move(*input));
     input.reset();
   }
-  Execution execution = execute(job_.plan, std::move(inputs), lane, *this);
+  Execution execution = execute(*job_.plan, std::move(inputs), lane, *this);
   outputs_ = std::move(execution.outputs);
   result_.values = std::move(execution.values);
-  result_.models = job_.plan.models;
+  result_.models = job_.plan->models;
   std::ranges::move(execution.warnings, std::back_inserter(result_.warnings));
-  if (job_.assesses_quality) result_.quality = take_quality(result_.values, job_.plan);
+  if (job_.assesses_quality) result_.quality = take_quality(result_.values, *job_.plan);
   for (StageTime& stage : execution.stages) {
     stage.worker = lane_name;
     result_.stages.push_back(stage);
@@ -131,13 +154,13 @@ void Task::encode_outlines(const OutlineSource& source) {
       source.measurements ? &std::get<Table>(outputs_[*source.measurements]) : nullptr;
   in_context([] { return std::string("geojson"); },
              [&] { ticket_.grow_to(ticket_.bytes() + geojson_bytes(objects, table)); });
-  const Source& input = job_.inputs[input_behind(job_.plan, source.objects)].source;
+  const Source& input = job_.inputs[input_behind(*job_.plan, source.objects)].source;
   OutlineFrame frame = OutlineFrame::of(input);
   if (objects.width() != input.shape.width || objects.height() != input.shape.height) {
     frame.orientation = 1;
     result_.warnings.push_back(
         fmt::format("geojson: the outlines are in the {}x{} pixels of {}, not in the input's",
-                    objects.width(), objects.height(), job_.plan.outputs[source.objects].name));
+                    objects.width(), objects.height(), job_.plan->outputs[source.objects].name));
   }
   try {
     result_.geojson = encode_geojson(objects, table, frame);
@@ -152,11 +175,11 @@ void Task::encode() {
     result_.pixels = std::move(outputs_);
     return;
   }
-  timed("encode", [&] {
+  result_.stages.push_back(timed("encode", [&] {
     if (job_.outlines) encode_outlines(*job_.outlines);
     for (std::size_t i = 0; i < job_.formats.size(); ++i) {
       JobResult::Output& output = result_.outputs.emplace_back();
-      output.name = job_.plan.outputs[i].name;
+      output.name = job_.plan->outputs[i].name;
       if (const auto* image = std::get_if<Image>(&outputs_[i])) {
         output.data = EncodedImage{image->shape(), job_.formats[i],
                                    cytomill::encode(*image, job_.formats[i], job_.jpeg_quality),
@@ -167,7 +190,7 @@ void Task::encode() {
         output.data = std::get<Table>(std::move(outputs_[i]));
       }
     }
-  });
+  }));
 }
 
 void Task::check_wanted() {

@@ -60,7 +60,7 @@ Execution ScheduledTileExecutor::run(Plan plan, std::span<Input> inputs) {
 Job ScheduledTileExecutor::make_job(Plan plan, std::span<const Input> inputs) {
   Job job{.backend = &backend_,
           .inputs = {},
-          .plan = std::move(plan),
+          .plan = std::make_shared<const Plan>(std::move(plan)),
           .formats = {},
           .returns_pixels = true,
           .client = call_.client,
@@ -69,7 +69,7 @@ Job ScheduledTileExecutor::make_job(Plan plan, std::span<const Input> inputs) {
     const std::optional<Mosaic>& mosaic = inputs[i].mosaic;
     job.inputs.push_back(
         {"",
-         {.shape = job.plan.shapes[i], .bytes = {}, .mosaic = mosaic ? &*mosaic : nullptr},
+         {.shape = job.plan->shapes[i], .bytes = {}, .mosaic = mosaic ? &*mosaic : nullptr},
          inputs[i].read});
   }
   job.memory = estimate_memory(job);

@@ -14,6 +14,8 @@ void check_plain(std::string_view file, const Shape& stored) {
   require(plain->bytes.data() == file.data() && plain->bytes.size() <= file.size() &&
               plain->bytes.ends_with("\xFF\xD9"),
           "a plain file is the start of the file, up to an end marker");
+  require(is_accepted([&] { decode_jpeg(file, std::pmr::new_delete_resource()); }),
+          "libjpeg-turbo accepts every file that the engines are given");
   const auto [x, y] = plain->subsampling;
   require(x >= 1 && x <= 2 && y >= 1 && y <= 2, "chroma is at full or half size");
 }

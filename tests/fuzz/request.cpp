@@ -22,16 +22,16 @@ Config small_config() {
 void check_job(const v1::ProcessRequest& request, const Job& job) {
   require(job.backend != nullptr, "a job has a back end");
   require(std::ssize(job.inputs) == request.inputs_size(), "a job has every input");
-  require(!job.formats.empty() && job.formats.size() <= job.plan.outputs.size(),
+  require(!job.formats.empty() && job.formats.size() <= job.plan->outputs.size(),
           "each format belongs to an output");
   require(job.jpeg_quality >= 1 && job.jpeg_quality <= 100, "the JPEG quality is 1 to 100");
-  for (const Stage& stage : job.plan.stages) {
+  for (const Stage& stage : job.plan->stages) {
     for (const Step& step : stage.steps) {
       require(step.shape.pixels() <= kMaxPixels, "no result is past the limit");
     }
   }
   for (std::size_t i = 0; i < job.inputs.size(); ++i) {
-    require(job.inputs[i].source.shape == job.plan.shapes.at(i), "the plan is for these inputs");
+    require(job.inputs[i].source.shape == job.plan->shapes.at(i), "the plan is for these inputs");
     checked_decode(job.inputs[i].source);
   }
 }
@@ -39,7 +39,8 @@ void check_job(const v1::ProcessRequest& request, const Job& job) {
 void check_request(const v1::ProcessRequest& request) {
   static const Config config = small_config();
   static const Backends backends(config);
-  is_accepted([&] { check_job(request, make_job(request, backends, config)); });
+  static PlanCache plans;
+  is_accepted([&] { check_job(request, make_job(request, backends, config, plans)); });
 
   v1::SlideJob job;
   *job.mutable_request() = request;

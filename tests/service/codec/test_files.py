@@ -67,6 +67,62 @@ def test_png_kinds(server, patch, mode, options):
     np.testing.assert_array_equal(server.result(file, "output input"), as_shown(file))
 
 
+def filtered_png(pixels, filters, pieces=1, ending=b""):
+    """Writes each row with its own filter, from the PNG standard's formulas."""
+    height, width, channels = pixels.shape
+    rows = pixels.astype(pixels.dtype.newbyteorder(">")).view(np.uint8).astype(int)
+    framed = np.pad(rows, [(1, 0), (1, 0), (0, 0)])
+    left, up, corner = framed[1:, :-1], framed[:-1, 1:], framed[:-1, :-1]
+    near = np.stack([left, up, corner])
+    paeth = np.choose(np.abs(left + up - corner - near).argmin(axis=0), near)
+    guesses = [0 * left, left, up, (left + up) // 2, paeth]
+    lines = b"".join(
+        bytes([kind]) + (rows[y] - guesses[kind % 5][y]).astype(np.uint8).tobytes()
+        for y, kind in enumerate(filters)
+    )
+    stream = np.frombuffer(zlib.compress(lines), np.uint8)
+    colours = {1: 0, 2: 4, 3: 2, 4: 6}[channels]
+    header = struct.pack(">IIBBBBB", width, height, 8 * pixels.itemsize, colours, 0, 0, 0)
+    data = b"".join(png_chunk(b"IDAT", part.tobytes()) for part in np.array_split(stream, pieces))
+    return (
+        b"\x89PNG\r\n\x1a\n" + png_chunk(b"IHDR", header) + data + ending + png_chunk(b"IEND", b"")
+    )
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_png_filters_are_undone_for_every_pixel_size(server, dtype, channels):
+    random = np.random.default_rng(channels)
+    # Few levels make for ties between Paeth's neighbours.
+    for width, levels in [(1, 256), (37, 4), (64, np.iinfo(dtype).max + 1)]:
+        pixels = random.integers(levels, size=(40, width, channels)).astype(dtype)
+        shown = pixels[..., :3] if channels > 2 else pixels[..., 0]
+        # libpng reads a file that ends with a chunk of an unknown kind.
+        for ending in [b"", png_chunk(b"tEXt", b"Title\0Field"), png_chunk(b"prVt", b"1")]:
+            file = filtered_png(pixels, random.integers(5, size=40), 7, ending)
+            np.testing.assert_array_equal(server.result(file, "output input"), shown, strict=True)
+
+
+def test_a_png_with_an_unknown_filter_is_refused(server):
+    file = filtered_png(np.zeros((3, 3, 1), np.uint8), [0, 5, 0])
+    assert "PNG file is malformed" in server.refusal(file, "output input")
+
+
+@pytest.mark.parametrize("width", [1, 63, 66, 130, 70_000])
+def test_labels_open_in_other_programs_whether_in_runs_or_not(server, width):
+    random = np.random.default_rng(width)
+    lengths = random.integers(1, 400, 3000)
+    runs = np.repeat(random.integers(0, 3, 3000) * random.integers(1, 200, 3000), lengths)
+    noise = random.integers(1, 1 << 31, 200_000)
+    flat = np.concatenate([runs, noise, runs]).astype(np.uint32)
+    labels = flat[: flat.size // width * width].reshape(-1, width)[-1_000_000:]
+    image = server.process(labels, "output input", encoding="ENCODING_TIFF").images[0]
+    assert image.object_count == np.count_nonzero(np.unique(labels))
+    np.testing.assert_array_equal(tifffile.imread(io.BytesIO(image.data)), labels, strict=True)
+    np.testing.assert_array_equal(Image.open(io.BytesIO(image.data)), labels)
+    assert len(image.data) < 1.1 * noise.size * 4
+
+
 def test_sixteen_bit_png_keeps_its_depth(server):
     pixels = np.array([[255, 256, 4095, 65535]], np.uint16)
     result = server.result(cv2.imencode(".png", pixels)[1].tobytes(), "output input")

@@ -88,6 +88,20 @@ def test_a_truncated_tile_is_refused(engines, tmp_path):
     assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT
 
 
+def with_zeroed_block(file):
+    return file[:-700] + bytes(300) + file[-400:]
+
+
+def test_a_damaged_scan_is_refused_as_on_the_cpu(engines, tmp_path):
+    server = engines[0]
+    field = with_zeroed_block(coded(fields.tissue(200, 200), quality=90))
+    assert "the JPEG file is" in server.refusal(field, "gray")
+    slide = make_slide(tmp_path / "a.tif", "4:4:4", change=with_zeroed_block)
+    with pytest.raises(grpc.RpcError) as refusal:
+        slides.pixels(server, slide.file, tile=150)
+    assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+
+
 @pytest.mark.parametrize(
     "ending", [b"\xff\xd9\0\0\0", b"\0\xff\xd9", bytes(40) + b"\xff\xd9", b"\x5a\xff\xd9"]
 )

@@ -125,10 +125,7 @@ TEST(Files, WithRandomDamageDecodeOrAreRefused) {
       const std::string outcome = refusal([&] { decode(inspect_file(file, 1'000'000)); });
       ASSERT_NE(outcome, "(another kind of error)");
       refused += outcome == "(not refused)" ? 0 : 1;
-      // What the hardware is given must at least have a sound header.
-      if (as_plain_jpeg(file)) {
-        ASSERT_NO_THROW(inspect_jpeg(file));
-      }
+      ASSERT_TRUE(!as_plain_jpeg(file) || outcome == "(not refused)") << outcome;
     }
     EXPECT_GT(refused, 300);
   }
@@ -167,6 +164,52 @@ TEST(Jpeg, IsPlainOnlyWithItsRestartMarkersInOrder) {
   EXPECT_FALSE(as_plain_jpeg(misnumbered));
   EXPECT_FALSE(as_plain_jpeg(file.substr(0, file.find("\xFF\xD3")) + "\xFF\xD9"));
   EXPECT_FALSE(as_plain_jpeg(encode_jpeg(textured(kColour), {90, {4, 1}})));
+}
+
+// Noise at the highest quality has the longest codes, and blocks that end with no end-of-block
+// code.
+std::vector<std::string> jpegs_of_each_kind() {
+  std::mt19937 random(5);
+  std::vector<std::string> files;
+  for (const int channels : {1, 3}) {
+    const Shape shape{Type::kU8, 187, 141, channels};
+    const auto stripes = [](int x, int, int) { return 255 * (x / 16 % 2); };
+    for (const Image& image : {textured(shape), draw(shape, stripes),
+                               draw(shape, [&](int, int, int) { return 255 * (random() % 2); })}) {
+      const Subsampling halved = channels == 3 ? Subsampling{2, 2} : Subsampling{};
+      for (const JpegOptions& options :
+           {JpegOptions{100}, {90, halved}, {5, halved, 1}, {100, halved, 7}})
+        files.push_back(encode_jpeg(image, options));
+    }
+  }
+  return files;
+}
+
+TEST(Jpeg, IsPlainIfItsScanIsSound) {
+  for (const std::string& file : jpegs_of_each_kind()) EXPECT_TRUE(as_plain_jpeg(file));
+}
+
+TEST(Jpeg, IsNotPlainIfLibjpegRefusesItsScan) {
+  std::mt19937 random(6);
+  int seen_only_in_codes = 0;
+  for (const std::string& whole : jpegs_of_each_kind()) {
+    const std::size_t scan = whole.find("\xFF\xDA") + 14;
+    for (int trial = 0; trial < 60; ++trial) {
+      std::string file = whole;
+      const std::size_t at = scan + random() % (whole.size() - 2 - scan);
+      const std::size_t count = std::min<std::size_t>(1 + random() % 200, whole.size() - 2 - at);
+      switch (trial % 4) {
+        case 0: file.replace(at, count, count, '\0'); break;
+        case 1: file.erase(at, count); break;
+        case 2: file.insert(at, whole, at, count); break;
+        default: file[at] = static_cast<char>(file[at] ^ (1 << random() % 8));
+      }
+      if (refusal_of(file) == "(not refused)") continue;
+      ASSERT_FALSE(as_plain_jpeg(file)) << "trial " << trial << ", at byte " << at;
+      seen_only_in_codes += as_plain_jpeg(file, JpegCheck::kMarkers) ? 1 : 0;
+    }
+  }
+  EXPECT_GT(seen_only_in_codes, 300);
 }
 
 TEST(Exif, GivesTheOrientationOrElseOne) {

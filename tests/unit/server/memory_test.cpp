@@ -106,12 +106,13 @@ class MemoryOfRequests : public Memory, public ::testing::WithParamInterface<std
       job.inputs.push_back(
           {"input", inspect_raw(files.emplace_back(encode(image, Format::kRaw)), image.shape())});
     }
-    job.plan = make_plan(compile(pipeline, options), shapes,
-                         [&](std::span<const Step> chain) { return backend_->fused_length(chain); },
-                         {0.3});
-    job.plan.backend = backend_.get();
-    for (const Output& output : job.plan.outputs) {
-      job.formats.push_back(default_format(job.plan.shapes[output.slot].type));
+    Plan plan = make_plan(
+        compile(pipeline, options), shapes,
+        [&](std::span<const Step> chain) { return backend_->fused_length(chain); }, {0.3});
+    plan.backend = backend_.get();
+    job.plan = std::make_shared<const Plan>(std::move(plan));
+    for (const Output& output : job.plan->outputs) {
+      job.formats.push_back(default_format(job.plan->shapes[output.slot].type));
     }
     Recorder reserved;
     const HeapMeter meter;
@@ -145,7 +146,7 @@ class MemoryOfRequests : public Memory, public ::testing::WithParamInterface<std
     for (const JobInput& input : job.inputs) {
       inputs.emplace_back(decode(input.source, backend_->host_memory()));
     }
-    const Execution result = execute(job.plan, std::move(inputs), *backend_->make_lane(), hooks);
+    const Execution result = execute(*job.plan, std::move(inputs), *backend_->make_lane(), hooks);
     std::vector<std::string> files;
     std::vector<Table> tables;
     for (std::size_t i = 0; i < job.formats.size(); ++i) {

@@ -72,13 +72,14 @@ BackendValuePtr put_together(const Mosaic& mosaic, const Shape& shape) {
   return std::make_unique<Pixels>(std::move(image));
 }
 
+// Like a GPU's JPEG engines, this gives some pixels or other for a damaged scan, and no error.
 BackendValuePtr decode_if_plain(const Source& source) {
-  if (source.mosaic == nullptr)
-    return as_plain_jpeg(source.bytes) ? std::make_unique<Pixels>(decode(source)) : nullptr;
   try {
-    return put_together(*source.mosaic, source.shape);
+    if (source.mosaic != nullptr) return put_together(*source.mosaic, source.shape);
+    if (!as_plain_jpeg(source.bytes, JpegCheck::kMarkers)) return nullptr;
+    return std::make_unique<Pixels>(decode(source));
   } catch (const Error&) {
-    return nullptr;
+    return std::make_unique<Pixels>(blank_image(source.shape));
   }
 }
 
