@@ -17,12 +17,16 @@ add_library(cytomill_cpu STATIC
   runtime/row_ring.cpp
   runtime/stages.cpp
   runtime/workspace.cpp
+  simd/box_means.cpp
   simd/filters.cpp
+  simd/lab.cpp
   simd/objects.cpp
   simd/points.cpp
   simd/regions.cpp
+  simd/resize.cpp
   simd/stencils.cpp
-  simd/targets.cpp)
+  simd/targets.cpp
+  simd/windows.cpp)
 add_step_files(cytomill_cpu cpu)
 target_link_libraries(cytomill_cpu
   PUBLIC cytomill_pipeline

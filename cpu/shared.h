@@ -39,9 +39,10 @@ Triple choose_threshold(Workspace& workspace, const Image& input,
                         const ThresholdSettings& settings);
 BandScratch histogram_scratch(const Shape& image);
 
-// From steps/filters.cpp.
+// From steps/filters/mean.cpp.
 
 LazyImage box_mean(const LazyImage& input, int radius, Border border);
+ThreadBytes box_mean_bytes(const Shape& image, int radius);
 
 // From steps/morphology.cpp.
 

@@ -11,6 +11,7 @@
 
 #include "cpu/kernels/words.h"
 #include "cpu/shared.h"
+#include "cpu/simd/lab.h"
 
 namespace cytomill::cpu {
 namespace {
@@ -88,6 +89,13 @@ LazyImage map_colors(const LazyImage& input, const PointOp& op) {
     }
   }
   const Shape shape{Type::kF32, input.shape.width, input.shape.height, op.channels};
+  if (op.kind == Kind::kColor && op.source == ColorSpace::kRgb && op.target == ColorSpace::kLab &&
+      op.constants.a == 1 && input.shape.type == Type::kU8) {
+    return map_rows(as_color(input), shape, [=](const void* row, void* result) {
+      simd::bytes_to_lab(static_cast<const std::uint8_t*>(row), shape.width,
+                         static_cast<float*>(result));
+    });
+  }
   return map_rows(convert(as_color(input), Type::kF32), shape, [=](const void* row, void* result) {
     simd::points().map_colors(op, static_cast<const float*>(row), shape.width,
                               static_cast<float*>(result));
@@ -132,6 +140,8 @@ std::optional<LazyImage> map_integers(const LazyImage& input, const PointOp& op)
   if (op.kind == Kind::kLinear && op.type == kTypeOf<Sample> && k.a == -1 && k.b == kTop) {
     return invert_integers(input);
   }
+  if (op.kind == Kind::kLinear && op.type == Type::kF32 && k.a == 1 && k.b == 0)
+    return convert(input, Type::kF32);
   if (op.is_costly() && is_worth_a_table<Sample>(input.shape)) return map_levels<Sample>(input, op);
   return std::nullopt;
 }

@@ -6,6 +6,7 @@
 
 #include "core/base/cancellation.h"
 #include "cpu/kernels/words.h"
+#include "cpu/runs/run_sets.h"
 #include "cpu/simd/objects.h"
 
 namespace cytomill::cpu {
@@ -41,43 +42,6 @@ void write_mask_runs(const Word* changes, const Word* row, int y, int width, Run
     }
   }
 }
-
-// Union-find in which a parent comes before its child, so a part's root is its first run.
-class RunSets {
- public:
-  RunSets(Workspace& workspace, const Runs& runs, int slack)
-      : runs_(runs), slack_(slack), parents_(workspace, runs.all().size()) {}
-
-  [[nodiscard]] std::uint32_t parent(std::uint32_t index) const { return parents_[index]; }
-
-  // Comes before any joining of that row.
-  void start_row(int y) {
-    for (const Run& run : runs_.row(y)) parents_[runs_.index_of(run)] = runs_.index_of(run);
-  }
-
-  // It touches only the sets of those two rows, so bands that are not yet joined can run at once.
-  void join_row_to_the_one_above(int y) {
-    cancellation_point(std::ssize(runs_.row(y)));
-    for_each_touching(runs_.row(y - 1), runs_.row(y), slack_, [&](const Run& a, const Run& b) {
-      const std::uint32_t upper = parents_[runs_.index_of(a)];
-      const std::uint32_t lower = parents_[runs_.index_of(b)];
-      if (upper == lower) return;
-      const std::uint32_t first = root(upper);
-      const std::uint32_t second = root(lower);
-      parents_[std::max(first, second)] = std::min(first, second);
-    });
-  }
-
- private:
-  std::uint32_t root(std::uint32_t index) {
-    while (parents_[index] != index) index = parents_[index] = parents_[parents_[index]];
-    return index;
-  }
-
-  const Runs& runs_;
-  int slack_;
-  Buffer<std::uint32_t> parents_;
-};
 
 }  // namespace
 
@@ -122,18 +86,12 @@ Label Runs::count_objects() const {
 }
 
 Label Runs::label_components(int connectivity) {
-  RunSets sets(*workspace_, *this, connectivity == 8 ? 1 : 0);
-  const std::vector<Band> bands = workspace_->bands(shape_);
-  workspace_->for_each(bands, [&](Band band) {
-    for (int y = band.first; y < band.end; ++y) {
-      sets.start_row(y);
-      if (y > band.first) sets.join_row_to_the_one_above(y);
-    }
-  });
-  for (const Band& band : std::span(bands).subspan(1)) sets.join_row_to_the_one_above(band.first);
+  RunSets sets(*workspace_, *this, shape_, connectivity == 8 ? 1 : 0,
+               [](const Run&, const Run&) { return true; });
   Label count = 0;
   for (std::uint32_t i = 0; i < runs_.size(); ++i) {
-    runs_[i].label = sets.parent(i) == i ? ++count : runs_[sets.parent(i)].label;
+    const std::uint32_t root = sets.root_in_order(i);
+    runs_[i].label = root == i ? ++count : runs_[root].label;
   }
   return count;
 }

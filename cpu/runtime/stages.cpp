@@ -35,8 +35,7 @@ const StepTable<StepEntry>& step_table() {
 const StepEntry* entry_for(const Step& step) {
   static constexpr StepEntry kPointStep = {"", point_step, Reads::kRowsOnce, point_scratch};
   if (point_op(step)) return &kPointStep;
-  const StepEntry* entry = step_table().find(step);
-  return entry != nullptr && (entry->suits == nullptr || entry->suits(step)) ? entry : nullptr;
+  return step_table().find(step);
 }
 
 // Null unless the entry gives its result row by row.
@@ -63,8 +62,9 @@ Scratch scratch_of(const Step& step, int threads) {
   if (entry == nullptr) return reference::scratch_of(step);
   const BandScratch own = entry->scratch != nullptr ? entry->scratch(step) : BandScratch();
   const Shape& input = step.input_shape();
-  const auto bands = static_cast<double>(std::clamp<std::int64_t>(
-      input.pixels() / kLeastBandPixels, 1, std::clamp(threads, 1, input.height)));
+  const auto bands = static_cast<double>(
+      std::clamp<std::int64_t>(std::max(input.pixels(), step.shape.pixels()) / kLeastBandPixels, 1,
+                               std::clamp(threads, 1, std::max(input.height, step.shape.height))));
   return {own.shared_bytes + reference::small_scratch_bytes(step) +
               bands * reference::row_scratch_bytes(step) +
               std::min(bands * own.threads.each, own.threads.most),

@@ -25,8 +25,6 @@ struct StepEntry {
   Reads reads;
   // Null for a step that holds only a few rows.
   BandScratch (*scratch)(const Step&) = nullptr;
-  // If it is set, the reference runs the calls for which it is false.
-  bool (*suits)(const Step&) = nullptr;
 };
 
 }  // namespace cytomill::cpu

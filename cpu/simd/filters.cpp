@@ -4,7 +4,6 @@
 #include <cfloat>
 #include <type_traits>
 
-#include "core/math/exact_sum.h"
 #include "core/math/pixel.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -186,47 +185,9 @@ void pick(Type type, Extreme extreme, const void* a, const void* b, const void* 
   }
 }
 
-template <class Sample>
-void move_window_as(const void* entering, const void* leaving, int count,
-                    std::uint32_t* HWY_RESTRICT sums) {
-  const auto* added = static_cast<const Sample*>(entering);
-  const auto* taken = static_cast<const Sample*>(leaving);
-  for (int i = 0; i < count; ++i) sums[i] += added[i] - taken[i];
-}
-
-void move_window(Type type, const void* entering, const void* leaving, int count,
-                 std::uint32_t* sums) {
-  (type == Type::kU8 ? move_window_as<std::uint8_t>
-                     : move_window_as<std::uint16_t>)(entering, leaving, count, sums);
-}
-
-template <class Sample>
-void take_means_as(int radius, const std::uint64_t* HWY_RESTRICT sums, int count, void* row) {
-  auto* results = static_cast<Sample*>(row);
-  for (int i = 0; i < count; ++i) results[i] = BoxMean<Sample>{radius}.result({sums[i]});
-}
-
-void take_means(Type type, int radius, const std::uint64_t* sums, int count, void* results) {
-  (type == Type::kU8 ? take_means_as<std::uint8_t> : take_means_as<std::uint16_t>)(radius, sums,
-                                                                                   count, results);
-}
-
-template <class Sample>
-void add_weighted_as(const Sample* HWY_RESTRICT samples, double weight, int count,
-                     double* HWY_RESTRICT sums) {
-  for (int i = 0; i < count; ++i) sums[i] += weight * samples[i];
-}
-
-void add_weighted(Type type, const void* samples, double weight, int count, double* sums) {
-  with_sample_type(type, [&]<class Sample>(Sample) {
-    add_weighted_as(static_cast<const Sample*>(samples), weight, count, sums);
-  });
-}
-
 const FilterKernels* filter_kernels() {
-  static constexpr FilterKernels kKernels = {
-      smooth_to_partials, smooth_partials, smooth_float_rows<kFloatRowsAtOnce>, pick, move_window,
-      take_means,         add_weighted};
+  static constexpr FilterKernels kKernels = {smooth_to_partials, smooth_partials,
+                                             smooth_float_rows<kFloatRowsAtOnce>, pick};
   return &kKernels;
 }
 

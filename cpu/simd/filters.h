@@ -1,9 +1,8 @@
 #pragma once
 
-// The SIMD kernels of smoothing, morphology and resizing.
+// The SIMD kernels of Gaussian smoothing and morphology.
 
 #include <array>
-#include <cstdint>
 #include <span>
 
 #include "core/image/shape.h"
@@ -29,15 +28,6 @@ struct FilterKernels {
   // The lowest or highest of three. For a mask, `count` is in words. `results` may be one of them.
   void (*pick)(Type type, Extreme extreme, const void* a, const void* b, const void* c, int count,
                void* results);
-
-  // For the box filter on u8 and u16. The first adds one row to the columns' sums and takes another
-  // away, and the second gives BoxMean::result.
-  void (*move_window)(Type type, const void* entering, const void* leaving, int count,
-                      std::uint32_t* sums);
-  void (*take_means)(Type type, int radius, const std::uint64_t* sums, int count, void* results);
-
-  // sums += weight * samples
-  void (*add_weighted)(Type type, const void* samples, double weight, int count, double* sums);
 };
 
 const FilterKernels& filters();

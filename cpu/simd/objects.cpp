@@ -161,6 +161,20 @@ void draw_runs(std::span<const Run> runs, int width, Label* labels) {
   fill(x, width, 0);
 }
 
+void keep_set(const Label* labels, const Word* mask, int width, Label* results) {
+  const hn::CappedTag<Label, kWordBits> tag;
+  const auto lane_bits = hn::Shl(hn::Set(tag, 1), hn::Iota(tag, 0));
+  int x = 0;
+  for (; x + kWordBits <= width; x += kWordBits) {
+    const Word word = mask[x / kWordBits];
+    for (int i = 0; i < kWordBits; i += lanes(tag)) {
+      const auto is_kept = hn::TestBit(hn::Set(tag, word >> i), lane_bits);
+      hn::StoreU(hn::IfThenElseZero(is_kept, hn::LoadU(tag, labels + x + i)), tag, results + x + i);
+    }
+  }
+  for (; x < width; ++x) results[x] = is_set(mask, x) ? labels[x] : 0;
+}
+
 // A bit for each pixel from `left` on, set if it has that label. None is outside the image.
 HWY_INLINE Word pixels_of(Label label, const Rows<const Label>& labels, int left, int y) {
   if (y < 0 || y >= labels.height) return 0;
@@ -251,7 +265,7 @@ void take_roots(const std::int16_t* HWY_RESTRICT squares, int count, float* HWY_
 
 const ObjectKernels* object_kernels() {
   static constexpr ObjectKernels kKernels = {
-      add_moments, widen_range, find_changes,  find_mask_changes, draw_runs,
+      add_moments, widen_range, find_changes,  find_mask_changes, draw_runs, keep_set,
       add_outline, deepen,      square_depths, look_along_row,    take_roots};
   return &kKernels;
 }

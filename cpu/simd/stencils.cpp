@@ -40,6 +40,38 @@ void apply(const Stencil& stencil, const Shape& input, ThreeRows rows, void* res
   });
 }
 
+// `Lane` holds any of the three results, and `Sum` the squares of a chunk of them.
+template <class Sample, class Lane, class Sum>
+void add_sharpness_as(ThreeRows rows, int channels, int count, Totals& totals) {
+  constexpr int kChunk = 1024;
+  const auto* above = static_cast<const Sample*>(rows.above);
+  const auto* level = static_cast<const Sample*>(rows.level);
+  const auto* below = static_cast<const Sample*>(rows.below);
+  for (int start = 0; start < count; start += kChunk) {
+    Sum sum = 0;
+    std::array<Sum, 3> squares{};
+    for (int i = start; i < std::min(start + kChunk, count); ++i) {
+      const Neighbourhood<Lane> around{{above[i - channels], above[i], above[i + channels]},
+                                       {level[i - channels], level[i], level[i + channels]},
+                                       {below[i - channels], below[i], below[i + channels]}};
+      const std::array<Lane, 3> results = {around.laplacian4(), around.slope_x(2),
+                                           around.slope_y(2)};
+      sum += results[0];
+      for (int k = 0; k < 3; ++k) squares[k] += Sum{results[k]} * results[k];
+    }
+    totals[0].sum.add(sum, 0);
+    for (int k = 0; k < 3; ++k) totals[k == 0 ? 0 : 1].squares.add(squares[k], 0);
+  }
+}
+
+void add_sharpness(const Shape& input, ThreeRows rows, Totals& totals) {
+  (input.type == Type::kU8
+       ? add_sharpness_as<std::uint8_t, std::int16_t, std::int32_t>
+       : add_sharpness_as<std::uint16_t, std::int32_t, std::int64_t>)(rows, input.channels,
+                                                                      input.width * input.channels,
+                                                                      totals);
+}
+
 template <class V>
 HWY_INLINE V middle_of(V a, V b, V c) {
   return hn::Max(hn::Min(a, b), hn::Min(hn::Max(a, b), c));
@@ -175,8 +207,8 @@ void find_ridges(const Shape& input, ThreeRows strengths, const Direction* direc
 }
 
 const StencilKernels* stencil_kernels() {
-  static constexpr StencilKernels kKernels = {apply, median, find_slopes, largest_strength,
-                                              find_ridges};
+  static constexpr StencilKernels kKernels = {apply,       add_sharpness,    median,
+                                              find_slopes, largest_strength, find_ridges};
   return &kKernels;
 }
 

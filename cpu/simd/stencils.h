@@ -7,6 +7,7 @@
 #include "core/image/shape.h"
 #include "core/math/canny.h"
 #include "core/math/stencil.h"
+#include "pipeline/steps/statistics.h"
 
 namespace cytomill::cpu::simd {
 
@@ -21,6 +22,9 @@ struct ThreeRows {
 // `input` is the shape of the image. Strengths are Gradient<Sample>s.
 struct StencilKernels {
   void (*apply)(const Stencil& stencil, const Shape& input, ThreeRows rows, void* results);
+  // For u8 and u16: adds what focus reads of its totals, which is the Laplacian's sum and all the
+  // squares.
+  void (*add_sharpness)(const Shape& input, ThreeRows rows, Totals& totals);
   void (*median)(const Shape& input, ThreeRows rows, void* results);
 
   void (*find_slopes)(const Shape& input, ThreeRows rows, bool l1, void* strengths,

@@ -1,11 +1,12 @@
 #include <algorithm>
+#include <cstdlib>
 #include <memory>
 #include <vector>
 
 #include "core/math/resize.h"
 #include "cpu/runtime/row_ring.h"
 #include "cpu/runtime/step_table.h"
-#include "cpu/simd/filters.h"
+#include "cpu/simd/resize.h"
 
 namespace cytomill::cpu {
 namespace {
@@ -25,20 +26,29 @@ class CroppedRows final : public RowStream {
   std::ptrdiff_t offset_;
 };
 
-// The terms of Resampling::weighted_sum for an axis that does not grow, worked out once.
-class Shrinking {
+// The terms of Resampling::weighted_sum for each of an axis's results, worked out once.
+class AxisTerms {
  public:
   struct Term {
     int index;
     int weight;
   };
 
-  explicit Shrinking(Resampling axis) {
+  explicit AxisTerms(Resampling axis) {
+    const auto add = [&](std::int64_t index, std::int64_t weight) {
+      terms_.push_back(
+          {static_cast<int>(std::min(index, axis.from - 1)), static_cast<int>(weight)});
+    };
     for (std::int64_t start = 0; start < axis.from * axis.to; start += axis.from) {
       const std::int64_t end = start + axis.from;
-      for (std::int64_t i = start / axis.to; i * axis.to < end; ++i) {
-        const std::int64_t shared = std::min((i + 1) * axis.to, end) - std::max(i * axis.to, start);
-        terms_.push_back({static_cast<int>(i), static_cast<int>(shared)});
+      if (axis.to > axis.from) {
+        const std::int64_t position = std::max<std::int64_t>(start + end - axis.to, 0);
+        const auto [before, past] = std::div(position, 2 * axis.to);
+        add(before, 2 * axis.to - past);
+        add(before + 1, past);
+      } else {
+        for (std::int64_t i = start / axis.to; i * axis.to < end; ++i)
+          add(i, std::min((i + 1) * axis.to, end) - std::max(i * axis.to, start));
       }
       starts_.push_back(terms_.size());
     }
@@ -53,17 +63,18 @@ class Shrinking {
   std::vector<std::size_t> starts_ = {0};
 };
 
-struct ShrinkPlan {
+struct ResizePlan {
   Resize resize;
-  Shrinking across;
-  Shrinking down;
+  AxisTerms across;
+  AxisTerms down;
 };
 
 template <class Sample>
-class ShrunkRows final : public RowStream {
+class ResizedRows final : public RowStream {
  public:
-  ShrunkRows(const LazyImage& input, std::shared_ptr<const ShrinkPlan> plan)
-      : input_(input),
+  ResizedRows(const LazyImage& input, std::shared_ptr<const ResizePlan> plan)
+      // Neighbouring results share up to two rows, but a stream gives each only once.
+      : input_(input, 1, 0, Border::kReplicate),
         plan_(std::move(plan)),
         channels_(input.shape.channels),
         // Whole numbers add up exactly in either order, and going down first suits vectors.
@@ -74,20 +85,20 @@ class ShrunkRows final : public RowStream {
   const void* row(int y, void* buffer) override {
     std::ranges::fill(across_first_ ? sums_ : between_, 0);
     for (const auto [index, weight] : plan_->down[y]) {
-      // Neighbouring results share a row, but a stream gives each only once.
-      if (index != last_index_) last_row_ = input_.row<Sample>(last_index_ = index);
+      cancellation_point(std::ssize(between_));
+      input_.centre_on(index);
+      const auto* samples = reinterpret_cast<const Sample*>(input_[index]);
       if (across_first_) {
-        sum_across(last_row_, between_);
+        sum_across(samples, between_);
         for (std::size_t i = 0; i < sums_.size(); ++i) sums_[i] += weight * between_[i];
       } else {
-        simd::filters().add_weighted(kTypeOf<Sample>, last_row_, weight,
-                                     static_cast<int>(between_.size()), between_.data());
+        simd::resize().add_weighted(kTypeOf<Sample>, samples, weight,
+                                    static_cast<int>(between_.size()), between_.data());
       }
     }
     if (!across_first_) sum_across(between_.data(), sums_);
-    std::ranges::transform(
-        sums_, static_cast<Sample*>(buffer),
-        [resize = plan_->resize](double sum) { return resize.result<Sample>(sum); });
+    simd::resize().take_results(plan_->resize, sums_.data(), static_cast<int>(sums_.size()),
+                                kTypeOf<Sample>, buffer);
     return buffer;
   }
 
@@ -105,14 +116,51 @@ class ShrunkRows final : public RowStream {
     }
   }
 
-  RowReader input_;
-  std::shared_ptr<const ShrinkPlan> plan_;
+  RowWindow input_;
+  std::shared_ptr<const ResizePlan> plan_;
   int channels_;
   bool across_first_;
   std::vector<double> sums_;
   std::vector<double> between_;
-  int last_index_ = -1;
-  const Sample* last_row_ = nullptr;
+};
+
+// Shrinks whole numbers by whole factors, where all samples of a result's block weigh the same.
+class BinnedRows final : public RowStream {
+ public:
+  static bool suits(const Shape& from, const Shape& to) {
+    // A block's sum must fit in 31 bits.
+    constexpr int kMostBlockPixels = 1 << 15;
+    return from.type != Type::kF32 && from.width % to.width == 0 && from.height % to.height == 0 &&
+           from.pixels() / to.pixels() <= kMostBlockPixels;
+  }
+
+  BinnedRows(const LazyImage& input, const Resize& resize)
+      : input_(input),
+        shape_(input.shape),
+        resize_(resize),
+        columns_(shape_.width * shape_.channels),
+        sums_(resize.across.to * shape_.channels) {}
+
+  const void* row(int y, void* buffer) override {
+    const simd::ResizeKernels& kernels = simd::resize();
+    const auto factor = static_cast<int>(resize_.down.from / resize_.down.to);
+    std::ranges::fill(columns_, 0);
+    for (int k = 0; k < factor; ++k) {
+      kernels.add_row(shape_.type, input_.row(y * factor + k), static_cast<int>(columns_.size()),
+                      columns_.data());
+    }
+    kernels.sum_blocks(resize_, columns_.data(), shape_.channels, sums_.data());
+    kernels.take_results(resize_, sums_.data(), static_cast<int>(sums_.size()), shape_.type,
+                         buffer);
+    return buffer;
+  }
+
+ private:
+  RowReader input_;
+  Shape shape_;
+  Resize resize_;
+  std::vector<std::uint32_t> columns_;
+  std::vector<double> sums_;
 };
 
 LazyOutcome crop(const StepContext& context) {
@@ -123,30 +171,32 @@ LazyOutcome crop(const StepContext& context) {
 }
 
 LazyOutcome resize(const StepContext& context) {
-  const Resize resize(context.input.shape, context.step.shape);
-  const auto plan = std::make_shared<const ShrinkPlan>(
-      ShrinkPlan{resize, Shrinking(resize.across), Shrinking(resize.down)});
-  return {with_sample_type(context.input.shape.type, [&]<class Sample>(Sample) {
-    return filtered<ShrunkRows<Sample>>(context.input, context.step.shape, 0, plan);
-  })};
+  const Shape& shape = context.step.shape;
+  const Resize resize(context.input.shape, shape);
+  if (BinnedRows::suits(context.input.shape, shape))
+    return {filtered<BinnedRows>(context.input, shape, 0, resize)};
+  const auto plan = std::make_shared<const ResizePlan>(
+      ResizePlan{resize, AxisTerms(resize.across), AxisTerms(resize.down)});
+  LazyImage result = with_sample_type(shape.type, [&]<class Sample>(Sample) {
+    return filtered<ResizedRows<Sample>>(context.input, shape, 0, plan);
+  });
+  result.pixels = std::max(result.pixels, shape.pixels());
+  return {std::move(result)};
 }
 
 // The terms of each result along each axis are listed first.
 BandScratch resize_scratch(const Step& step) {
   constexpr double kTermBytes = 72;
-  return {kTermBytes * (step.input_shape().width + step.input_shape().height)};
-}
-
-bool only_shrinks(const Step& step) {
-  return step.shape.width <= step.input_shape().width &&
-         step.shape.height <= step.input_shape().height;
+  const Shape& input = step.input_shape();
+  return {kTermBytes *
+              (std::max(input.width, step.shape.width) + std::max(input.height, step.shape.height)),
+          ring_of(input, 3)};
 }
 
 }  // namespace
 
 std::vector<StepEntry> steps_in_geometry() {
-  return {{"crop", crop, Reads::kRowsOnce},
-          {"resize", resize, Reads::kRowsOnce, resize_scratch, only_shrinks}};
+  return {{"crop", crop, Reads::kRowsOnce}, {"resize", resize, Reads::kRowsOnce, resize_scratch}};
 }
 
 }  // namespace cytomill::cpu

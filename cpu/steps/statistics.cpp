@@ -3,8 +3,10 @@
 #include <vector>
 
 #include "cpu/runs/sums.h"
+#include "cpu/runtime/row_ring.h"
 #include "cpu/runtime/step_table.h"
 #include "cpu/simd/objects.h"
+#include "cpu/simd/stencils.h"
 
 namespace cytomill::cpu {
 namespace {
@@ -25,15 +27,36 @@ void add_samples(const LazyImage& image, Moments& moments) {
   for (const Moments& part : parts) join(part, moments);
 }
 
+// Whole numbers need no slices, so all three operators are summed as they are computed.
+void add_integer_sharpness(const LazyImage& image, Totals& totals) {
+  const std::vector<Band> bands = image.bands(1);
+  std::vector<Totals> parts(bands.size());
+  image.workspace->for_each(bands, [&](Band band) {
+    RowWindow window(image, 1, 1, Border::kReflect);
+    Totals own{};
+    for (int y = band.first; y < band.end; ++y) {
+      cancellation_point(image.shape.width);
+      window.centre_on(y);
+      simd::stencils().add_sharpness(image.shape, {window[y - 1], window[y], window[y + 1]}, own);
+    }
+    parts[band.index] = own;
+  });
+  for (const Totals& part : parts) {
+    for (std::size_t i = 0; i < totals.size(); ++i) join(part[i], totals[i]);
+  }
+}
+
 Outcome statistics(const StepContext& context) {
   using Kind = Stencil::Kind;
   Totals totals{};
-  if (measures_sharpness(context.step)) {
+  if (!measures_sharpness(context.step)) {
+    add_samples(context.input, totals[0]);
+  } else if (context.input.shape.type != Type::kF32) {
+    add_integer_sharpness(context.input, totals);
+  } else {
     add_samples(apply_stencil(context.input, {Kind::kLaplacian4, true}), totals[0]);
     add_samples(apply_stencil(context.input, {Kind::kSlopeX, true, 2}), totals[1]);
     add_samples(apply_stencil(context.input, {Kind::kSlopeY, true, 2}), totals[1]);
-  } else {
-    add_samples(context.input, totals[0]);
   }
   return reference::statistics_outcome(context.step, totals);
 }

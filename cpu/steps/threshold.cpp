@@ -33,10 +33,7 @@ BandScratch threshold_scratch(const Step& step) {
                             ? histogram_scratch(input)
                             : BandScratch();
   if (settings.method != ThresholdSettings::Method::kAdaptive) return scratch;
-  scratch.threads = scratch.threads + ring_of(input, 2 * settings.radius + 3);
-  // The reference takes the means of floats.
-  if (input.type == Type::kF32)
-    scratch.shared_bytes += reference::box_mean_scratch_bytes(input) + bytes_of(step);
+  scratch.threads = scratch.threads + box_mean_bytes(input, settings.radius);
   return scratch;
 }
 

@@ -1,4 +1,6 @@
-#include "cpu/simd/filters.h"
+// gaussian, as a pass along the rows and then one down the columns.
+
+#include "pipeline/steps/gaussian.h"
 
 #include <algorithm>
 #include <array>
@@ -9,9 +11,8 @@
 
 #include "cpu/runtime/row_ring.h"
 #include "cpu/runtime/step_table.h"
+#include "cpu/simd/filters.h"
 #include "cpu/simd/gaussian_rows.h"
-#include "pipeline/steps/filters.h"
-#include "pipeline/steps/gaussian.h"
 
 namespace cytomill::cpu {
 namespace {
@@ -86,67 +87,6 @@ class SmoothedRows final : public RowStream {
   std::vector<const void*> down_;
 };
 
-// The box filter on whole numbers: running sums down the columns, and then along the row.
-class MeanRows final : public RowStream {
- public:
-  MeanRows(const LazyImage& input, int radius, Border border)
-      : shape_(input.shape),
-        radius_(radius),
-        border_(border),
-        // The row that leaves is one further away.
-        window_(input, radius + 1, 0, border),
-        columns_(static_cast<std::size_t>(shape_.width + 2 * radius) * shape_.channels),
-        boxes_(static_cast<std::size_t>(shape_.width) * shape_.channels) {}
-
-  const void* row(int y, void* buffer) override {
-    window_.centre_on(y);
-    if (std::exchange(has_started_, true)) {
-      move_window(window_[y + radius_], window_[y - radius_ - 1]);
-    } else {
-      const std::vector<std::uint16_t> zeros(boxes_.size());
-      for (int k = -radius_; k <= radius_; ++k) move_window(window_[y + k], zeros.data());
-    }
-    for (int channel = 0; channel < shape_.channels; ++channel) sum_along_row(channel);
-    simd::filters().take_means(shape_.type, radius_, boxes_.data(), static_cast<int>(boxes_.size()),
-                               buffer);
-    return buffer;
-  }
-
- private:
-  std::uint32_t* first_column() { return &columns_[radius_ * shape_.channels]; }
-
-  void move_window(const void* entering, const void* leaving) {
-    simd::filters().move_window(shape_.type, entering, leaving, static_cast<int>(boxes_.size()),
-                                first_column());
-  }
-
-  void sum_along_row(int channel) {
-    const std::ptrdiff_t step = shape_.channels;
-    const std::ptrdiff_t halo = radius_ * step;
-    std::uint32_t* columns = first_column() + channel;
-    for (int i = 1; i <= radius_; ++i) {
-      for (const int x : {-i, shape_.width - 1 + i}) {
-        columns[x * step] = columns[fold(x, shape_.width, border_) * step];
-      }
-    }
-    std::uint64_t box = 0;
-    for (std::ptrdiff_t i = -halo; i < halo; i += step) box += columns[i];
-    std::uint64_t* boxes = &boxes_[channel];
-    for (std::ptrdiff_t i = 0, end = shape_.width * step; i < end; i += step) {
-      boxes[i] = box + columns[i + halo];
-      box += std::uint64_t{columns[i + halo]} - columns[i - halo];
-    }
-  }
-
-  Shape shape_;
-  int radius_;
-  Border border_;
-  RowWindow window_;
-  std::vector<std::uint32_t> columns_;  // With a halo at each end.
-  std::vector<std::uint64_t> boxes_;
-  bool has_started_ = false;
-};
-
 LazyOutcome gaussian(const StepContext& context) {
   const Shape& shape = context.input.shape;
   return {with_sample_type(shape.type, [&]<class Sample>(Sample) {
@@ -154,23 +94,6 @@ LazyOutcome gaussian(const StepContext& context) {
                                           gaussian_radius(context.step.arguments, shape.type),
                                           gaussian_taps<Sample>(context.step.arguments));
   })};
-}
-
-LazyOutcome mean(const StepContext& context) {
-  const int radius = context.step.arguments.integer("radius");
-  LazyImage result = box_mean(context.input, radius, Border::kReflect);
-  for (int i = 1; i < context.step.arguments.integer("iterations"); ++i) {
-    result = box_mean(stored(result), radius, Border::kReflect);
-  }
-  return {std::move(result)};
-}
-
-LazyOutcome median(const StepContext& context) {
-  return {through_samples(context.input, median_3x3)};
-}
-
-LazyOutcome sharpen(const StepContext& context) {
-  return {apply_stencil(context.input, sharpen_stencil(context.step.arguments))};
 }
 
 BandScratch gaussian_scratch(const Step& step) {
@@ -184,38 +107,10 @@ BandScratch gaussian_scratch(const Step& step) {
   return {.threads = rings};
 }
 
-BandScratch mean_scratch(const Step& step) {
-  return {step.arguments.integer("iterations") > 1 ? 2 * bytes_of(step) : 0,
-          ring_of(step.shape, kernel_size_of(step) + 2)};
-}
-
-BandScratch median_scratch(const Step& step) {
-  return {.threads =
-              ring_of(step.shape.type == Type::kMask ? step.shape.with(Type::kU8) : step.shape, 3)};
-}
-
-bool has_integers(const Step& step) {
-  return step.shape.type != Type::kF32;
-}
-
-bool is_3x3(const Step& step) {
-  return step.arguments.integer("radius") == 1;
-}
-
 }  // namespace
 
-LazyImage box_mean(const LazyImage& input, int radius, Border border) {
-  if (input.shape.type != Type::kF32) {
-    return filtered<MeanRows>(input, input.shape, radius + 1, radius, border);
-  }
-  return stored(*input.workspace, reference::box_mean(*stored(input).image, radius, border));
-}
-
-std::vector<StepEntry> steps_in_filters() {
-  return {{"gaussian", gaussian, Reads::kRowsOnce, gaussian_scratch},
-          {"mean", mean, Reads::kRowsOnce, mean_scratch, has_integers},
-          {"median", median, Reads::kRowsOnce, median_scratch, is_3x3},
-          {"sharpen", sharpen, Reads::kRowsOnce, stencil_scratch}};
+std::vector<StepEntry> steps_in_gaussian() {
+  return {{"gaussian", gaussian, Reads::kRowsOnce, gaussian_scratch}};
 }
 
 }  // namespace cytomill::cpu

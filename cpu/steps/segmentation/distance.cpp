@@ -60,6 +60,11 @@ class RowSearch {
   // Returns the highest. Where it is kNearSquared or more, only look_far() knows the answer.
   int look_near(const int* depths, int start, int end) {
     cancellation_point(end - start);
+    const auto is_deep = [](int depth) { return depth >= simd::kNear; };
+    if (end - start == width_ && std::all_of(depths, depths + width_, is_deep)) {
+      std::ranges::fill(nearest_, simd::kNearSquared);
+      return simd::kNearSquared;
+    }
     std::int16_t* squares = &squares_[simd::kNear];
     simd::objects().square_depths(depths + start, end - start, squares + start);
     if (start > 0) squares[start - 1] = 0;

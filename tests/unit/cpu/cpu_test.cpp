@@ -107,6 +107,62 @@ TEST_P(CpuTarget, TablesOfEverySixteenBitLevel) {
   expect_parity(backend(), "gamma value=0.7", input);
 }
 
+TEST_P(CpuTarget, LabOfEveryColour) {
+  for (int high = 0; high < 16; ++high) {
+    const Image colours = draw({Type::kU8, 1024, 1024, 3}, [&](int x, int y, int channel) {
+      return (high << 20 | y << 10 | x) >> 8 * channel & 255;
+    });
+    // The SIMD code for other types computes the reference's formula, and far sooner.
+    EXPECT_TRUE(identical(result_of(backend(), "color to=lab", colours),
+                          result_of(backend(), "convert to=f32 | color to=lab", colours)));
+  }
+}
+
+// Doubles hold a window's sum exactly only while its samples are near enough in size.
+TEST_P(CpuTarget, FloatMeansWhereDoublesStopBeingExact) {
+  const auto banded = make_cpu_backend({.threads = 3, .least_band_pixels = 1});
+  std::mt19937 random(4);
+  for (int spread = 18; spread <= 34; ++spread) {
+    const Image input = draw({Type::kF32, 45, 120, 1 + 2 * (spread % 2)}, [&](int x, int y, int) {
+      const bool is_large = (x + y) % 2 == 0 && y % 37 < 2;
+      const double fraction = std::uniform_real_distribution(1.0, 2.0)(random);
+      return to_sample<float>(std::ldexp(x % 7 == 0 ? -fraction : fraction, is_large ? spread : 0));
+    });
+    for (const std::string radius : {"1", "4", "70"})
+      expect_parity(*banded, "mean radius=" + radius, input);
+  }
+}
+
+TEST_P(CpuTarget, ResizesByWholeAndOtherFactorsInBands) {
+  const auto banded = make_cpu_backend({.threads = 3, .least_band_pixels = 1});
+  for (const Type type : {Type::kU8, Type::kU16, Type::kF32}) {
+    for (const int channels : {1, 3}) {
+      const Image input = textured({type, 120, 60, channels});
+      for (const int width : {1, 30, 40, 47, 60, 120, 301}) {
+        for (const int height : {1, 15, 30, 59, 61, 180}) {
+          expect_parity(*banded, fmt::format("invert | resize width={} height={}", width, height),
+                        input);
+        }
+      }
+    }
+  }
+}
+
+TEST_P(CpuTarget, LabelsOfNoiseOfEveryDensity) {
+  const auto banded = make_cpu_backend({.threads = 3, .least_band_pixels = 1});
+  std::mt19937 random(8);
+  for (const int width : {1, 2, 31, 32, 33, 64, 97}) {
+    for (const int height : {1, 2, 3, 40, 41}) {
+      for (const double density : {0.1, 0.25, 0.4, 0.6}) {
+        std::bernoulli_distribution is_set(density);
+        expect_parity(*banded, "label", draw({Type::kMask, width, height}, [&](int, int, int) {
+          return is_set(random);
+        }));
+      }
+    }
+  }
+}
+
 TEST_P(CpuTarget, ThresholdsAtAndPastTheEndsOfTheRange) {
   for (const Type type : {Type::kU8, Type::kU16}) {
     for (const std::string level : {"-0.5", "0", "0.5", "254.5", "255", "256", "65535", "65536"}) {

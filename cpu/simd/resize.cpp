@@ -1,0 +1,100 @@
+#include "cpu/simd/resize.h"
+
+#include <type_traits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd/resize.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cpu/simd/vectors.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cytomill::cpu::simd::HWY_NAMESPACE {
+namespace {
+
+template <class Sample>
+void add_weighted_as(const Sample* HWY_RESTRICT samples, double weight, int count,
+                     double* HWY_RESTRICT sums) {
+  for (int i = 0; i < count; ++i) sums[i] += weight * samples[i];
+}
+
+void add_weighted(Type type, const void* samples, double weight, int count, double* sums) {
+  with_sample_type(type, [&]<class Sample>(Sample) {
+    add_weighted_as(static_cast<const Sample*>(samples), weight, count, sums);
+  });
+}
+
+template <class Sample>
+void take_results_as(const Resize resize, const double* HWY_RESTRICT sums, int count,
+                     Sample* HWY_RESTRICT results) {
+  for (int i = 0; i < count; ++i) results[i] = resize.result<Sample>(sums[i]);
+}
+
+void take_results(const Resize& resize, const double* sums, int count, Type type, void* results) {
+  with_sample_type(type, [&]<class Sample>(Sample) {
+    take_results_as(resize, sums, count, static_cast<Sample*>(results));
+  });
+}
+
+template <class Sample>
+void add_row_as(const void* row, int count, std::uint32_t* HWY_RESTRICT columns) {
+  const auto* HWY_RESTRICT samples = static_cast<const Sample*>(row);
+  for (int i = 0; i < count; ++i) columns[i] += samples[i];
+}
+
+void add_row(Type type, const void* samples, int count, std::uint32_t* columns) {
+  (type == Type::kU8 ? add_row_as<std::uint8_t> : add_row_as<std::uint16_t>)(samples, count,
+                                                                             columns);
+}
+
+// `factor` and `channels` are ints, or constants with which the compiler can vectorise the loop.
+template <class Factor, class Channels>
+void sum_blocks_by(Factor factor, Channels channels, const Resize& resize,
+                   const std::uint32_t* HWY_RESTRICT columns, double* HWY_RESTRICT sums) {
+  const auto weight = static_cast<double>(resize.across.to * resize.down.to);
+  for (std::int64_t x = 0; x < resize.across.to; ++x) {
+    for (int channel = 0; channel < channels; ++channel) {
+      std::uint32_t sum = 0;
+      for (int k = 0; k < factor; ++k) sum += columns[(x * factor + k) * channels + channel];
+      sums[x * channels + channel] = weight * static_cast<std::int32_t>(sum);
+    }
+  }
+}
+
+void sum_blocks(const Resize& resize, const std::uint32_t* columns, int channels, double* sums) {
+  const auto factor = static_cast<int>(resize.across.from / resize.across.to);
+  const auto with_channels = [&](auto count) {
+    switch (factor) {
+      case 2: sum_blocks_by(std::integral_constant<int, 2>(), count, resize, columns, sums); break;
+      case 4: sum_blocks_by(std::integral_constant<int, 4>(), count, resize, columns, sums); break;
+      default: sum_blocks_by(factor, count, resize, columns, sums);
+    }
+  };
+  if (channels == 1) {
+    with_channels(std::integral_constant<int, 1>());
+  } else {
+    with_channels(std::integral_constant<int, 3>());
+  }
+}
+
+const ResizeKernels* resize_kernels() {
+  static constexpr ResizeKernels kKernels = {add_weighted, take_results, add_row, sum_blocks};
+  return &kKernels;
+}
+
+}  // namespace
+}  // namespace cytomill::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cytomill::cpu::simd {
+
+HWY_EXPORT(resize_kernels);
+
+const ResizeKernels& resize() {
+  return *HWY_DYNAMIC_DISPATCH(resize_kernels)();
+}
+
+}  // namespace cytomill::cpu::simd
+#endif
