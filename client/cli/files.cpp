@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <array>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
@@ -38,15 +37,16 @@ std::string partial_name() {
 std::string read_file(const std::filesystem::path& path) {
   const File file(std::fopen(path.c_str(), "rbe"));
   if (!file) throw failure("read", path);
-  std::string contents;
-  // A pipe has no size, so this is only a hint.
-  if (std::filesystem::is_regular_file(path)) contents.reserve(std::filesystem::file_size(path));
-  std::array<char, 65536> block{};
-  while (std::feof(file.get()) == 0) {
-    const std::size_t count = std::fread(block.data(), 1, block.size(), file.get());
-    if (std::ferror(file.get()) != 0) throw failure("read", path);
-    contents.append(block.data(), count);
-  }
+  // A pipe has no size, so this is only a hint. With a byte to spare, the first read finds the end.
+  std::error_code no_size;
+  const std::uintmax_t hint = std::filesystem::file_size(path, no_size);
+  std::string contents(no_size ? BUFSIZ : hint + 1, '\0');
+  std::size_t size = 0;
+  while ((size += std::fread(&contents[size], 1, contents.size() - size, file.get())) ==
+         contents.size())
+    contents.resize(2 * size);
+  if (std::ferror(file.get()) != 0) throw failure("read", path);
+  contents.resize(size);
   return contents;
 }
 
