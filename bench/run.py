@@ -50,7 +50,7 @@ def parse_options() -> argparse.Namespace:
     add("programs", type=Path, help="the folder with cytomill-server and cytomill-timer in it")
     add("--only", type=part_names, default=PARTS, metavar="PART,...", help=", ".join(PARTS))
     add("--out", type=Path, default=Path("build/bench"), metavar="DIR")
-    add("--seconds", type=float, default=1.5, metavar="S", help="for each load test")
+    add("--seconds", type=float, default=5, metavar="S", help="for each load test")
     add("--repeats", type=positive, default=5, metavar="N", help="the most for each median")
     add(
         "--shrink",

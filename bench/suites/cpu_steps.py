@@ -7,7 +7,6 @@ from support.step_cases import CASES
 from support.suite import CORES, Suite
 from support.timer import wall_us
 
-NO_SLOWER_THAN_OPENCV = ("gaussian", "canny", "dilate", "label", "distance")
 MOST_REPEATS = 3
 
 
@@ -17,14 +16,13 @@ def measure(suite: Suite) -> None:
     add_row = report.table(
         f"Steps at {width}x{height} on {CORES} cores",
         ["Steps", "Image"],
-        ["cpu, µs", "OpenCV, µs", "Speed-up", "Target"],
+        ["cpu, µs", "OpenCV, µs", "Speed-up"],
     )
-    for case in (case for case in CASES if case.on_cpu):
+    for case in CASES:
         what = f"{case.title}, {case.image}"
         image, file = suite.large_input(case.image)
         question = "cpu", file, case.pipeline, repeats, case.prepare
         ours = report.attempt(f"cpu, {what}", suite.timer.time, *question)
         call = functools.partial(case.opencv, image)
         theirs = report.attempt(f"OpenCV, {what}", wall_us, call, repeats)
-        target = 1 if case.pipeline.startswith(NO_SLOWER_THAN_OPENCV) else None
-        add_row(f"`{case.title}`", case.image, ours, theirs, ratio(theirs, ours), target)
+        add_row(f"`{case.title}`", case.image, ours, theirs, ratio(theirs, ours))

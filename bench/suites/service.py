@@ -7,6 +7,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 
 from baselines import libdeflate, opencv
 from baselines.opencv_server import OpenCvServer
@@ -19,10 +20,25 @@ from support.suite import CORES, Suite
 from support.timeline import draw_timeline, overlap_report, read_timeline
 
 EDGES = f"--pipeline={opencv.EDGE_JOB}"
-BACILLI = "--recipe=bacilli", "--only=objects"
+BACILLI = "--recipe=bacilli"
 FULL, LONE, STEADY = "--concurrency=128", "--concurrency=1", "--rate=4000"
 STREAMS = (1, 2, 4, 8)
 MOST_CONNECTIONS = 256
+FILES_IN_TURN = 16
+JPEG_QUALITY = cv2.IMWRITE_JPEG_QUALITY, 90
+PLAIN_TIFF = cv2.IMWRITE_TIFF_COMPRESSION, 1
+USUAL_PNG = cv2.IMWRITE_PNG_COMPRESSION, 6
+
+
+def write_variants(suite: Suite, name: str, image: MatLike, *flags: int) -> Path:
+    """A folder of different files, each the image rolled by another amount, which a load sends in
+    turn. One file sent again and again would stay in the caches."""
+    folder = suite.scratch / name.replace(".", "-")
+    folder.mkdir()
+    for number in range(FILES_IN_TURN):
+        rolled = np.roll(image, (37 * number, 53 * number), axis=(0, 1))
+        fields.write(folder / f"{number}-{name}", rolled, *flags)
+    return folder
 
 
 class LoadTable:
@@ -71,30 +87,42 @@ def measure_calls_alone(table: LoadTable, suite: Suite, server: Server, field: P
         table.run(labels, server, speck, "--pipeline=invert", "--backend=cpu", load)
 
 
-def measure_gpu_loads(suite: Suite, servers: dict[int, Server], field: Path, smear: Path) -> None:
+def measure_recipes(suite: Suite, backend: str, server: Server, in_flight: int) -> None:
+    table = LoadTable(suite, f"Recipes on {backend}, at their default outputs")
+    smear = fields.read(fields.write_smear(suite.programs, suite.scratch))
+    inputs = {
+        "bacilli": ("smear.jpg", smear, JPEG_QUALITY),
+        "nuclei-fluorescence": ("nuclei.tif", fields.fluorescent_nuclei(696, 520, 130), PLAIN_TIFF),
+        "nuclei-he": ("section.png", fields.tissue(512, 512), USUAL_PNG),
+    }
+    for recipe, (name, image, flags) in inputs.items():
+        files = write_variants(suite, f"{backend}-{name}", image, *flags)
+        labels = backend, f"`{recipe}`, {image.shape[1]}x{image.shape[0]}, {in_flight} in flight"
+        table.run(labels, server, files, f"--recipe={recipe}", f"--concurrency={in_flight}")
+
+
+def measure_gpu_loads(suite: Suite, servers: dict[int, Server], files: Path, field: Path) -> None:
     table = LoadTable(suite, "The edge job on the GPU")
     for streams, server in servers.items():
         target = "6,000/s" if streams == STREAMS[-1] else ""
         labels = f"gpu, `--streams {streams}`", "128 in flight"
-        table.run(labels, server, field, EDGES, FULL, target=target)
+        table.run(labels, server, files, EDGES, FULL, target=target)
     server = servers[STREAMS[-1]]
-    table.run(("gpu", "4,000 a second"), server, field, EDGES, STEADY, target="p99 15 ms")
-    lone = table.run(("gpu", "1 in flight"), server, field, EDGES, LONE, target="p50 3 ms")
-    labels = "gpu", "`bacilli --only objects`, 128 in flight"
-    table.run(labels, server, smear, *BACILLI, FULL, target="1,500/s")
+    table.run(("gpu", "4,000 a second"), server, files, EDGES, STEADY, target="p99 15 ms")
+    lone = table.run(("gpu", "1 in flight"), server, files, EDGES, LONE, target="p50 3 ms")
     measure_calls_alone(table, suite, server, field)
     if lone:
         stages = ", ".join(f"{stage['name']} {stage['ms']:.2f}" for stage in lone["stages"])
         suite.report.note(f"A lone request's mean stages, in ms: {stages}.")
 
 
-def measure_mixture(suite: Suite, server: Server, field: Path, smear: Path) -> None:
+def measure_mixture(suite: Suite, server: Server, files: Path, smear: Path) -> None:
     tile = suite.write_jpeg("tile", fields.tissue(256, 256))
     small = suite.write_jpeg("small", fields.tissue(800, 600))
     each = "--concurrency=8"
     loads: dict[str, tuple[Path, tuple[str, ...], str]] = {
-        "the edge job, 1280x968": (field, (EDGES, each), ""),
-        "`bacilli --only objects`, 1632x1224": (smear, (*BACILLI, each), ""),
+        "the edge job, 1280x968": (files, (EDGES, each), ""),
+        "`bacilli`, 1632x1224": (smear, (BACILLI, each), ""),
         "`edges`, 800x600": (small, ("--recipe=edges", each), ""),
         "`gray | threshold`, 256x256": (tile, ("--pipeline=gray | threshold", each), ""),
     }
@@ -111,10 +139,10 @@ def measure_mixture(suite: Suite, server: Server, field: Path, smear: Path) -> N
     )
 
 
-def measure_large_among_small(suite: Suite, server: Server, field: Path) -> None:
+def measure_large_among_small(suite: Suite, server: Server, files: Path) -> None:
     large = suite.write_jpeg("large", fields.tissue(*suite.large_size))
     loads: dict[str, tuple[Path, tuple[str, ...], str]] = {
-        "1280x968, 4,000 a second": (field, (EDGES, STEADY), "p99 50 ms"),
+        "1280x968, 4,000 a second": (files, (EDGES, STEADY), "p99 50 ms"),
         "{}x{}, 1 a second".format(*suite.large_size): (large, (EDGES, "--rate=1"), ""),
     }
     table = LoadTable(suite, "Large fields among small ones")
@@ -146,7 +174,7 @@ def measure_reply_size(suite: Suite, server: Server, field: Path) -> None:
     add_row(reply.backend, len(png), theirs, len(png) / theirs, 1.25)
 
 
-def measure_gpu(suite: Suite, field: Path) -> None:
+def measure_gpu(suite: Suite, files: Path, field: Path) -> None:
     smear, attempt = fields.write_smear(suite.programs, suite.scratch), suite.report.attempt
     with contextlib.ExitStack() as stack:
         # They start side by side, which saves time, and are all ready before any is measured.
@@ -158,24 +186,25 @@ def measure_gpu(suite: Suite, field: Path) -> None:
         }
         for server in servers.values():
             server.wait_until_ready()
-        measure_gpu_loads(suite, servers, field, smear)
+        measure_gpu_loads(suite, servers, files, field)
         server = servers[STREAMS[-1]]
-        attempt("mixture", measure_mixture, suite, server, field, smear)
-        attempt("large among small", measure_large_among_small, suite, server, field)
+        attempt("recipes", measure_recipes, suite, "gpu", server, 128)
+        attempt("mixture", measure_mixture, suite, server, files, smear)
+        attempt("large among small", measure_large_among_small, suite, server, files)
         attempt("overlap", measure_overlap, suite, server, field)
         attempt("reply size", measure_reply_size, suite, server, field)
         attempt("folder", folder.measure, suite, server, field)
 
 
-def measure_cpu(suite: Suite, field: Path) -> None:
+def measure_cpu(suite: Suite, files: Path, field: Path) -> None:
     table = LoadTable(suite, f"The edge job on {CORES} cores")
     # With a connection each, these reach all of the OpenCV server's processes.
     in_flight = 8 * CORES
 
     def full_rate(name: str, server: Target) -> float | None:
         load = f"--concurrency={in_flight}", f"--connections={min(in_flight, MOST_CONNECTIONS)}"
-        full = table.run((name, f"{in_flight} in flight"), server, field, EDGES, *load)
-        table.run((name, "1 in flight"), server, field, EDGES, LONE)
+        full = table.run((name, f"{in_flight} in flight"), server, files, EDGES, *load)
+        table.run((name, "1 in flight"), server, files, EDGES, LONE)
         return float(full["requests_per_second"]) if full else None
 
     def opencv_rate(schema: bytes) -> float | None:
@@ -188,14 +217,17 @@ def measure_cpu(suite: Suite, field: Path) -> None:
             theirs = suite.report.attempt("grpcio + OpenCV", opencv_rate, client.schema)
         if speed_up := ratio(ours, theirs):
             suite.report.note(f"cpu serves {speed_up:.2f} times as many; the target is 1.5.")
+        suite.report.attempt("recipes", measure_recipes, suite, "cpu", server, 2 * CORES)
         suite.report.attempt("reply size", measure_reply_size, suite, server, field)
         if not suite.has_gpu:
             suite.report.attempt("folder", folder.measure, suite, server, field)
 
 
 def measure(suite: Suite) -> None:
-    field = suite.write_jpeg("field", fields.tissue(1280, 968))
+    tissue = fields.tissue(1280, 968)
+    field = suite.write_jpeg("field", tissue)
+    files = write_variants(suite, "field.jpg", tissue, *JPEG_QUALITY)
     if suite.has_gpu:
         with suite.report.part("service on the GPU"):
-            measure_gpu(suite, field)
-    measure_cpu(suite, field)
+            measure_gpu(suite, files, field)
+    measure_cpu(suite, files, field)

@@ -19,7 +19,6 @@ class Case(NamedTuple):
     image: str = "u8"  # One of `fields.INPUTS`.
     gpu_target_us: int | None = None
     share_wrong: Callable[[MatLike, MatLike], float] = wrong_levels
-    on_cpu: bool = True
 
     @property
     def title(self) -> str:
@@ -31,11 +30,11 @@ class Case(NamedTuple):
         return TO_MASK if self.image.startswith("mask") else ""
 
 
-def convolution(side: int, on_cpu: bool) -> Case:
+def convolution(side: int) -> Case:
     rows = ";".join([" ".join(["1"] * side)] * side)
     kernel = np.full((side, side), 1 / side**2)
     pipeline = f"convolve kernel=[{rows}] normalize=true"
-    return Case(pipeline, lambda a: cv2.filter2D(a, -1, kernel), on_cpu=on_cpu)
+    return Case(pipeline, lambda a: cv2.filter2D(a, -1, kernel))
 
 
 canny_case = functools.partial(Case, "canny low=50 high=150", opencv.canny, share_wrong=wrong_edges)
@@ -43,7 +42,7 @@ label_case = functools.partial(Case, "label", opencv.label, share_wrong=wrong_ob
 distance_case = functools.partial(Case, "distance", opencv.distance)
 
 CASES = [
-    Case("gaussian size=5 | canny low=50 high=150", opencv.smooth_canny, "u8", 300, wrong_edges),
+    Case("gaussian size=5 | canny low=50 high=150", opencv.smooth_canny, "u8", 200, wrong_edges),
     Case("gaussian size=5", lambda a: cv2.GaussianBlur(a, (5, 5), 0), "u8", 80),
     Case("gaussian size=15", lambda a: cv2.GaussianBlur(a, (15, 15), 0), "u8", 180),
     Case("laplacian", opencv.laplacian, "u8", 55),
@@ -52,29 +51,29 @@ CASES = [
     Case("dilate radius=1", lambda a: cv2.dilate(a, opencv.square(1)), "u8", 55),
     Case("dilate radius=7", lambda a: cv2.dilate(a, opencv.square(7)), "u8", 200),
     Case("mean radius=7", lambda a: cv2.blur(a, (15, 15)), "u8", 200),
-    label_case("mask", 500),
+    label_case("mask", 220),
     distance_case("mask", 1500),
     Case("gray", lambda a: cv2.cvtColor(a, cv2.COLOR_RGB2GRAY), "u8 RGB"),
-    Case("color to=lab | channel index=1", opencv.green_to_red, "u8 RGB", on_cpu=False),
+    Case("color to=lab | channel index=1", opencv.green_to_red, "u8 RGB", 300),
     Case("invert", cv2.bitwise_not),
     Case("resize scale=0.25", opencv.quarter),
     Case("gaussian sigma=4", lambda a: cv2.GaussianBlur(a, (0, 0), 4), "f32"),
     Case("mean radius=100", lambda a: cv2.blur(a, (201, 201))),
-    Case("mean radius=7", lambda a: cv2.blur(a, (15, 15)), "f32", on_cpu=False),
-    Case("median radius=1", lambda a: cv2.medianBlur(a, 3), on_cpu=False),
-    Case("median radius=3", lambda a: cv2.medianBlur(a, 7), on_cpu=False),
-    convolution(5, on_cpu=False),
-    convolution(65, on_cpu=False),
-    Case("laplacian", opencv.laplacian, "u8 RGB", on_cpu=False),
+    Case("mean radius=7", lambda a: cv2.blur(a, (15, 15)), "f32"),
+    Case("median radius=1", lambda a: cv2.medianBlur(a, 3)),
+    Case("median radius=3", lambda a: cv2.medianBlur(a, 7)),
+    convolution(5),
+    convolution(65),
+    Case("laplacian", opencv.laplacian, "u8 RGB"),
     Case("threshold method=otsu", lambda a: cv2.threshold(a, 0, 255, cv2.THRESH_OTSU)[1]),
     Case("dilate radius=100", lambda a: cv2.dilate(a, opencv.square(100))),
     Case("dilate radius=7 shape=disk", lambda a: cv2.dilate(a, opencv.disk(7))),
     Case("stats", opencv.stats, share_wrong=wrong_figures),
-    canny_case("u8 noise", on_cpu=False),
-    canny_case("u8 faint spiral", on_cpu=False),
-    distance_case("mask of all but one corner", on_cpu=False),
-    distance_case("mask of a checkerboard", on_cpu=False),
-    label_case("mask of noise", on_cpu=False),
-    label_case("mask of a checkerboard", on_cpu=False),
-    label_case("mask of a spiral", on_cpu=False),
+    canny_case("u8 noise"),
+    canny_case("u8 faint spiral"),
+    distance_case("mask of all but one corner"),
+    distance_case("mask of a checkerboard"),
+    label_case("mask of noise"),
+    label_case("mask of a checkerboard"),
+    label_case("mask of a spiral"),
 ]
