@@ -9,33 +9,33 @@ target_compile_options(cytomill_test_support PRIVATE -O1)
 target_link_libraries(cytomill_test_support PUBLIC GTest::gmock cytomill_codec cytomill_cpu_reference)
 
 add_executable(cytomill-tests
-  unit/server/authenticator_test.cpp
-  unit/core/arena_test.cpp
-  unit/steps/cases_test.cpp
-  unit/pipeline/catalogue_test.cpp
   unit/client/cli_test.cpp
   unit/client/client_test.cpp
+  unit/client/retries_test.cpp
   unit/codec/codec_test.cpp
-  unit/cpu/cpu_test.cpp
-  unit/pipeline/plan_cost_test.cpp
-  unit/gpu/gpu_test.cpp
-  unit/pipeline/language_test.cpp
-  unit/loadtest/loadtest_test.cpp
+  unit/codec/mosaic_test.cpp
+  unit/core/arena_test.cpp
   unit/core/machine_test.cpp
   unit/core/math_test.cpp
-  unit/codec/mosaic_test.cpp
-  unit/network/network_test.cpp
-  unit/steps/parity_test.cpp
-  unit/pipeline/plan_test.cpp
-  unit/steps/property_test.cpp
-  unit/support/random_pipeline.cpp
   unit/core/rect_test.cpp
-  unit/client/retries_test.cpp
-  unit/steps/segmentation_test.cpp
+  unit/cpu/cpu_test.cpp
+  unit/gpu/gpu_test.cpp
+  unit/loadtest/loadtest_test.cpp
+  unit/network/network_test.cpp
+  unit/pipeline/catalogue_test.cpp
+  unit/pipeline/language_test.cpp
+  unit/pipeline/plan_cost_test.cpp
+  unit/pipeline/plan_test.cpp
+  unit/server/authenticator_test.cpp
   unit/slide/slide_test.cpp
+  unit/steps/cases_test.cpp
+  unit/steps/parity_test.cpp
+  unit/steps/property_test.cpp
+  unit/steps/segmentation_test.cpp
+  unit/steps/worst_cases_test.cpp
+  unit/support/random_pipeline.cpp
   unit/support/test_catalogue.cpp
-  unit/support/use_backend.cpp
-  unit/steps/worst_cases_test.cpp)
+  unit/support/use_backend.cpp)
 target_link_libraries(cytomill-tests PRIVATE
   GTest::gmock_main
   cytomill_load
