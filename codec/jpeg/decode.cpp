@@ -64,7 +64,7 @@ class JpegReader {
     const Shape stored = read_header();
     if (!has_plain_frame() || !has_plain_tables() || errors_.saw_warning()) return std::nullopt;
     const std::size_t scan_start = bytes_.size() - info_.src->bytes_in_buffer;
-    // This builds the Huffman tables, and so checks them. It reads no scan data.
+    // This lays out the MCUs, and checks the Huffman tables. It reads no scan data.
     errors_.guard([&] { jpeg_start_decompress(&info_); });
     if (errors_.saw_warning()) return std::nullopt;
     const ScanLayout layout = scan_layout();
@@ -75,6 +75,18 @@ class JpegReader {
     return PlainJpeg{bytes_.substr(0, scan_start + scan.size()),
                      stored,
                      {info_.max_h_samp_factor, info_.max_v_samp_factor}};
+  }
+
+  bool has_one_whole_scan() {
+    read_header();
+    if (jpeg_has_multiple_scans(&info_) == TRUE) return false;
+    const auto mcus_along = [&](std::size_t pixels, int blocks) {
+      return (pixels - 1) / (std::size_t{DCTSIZE} * (info_.num_components == 1 ? 1 : blocks)) + 1;
+    };
+    const std::size_t mcus = mcus_along(info_.image_width, info_.max_h_samp_factor) *
+                             mcus_along(info_.image_height, info_.max_v_samp_factor);
+    return length_of_scan(bytes_.substr(bytes_.size() - info_.src->bytes_in_buffer),
+                          {{}, mcus, info_.restart_interval}) > 0;
   }
 
   [[nodiscard]] std::optional<JpegColours> colours() const {
@@ -141,8 +153,10 @@ class JpegReader {
 
   [[nodiscard]] bool has_plain_frame() const {
     const bool is_grey = info_.jpeg_color_space == JCS_GRAYSCALE;
-    if (info_.progressive_mode == TRUE || info_.arith_code == TRUE || info_.data_precision != 8 ||
-        info_.comps_in_scan != info_.num_components ||
+    // A lossless frame is neither progressive nor arithmetic, but its scan lists no coefficients.
+    const bool has_all_coefficients = info_.Ss == 0 && info_.Se == DCTSIZE2 - 1;
+    if (!has_all_coefficients || info_.progressive_mode == TRUE || info_.arith_code == TRUE ||
+        info_.data_precision != 8 || info_.comps_in_scan != info_.num_components ||
         (!is_grey && info_.jpeg_color_space != JCS_YCbCr)) {
       return false;
     }
@@ -212,6 +226,14 @@ std::optional<JpegColours> jpeg_colours(std::string_view bytes) {
     return reader.colours();
   } catch (const Error&) {
     return std::nullopt;
+  }
+}
+
+bool has_one_whole_scan(std::string_view bytes) {
+  try {
+    return JpegReader(bytes).has_one_whole_scan();
+  } catch (const Error&) {
+    return false;
   }
 }
 

@@ -53,6 +53,9 @@ struct JpegColours {
 // The stream may leave out its tables. Nothing if it has no sound header, or not three channels.
 std::optional<JpegColours> jpeg_colours(std::string_view bytes);
 
+// Whether the stream is a single scan with all its restart markers. It may leave out its tables.
+bool has_one_whole_scan(std::string_view bytes);
+
 struct JpegOptions {
   int quality = 90;
   Subsampling subsampling{};

@@ -126,6 +126,19 @@ struct Code {
   std::uint8_t symbol = 0;
 };
 
+// Whether the table has a symbol for each code, and room for each code among those of its length.
+bool is_valid(const HuffmanTable& table) {
+  std::size_t codes = 0;
+  int free = 1;
+  for (const int count : table.counts) {
+    free = 2 * free - count;
+    if (free < 0) return false;
+    codes += count;
+  }
+  return codes <= table.symbols.size();
+}
+
+// Its table must be valid.
 class HuffmanDecoder {
  public:
   explicit HuffmanDecoder(const HuffmanTable& table) : table_(table) {
@@ -290,6 +303,9 @@ std::size_t length_of_scan(std::string_view bytes, const ScanLayout& layout) {
 }
 
 bool is_sound_scan(std::string_view scan, const ScanLayout& layout) {
+  for (const ScanComponent& component : layout.components) {
+    if (!is_valid(component.dc) || !is_valid(component.ac)) return false;
+  }
   std::vector<ComponentChecker> components(layout.components.begin(), layout.components.end());
   UnstuffedBytes bytes;
   for (std::size_t left = layout.mcus; left > 0;) {

@@ -11,7 +11,7 @@
 
 namespace cytomill {
 
-// A Huffman table as a file states it. It must be one that libjpeg has accepted.
+// A Huffman table as a file states it.
 struct HuffmanTable {
   std::span<const std::uint8_t, 16> counts;  // How many codes have 1 to 16 bits.
   std::span<const std::uint8_t, 256> symbols;
@@ -34,8 +34,8 @@ struct ScanLayout {
 // markers in it are exactly the restart markers that `layout` calls for.
 std::size_t length_of_scan(std::string_view bytes, const ScanLayout& layout);
 
-// Whether every code is valid, each restart interval holds exactly its blocks, and each block's
-// mean is one that 8-bit pixels can have. `scan` is as length_of_scan() measured it.
+// Whether every table and code is valid, each restart interval holds exactly its blocks, and each
+// block's mean is one that 8-bit pixels can have. `scan` is as length_of_scan() measured it.
 bool is_sound_scan(std::string_view scan, const ScanLayout& layout);
 
 }  // namespace cytomill

@@ -69,16 +69,16 @@ class PngReader {
   [[nodiscard]] std::uint64_t scratch_bytes(const Shape& shape) const {
     // libpng holds two rows of up to 16-bit RGBA, and puts an interlaced file together in the
     // result.
-    return std::max(std::uint64_t{16} * shape.width,
-                    plain_rows_scratch_bytes(shape, png_get_channels(png_, info_)));
+    return std::max(
+        std::uint64_t{16} * shape.width,
+        has_plain_rows() ? plain_rows_scratch_bytes(shape, png_get_channels(png_, info_)) : 0);
   }
 
   void read_pixels(Image& image, bool as_labels) {
     // libpng has read the first IDAT chunk's length and type.
     const std::string_view chunks(unread_.data() - 8, unread_.size() + 8);
     const bool reads_indices = palette_ && image.channels() == 1;
-    const bool is_plain = png_get_interlace_type(png_, info_) == PNG_INTERLACE_NONE &&
-                          png_get_bit_depth(png_, info_) >= 8 && (!palette_ || reads_indices);
+    const bool is_plain = has_plain_rows() && (!palette_ || reads_indices);
     if (!is_plain || !read_plain_rows(chunks, png_get_channels(png_, info_), image))
       read_rows(image, as_labels || reads_indices);
     if (reads_indices && palette_) look_up(*palette_, as_labels, image);
@@ -86,6 +86,11 @@ class PngReader {
 
  private:
   static constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
+
+  [[nodiscard]] bool has_plain_rows() const {
+    return png_get_interlace_type(png_, info_) == PNG_INTERLACE_NONE &&
+           png_get_bit_depth(png_, info_) >= 8;
+  }
 
   void read_rows(Image& image, bool keeps_numbers) {
     rows_left_ = stored_rows(image.shape());

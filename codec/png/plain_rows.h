@@ -16,8 +16,8 @@ namespace cytomill {
 std::uint64_t plain_rows_scratch_bytes(const Shape& shape, int stored_channels);
 
 // `chunks` is the file from its first IDAT chunk on. Each pixel's first channels go into `image`.
-// False if the file is irregular in any way, or too large to inflate in one piece, which cannot be
-// cancelled. libpng must then read it, and its verdict stands.
+// False if its chunks, checksums or rows are irregular, or if it is too large to inflate in one
+// piece, which cannot be cancelled. libpng must then read it, and its verdict stands.
 bool read_plain_rows(std::string_view chunks, int stored_channels, Image& image);
 
 }  // namespace cytomill

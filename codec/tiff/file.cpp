@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "codec/header_limit.h"
+#include "codec/jpeg/jpeg.h"
 #include "core/base/refuse.h"
 
 namespace cytomill {
@@ -122,7 +123,7 @@ toff_t TiffFile::seek(thandle_t file, toff_t offset, int origin) {
 }
 
 // Some scanners pad a JPEG scan with zeros, which libjpeg counts in a warning as it reaches the
-// end.
+// end. libtiff passes on only the first warning, so zeros in place of later markers look the same.
 bool TiffFile::complains_of_padding(std::string_view jpeg) const {
   constexpr std::string_view kStart = "Corrupt JPEG data: ";
   const std::string_view complaint = complaint_.data();
@@ -132,7 +133,7 @@ bool TiffFile::complains_of_padding(std::string_view jpeg) const {
   std::size_t count = 0;
   std::from_chars(complaint.data() + kStart.size(), complaint.data() + complaint.size(), count);
   const std::string_view scan = jpeg.substr(0, jpeg.rfind("\xFF\xD9"));
-  return count > 0 && scan.find_last_not_of('\0') + count < scan.size();
+  return count > 0 && scan.find_last_not_of('\0') + count < scan.size() && has_one_whole_scan(jpeg);
 }
 
 // Returning 1 keeps libtiff from also printing the message.

@@ -247,6 +247,19 @@ def test_jpeg_tiles_are_in_the_colours_that_they_say_whatever_their_tags(
     assert_same(slides.pixels(server, file, tile=256), expected)
 
 
+@pytest.mark.parametrize("subsampling", [0, 2])
+def test_zeros_may_pad_a_jpeg_tile_but_not_replace_its_restart_markers(server, patch, subsampling):
+    image = patch[:128, :128]
+    tile = coder("JPEG", subsampling=subsampling, restart_marker_rows=1)(image)
+
+    def file(kept):
+        padded = tile[:kept].ljust(len(tile) + 40, b"\0") + b"\xff\xd9"
+        return with_coded_tiles(image, 128, lambda _: padded, 7)
+
+    assert_same(pixels_of(server, file(-2)), as_shown(tile))
+    assert "JPEG" in server.refusal(file(tile.index(b"\xff\xd3")), "gray")
+
+
 def test_the_jpeg_planes_of_bio_formats_are_rgb_although_tagged_ycbcr(server, patch):
     image, code = patch[:128, :192], coder("JPEG")
     file = with_coded_tiles(image, 64, code, 7, planar=True, ome=True)

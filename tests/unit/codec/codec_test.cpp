@@ -1,10 +1,12 @@
 #include "codec/codec.h"
 
+#include <array>
 #include <cmath>
 #include <random>
 
 #include "codec/exif.h"
 #include "codec/jpeg/jpeg.h"
+#include "codec/jpeg/scan.h"
 #include "tests/unit/support/support.h"
 
 namespace cytomill::test {
@@ -210,6 +212,21 @@ TEST(Jpeg, IsNotPlainIfLibjpegRefusesItsScan) {
     }
   }
   EXPECT_GT(seen_only_in_codes, 300);
+}
+
+// libjpeg-turbo 3 does not check the AC tables of a lossless file.
+TEST(Jpeg, HasNoSoundScanIfATableHasMoreCodesThanFit) {
+  using Counts = std::array<std::uint8_t, 16>;
+  const std::array<std::uint8_t, 256> symbols{};
+  const auto is_sound = [&](const Counts& ac) {
+    const Counts dc = {1};
+    // The bits 00 are a block with no difference from the last, and no AC coefficients.
+    return is_sound_scan("\x3F\xFF\xD9", {{{{dc, symbols}, {ac, symbols}, 1, 1}}, 1, 0});
+  };
+  EXPECT_TRUE(is_sound({1, 2}));
+  EXPECT_FALSE(is_sound({1, 3}));
+  EXPECT_FALSE(is_sound({255}));
+  EXPECT_FALSE(is_sound({1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 200, 200}));
 }
 
 TEST(Exif, GivesTheOrientationOrElseOne) {
