@@ -62,19 +62,21 @@ void sum_blocks_by(Factor factor, Channels channels, const Resize& resize,
   }
 }
 
+template <class Channels>
+void sum_blocks_of(Channels channels, const Resize& resize, const std::uint32_t* columns,
+                   double* sums) {
+  switch (const auto factor = static_cast<int>(resize.across.from / resize.across.to)) {
+    case 2: sum_blocks_by(std::integral_constant<int, 2>(), channels, resize, columns, sums); break;
+    case 4: sum_blocks_by(std::integral_constant<int, 4>(), channels, resize, columns, sums); break;
+    default: sum_blocks_by(factor, channels, resize, columns, sums);
+  }
+}
+
 void sum_blocks(const Resize& resize, const std::uint32_t* columns, int channels, double* sums) {
-  const auto factor = static_cast<int>(resize.across.from / resize.across.to);
-  const auto with_channels = [&](auto count) {
-    switch (factor) {
-      case 2: sum_blocks_by(std::integral_constant<int, 2>(), count, resize, columns, sums); break;
-      case 4: sum_blocks_by(std::integral_constant<int, 4>(), count, resize, columns, sums); break;
-      default: sum_blocks_by(factor, count, resize, columns, sums);
-    }
-  };
   if (channels == 1) {
-    with_channels(std::integral_constant<int, 1>());
+    sum_blocks_of(std::integral_constant<int, 1>(), resize, columns, sums);
   } else {
-    with_channels(std::integral_constant<int, 3>());
+    sum_blocks_of(std::integral_constant<int, 3>(), resize, columns, sums);
   }
 }
 

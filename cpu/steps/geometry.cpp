@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "core/math/resize.h"
@@ -77,32 +79,54 @@ class ResizedRows final : public RowStream {
       : input_(input, 1, 0, Border::kReplicate),
         plan_(std::move(plan)),
         channels_(input.shape.channels),
-        // Whole numbers add up exactly in either order, and going down first suits vectors.
-        across_first_(std::is_floating_point_v<Sample> && plan_->resize.across_first),
+        // Whole numbers add up exactly in either order, and going down first suits vectors. But
+        // that reads a whole input row for each result row, which is too many when enlarging.
+        across_first_(
+            plan_->resize.across_first &&
+            (std::is_floating_point_v<Sample> || plan_->resize.down.to > plan_->resize.down.from)),
         sums_(plan_->resize.across.to * channels_),
-        between_(across_first_ ? sums_.size() : input.shape.width * channels_) {}
+        columns_(across_first_ ? 0 : input.shape.width * channels_) {}
 
   const void* row(int y, void* buffer) override {
-    std::ranges::fill(across_first_ ? sums_ : between_, 0);
+    std::ranges::fill(across_first_ ? sums_ : columns_, 0);
     for (const auto [index, weight] : plan_->down[y]) {
-      cancellation_point(std::ssize(between_));
-      input_.centre_on(index);
-      const auto* samples = reinterpret_cast<const Sample*>(input_[index]);
+      cancellation_point(std::ssize(sums_));
       if (across_first_) {
-        sum_across(samples, between_);
-        for (std::size_t i = 0; i < sums_.size(); ++i) sums_[i] += weight * between_[i];
+        const std::vector<double>& summed = summed_across(index);
+        for (std::size_t i = 0; i < sums_.size(); ++i) sums_[i] += weight * summed[i];
       } else {
-        simd::resize().add_weighted(kTypeOf<Sample>, samples, weight,
-                                    static_cast<int>(between_.size()), between_.data());
+        simd::resize().add_weighted(kTypeOf<Sample>, input_row(index), weight,
+                                    static_cast<int>(columns_.size()), columns_.data());
       }
     }
-    if (!across_first_) sum_across(between_.data(), sums_);
+    if (!across_first_) sum_across(columns_.data(), sums_);
     simd::resize().take_results(plan_->resize, sums_.data(), static_cast<int>(sums_.size()),
                                 kTypeOf<Sample>, buffer);
     return buffer;
   }
 
  private:
+  struct SummedRow {
+    int index = -1;
+    std::vector<double> sums;
+  };
+
+  const Sample* input_row(int index) {
+    cancellation_point(plan_->resize.across.from);
+    input_.centre_on(index);
+    return reinterpret_cast<const Sample*>(input_[index]);
+  }
+
+  // When enlarging, many result rows lie between the same two input rows, so two are kept.
+  const std::vector<double>& summed_across(int index) {
+    SummedRow& kept = summed_rows_[index % 2];
+    if (std::exchange(kept.index, index) != index) {
+      kept.sums.resize(sums_.size());
+      sum_across(input_row(index), kept.sums);
+    }
+    return kept.sums;
+  }
+
   template <class Number>
   void sum_across(const Number* row, std::vector<double>& sums) const {
     for (int channel = 0; channel < channels_; ++channel) {
@@ -121,7 +145,8 @@ class ResizedRows final : public RowStream {
   int channels_;
   bool across_first_;
   std::vector<double> sums_;
-  std::vector<double> between_;
+  std::vector<double> columns_;
+  std::array<SummedRow, 2> summed_rows_;
 };
 
 // Shrinks whole numbers by whole factors, where all samples of a result's block weigh the same.

@@ -1,5 +1,7 @@
 // What the parity harness leaves open for the CPU back end: instruction sets, threads and memory.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <iterator>
@@ -146,6 +148,13 @@ TEST_P(CpuTarget, ResizesByWholeAndOtherFactorsInBands) {
       }
     }
   }
+}
+
+// Reading an input row for each result row would take 10^12 additions here.
+TEST(CpuResize, TurnsALongRowIntoALongColumn) {
+  const auto backend = make_cpu_backend({.threads = 2});
+  for (const Type type : {Type::kU8, Type::kF32})
+    expect_parity(*backend, "resize width=2 height=1000000", textured({type, 1'000'000, 2, 1}));
 }
 
 TEST_P(CpuTarget, LabelsOfNoiseOfEveryDensity) {
