@@ -30,14 +30,15 @@ struct PlannedRequest {
   bool assesses_quality = false;
 };
 
-// Thread-safe. Its memory is bounded: it keeps no plan whose key is long, and starts afresh when it
-// is full.
+// Thread-safe. Its memory is bounded: it keeps no plan with a long key or large matrices, and
+// starts afresh when it is full.
 class PlanCache {
  public:
   using Entry = std::shared_ptr<const PlannedRequest>;
 
   static constexpr std::size_t kMostPlans = 64;
   static constexpr std::size_t kMostKeyBytes = 16 << 10;
+  static constexpr std::size_t kMostMatrixCells = 8 << 10;
 
   // `key` must hold everything that `plan` reads. If that throws, nothing is kept.
   Entry find_or_plan(std::string key, const std::function<PlannedRequest()>& plan);
