@@ -206,7 +206,9 @@ std::variant<Config, int> parse_config(int argc, char** argv) {
       ->default_str("8 on a GPU, else --workers");
   flags.add("decoders", config.decoders, "Threads that feed each GPU's JPEG engines")
       ->check(CLI::Range(1, 16));
-  flags.add("workers", config.workers, "CPU threads that decode, and as many that encode")
+  flags
+      .add("workers", config.workers,
+           "Threads in each CPU pool: checking, decoding, encoding and cpu steps")
       ->check(CLI::Range(1, kMostThreads));
   flags.add("jpeg-decoder", jpeg_decoder, "cpu keeps JPEG files off the GPU's engines")
       ->check(CLI::IsMember({"auto", "cpu"}));

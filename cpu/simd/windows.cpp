@@ -74,7 +74,8 @@ void to_doubles(Type from, const void* samples, int count, double* doubles) {
 }
 
 // Each sum must take its terms in order, so several vectors are summed side by side to keep the
-// adders busy.
+// adders busy. Weights and samples both fit in floats, so a product is exact in a double, and
+// fusing it with the add changes nothing.
 template <int kVectors, class Tag>
 HWY_INLINE void convolve_at(Tag tag, const Convolution& kernel, const double* const* rows,
                             int channels, int i, double* results) {

@@ -183,8 +183,8 @@ std::vector<Format> choose_formats(const v1::ProcessRequest& request, const Plan
   return formats;
 }
 
-// The request without its id or its images. Planning reads only this, so a field that is left out
-// here cannot lead to a stale plan.
+// The request without its id or its images. The planner is given this copy in place of the request,
+// so it cannot read a field that the cache's key lacks.
 v1::ProcessRequest settings_of(const v1::ProcessRequest& request) {
   v1::ProcessRequest settings;
   for (const v1::Input& input : request.inputs()) settings.add_inputs()->set_name(input.name());

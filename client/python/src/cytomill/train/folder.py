@@ -19,6 +19,7 @@ from cytomill.train.kinds import Array, Kind
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff")
 LABEL_ENDINGS = (".labels.png", ".labels.tif", ".labels.tiff")
 BOX_COLUMNS = ("x", "y", "width", "height")
+PLAIN_PHOTOMETRICS = [tifffile.PHOTOMETRIC[name] for name in ("MINISBLACK", "RGB", "YCBCR")]
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def read_pixels(path: Path, as_labels: bool = False) -> Array:
                 page = file.pages.first
                 is_plain = as_labels or file.is_imagej or file.is_ome
                 if page.tags.valueof("Orientation", 1) != 1 or not (
-                    is_plain or page.photometric.name in ("MINISBLACK", "RGB", "YCBCR")
+                    is_plain or page.photometric in PLAIN_PHOTOMETRICS
                 ):
                     raise ValueError(
                         "it is stored turned, inverted or with a palette; save it as it is shown"
