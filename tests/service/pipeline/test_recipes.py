@@ -235,6 +235,13 @@ def test_an_empty_fluorescence_field_has_no_nuclei(server, level, noise, dtype):
 
 
 @pytest.mark.parametrize("recipe", ["bacilli", "nuclei-fluorescence", "nuclei-he"])
+@pytest.mark.parametrize("level", [20, 80, 130, 220])
+def test_the_rings_that_rounding_leaves_in_a_vignetted_field_are_no_objects(server, recipe, level):
+    field = photograph(np.full((*SHAPE, 3), level), noise=0)
+    assert not run(server, field, recipe)["labels"].any()
+
+
+@pytest.mark.parametrize("recipe", ["bacilli", "nuclei-fluorescence", "nuclei-he"])
 @pytest.mark.parametrize(("level", "noise", "quality"), [(3, 1, 75), (10, 3, 60), (25, 5, 40)])
 def test_an_empty_dark_jpeg_file_is_blank_and_has_no_objects(server, recipe, level, noise, quality):
     field = photograph(np.full((*SHAPE, 3), level), noise)

@@ -169,7 +169,9 @@ class Augmenter:
         is_coded = dice.chance(0.15) * (1 - is_outshone)
         coded = self._jpeg(light, dice.log_uniform(0.004, 0.08)).mul(255).round() / 255
         exposed = torch.lerp(light, coded, is_coded).clamp(0, 1) ** EMISSION_GAMMA
-        return exposed, (debris > 0) * 1.0
+        # Added noise would hide what makes an empty field hard, so some are left as they are.
+        is_kept = (inside.amax((2, 3), True) == 0) * dice.chance(0.6)
+        return torch.lerp(exposed, image, is_kept), (debris > 0) * (1 - is_kept)
 
     def _focus(self, image: Tensor) -> Tensor:
         """Sharpens or softens."""

@@ -16,10 +16,10 @@ from cytomill.train.scenes import Scene, scene_of
 # For each kind, the share of all crops that each sort of drawn scene gets.
 SHARES = {
     "bacilli": {"blank": 0.03, "plain": 0.04},
-    "nuclei-fluorescence": {"blank": 0.16, "plain": 0.03, "crowded": 0.2},
+    "nuclei-fluorescence": {"blank": 0.2, "plain": 0.03, "crowded": 0.2},
     "nuclei-he": {"blank": 0.02, "plain": 0.025, "littered": 0.05},
 }
-MOST_SCENES = {"blank": 1500, "plain": 250, "crowded": 900, "littered": 500}
+MOST_SCENES = {"blank": 3000, "plain": 250, "crowded": 900, "littered": 500}
 
 
 def draw(sort: str, kind: Kind, seed: tuple[int, int], family: Sequence[Array]) -> Scene:

@@ -65,7 +65,13 @@ def draw_blank(random: Generator, kind: Kind) -> Scene:
     if kind.light == "transmitted":
         colour = log_uniform(random, 1, 300) * np.exp(random.normal(0, 0.15, 3))
         image = photograph(random, light[..., None] * colour, log_uniform(random, 0.2, 6))
-    elif random.random() < 0.3:
+    elif random.random() < 0.15:
+        # With little noise, rounding turns the brightest part of a vignetted field into a flat disk.
+        y, x = np.indices(light.shape) / side - random.uniform(0.2, 0.8, (2, 1, 1))
+        fall = log_uniform(random, 2, 60) * (x * x + log_uniform(random, 0.5, 2) * y * y)
+        noise = log_uniform(random, 0.01, 0.3)
+        image = photograph(random, random.uniform(5, 60) - fall, noise, jpeg_share=0.2)
+    elif random.random() < 0.25:
         levels = log_uniform(random, 1, 40) * light - random.uniform(0, 4)
         coloured = np.dstack([levels] * 3) if random.random() < 0.4 else levels
         image = photograph(random, coloured, log_uniform(random, 0.2, 8), jpeg_share=0.85)
@@ -73,7 +79,7 @@ def draw_blank(random: Generator, kind: Kind) -> Scene:
     else:
         noise = log_uniform(random, 0.5, 100)
         # Denoising and enlarging make neighbouring pixels alike, and some sensors have stripes.
-        grain = ndimage.gaussian_filter(random.standard_normal(light.shape), random.uniform(0, 4.5))
+        grain = ndimage.gaussian_filter(random.standard_normal(light.shape), random.uniform(0, 6))
         grain = grain / grain.std() + random.normal(0, 0.7 * (random.random() < 0.15), (side, 1))
         # In an evenly lit field, exposure stretches the noise alone to the full range.
         glow = light * log_uniform(random, 1, 200) * (random.random() < 0.4)
