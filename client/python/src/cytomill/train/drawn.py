@@ -66,7 +66,7 @@ def draw_blank(random: Generator, kind: Kind) -> Scene:
         colour = log_uniform(random, 1, 300) * np.exp(random.normal(0, 0.15, 3))
         image = photograph(random, light[..., None] * colour, log_uniform(random, 0.2, 6))
     elif random.random() < 0.15:
-        # With little noise, rounding turns the brightest part of a vignetted field into a flat disk.
+        # With little noise, rounding turns the middle of a vignetted field into a flat disk.
         y, x = np.indices(light.shape) / side - random.uniform(0.2, 0.8, (2, 1, 1))
         fall = log_uniform(random, 2, 60) * (x * x + log_uniform(random, 0.5, 2) * y * y)
         noise = log_uniform(random, 0.01, 0.3)
