@@ -54,10 +54,11 @@ void sum_blocks_by(Factor factor, Channels channels, const Resize& resize,
                    const std::uint32_t* HWY_RESTRICT columns, double* HWY_RESTRICT sums) {
   const auto weight = static_cast<double>(resize.across.to * resize.down.to);
   for (std::int64_t x = 0; x < resize.across.to; ++x) {
+    const std::int64_t first = x * channels;
     for (int channel = 0; channel < channels; ++channel) {
       std::uint32_t sum = 0;
       for (int k = 0; k < factor; ++k) sum += columns[(x * factor + k) * channels + channel];
-      sums[x * channels + channel] = weight * static_cast<std::int32_t>(sum);
+      sums[first + channel] = weight * static_cast<std::int32_t>(sum);
     }
   }
 }
