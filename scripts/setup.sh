@@ -146,8 +146,8 @@ build() {
 pack_bundle() {
   cp -r --parents bench docs network/models pyproject.toml tests/{requirements.txt,run,sanitize,service} "$1/cytomill"
   # Several programs hold the same kernels. With a window this long, xz stores them once.
-  tar -C "$1" --exclude __pycache__ --owner 0 --group 0 -c cytomill |
-    xz --threads=1 --x86 --lzma2=preset=6,dict=64MiB >"$2"
+  tar -C "$1" --sort=name --exclude __pycache__ --exclude docs/pictures --owner 0 --group 0 -c cytomill |
+    xz --threads=1 --x86 --lzma2=preset=6,dict=128MiB >"$2"
   say "Wrote $2 ($(($(stat -c %s "$2") / 1000000)) MB). Unpack it, and run cytomill/tests/run cytomill/bin"
 }
 
