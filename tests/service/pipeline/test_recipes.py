@@ -5,6 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from skimage import data
 
 from harness import as_array, as_input, as_table
 from support.scores import match_outlines
@@ -258,6 +259,14 @@ def test_smoothed_or_enlarged_noise_is_no_nuclei(server, smoothing, scale):
     if scale == 1:
         labels = run(server, field + fluorescence(), "nuclei-fluorescence")["labels"]
         assert match_outlines(labels, nuclei()) == (7, 7, 7)
+
+
+def test_soft_nuclei_with_no_noise_are_not_taken_for_an_empty_field(server):
+    """The negative of this stroma's red channel shows about twenty nuclei."""
+    red = data.immunohistochemistry()[385:505, 162:252, 0]
+    soft = cv2.resize(red, None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
+    field = np.uint8(np.clip(2 * (205 - soft.astype(int)), 0, 255))
+    assert 15 <= run(server, field, "nuclei-fluorescence", scale=2)["labels"].max() <= 28
 
 
 def test_a_photograph_with_the_lamp_off_is_blank_unless_it_is_of_fluorescence(server):
