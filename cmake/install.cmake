@@ -7,7 +7,7 @@ if(POLICY CMP0207)
   cmake_policy(SET CMP0207 NEW)
 endif()
 
-# Libraries that are not the system's, such as nvJPEG and all of conda's, are installed with the
+# Libraries that are not the system's, such as all of conda's, are installed with the
 # programs, so that those run wherever the system's are.
 set(own_libraries lib/cytomill)
 function(install_programs component)

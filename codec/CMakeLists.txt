@@ -18,8 +18,10 @@ add_library(cytomill_codec STATIC
   jpeg/decode.cpp
   jpeg/encode.cpp
   jpeg/libjpeg_errors.cpp
-  jpeg/mosaic.cpp
+  jpeg/parallel/huffman.cpp
+  jpeg/parallel/packer.cpp
   jpeg/scan.cpp
+  jpeg/tiles.cpp
   memory_estimate.cpp
   pixel_size.cpp
   png/decode.cpp

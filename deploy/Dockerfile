@@ -48,11 +48,10 @@ COPY --from=build /opt/cytomill /opt/cytomill
 RUN echo 'cytomill:x:10001:10001::/nonexistent:/usr/sbin/nologin' >>/etc/passwd && \
     echo 'cytomill:x:10001:' >>/etc/group && \
     install -d -o 10001 -g 10001 -m 700 /var/spool/cytomill
-# `video` brings the driver's libnvcuvid, without which the JPEG engines cannot be used. GKE mounts
-# the driver under /usr/local/nvidia, and does not tell the loader.
+# GKE mounts the driver under /usr/local/nvidia, and does not tell the loader.
 ENV PATH=/opt/cytomill/bin:/usr/local/bin:/usr/bin:/bin \
     LD_LIBRARY_PATH=/usr/local/nvidia/lib64 \
-    NVIDIA_DRIVER_CAPABILITIES=compute,utility,video \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility \
     CYTOMILL_LISTEN=0.0.0.0:50051 \
     CYTOMILL_METRICS_LISTEN=0.0.0.0:9464 \
     CYTOMILL_SPOOL_DIR=/var/spool/cytomill

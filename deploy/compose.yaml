@@ -11,8 +11,7 @@ services:
           devices:
             - driver: nvidia
               count: all
-              # The JPEG engines need `video`.
-              capabilities: [gpu, compute, utility, video]
+              capabilities: [gpu, compute, utility]
 
   prometheus:
     image: prom/prometheus:v3.5.0

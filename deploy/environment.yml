@@ -15,7 +15,6 @@ dependencies:
   - cuda-cudart-static=13.0.96
   - cuda-nvcc=13.0.88
   - cuda-nvtx-dev=13.0.85
-  - libnvjpeg-dev=13.0.1.86
 
   - cli11=2.7.2
   - fmt=12.1.0

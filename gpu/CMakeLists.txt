@@ -5,15 +5,10 @@ if(NOT CYTOMILL_CUDA)
 endif()
 
 find_package(CUDAToolkit 13.0 REQUIRED)
-# NVIDIA's wheel, which NVJPEG_ROOT may point to, has only the versioned file name.
-find_path(NVJPEG_INCLUDE_DIR nvjpeg.h REQUIRED
-  HINTS ${CUDAToolkit_INCLUDE_DIRS} ${NVJPEG_ROOT}/include)
-find_library(NVJPEG_LIBRARY NAMES nvjpeg libnvjpeg.so.13 REQUIRED
-  HINTS ${CUDAToolkit_LIBRARY_DIR} ${NVJPEG_ROOT}/lib)
 
 add_library(cytomill_gpu STATIC
-  codec/hardware_jpeg.cpp
-  codec/jpeg_color.cu
+  codec/jpeg_decoder.cpp
+  codec/jpeg_kernels.cu
   codec/mask_deflate.cu
   gpu_backend.cpp
   kernels/byte_points.cu
@@ -46,8 +41,7 @@ if(CMAKE_CUDA_ARCHITECTURES STREQUAL "75-real")
   set_source_files_properties(network/convolution.cu PROPERTIES
     COMPILE_OPTIONS --generate-code=arch=compute_80,code=sm_80)
 endif()
-target_include_directories(cytomill_gpu SYSTEM PRIVATE ${NVJPEG_INCLUDE_DIR})
 # The static runtime finds the driver when it runs, so one binary serves with or without one.
 target_link_libraries(cytomill_gpu
   PUBLIC cytomill_pipeline
-  PRIVATE cytomill_codec CUDA::cudart_static ${NVJPEG_LIBRARY})
+  PRIVATE cytomill_codec CUDA::cudart_static)

@@ -6,10 +6,9 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
-#include <optional>
 #include <utility>
 
-#include "gpu/codec/hardware_jpeg.h"
+#include "gpu/codec/jpeg_decoder.h"
 #include "gpu/codec/mask_deflate.h"
 #include "gpu/kernels/points.h"
 #include "gpu/runtime/device.h"
@@ -68,25 +67,19 @@ class GpuBackend final : public Backend {
  public:
   GpuBackend(int index, const GpuOptions& options) : device_(index, options) {}
 
-  // Returns how JPEG files will be decoded, in words. Sets `fault` if the engines fail their check.
+  // Returns how JPEG files will be decoded, in words. Sets `fault` if the decoder fails its check.
   std::string prepare(const GpuOptions& options, std::string& fault) {
     grow_pool(options.first_pool_bytes);
     GpuLane lane(device_);
     warm_up(*this, lane);
-    if (!options.hardware_jpeg) return "JPEG on the CPU, as asked";
+    if (!options.decodes_jpeg) return "JPEG on the CPU, as asked";
     try {
-      jpeg_.emplace(device_, options.decoders);
-    } catch (const Error& error) {
-      return fmt::format("JPEG on the CPU, because {}", error.what());
-    }
-    try {
-      fault = find_decoder_fault(*jpeg_->make_decoder(), lane);
+      fault = find_decoder_fault(*make_jpeg_decoder(device_), lane);
     } catch (const Error& error) {
       fault = error.what();
     }
-    if (fault.empty()) return fmt::format("JPEG on {} hardware engines", jpeg_->engines());
-    jpeg_.reset();
-    return "JPEG on the CPU, because " + fault;
+    decodes_jpeg_ = fault.empty();
+    return decodes_jpeg_ ? "JPEG on the GPU" : "JPEG on the CPU, because " + fault;
   }
 
   [[nodiscard]] std::string_view name() const override { return "gpu"; }
@@ -102,22 +95,20 @@ class GpuBackend final : public Backend {
   [[nodiscard]] MemoryModel memory_model() const override { return {.device_bytes = pool_bytes_}; }
 
   std::unique_ptr<BatchDecoder> make_decoder() override {
-    return jpeg_ ? jpeg_->make_decoder() : nullptr;
+    return decodes_jpeg_ ? make_jpeg_decoder(device_) : nullptr;
   }
 
   [[nodiscard]] bool decodes(const Source& source) const override {
-    return jpeg_ && HardwareJpeg::suits(source);
+    return decodes_jpeg_ && suits_jpeg_decoder(source);
   }
 
-  [[nodiscard]] int mosaic_strips() const override {
-    return jpeg_ ? static_cast<int>(jpeg_->engines()) : 0;
-  }
+  [[nodiscard]] bool decodes_jpeg_tiles() const override { return decodes_jpeg_; }
 
   std::pmr::memory_resource* host_memory() override { return device_.pinned_memory(); }
 
   [[nodiscard]] std::vector<DeviceStatus> devices() const override {
     DeviceStatus status = device_.status();
-    status.hardware_jpeg = jpeg_.has_value();
+    status.decodes_jpeg = decodes_jpeg_;
     return {status};
   }
 
@@ -132,7 +123,7 @@ class GpuBackend final : public Backend {
 
   Device device_;
   std::uint64_t pool_bytes_ = device_.pool().budget_bytes();
-  std::optional<HardwareJpeg> jpeg_;
+  bool decodes_jpeg_ = false;
 };
 
 // With CUDA's default of 8 queues, lanes wait behind the decoders that share theirs. Each queue

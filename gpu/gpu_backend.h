@@ -17,16 +17,16 @@ struct GpuOptions {
   std::uint64_t pinned_bytes = std::uint64_t{1} << 30;
   // What the pool takes from the driver at once, up to a quarter of its budget.
   std::uint64_t first_pool_bytes = 0;
-  bool hardware_jpeg = true;
+  bool decodes_jpeg = true;
   int lanes = 0;     // How many lanes there will be, if that is known.
-  int decoders = 1;  // The most batch decoders that will exist at one time.
+  int decoders = 1;  // How many batch decoders there will be.
 };
 
 struct GpuStart {
   std::unique_ptr<Backend> backend;  // Null if there is no usable GPU.
   std::string explanation;           // For the log: which device and JPEG decoder, or why none.
-  // What went wrong on a GPU that should have worked: its kernels did not run, or its JPEG engines
-  // failed their check. The server warns of it and does without them, but the tests fail.
+  // What went wrong on a GPU that should have worked: its kernels did not run, or its JPEG decoder
+  // failed its check. The server warns of it and does without them, but the tests fail.
   std::string fault{};
 };
 

@@ -48,11 +48,11 @@ std::string find_decoder_fault(BatchDecoder& decoder, Lane& lane) {
     const std::string file = encode_jpeg(test_picture(channels), options);
     const Source source = inspect_file(file);
     BackendValuePtr decoded = std::move(decoder.decode(std::array{&source}).images[0]);
-    if (!decoded) return "the JPEG engines refused a test image";
+    if (!decoded) return "the JPEG decoder refused a test image";
     const Execution result = run("output input", source.shape, std::move(decoded), lane, {});
     if (encode(std::get<Image>(result.outputs[0]), Format::kRaw) !=
         encode(decode(source), Format::kRaw)) {
-      return "the JPEG engines' pixels differ from libjpeg-turbo's";
+      return "the JPEG decoder's pixels differ from libjpeg-turbo's";
     }
   }
   return "";

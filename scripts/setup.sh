@@ -134,8 +134,7 @@ build() {
   shift 2
   install_packages "${BUILD_PACKAGES[@]}"
   if [[ -n $nvcc ]]; then
-    cuda=(-DCYTOMILL_CUDA=ON "-DCMAKE_CUDA_COMPILER=$nvcc" "-DNVJPEG_ROOT=$DEPS/nvjpeg/nvidia/cu13")
-    [[ -e ${nvcc%/*}/../include/nvjpeg.h ]] || install_wheels nvjpeg nvidia-nvjpeg==13.0.1.86
+    cuda=(-DCYTOMILL_CUDA=ON "-DCMAKE_CUDA_COMPILER=$nvcc")
   fi
   say "Building into build/bin"
   cmake --preset "$preset" --log-level=WARNING --no-warn-unused-cli "${cuda[@]}" "$@" >/dev/null

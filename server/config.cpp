@@ -204,13 +204,13 @@ std::variant<Config, int> parse_config(int argc, char** argv) {
            "Requests that the default back end runs at once, on each GPU")
       ->check(CLI::Range(1, kMostThreads))
       ->default_str("8 on a GPU, else --workers");
-  flags.add("decoders", config.decoders, "Threads that feed each GPU's JPEG engines")
+  flags.add("decoders", config.decoders, "Threads that decode batches of JPEG files on each GPU")
       ->check(CLI::Range(1, 16));
   flags
       .add("workers", config.workers,
            "Threads in each CPU pool: checking, decoding, encoding and cpu steps")
       ->check(CLI::Range(1, kMostThreads));
-  flags.add("jpeg-decoder", jpeg_decoder, "cpu keeps JPEG files off the GPU's engines")
+  flags.add("jpeg-decoder", jpeg_decoder, "cpu keeps JPEG files off the GPU")
       ->check(CLI::IsMember({"auto", "cpu"}));
   flags.add_bytes("gpu-memory", config.gpu.device_bytes, "Each GPU's budget",
                   "90% of what is free");
@@ -235,7 +235,7 @@ std::variant<Config, int> parse_config(int argc, char** argv) {
   if (const auto status = flags.parse(argc, argv)) return *status;
   if (app.count("--upload-seconds") == 0)
     config.upload_seconds = std::min(config.upload_seconds, config.reply_seconds);
-  config.gpu.hardware_jpeg = jpeg_decoder == "auto";
+  config.gpu.decodes_jpeg = jpeg_decoder == "auto";
   if (!models.empty()) config.models.add_folder(models);
   return config;
 }

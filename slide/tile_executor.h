@@ -9,7 +9,7 @@
 #include <span>
 #include <string_view>
 
-#include "codec/jpeg/mosaic.h"
+#include "codec/jpeg/tiles.h"
 #include "pipeline/execute/execute.h"
 
 namespace cytomill::slide {
@@ -21,7 +21,7 @@ class TileExecutor {
   struct Input {
     std::function<Image()> read;  // If memory runs out, it may be called a second time.
     // The same pixels, still coded, which the back end's decoder may take instead.
-    std::optional<Mosaic> mosaic{};
+    std::optional<JpegTiles> jpeg_tiles{};
     std::string_view decoder{};  // run() sets it if that decoder took the offer.
   };
 

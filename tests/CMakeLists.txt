@@ -3,17 +3,23 @@ find_package(GTest CONFIG REQUIRED)
 # Optimising test bodies costs more time than it saves.
 add_compile_options(-O0)
 
+# The fuzzers use it too.
+add_library(cytomill_host_jpeg STATIC unit/support/host_jpeg.cpp)
+target_compile_options(cytomill_host_jpeg PRIVATE -O1)
+target_link_libraries(cytomill_host_jpeg PUBLIC cytomill_codec)
+
 add_library(cytomill_test_support STATIC unit/support/hooked_backend.cpp unit/support/support.cpp)
 # It draws and compares images.
 target_compile_options(cytomill_test_support PRIVATE -O1)
-target_link_libraries(cytomill_test_support PUBLIC GTest::gmock cytomill_codec cytomill_cpu_reference)
+target_link_libraries(cytomill_test_support PUBLIC
+  GTest::gmock cytomill_cpu_reference cytomill_host_jpeg)
 
 add_executable(cytomill-tests
   unit/client/cli_test.cpp
   unit/client/client_test.cpp
   unit/client/retries_test.cpp
   unit/codec/codec_test.cpp
-  unit/codec/mosaic_test.cpp
+  unit/codec/parallel_jpeg_test.cpp
   unit/core/arena_test.cpp
   unit/core/machine_test.cpp
   unit/core/math_test.cpp

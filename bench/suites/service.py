@@ -135,7 +135,7 @@ def measure_mixture(suite: Suite, server: Server, files: Path, smear: Path) -> N
         for name in ("cytomill_batch_size_sum", "cytomill_batch_size_count")
     )
     suite.report.note(
-        f"A batch for the JPEG engines held {images / batches:.1f} images on average."
+        f"A batch for the JPEG decoder held {images / batches:.1f} images on average."
     )
 
 

@@ -25,7 +25,7 @@ class Sample:
 
 
 def gpu_mib_in_use() -> float:
-    """By the driver's count, which also has nvJPEG's memory and any other program's."""
+    """By the driver's count, which also has CUDA's own memory and any other program's."""
     query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
     return sum(map(float, subprocess.check_output(query, text=True).split()))
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -7,6 +8,7 @@
 #include "codec/header_limit.h"
 #include "codec/jpeg/jpeg.h"
 #include "codec/jpeg/libjpeg_errors.h"
+#include "codec/jpeg/plain.h"
 #include "codec/jpeg/scan.h"
 #include "core/base/cancellation.h"
 #include "core/base/refuse.h"
@@ -26,12 +28,13 @@ class JpegReader {
   ~JpegReader() { jpeg_destroy_decompress(&info_); }
 
   // Reads up to the first scan's data, and returns the stored shape.
-  Shape read_header() {
+  Shape read_header(std::string_view shared_tables = {}) {
     errors_.guard([&] {
       jpeg_create_decompress(&info_);
-      jpeg_mem_src(&info_, reinterpret_cast<const unsigned char*>(bytes_.data()), bytes_.size());
       jpeg_set_marker_processor(&info_, kExifMarker, skip_marker_noting_exif);
-      jpeg_read_header(&info_, TRUE);
+      if (!shared_tables.empty() && read_markers(shared_tables, FALSE) != JPEG_HEADER_TABLES_ONLY)
+        refuse("the JPEG tables hold an image");
+      read_markers(bytes_, TRUE);
     });
     if (info_.jpeg_color_space == JCS_UNKNOWN) {
       refuse("the JPEG file has {} channels; only grey, colour and CMYK files can be read",
@@ -60,21 +63,14 @@ class JpegReader {
     });
   }
 
-  std::optional<PlainJpeg> as_plain(JpegCheck check) {
-    const Shape stored = read_header();
+  std::optional<PlainJpeg> as_plain(std::string_view shared_tables) {
+    const Shape stored = read_header(shared_tables);
     if (!has_plain_frame() || !has_plain_tables() || errors_.saw_warning()) return std::nullopt;
-    const std::size_t scan_start = bytes_.size() - info_.src->bytes_in_buffer;
-    // This lays out the MCUs, and checks the Huffman tables. It reads no scan data.
-    errors_.guard([&] { jpeg_start_decompress(&info_); });
-    if (errors_.saw_warning()) return std::nullopt;
-    const ScanLayout layout = scan_layout();
-    const std::string_view rest = bytes_.substr(scan_start);
-    const std::string_view scan = rest.substr(0, length_of_scan(rest, layout));
-    if (scan.empty() || (check == JpegCheck::kCodes && !is_sound_scan(scan, layout)))
-      return std::nullopt;
-    return PlainJpeg{bytes_.substr(0, scan_start + scan.size()),
-                     stored,
-                     {info_.max_h_samp_factor, info_.max_v_samp_factor}};
+    const Subsampling subsampling{info_.max_h_samp_factor, info_.max_v_samp_factor};
+    return PlainJpeg{{stored, subsampling, info_.jpeg_color_space == JCS_RGB},
+                     tables(),
+                     info_.restart_interval,
+                     scan()};
   }
 
   bool has_one_whole_scan() {
@@ -85,8 +81,11 @@ class JpegReader {
     };
     const std::size_t mcus = mcus_along(info_.image_width, info_.max_h_samp_factor) *
                              mcus_along(info_.image_height, info_.max_v_samp_factor);
-    return length_of_scan(bytes_.substr(bytes_.size() - info_.src->bytes_in_buffer),
-                          {{}, mcus, info_.restart_interval}) > 0;
+    IntervalReader intervals(scan(), count_intervals(mcus, info_.restart_interval));
+    while (!intervals.is_done()) {
+      if (!intervals.read(nullptr)) return false;
+    }
+    return true;
   }
 
   [[nodiscard]] std::optional<JpegColours> colours() const {
@@ -101,6 +100,16 @@ class JpegReader {
   struct Info : jpeg_decompress_struct {
     std::string_view exif;
   };
+
+  int read_markers(std::string_view stream, boolean needs_image) {
+    jpeg_mem_src(&info_, reinterpret_cast<const unsigned char*>(stream.data()), stream.size());
+    return jpeg_read_header(&info_, needs_image);
+  }
+
+  // What follows the header, once that has been read.
+  [[nodiscard]] std::string_view scan() const {
+    return bytes_.substr(bytes_.size() - info_.src->bytes_in_buffer);
+  }
 
   // The whole file is in memory, so the EXIF block is borrowed from it, not copied.
   static boolean skip_marker_noting_exif(j_decompress_ptr base) {
@@ -157,7 +166,7 @@ class JpegReader {
     const bool has_all_coefficients = info_.Ss == 0 && info_.Se == DCTSIZE2 - 1;
     if (!has_all_coefficients || info_.progressive_mode == TRUE || info_.arith_code == TRUE ||
         info_.data_precision != 8 || info_.comps_in_scan != info_.num_components ||
-        (!is_grey && info_.jpeg_color_space != JCS_YCbCr)) {
+        (!is_grey && info_.num_components != 3)) {
       return false;
     }
     for (int i = 0; i < info_.num_components; ++i) {
@@ -186,19 +195,24 @@ class JpegReader {
     });
   }
 
-  [[nodiscard]] ScanLayout scan_layout() const {
-    const auto table = [](const JHUFF_TBL* stated) {
-      return HuffmanTable{std::span(stated->bits).last<16>(), stated->huffval};
+  // The tables that no channel uses are left empty.
+  [[nodiscard]] JpegTables tables() const {
+    const auto copy = [](const JHUFF_TBL* stated, HuffmanTable& table) {
+      std::ranges::copy(std::span(stated->bits).last<16>(), table.counts.begin());
+      const int codes = std::accumulate(table.counts.begin(), table.counts.end(), 0);
+      std::copy_n(stated->huffval, codes, table.symbols.begin());
     };
-    ScanLayout layout{
-        {}, std::size_t{info_.MCUs_per_row} * info_.MCU_rows_in_scan, info_.restart_interval};
+    JpegTables tables;
     for (const jpeg_component_info& component : components()) {
-      layout.components.push_back({table(info_.dc_huff_tbl_ptrs[component.dc_tbl_no]),
-                                   table(info_.ac_huff_tbl_ptrs[component.ac_tbl_no]),
-                                   component.MCU_blocks,
-                                   info_.quant_tbl_ptrs[component.quant_tbl_no]->quantval[0]});
+      JpegTables::Channel& channel = tables.channels[component.component_index];
+      channel.dc = component.dc_tbl_no;
+      channel.ac = component.ac_tbl_no;
+      copy(info_.dc_huff_tbl_ptrs[channel.dc], tables.dc[channel.dc]);
+      copy(info_.ac_huff_tbl_ptrs[channel.ac], tables.ac[channel.ac]);
+      std::ranges::copy(info_.quant_tbl_ptrs[component.quant_tbl_no]->quantval,
+                        channel.steps.begin());
     }
-    return layout;
+    return tables;
   }
 
   std::string_view bytes_;
@@ -244,9 +258,9 @@ Image decode_jpeg(std::string_view bytes, std::pmr::memory_resource* memory) {
   return image;
 }
 
-std::optional<PlainJpeg> as_plain_jpeg(std::string_view bytes, JpegCheck check) {
+std::optional<PlainJpeg> as_plain_jpeg(std::string_view bytes, std::string_view shared_tables) {
   try {
-    return JpegReader(bytes).as_plain(check);
+    return JpegReader(bytes).as_plain(shared_tables);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kInvalidArgument) throw;
     return std::nullopt;

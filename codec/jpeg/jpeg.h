@@ -19,6 +19,8 @@ inline constexpr int kMaxJpegSide = 65500;
 struct Subsampling {
   int x = 1;
   int y = 1;
+
+  bool operator==(const Subsampling&) const = default;
 };
 
 // The shape is the stored one, before orientation.
@@ -26,22 +28,6 @@ Source inspect_jpeg(std::string_view bytes);
 
 // libjpeg-turbo's default pixels, before orientation. Refuses a truncated or damaged file.
 Image decode_jpeg(std::string_view bytes, std::pmr::memory_resource* memory);
-
-// The kind of JPEG that hardware decoders get right: baseline, in one scan, and either grey or
-// YCbCr with chroma at full or half size.
-struct PlainJpeg {
-  std::string_view bytes;  // Up to and including the end marker.
-  Shape stored;
-  Subsampling subsampling;
-};
-
-enum class JpegCheck : std::uint8_t {
-  kMarkers,  // The tables and the markers. That is enough to measure a file that has passed kCodes.
-  kCodes,    // Every Huffman code too. decode_jpeg() accepts each file that passes.
-};
-
-// Nothing if the file is of another kind, or if the check finds it irregular in any way.
-std::optional<PlainJpeg> as_plain_jpeg(std::string_view bytes, JpegCheck check = JpegCheck::kCodes);
 
 // What a JPEG stream's own markers say of its three channels.
 struct JpegColours {

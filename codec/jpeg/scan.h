@@ -1,41 +1,34 @@
 #pragma once
 
-// Finds damage in a baseline JPEG scan, by following its Huffman codes without computing pixels.
-// Hardware decoders report success on a damaged scan, so they get only those that pass here.
+// The markers inside a JPEG scan, which cut it into restart intervals.
 
 #include <cstddef>
-#include <cstdint>
-#include <span>
+#include <optional>
 #include <string_view>
-#include <vector>
 
 namespace cytomill {
 
-// A Huffman table as a file states it.
-struct HuffmanTable {
-  std::span<const std::uint8_t, 16> counts;  // How many codes have 1 to 16 bits.
-  std::span<const std::uint8_t, 256> symbols;
+// Takes a scan's restart intervals in order.
+class IntervalReader {
+ public:
+  IntervalReader(std::string_view scan, std::size_t intervals) : rest_(scan), left_(intervals) {}
+
+  [[nodiscard]] bool is_done() const { return left_ == 0; }
+
+  // Passes the next interval, and returns how many bytes of data it has. Those go to `data`, unless
+  // that is null, without the 0 that follows each 0xFF. Nothing if the interval does not end with
+  // the marker that is due.
+  std::optional<std::size_t> read(char* data);
+
+ private:
+  std::string_view rest_;
+  std::size_t left_;
+  int restarts_ = 0;
 };
 
-struct ScanComponent {
-  HuffmanTable dc;
-  HuffmanTable ac;
-  int blocks;   // In each MCU. An MCU may have 6 in all.
-  int dc_step;  // The quantisation step of a block's first coefficient.
-};
-
-struct ScanLayout {
-  std::vector<ScanComponent> components;
-  std::size_t mcus;
-  std::size_t restart_interval;  // In MCUs; 0 if there are no restart markers.
-};
-
-// The length of the scan that `bytes` starts with, up to and including the end marker. 0 unless the
-// markers in it are exactly the restart markers that `layout` calls for.
-std::size_t length_of_scan(std::string_view bytes, const ScanLayout& layout);
-
-// Whether every table and code is valid, each restart interval holds exactly its blocks, and each
-// block's mean is one that 8-bit pixels can have. `scan` is as length_of_scan() measured it.
-bool is_sound_scan(std::string_view scan, const ScanLayout& layout);
+// 0 for `restart_interval` means that there are no restart markers.
+inline std::size_t count_intervals(std::size_t mcus, std::size_t restart_interval) {
+  return restart_interval == 0 ? 1 : (mcus - 1) / restart_interval + 1;
+}
 
 }  // namespace cytomill

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "codec/jpeg/mosaic.h"
+#include "codec/jpeg/jpeg.h"
 #include "codec/tiff/file.h"
 #include "codec/tiff/plane.h"
 #include "core/image/rect.h"

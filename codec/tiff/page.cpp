@@ -48,51 +48,47 @@ Image TiffPage::read(const Rect& area, std::pmr::memory_resource* memory) {
   return image;
 }
 
-std::optional<JpegTiling> TiffPage::jpeg_tiling() const {
+std::optional<JpegFrame> TiffPage::jpeg_frame() const {
   const auto tag = [&](ttag_t id, std::uint16_t fallback) { return file_.tag(id, fallback); };
   if (!chunks_.are_tiles() || tag(TIFFTAG_COMPRESSION, 0) != COMPRESSION_JPEG ||
       shape_.type != Type::kU8 || tag(TIFFTAG_BITSPERSAMPLE, 1) != 8 ||
       tag(TIFFTAG_SAMPLESPERPIXEL, 1) != shape_.channels || chunks_.are_in_planes()) {
     return std::nullopt;
   }
-  JpegTiling tiling{Rect{0, 0, chunks_.width(), chunks_.height()}.shape(shape_)};
+  JpegFrame frame{Rect{0, 0, chunks_.width(), chunks_.height()}.shape(shape_)};
   const int photometric = tag(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISWHITE);
   if (shape_.channels == 1) {
-    return photometric == PHOTOMETRIC_MINISBLACK ? std::optional(tiling) : std::nullopt;
+    return photometric == PHOTOMETRIC_MINISBLACK ? std::optional(frame) : std::nullopt;
   }
-  tiling.is_rgb = photometric == PHOTOMETRIC_RGB;
-  if (tiling.is_rgb) return tiling;
+  frame.is_rgb = photometric == PHOTOMETRIC_RGB;
+  if (frame.is_rgb) return frame;
   if (photometric != PHOTOMETRIC_YCBCR) return std::nullopt;
   std::uint16_t across = 0;
   std::uint16_t down = 0;
   TIFFGetFieldDefaulted(file_.get(), TIFFTAG_YCBCRSUBSAMPLING, &across, &down);
-  tiling.subsampling = {across, down};
-  return tiling;
+  frame.subsampling = {across, down};
+  return frame;
 }
 
-std::optional<Mosaic> TiffPage::read_mosaic(const Rect& area, int strips,
-                                            std::pmr::memory_resource* memory) const {
-  const std::optional<JpegTiling> tiling = jpeg_tiling();
-  if (!tiling) return std::nullopt;
+std::optional<JpegTiles> TiffPage::read_jpeg_tiles(const Rect& area) const {
+  const std::optional<JpegFrame> frame = jpeg_frame();
+  if (!frame) return std::nullopt;
   const int width = chunks_.width();
   const int height = chunks_.height();
   const Point corner = {area.left - area.left % width, area.top - area.top % height};
-  Mosaic mosaic{*tiling, divide_up(area.right - corner.x, width),
-                divide_up(area.bottom - corner.y, height), area.moved(-corner.x, -corner.y)};
+  const JpegGrid grid{*frame, divide_up(area.right - corner.x, width),
+                      divide_up(area.bottom - corner.y, height), area.moved(-corner.x, -corner.y)};
   std::vector<std::string_view> tiles;
-  for (int cell = 0; cell < mosaic.columns * mosaic.rows; ++cell) {
+  for (int cell = 0; cell < grid.columns * grid.rows; ++cell) {
     const std::optional<std::string_view> tile = chunks_.stored(chunks_.index_at(
-        {corner.x + cell % mosaic.columns * width, corner.y + cell / mosaic.columns * height}, 0));
+        {corner.x + cell % grid.columns * width, corner.y + cell / grid.columns * height}, 0));
     if (!tile) return std::nullopt;
     tiles.push_back(*tile);
   }
   std::uint32_t table_bytes = 0;
   const char* tables = "";
   TIFFGetField(file_.get(), TIFFTAG_JPEGTABLES, &table_bytes, &tables);
-  auto stacked = stack_tiles(*tiling, {tables, table_bytes}, tiles, strips, memory);
-  if (!stacked) return std::nullopt;
-  mosaic.strips = std::move(*stacked);
-  return mosaic;
+  return gather_jpeg_tiles(grid, {tables, table_bytes}, tiles);
 }
 
 void TiffPage::read_chunks(const Rect& area, Image& image) {

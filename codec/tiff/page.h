@@ -4,7 +4,7 @@
 #include <memory_resource>
 #include <optional>
 
-#include "codec/jpeg/mosaic.h"
+#include "codec/jpeg/tiles.h"
 #include "codec/tiff/chunks.h"
 #include "codec/tiff/samples.h"
 #include "core/image/rect.h"
@@ -27,13 +27,11 @@ class TiffPage {
 
   // Call chunks().check() first. Unless it can be read in parts, `area` must be the whole page.
   Image read(const Rect& area, std::pmr::memory_resource* memory);
-  // Reads an area without decoding it, as a mosaic of about that many strips. Nothing unless the
-  // tiles are plain JPEG.
-  [[nodiscard]] std::optional<Mosaic> read_mosaic(const Rect& area, int strips,
-                                                  std::pmr::memory_resource* memory) const;
+  // Reads an area without decoding it. Nothing unless the tiles are plain JPEG.
+  [[nodiscard]] std::optional<JpegTiles> read_jpeg_tiles(const Rect& area) const;
 
  private:
-  [[nodiscard]] std::optional<JpegTiling> jpeg_tiling() const;
+  [[nodiscard]] std::optional<JpegFrame> jpeg_frame() const;
   void read_chunks(const Rect& area, Image& image);
   void read_as_rgb(Image& image);
 

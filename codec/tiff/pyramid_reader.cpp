@@ -149,9 +149,8 @@ Image TiffLevelReader::read(const Rect& area, std::pmr::memory_resource* memory)
   return state_->page.read(area, memory);
 }
 
-std::optional<Mosaic> TiffLevelReader::read_mosaic(const Rect& area, int strips,
-                                                   std::pmr::memory_resource* memory) {
-  return state_->page.read_mosaic(area, strips, memory);
+std::optional<JpegTiles> TiffLevelReader::read_jpeg_tiles(const Rect& area) {
+  return state_->page.read_jpeg_tiles(area);
 }
 
 }  // namespace cytomill

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "codec/jpeg/mosaic.h"
+#include "codec/jpeg/tiles.h"
 #include "codec/tiff/plane.h"
 #include "core/image/rect.h"
 #include "core/image/source.h"
@@ -50,9 +50,8 @@ class TiffLevelReader {
   // place, so one reader should call it before any reads.
   void check() const;
   Image read(const Rect& area, std::pmr::memory_resource* memory);
-  // As TiffPage::read_mosaic.
-  std::optional<Mosaic> read_mosaic(const Rect& area, int strips,
-                                    std::pmr::memory_resource* memory);
+  // As TiffPage::read_jpeg_tiles.
+  std::optional<JpegTiles> read_jpeg_tiles(const Rect& area);
 
  private:
   struct State;

@@ -22,7 +22,7 @@ inline bool is_pixel_size(double micrometres) {
   return micrometres >= kLeastPixelSizeUm && micrometres <= kMostPixelSizeUm;
 }
 
-struct Mosaic;
+struct JpegTiles;
 
 // What a request asks of an input's pixels.
 struct ReadOptions {
@@ -57,7 +57,7 @@ struct Source {
   Type raw_type = Type::kU8;  // Of `bytes`, for Format::kRaw.
   ReadOptions options{};
   std::vector<std::string> warnings{};
-  const Mosaic* mosaic = nullptr;  // For a part of a slide, in place of `bytes`. Borrowed.
+  const JpegTiles* jpeg_tiles = nullptr;  // For a part of a slide, in place of `bytes`. Borrowed.
 };
 
 }  // namespace cytomill

@@ -34,8 +34,7 @@ std::byte* pin(std::uint64_t bytes) {
 Device::Device(int index, const GpuOptions& options)
     : index_(index),
       properties_(open_device(index)),
-      budget_bytes_(options.device_bytes > 0 ? options.device_bytes : default_budget()),
-      pool_(index, options.hardware_jpeg ? budget_bytes_ / 5 * 4 : budget_bytes_),
+      pool_(index, options.device_bytes > 0 ? options.device_bytes : default_budget()),
       pinned_block_(pin(options.pinned_bytes)),
       pinned_arena_({pinned_block_.get(), options.pinned_bytes}) {}
 
@@ -46,7 +45,7 @@ void Device::make_current() const {
 DeviceStatus Device::status() const {
   return {.index = index_,
           .name = properties_.name,
-          .budget_bytes = budget_bytes_,
+          .budget_bytes = pool_.budget_bytes(),
           .reserved_bytes = pool_.reserved_bytes(),
           .used_bytes = pool_.used_bytes(),
           .peak_bytes = pool_.peak_bytes()};

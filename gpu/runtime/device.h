@@ -24,8 +24,6 @@ class Device {
   // Each thread calls this before it uses the device.
   void make_current() const;
 
-  // The part of the budget that is left for nvJPEG, which allocates for itself.
-  [[nodiscard]] std::uint64_t jpeg_bytes() const { return budget_bytes_ - pool_.budget_bytes(); }
   MemoryPool& pool() { return pool_; }
   std::pmr::memory_resource* pinned_memory() { return &pinned_arena_; }
   EventClock& clock() { return clock_; }
@@ -39,7 +37,6 @@ class Device {
  private:
   int index_;
   cudaDeviceProp properties_;
-  std::uint64_t budget_bytes_;
   MemoryPool pool_;
   Owned<std::byte*, cudaFreeHost> pinned_block_;
   Arena pinned_arena_;

@@ -59,23 +59,16 @@ Image Stream::download(const DeviceImage& image) {
 }
 
 std::shared_ptr<void> Stream::hold_pinned(std::size_t bytes) {
-  return in_transit_.emplace_back(std::allocate_shared_for_overwrite<std::uint64_t[]>(
+  return in_transit_.emplace_back(std::allocate_shared_for_overwrite<std::max_align_t[]>(
       std::pmr::polymorphic_allocator<>(device_.pinned_memory()),
-      divide_up(bytes, sizeof(std::uint64_t))));
-}
-
-std::string_view Stream::pin(std::string_view bytes) {
-  char* copy = static_cast<char*>(hold_pinned(bytes.size()).get());
-  std::memcpy(copy, bytes.data(), bytes.size());
-  return {copy, bytes.size()};
+      divide_up(bytes, sizeof(std::max_align_t))));
 }
 
 DeviceBuffer Stream::upload(std::span<const std::byte> constants) {
-  const char* shared_input =
-      pin({reinterpret_cast<const char*>(constants.data()), constants.size()}).data();
+  std::byte* copy = pinned(constants.size());
+  std::memcpy(copy, constants.data(), constants.size());
   DeviceBuffer buffer = allocate(constants.size());
-  check(cudaMemcpyAsync(buffer.as<void>(), shared_input, constants.size(), cudaMemcpyHostToDevice,
-                        get()),
+  check(cudaMemcpyAsync(buffer.as<void>(), copy, constants.size(), cudaMemcpyHostToDevice, get()),
         "uploading a step's constants");
   return buffer;
 }

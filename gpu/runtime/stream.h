@@ -6,7 +6,6 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "core/base/clock.h"
@@ -51,8 +50,8 @@ class Stream {
   DeviceBuffer upload(std::span<const std::byte> constants);
   // The first stream of a device to ask for a model waits while its weights are copied there.
   const DeviceWeights& weights_of(const network::Model& model);
-  // A copy in pinned memory, which lasts until the request ends.
-  std::string_view pin(std::string_view bytes);
+  // Pinned memory, aligned to 16 bytes, which lasts until the request ends.
+  std::byte* pinned(std::size_t bytes) { return static_cast<std::byte*>(hold_pinned(bytes).get()); }
   // Queues an image's copy to the host. Keep the result, and do not read it, until the request
   // ends.
   Image download(const DeviceImage& image);

@@ -89,15 +89,15 @@ class BatchDecoder {
   [[nodiscard]] virtual std::string_view name() const = 0;
   // How many of the `waiting` requests to take. At least 1.
   [[nodiscard]] virtual std::size_t batch_size(std::size_t waiting) const = 0;
-  // Returns when the images are complete. The caller must have checked each JPEG file's codes with
-  // as_plain_jpeg(), because a decoder may not notice damage.
+  // Returns when the images are complete. It takes only what the CPU would accept, and gives
+  // the same pixels.
   virtual Batch decode(std::span<const Source* const> sources) = 0;
 };
 
 struct DeviceStatus {
   int index = 0;
   std::string name;
-  bool hardware_jpeg = false;
+  bool decodes_jpeg = false;
   std::uint64_t budget_bytes = 0;
   std::uint64_t reserved_bytes = 0;  // Held by the pool, whether in use or not.
   std::uint64_t used_bytes = 0;
@@ -145,8 +145,8 @@ class Backend {
   virtual std::unique_ptr<BatchDecoder> make_decoder() { return nullptr; }
   // Whether a source is worth offering to a batch decoder, judging by its header.
   [[nodiscard]] virtual bool decodes(const Source& /*source*/) const { return false; }
-  // How many strips its batch decoders would like a Mosaic to have. 0 if they take none.
-  [[nodiscard]] virtual int mosaic_strips() const { return 0; }
+  // Whether its batch decoders take a slide's JpegTiles.
+  [[nodiscard]] virtual bool decodes_jpeg_tiles() const { return false; }
   // Where the CPU should put the images that it decodes for this back end.
   virtual std::pmr::memory_resource* host_memory() { return std::pmr::new_delete_resource(); }
 

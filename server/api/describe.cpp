@@ -126,7 +126,7 @@ void describe(const BackendOptions& options, v1::BackendInfo& info) {
     v1::DeviceInfo& device_info = *info.add_devices();
     device_info.set_index(device.index);
     device_info.set_name(device.name);
-    device_info.set_hardware_jpeg(device.hardware_jpeg);
+    device_info.set_hardware_jpeg(device.decodes_jpeg);
     device_info.set_memory_budget_bytes(device.budget_bytes);
     device_info.set_memory_used_bytes(device.used_bytes);
   }

@@ -16,29 +16,16 @@ DeviceScheduler::DeviceScheduler(const BackendOptions& backend, const SchedulerO
   for (int i = 0; i < backend.batch_decoders; ++i) {
     add_decoder(place + "decoder " + std::to_string(i));
   }
-  if (decoders_.empty()) return;
-  for (int i = 0; i < options.cpu_workers; ++i) {
-    scan_checking_.add_worker(&Task::check_scans,
-                              [this](TaskPtr task) { decode(std::move(task)); });
-  }
 }
 
 void DeviceScheduler::start(TaskPtr task) {
-  if (!decoders_.empty() && task->needs_scan_check()) {
-    scan_checking_.push(std::move(task));
-  } else {
-    decode(std::move(task));
-  }
-}
-
-void DeviceScheduler::decode(TaskPtr task) {
   const bool batched = !decoders_.empty() && !task->batch_sources().empty();
   (batched ? batch_decoding_ : cpu_decoding_).push(std::move(task));
 }
 
 std::size_t DeviceScheduler::waiting() const {
-  return scan_checking_.waiting() + batch_decoding_.waiting() + cpu_decoding_.waiting() +
-         running_.waiting() + encoding_.waiting();
+  return batch_decoding_.waiting() + cpu_decoding_.waiting() + running_.waiting() +
+         encoding_.waiting();
 }
 
 void DeviceScheduler::add_lane(const std::string& name) {

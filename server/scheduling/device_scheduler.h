@@ -34,7 +34,6 @@ class DeviceScheduler {
   // Room for a few decoded batches, so that decoders can hand one over and start the next.
   static constexpr std::size_t kHandOverCapacity = 64;
 
-  void decode(TaskPtr task);
   void add_lane(const std::string& name);
   void run(Task& task, Lane& lane, const std::string& name);
   void add_decoder(const std::string& name);
@@ -52,7 +51,6 @@ class DeviceScheduler {
   WorkerPool running_{kHandOverCapacity};
   WorkerPool cpu_decoding_;
   WorkerPool batch_decoding_;
-  WorkerPool scan_checking_;
 };
 
 }  // namespace cytomill

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "codec/geojson.h"
-#include "codec/jpeg/jpeg.h"
 #include "codec/memory_estimate.h"
 #include "codec/png/png.h"
 #include "core/base/cancellation.h"
@@ -28,10 +27,6 @@ class ProfilerRange {
  private:
   const Backend& backend_;
 };
-
-bool is_jpeg_file(const Source& source) {
-  return source.format == Format::kJpeg && source.mosaic == nullptr;
-}
 
 }  // namespace
 
@@ -77,25 +72,6 @@ std::vector<const Source*> Task::batch_sources() const {
   return sources;
 }
 
-bool Task::needs_scan_check() const {
-  return std::ranges::any_of(batch_inputs_,
-                             [&](std::size_t i) { return is_jpeg_file(job_.inputs[i].source); });
-}
-
-void Task::check_scans() {
-  const auto is_irregular = [&](std::size_t i) {
-    const Source& source = job_.inputs[i].source;
-    return is_jpeg_file(source) && !as_plain_jpeg(source.bytes);
-  };
-  scan_check_ms_ = timed("decode", [&] { std::erase_if(batch_inputs_, is_irregular); }).ms;
-}
-
-void Task::add_decode_stage(StageTime time) {
-  time.start_ms -= scan_check_ms_;
-  time.ms += std::exchange(scan_check_ms_, 0);
-  result_.stages.push_back(std::move(time));
-}
-
 void Task::accept_batch(std::span<BackendValuePtr> images, std::string_view decoder,
                         const StageTime& time) {
   std::size_t next = 0;
@@ -108,7 +84,7 @@ void Task::accept_batch(std::span<BackendValuePtr> images, std::string_view deco
     }
   }
   if (accepted) {
-    add_decode_stage(time);
+    result_.stages.push_back(time);
   } else {
     // It only waited for the others in its batch.
     result_.stages.front().ms += time.ms;
@@ -116,7 +92,7 @@ void Task::accept_batch(std::span<BackendValuePtr> images, std::string_view deco
 }
 
 void Task::decode_on_cpu() {
-  add_decode_stage(timed("decode", [&] {
+  result_.stages.push_back(timed("decode", [&] {
     for (std::size_t i = 0; i < job_.inputs.size(); ++i) {
       if (decoded_[i]) continue;
       const JobInput& input = job_.inputs[i];

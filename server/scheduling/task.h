@@ -22,10 +22,6 @@ class Task final : public ExecutionHooks {
   [[nodiscard]] bool is_decoded() const;
   // The inputs that the back end may be able to decode itself.
   [[nodiscard]] std::vector<const Source*> batch_sources() const;
-  // Whether any of those is a JPEG file. A slide's tiles were checked as they were gathered.
-  [[nodiscard]] bool needs_scan_check() const;
-  // Takes damaged and unusual JPEG files out of batch_sources(), so that libjpeg-turbo judges them.
-  void check_scans();
   // `images` answers batch_sources(), in order. Null ones are left for decode_on_cpu.
   void accept_batch(std::span<BackendValuePtr> images, std::string_view decoder,
                     const StageTime& time);
@@ -50,7 +46,6 @@ class Task final : public ExecutionHooks {
  private:
   template <class Work>
   StageTime timed(const char* stage, const Work& work);
-  void add_decode_stage(StageTime time);
   void encode_outlines(const OutlineSource& source);
 
   Admission::Ticket ticket_;  // First, so that it is given up last.
@@ -60,7 +55,6 @@ class Task final : public ExecutionHooks {
   JobDone done_;
   std::vector<std::optional<Decoded>> decoded_;
   std::vector<std::size_t> batch_inputs_;  // The indices of batch_sources().
-  double scan_check_ms_ = 0;               // Until a decode stage has counted it.
   std::vector<Data> outputs_;
   JobResult result_;
   double queued_at_ms_;

@@ -66,10 +66,10 @@ Job ScheduledTileExecutor::make_job(Plan plan, std::span<const Input> inputs) {
           .client = call_.client,
           .cancelled = &call_.cancelled};
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const std::optional<Mosaic>& mosaic = inputs[i].mosaic;
+    const std::optional<JpegTiles>& tiles = inputs[i].jpeg_tiles;
     job.inputs.push_back(
         {"",
-         {.shape = job.plan->shapes[i], .bytes = {}, .mosaic = mosaic ? &*mosaic : nullptr},
+         {.shape = job.plan->shapes[i], .bytes = {}, .jpeg_tiles = tiles ? &*tiles : nullptr},
          inputs[i].read});
   }
   job.memory = estimate_memory(job);

@@ -41,11 +41,9 @@ class TiledTiff final : public Slide {
     }
   }
 
-  std::optional<Mosaic> read_mosaic(int level, const Rect& area, int strips,
-                                    std::pmr::memory_resource* memory) const override {
+  std::optional<JpegTiles> read_jpeg_tiles(int level, const Rect& area) const override {
     if (level >= std::ssize(levels_)) return std::nullopt;
-    return with_reader(level,
-                       [&](auto& reader) { return reader.read_mosaic(area, strips, memory); });
+    return with_reader(level, [&](auto& reader) { return reader.read_jpeg_tiles(area); });
   }
 
  private:

@@ -3,7 +3,7 @@
 #include <memory_resource>
 #include <optional>
 
-#include "codec/jpeg/mosaic.h"
+#include "codec/jpeg/tiles.h"
 #include "core/image/rect.h"
 
 namespace cytomill::slide {
@@ -17,8 +17,7 @@ class RegionSource {
   // keep their numbers.
   [[nodiscard]] virtual Image read(const Rect& area, std::pmr::memory_resource* memory) const = 0;
   // Reads an area without decoding it, if a batch decoder could decode it.
-  [[nodiscard]] virtual std::optional<Mosaic> read_mosaic(const Rect& /*area*/, int /*strips*/,
-                                                          std::pmr::memory_resource*) const {
+  [[nodiscard]] virtual std::optional<JpegTiles> read_jpeg_tiles(const Rect& /*area*/) const {
     return std::nullopt;
   }
 };

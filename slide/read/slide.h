@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "codec/jpeg/mosaic.h"
+#include "codec/jpeg/tiles.h"
 #include "core/image/rect.h"
 #include "core/image/source.h"
 #include "slide/store/spool.h"
@@ -39,9 +39,8 @@ class Slide {
   // Reads an area, which must lie inside that level. A pixel is the same whatever area it is read
   // with.
   Image read(int level, const Rect& area, std::pmr::memory_resource* memory) const;
-  // As RegionSource::read_mosaic.
-  virtual std::optional<Mosaic> read_mosaic(int /*level*/, const Rect& /*area*/, int /*strips*/,
-                                            std::pmr::memory_resource*) const {
+  // As RegionSource::read_jpeg_tiles.
+  virtual std::optional<JpegTiles> read_jpeg_tiles(int /*level*/, const Rect& /*area*/) const {
     return std::nullopt;
   }
 

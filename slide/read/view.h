@@ -31,9 +31,8 @@ class View final : public RegionSource {
   [[nodiscard]] Image read(const Rect& area, std::pmr::memory_resource* memory) const override {
     return slide_.read(level_, area.moved(area_.left, area_.top), memory);
   }
-  [[nodiscard]] std::optional<Mosaic> read_mosaic(
-      const Rect& area, int strips, std::pmr::memory_resource* memory) const override {
-    return slide_.read_mosaic(level_, area.moved(area_.left, area_.top), strips, memory);
+  [[nodiscard]] std::optional<JpegTiles> read_jpeg_tiles(const Rect& area) const override {
+    return slide_.read_jpeg_tiles(level_, area.moved(area_.left, area_.top));
   }
   // Reads all of the view, which counts as one pass.
   [[nodiscard]] Image read_whole(TileWorkers& workers, std::pmr::memory_resource* memory) const;

@@ -62,9 +62,9 @@ class TileJob {
     for (auto& [slot, image] : images_) {
       if (is_computed(slot)) continue;
       const Input input{slot, graph_.shape(slot).type};
-      if (std::optional<Mosaic> mosaic = read_mosaic(input)) {
+      if (std::optional<JpegTiles> tiles = read_jpeg_tiles(input)) {
         inputs_.push_back(input);
-        offers_.push_back(offer(input, std::move(mosaic)));
+        offers_.push_back(offer(input, std::move(tiles)));
         outputs_.push_back(slot);
       } else {
         image = read(input);
@@ -75,7 +75,7 @@ class TileJob {
     std::vector<Shape> shapes;
     for (const Input& input : inputs_) {
       shapes.push_back(window_.shape(graph_.shape(input.slot).with(input.type)));
-      if (offers_.size() < shapes.size()) offers_.push_back(offer(input, read_mosaic(input)));
+      if (offers_.size() < shapes.size()) offers_.push_back(offer(input, read_jpeg_tiles(input)));
     }
     Execution execution = context_.executor.run(
         plan_piece(std::move(program), shapes, context_.executor, context_.slide_limits), offers_);
@@ -117,18 +117,18 @@ class TileJob {
     });
   }
 
-  [[nodiscard]] std::optional<Mosaic> read_mosaic(const Input& input) const {
-    const int strips = context_.executor.backend().mosaic_strips();
-    if (strips == 0) return std::nullopt;
-    return workers_.timed(
-        "read", [&] { return graph_[input.slot].pixels->read_mosaic(window_, strips, memory()); });
+  [[nodiscard]] std::optional<JpegTiles> read_jpeg_tiles(const Input& input) const {
+    if (!context_.executor.backend().decodes_jpeg_tiles()) return std::nullopt;
+    return workers_.timed("read",
+                          [&] { return graph_[input.slot].pixels->read_jpeg_tiles(window_); });
   }
 
   // Pixels are read here and now, because the server's decoding threads are few, and a lane waits
   // for them.
-  [[nodiscard]] TileExecutor::Input offer(const Input& input, std::optional<Mosaic> mosaic) const {
+  [[nodiscard]] TileExecutor::Input offer(const Input& input,
+                                          std::optional<JpegTiles> tiles) const {
     const auto ready = std::make_shared<std::optional<Image>>();
-    if (!mosaic) {
+    if (!tiles) {
       const auto known = images_.find(input.slot);
       const bool is_known = known != images_.end() && known->second.type() == input.type;
       *ready = is_known ? cropped(known->second, Rect::of(known->second.shape()), memory())
@@ -138,7 +138,7 @@ class TileJob {
               std::optional<Image> image = std::exchange(*ready, std::nullopt);
               return image ? std::move(*image) : read(input);
             },
-            std::move(mosaic)};
+            std::move(tiles)};
   }
 
   [[nodiscard]] Input input_for(const Operand& operand) const {

@@ -1,31 +1,24 @@
-#include "codec/jpeg/jpeg.h"
-
+#include "codec/codec.h"
 #include "codec/exif.h"
 #include "tests/fuzz/checks.h"
+#include "tests/unit/support/host_jpeg.h"
 
 namespace cytomill::fuzz {
 namespace {
 
-// The GPU sizes its buffers by this, and its engines read these bytes.
-void check_plain(std::string_view file, const Shape& stored) {
-  const std::optional<PlainJpeg> plain = as_plain_jpeg(file);
-  if (!plain) return;
-  require(plain->stored == stored, "a plain file has the shape that was inspected");
-  require(plain->bytes.data() == file.data() && plain->bytes.size() <= file.size() &&
-              plain->bytes.ends_with("\xFF\xD9"),
-          "a plain file is the start of the file, up to an end marker");
-  require(is_accepted([&] { decode_jpeg(file, std::pmr::new_delete_resource()); }),
-          "libjpeg-turbo accepts every file that the engines are given");
-  const auto [x, y] = plain->subsampling;
-  require(x >= 1 && x <= 2 && y >= 1 && y <= 2, "chroma is at full or half size");
-}
-
 void check_file(std::string_view file) {
   checked_decode(file);
-  Shape stored;
-  if (is_accepted([&] { stored = inspect_jpeg(file).shape; }) && stored.pixels() <= kMaxPixels) {
-    check_plain(file, stored);
+  Source source;
+  if (!is_accepted([&] { source = inspect_file(file, kMaxPixels); }) ||
+      source.format != Format::kJpeg) {
+    return;
   }
+  const std::optional<Image> as_on_gpu = test::decode_as_a_gpu_does(source);
+  if (!as_on_gpu) return;
+  std::string pixels;
+  require(is_accepted([&] { pixels = encode(decode(source), Format::kRaw); }),
+          "libjpeg-turbo accepts every file that the GPU takes");
+  require(pixels == encode(*as_on_gpu, Format::kRaw), "the GPU's pixels are libjpeg-turbo's");
 }
 
 // Alone, a block ends where its memory does, so that ASan sees a read past it.

@@ -7,6 +7,7 @@
 #include "codec/tiff/metadata.h"
 #include "codec/tiff/pyramid_reader.h"
 #include "tests/fuzz/checks.h"
+#include "tests/unit/support/host_jpeg.h"
 
 namespace cytomill::fuzz {
 namespace {
@@ -19,19 +20,18 @@ void check_file(std::string_view file) {
   if (first.pages > 2) checked_decode(file, 1);
 }
 
-// The GPU sizes its buffers by this, and indexes them.
-void check_mosaic(const Mosaic& mosaic) {
-  const Shape& tile = mosaic.tiling.tile;
-  const Rect grid = {0, 0, mosaic.columns * tile.width, mosaic.rows * tile.height};
-  require(mosaic.area.within(grid) == mosaic.area, "a mosaic's grid covers its area");
-  for (const Mosaic::Strip& strip : mosaic.strips) {
-    const std::optional<PlainJpeg> plain = as_plain_jpeg(strip.file);
-    const auto height = static_cast<int>(strip.cells.size()) * tile.height;
-    require(plain && plain->stored == Shape{tile.type, tile.width, height, tile.channels},
-            "a strip is a plain file of its tiles");
-    for (const int cell : strip.cells)
-      require(cell >= 0 && cell < mosaic.columns * mosaic.rows, "a tile lies in the grid");
-  }
+void check_jpeg_tiles(TiffLevelReader& reader, const Rect& area) {
+  const std::optional<JpegTiles> tiles = reader.read_jpeg_tiles(area);
+  if (!tiles) return;
+  const std::optional<Image> as_on_gpu = test::decode_as_a_gpu_does(
+      {.shape = area.shape(tiles->grid.frame.stored), .bytes = {}, .jpeg_tiles = &*tiles});
+  if (!as_on_gpu) return;
+  std::string pixels;
+  require(is_accepted([&] {
+            pixels = encode(reader.read(area, std::pmr::new_delete_resource()), Format::kRaw);
+          }),
+          "libtiff accepts all tiles that the GPU takes");
+  require(pixels == encode(*as_on_gpu, Format::kRaw), "the GPU's pixels are libtiff's");
 }
 
 void check_as_slide(std::string_view file) {
@@ -45,8 +45,7 @@ void check_as_slide(std::string_view file) {
       reader.check();
       const Rect whole = Rect::of(level.shape);
       const Rect part = {whole.right / 3, whole.bottom / 3, whole.right, whole.bottom};
-      if (const auto mosaic = reader.read_mosaic(part, 2, std::pmr::new_delete_resource()))
-        check_mosaic(*mosaic);
+      check_jpeg_tiles(reader, part);
       const Image all = reader.read(whole, std::pmr::new_delete_resource());
       require(reader.read(part, std::pmr::new_delete_resource()).shape() == part.shape(all.shape()),
               "a part has the size that was asked for");

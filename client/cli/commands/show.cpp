@@ -79,7 +79,7 @@ void print(const v1::BackendInfo& backend, bool is_default) {
   for (const v1::DeviceInfo& device : backend.devices()) {
     fmt::print("  GPU {}: {}, {} of {} MiB in use, JPEG {}\n", device.index(), device.name(),
                device.memory_used_bytes() >> 20, device.memory_budget_bytes() >> 20,
-               device.hardware_jpeg() ? "in hardware" : "on the CPU");
+               device.hardware_jpeg() ? "on the GPU" : "on the CPU");
   }
 }
 

@@ -69,5 +69,5 @@ def test_the_edge_job_from_a_jpeg_file(server, smear_path):
     reply = server.process(smear_path.read_bytes(), "gray | gaussian size=5 | canny low=20 high=50")
     assert expected.sum() > 5000
     np.testing.assert_array_equal(as_array(reply.images[0]), expected)
-    in_hardware = any(device.hardware_jpeg for device in server.describe().backends[0].devices)
-    assert reply.inputs[0].decoder == ("nvjpeg-hardware" if in_hardware else "libjpeg-turbo")
+    on_gpu = any(device.hardware_jpeg for device in server.describe().backends[0].devices)
+    assert reply.inputs[0].decoder == ("cytomill-gpu" if on_gpu else "libjpeg-turbo")

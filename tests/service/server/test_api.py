@@ -204,7 +204,7 @@ def test_metrics(server, patch_jpeg):
     assert rise('bytes_total{direction="received"}') == 3 * len(patch_jpeg) + 12
     assert rise('bytes_total{direction="sent"}') == 3 * len(replies[0].images[0].data)
     assert rise(f'images_total{{{backend},decoder="{decoder}"}}') == 3
-    assert rise("batch_size_sum") == (3 if decoder == "nvjpeg-hardware" else 0)
+    assert rise("batch_size_sum") == (3 if decoder == "cytomill-gpu" else 0)
     assert after["cytomill_queue_depth"] == after[f"cytomill_busy_lanes{{{backend}}}"] == 0
     reserved = after.get('cytomill_gpu_memory_bytes{device="0",state="reserved"}', 0)
     assert (reserved > 0) == (server.backend == "gpu")

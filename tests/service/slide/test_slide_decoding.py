@@ -1,4 +1,4 @@
-"""JPEG tiles on a batch decoder: a GPU's engines, or the pretend ones of faulty_server.cpp."""
+"""JPEG tiles on a batch decoder: a GPU's, or the same code on the host in faulty_server.cpp."""
 
 import io
 import types
@@ -27,16 +27,12 @@ KINDS = {
 }
 
 
-@pytest.fixture(params=["pretend", "gpu"])
-def engines(request, start_server):
-    """The server, its decoder's name, and the kinds that it leaves to the CPU."""
-    if request.param == "pretend":
-        server = start_server("--backend=gpu", name="cytomill-faulty-server")
-        return server, "batched", {"4:2:0", "RGB", "progressive"}
-    server = request.getfixturevalue("gpu_server")
-    if not server.describe().backends[0].devices[0].hardware_jpeg:
-        pytest.skip("this GPU has no JPEG engines")
-    return server, "nvjpeg-hardware", {"progressive"}
+@pytest.fixture(params=["host", "gpu"])
+def decoding(request, start_server):
+    """The server, and its decoder's name."""
+    if request.param == "host":
+        return start_server("--backend=gpu", name="cytomill-faulty-server"), "batched"
+    return request.getfixturevalue("gpu_server"), "cytomill-gpu"
 
 
 def coded(pixels, **options):
@@ -66,12 +62,12 @@ def make_slide(path, kind, shares_tables=False, change=lambda tile: tile):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_tiles_give_the_pixels_that_they_do_on_the_cpu(engines, tmp_path, kind):
-    server, decoder, declined = engines
+def test_tiles_give_the_pixels_that_they_do_on_the_cpu(decoding, tmp_path, kind):
+    server, decoder = decoding
     for shares_tables in {False, kind not in ("own tables", "progressive")}:
         slide = make_slide(tmp_path / "a.tif", kind, shares_tables)
         done = slides.process(server, slide.file, MEASURED, tile=150)
-        assert done.summary.inputs[0].decoder == ("libtiff" if kind in declined else decoder)
+        assert done.summary.inputs[0].decoder == ("libtiff" if kind == "progressive" else decoder)
         assert_same(done.results["input"], slide.pixels)
         on_cpu = slides.process(server, slide.file, MEASURED, {"backend": "cpu"}, tile=0)
         assert on_cpu.summary.inputs[0].decoder == "libtiff"
@@ -81,10 +77,10 @@ def test_tiles_give_the_pixels_that_they_do_on_the_cpu(engines, tmp_path, kind):
         assert_same(part, slide.pixels[50:147, 47:247])
 
 
-def test_a_truncated_tile_is_refused(engines, tmp_path):
+def test_a_truncated_tile_is_refused(decoding, tmp_path):
     slide = make_slide(tmp_path / "a.tif", "4:4:4", change=lambda tile: tile[:-40])
     with pytest.raises(grpc.RpcError) as refusal:
-        slides.pixels(engines[0], slide.file, tile=150)
+        slides.pixels(decoding[0], slide.file, tile=150)
     assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT
 
 
@@ -92,8 +88,8 @@ def with_zeroed_block(file):
     return file[:-700] + bytes(300) + file[-400:]
 
 
-def test_a_damaged_scan_is_refused_as_on_the_cpu(engines, tmp_path):
-    server = engines[0]
+def test_a_damaged_scan_is_refused_as_on_the_cpu(decoding, tmp_path):
+    server = decoding[0]
     field = with_zeroed_block(coded(fields.tissue(200, 200), quality=90))
     assert "the JPEG file is" in server.refusal(field, "gray")
     slide = make_slide(tmp_path / "a.tif", "4:4:4", change=with_zeroed_block)
@@ -105,7 +101,7 @@ def test_a_damaged_scan_is_refused_as_on_the_cpu(engines, tmp_path):
 @pytest.mark.parametrize(
     "ending", [b"\xff\xd9\0\0\0", b"\0\xff\xd9", bytes(40) + b"\xff\xd9", b"\x5a\xff\xd9"]
 )
-def test_a_tile_with_padding_changes_neither_itself_nor_the_next(engines, tmp_path, ending):
+def test_a_tile_with_padding_changes_neither_itself_nor_the_next(decoding, tmp_path, ending):
     slide = make_slide(tmp_path / "a.tif", "4:4:4", change=lambda tile: tile[:-2] + ending)
     for tile in (150, 400):
-        assert_same(slides.pixels(engines[0], slide.file, tile=tile), slide.pixels)
+        assert_same(slides.pixels(decoding[0], slide.file, tile=tile), slide.pixels)

@@ -6,7 +6,8 @@
 
 #include "codec/exif.h"
 #include "codec/jpeg/jpeg.h"
-#include "codec/jpeg/scan.h"
+#include "codec/jpeg/parallel/packer.h"
+#include "codec/jpeg/plain.h"
 #include "tests/unit/support/support.h"
 
 namespace cytomill::test {
@@ -139,7 +140,7 @@ TEST(Jpeg, ThatClaimsTooManyPixelsIsRefusedFromItsHeader) {
   EXPECT_THAT(refusal([&] { inspect_file(file); }),
               HasSubstr("49152x49152, which is 2415919104 pixels; the limit is 128000000"));
   file.replace(file.find("\xFF\xC0") + 5, 4, "\x10\x00\x10\x00"s);
-  EXPECT_FALSE(as_plain_jpeg(file));
+  EXPECT_FALSE(jpeg::Candidate::of(inspect_jpeg(file)));
   EXPECT_THAT(refusal_of(file), HasSubstr("its data ends before the image does"));
 }
 
@@ -154,79 +155,6 @@ TEST(Jpeg, IgnoresPaddingButNotLeftOverData) {
     EXPECT_TRUE(identical(decode(inspect_file(padded)), clean));
   }
   EXPECT_THAT(refusal_of(scan + std::string(40, 'x') + "\xFF\xD9"), HasSubstr("malformed"));
-}
-
-TEST(Jpeg, IsPlainOnlyWithItsRestartMarkersInOrder) {
-  const std::string file = colour_jpeg(2);
-  const std::optional<PlainJpeg> plain = as_plain_jpeg(file);
-  EXPECT_TRUE(plain && plain->bytes.size() == file.size() && plain->stored == kColour &&
-              plain->subsampling.x == 2 && plain->subsampling.y == 2);
-  std::string misnumbered = file;
-  misnumbered[file.find("\xFF\xD1") + 1] = '\xD5';
-  EXPECT_FALSE(as_plain_jpeg(misnumbered));
-  EXPECT_FALSE(as_plain_jpeg(file.substr(0, file.find("\xFF\xD3")) + "\xFF\xD9"));
-  EXPECT_FALSE(as_plain_jpeg(encode_jpeg(textured(kColour), {90, {4, 1}})));
-}
-
-// Noise at the highest quality has the longest codes, and blocks that end with no end-of-block
-// code.
-std::vector<std::string> jpegs_of_each_kind() {
-  std::mt19937 random(5);
-  std::vector<std::string> files;
-  for (const int channels : {1, 3}) {
-    const Shape shape{Type::kU8, 187, 141, channels};
-    const auto stripes = [](int x, int, int) { return 255 * (x / 16 % 2); };
-    for (const Image& image : {textured(shape), draw(shape, stripes),
-                               draw(shape, [&](int, int, int) { return 255 * (random() % 2); })}) {
-      const Subsampling halved = channels == 3 ? Subsampling{2, 2} : Subsampling{};
-      for (const JpegOptions& options :
-           {JpegOptions{100}, {90, halved}, {5, halved, 1}, {100, halved, 7}})
-        files.push_back(encode_jpeg(image, options));
-    }
-  }
-  return files;
-}
-
-TEST(Jpeg, IsPlainIfItsScanIsSound) {
-  for (const std::string& file : jpegs_of_each_kind()) EXPECT_TRUE(as_plain_jpeg(file));
-}
-
-TEST(Jpeg, IsNotPlainIfLibjpegRefusesItsScan) {
-  std::mt19937 random(6);
-  int seen_only_in_codes = 0;
-  for (const std::string& whole : jpegs_of_each_kind()) {
-    const std::size_t scan = whole.find("\xFF\xDA") + 14;
-    for (int trial = 0; trial < 60; ++trial) {
-      std::string file = whole;
-      const std::size_t at = scan + random() % (whole.size() - 2 - scan);
-      const std::size_t count = std::min<std::size_t>(1 + random() % 200, whole.size() - 2 - at);
-      switch (trial % 4) {
-        case 0: file.replace(at, count, count, '\0'); break;
-        case 1: file.erase(at, count); break;
-        case 2: file.insert(at, whole, at, count); break;
-        default: file[at] = static_cast<char>(file[at] ^ (1 << random() % 8));
-      }
-      if (refusal_of(file) == "(not refused)") continue;
-      ASSERT_FALSE(as_plain_jpeg(file)) << "trial " << trial << ", at byte " << at;
-      seen_only_in_codes += as_plain_jpeg(file, JpegCheck::kMarkers) ? 1 : 0;
-    }
-  }
-  EXPECT_GT(seen_only_in_codes, 300);
-}
-
-// libjpeg-turbo 3 does not check the AC tables of a lossless file.
-TEST(Jpeg, HasNoSoundScanIfATableHasMoreCodesThanFit) {
-  using Counts = std::array<std::uint8_t, 16>;
-  const std::array<std::uint8_t, 256> symbols{};
-  const auto is_sound = [&](const Counts& ac) {
-    const Counts dc = {1};
-    // The bits 00 are a block with no difference from the last, and no AC coefficients.
-    return is_sound_scan("\x3F\xFF\xD9", {{{{dc, symbols}, {ac, symbols}, 1, 1}}, 1, 0});
-  };
-  EXPECT_TRUE(is_sound({1, 2}));
-  EXPECT_FALSE(is_sound({1, 3}));
-  EXPECT_FALSE(is_sound({255}));
-  EXPECT_FALSE(is_sound({1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 200, 200}));
 }
 
 TEST(Exif, GivesTheOrientationOrElseOne) {

@@ -128,7 +128,7 @@ TEST_F(Gpu, APoolThatStartsLargeEnoughDoesNotGrow) {
 
 TEST_F(Gpu, ARequestPastTheMemoryBudgetFailsAlone) {
   const GpuStart small =
-      start_gpu_backend({.device_bytes = 64 << 20, .pinned_bytes = 0, .hardware_jpeg = false});
+      start_gpu_backend({.device_bytes = 64 << 20, .pinned_bytes = 0, .decodes_jpeg = false});
   ASSERT_TRUE(small.backend) << small.explanation;
   const auto lane = small.backend->make_lane();
   try {
@@ -172,69 +172,8 @@ TEST_F(Gpu, WritesTheCpusPngFileForALargeMask) {
       deflates_as_the_cpu_does(*backend().make_lane(), textured({Type::kMask, 7501, 4300})));
 }
 
-class HardwareJpeg : public Gpu {
- protected:
-  void SetUp() override { use_jpeg_engines(decoder_); }
-
-  void add(std::string file, int orientation = 1) {
-    Source& source = sources_.emplace_back(inspect_file(files_.emplace_back(std::move(file))));
-    source.orientation = orientation;
-    if (orientation >= 5) std::swap(source.shape.width, source.shape.height);
-  }
-
-  // Decodes all that was added as one batch, compares each image with libjpeg-turbo's, and says
-  // which ones the decoder took.
-  std::vector<bool> decode_batch() {
-    std::vector<const Source*> batch;
-    batch.reserve(sources_.size());
-    for (const Source& source : sources_) batch.push_back(&source);
-    std::vector<BackendValuePtr> images = decoder_->decode(batch).images;
-    const auto lane = backend().make_lane();
-    std::vector<bool> taken;
-    for (std::size_t i = 0; i < images.size(); ++i) {
-      taken.push_back(images[i] != nullptr);
-      if (!images[i]) continue;
-      const Data pixels = lane->fetch(*lane->load(std::move(images[i])));
-      lane->finish();
-      EXPECT_TRUE(identical(std::get<Image>(pixels), decode(sources_[i])))
-          << "image " << i << ", " << to_string(sources_[i].shape);
-    }
-    sources_.clear();
-    return taken;
-  }
-
- private:
-  std::unique_ptr<BatchDecoder> decoder_;
-  std::deque<std::string> files_;
-  std::deque<Source> sources_;
-};
-
-TEST_F(HardwareJpeg, EqualsLibjpegTurboInMixedBatches) {
-  for (const auto& [width, height] :
-       {std::pair{32, 32}, {33, 47}, {64, 33}, {49, 64}, {250, 130}, {1283, 969}}) {
-    for (const int quality : {5, 50, 90, 100}) {
-      add(encode_jpeg(textured({Type::kU8, width, height, 1}), {quality}));
-      for (const Subsampling subsampling : {Subsampling{1, 1}, {2, 1}, {1, 2}, {2, 2}}) {
-        add(encode_jpeg(textured({Type::kU8, width, height, 3}),
-                        {quality, subsampling, quality == 50 ? 2 : 0}));
-      }
-    }
-    add(encode_jpeg(draw_smear(400, 300), {90, {2, 2}}));
-    EXPECT_THAT(decode_batch(), ::testing::Each(true));
-  }
-}
-
-TEST_F(HardwareJpeg, AppliesEveryOrientation) {
-  for (int orientation = 1; orientation <= 8; ++orientation) {
-    add(encode_jpeg(textured({Type::kU8, 75, 41, 3}), {90, {2, 1}}), orientation);
-    add(encode_jpeg(textured({Type::kU8, 75, 41, 1}), {90}), orientation);
-  }
-  EXPECT_THAT(decode_batch(), ::testing::Each(true));
-}
-
-TEST_F(HardwareJpeg, DeclinesAnImageWhoseBuffersWouldPassTheMemoryBudget) {
-  const GpuStart small =
-      start_gpu_backend({.device_bytes = 1 << 30, .pinned_bytes = 0, .decoders = 16});
+TEST_F(Gpu, DeclinesAJpegFileWhoseBuffersWouldPassTheMemoryBudget) {
+  const GpuStart small = start_gpu_backend({.device_bytes = 128 << 20, .pinned_bytes = 0});
   ASSERT_TRUE(small.backend) << small.explanation;
   const std::unique_ptr<BatchDecoder> decoder = small.backend->make_decoder();
   ASSERT_TRUE(decoder) << small.explanation;
@@ -244,15 +183,6 @@ TEST_F(HardwareJpeg, DeclinesAnImageWhoseBuffersWouldPassTheMemoryBudget) {
     const std::array batch = {&source};
     EXPECT_EQ(decoder->decode(batch).images[0] != nullptr, side == 500);
   }
-}
-
-TEST_F(HardwareJpeg, DeclinesATruncatedFileAndDecodesItsNeighbours) {
-  const std::string file = encode_jpeg(draw_smear(200, 150), {90, {2, 2}});
-  add(file);
-  add(file.substr(0, file.size() / 2));
-  add(encode_jpeg(textured({Type::kU8, 64, 64, 1}), {90, {2, 2}}));
-  add(file + "bytes after the end marker");
-  EXPECT_THAT(decode_batch(), ElementsAre(true, false, false, true));
 }
 
 }  // namespace

@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "codec/codec.h"
-#include "codec/jpeg/mosaic.h"
-#include "codec/tiff/pyramid_writer.h"
 #include "cpu_reference/reference_backend.h"
+#include "tests/unit/support/host_jpeg.h"
 
 namespace cytomill::test {
 namespace {
@@ -54,35 +52,6 @@ class HookedLane final : public Lane {
   int width_ = 0;
 };
 
-// libjpeg would convert RGB planes, and mix the chroma of tiles that meet in a strip.
-BackendValuePtr put_together(const Mosaic& mosaic, const Shape& shape) {
-  if (mosaic.tiling.is_rgb || mosaic.tiling.subsampling.y > 1) return nullptr;
-  const Shape& tile = mosaic.tiling.tile;
-  Image image = blank_image(shape);
-  for (const Mosaic::Strip& strip : mosaic.strips) {
-    const Image pixels = decode_jpeg(strip.file, std::pmr::new_delete_resource());
-    int top = 0;
-    for (const int cell : strip.cells) {
-      paste(cropped(pixels, Rect::of(tile, {0, top})),
-            {cell % mosaic.columns * tile.width, cell / mosaic.columns * tile.height}, image,
-            mosaic.area.corner());
-      top += tile.height;
-    }
-  }
-  return std::make_unique<Pixels>(std::move(image));
-}
-
-// Like a GPU's JPEG engines, this gives some pixels or other for a damaged scan, and no error.
-BackendValuePtr decode_if_plain(const Source& source) {
-  try {
-    if (source.mosaic != nullptr) return put_together(*source.mosaic, source.shape);
-    if (!as_plain_jpeg(source.bytes, JpegCheck::kMarkers)) return nullptr;
-    return std::make_unique<Pixels>(decode(source));
-  } catch (const Error&) {
-    return std::make_unique<Pixels>(blank_image(source.shape));
-  }
-}
-
 class HookedDecoder final : public BatchDecoder {
  public:
   explicit HookedDecoder(const Hook& hook) : hook_(hook) {}
@@ -95,7 +64,8 @@ class HookedDecoder final : public BatchDecoder {
     Batch batch{{}, {"decode", now_ms()}};
     for (const Source* source : sources) {
       hook_(Action::kDecode, source->shape.width);
-      batch.images.push_back(decode_if_plain(*source));
+      std::optional<Image> image = decode_as_a_gpu_does(*source);
+      batch.images.push_back(image ? std::make_unique<Pixels>(std::move(*image)) : nullptr);
     }
     return batch;
   }
@@ -110,7 +80,7 @@ HookedBackend::HookedBackend(Hook hook, int device)
     : hook_(std::move(hook)), device_(device), reference_(make_reference_backend()) {}
 
 bool HookedBackend::decodes(const Source& source) const {
-  return source.format == Format::kJpeg || source.mosaic != nullptr;
+  return source.format == Format::kJpeg || source.jpeg_tiles != nullptr;
 }
 
 std::unique_ptr<Lane> HookedBackend::make_lane() {

@@ -23,7 +23,7 @@ class HookedBackend final : public Backend {
     return reference_->scratch_of(step);
   }
   [[nodiscard]] bool decodes(const Source& source) const override;
-  [[nodiscard]] int mosaic_strips() const override { return 3; }
+  [[nodiscard]] bool decodes_jpeg_tiles() const override { return true; }
   std::unique_ptr<Lane> make_lane() override;
   std::unique_ptr<BatchDecoder> make_decoder() override;
   [[nodiscard]] std::vector<DeviceStatus> devices() const override;

@@ -24,8 +24,6 @@ inline const std::vector<std::string> kAllBackends = {"reference", "cpu", "gpu"}
 class BackendTest : public ::testing::Test {
  protected:
   void use_backend(const std::string& name);
-  // Uses the GPU back end, and makes one of its batch decoders.
-  void use_jpeg_engines(std::unique_ptr<BatchDecoder>& decoder);
   Backend& backend() { return *backend_; }
 
  private:

@@ -44,14 +44,4 @@ void BackendTest::use_backend(const std::string& name) {
   GTEST_SKIP() << gpu->start.explanation;
 }
 
-void BackendTest::use_jpeg_engines(std::unique_ptr<BatchDecoder>& decoder) {
-  use_backend("gpu");
-  if (IsSkipped() || HasFatalFailure()) return;
-  decoder = backend().make_decoder();
-  if (decoder) return;
-  if (is_set_to("CYTOMILL_REQUIRE_GPU", "1") && !is_set_to("CYTOMILL_JPEG_ENGINES", "0"))
-    FAIL() << "the JPEG engines are not in use; if this GPU has none, set CYTOMILL_JPEG_ENGINES=0";
-  GTEST_SKIP() << "this GPU has no JPEG engines";
-}
-
 }  // namespace cytomill::test
