@@ -9,6 +9,7 @@ find_package(CUDAToolkit 13.0 REQUIRED)
 add_library(cytomill_gpu STATIC
   codec/jpeg_decoder.cpp
   codec/jpeg_kernels.cu
+  codec/label_runs.cu
   codec/mask_deflate.cu
   gpu_backend.cpp
   kernels/byte_points.cu
@@ -28,11 +29,14 @@ add_library(cytomill_gpu STATIC
   network/weights.cpp
   runtime/cuda_handles.cpp
   runtime/device.cpp
-  runtime/event_clock.cpp
+  runtime/device_clock.cpp
+  runtime/launch_queue.cpp
   runtime/memory_pool.cpp
   runtime/stages.cpp
   runtime/stop_signal.cpp
   runtime/stream.cpp
+  runtime/stream_kernels.cu
+  runtime/stream_memory.cpp
   self_test.cpp)
 add_step_files(cytomill_gpu gpu)
 target_compile_options(cytomill_gpu PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)

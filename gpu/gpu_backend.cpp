@@ -6,9 +6,11 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "gpu/codec/jpeg_decoder.h"
+#include "gpu/codec/label_runs.h"
 #include "gpu/codec/mask_deflate.h"
 #include "gpu/kernels/points.h"
 #include "gpu/runtime/device.h"
@@ -23,14 +25,14 @@ namespace {
 
 class GpuLane final : public Lane {
  public:
-  explicit GpuLane(Device& device) : stream_(device) {}
+  explicit GpuLane(Device& device) : stream_(device, device.workspace_bytes()) {}
 
   void begin_stage(const std::string& name) override { stream_.begin_stage(name); }
 
   BackendValuePtr load(Decoded input) override {
     if (auto* image = std::get_if<Image>(&input)) return stream_.upload(std::move(*image));
     BackendValuePtr decoded = std::get<BackendValuePtr>(std::move(input));
-    static_cast<DeviceImage&>(*decoded).buffer.move_to(stream_.get());
+    stream_.adopt(static_cast<DeviceImage&>(*decoded).buffer);
     return decoded;
   }
 
@@ -52,8 +54,11 @@ class GpuLane final : public Lane {
     return stream_.download(as_image(result));
   }
 
-  Data fetch_for_png(const BackendValue& mask) override {
-    return download_deflated(stream_, as_image(mask));
+  Data fetch_for_file(const BackendValue& result) override {
+    const DeviceImage& image = as_image(result);
+    if (image.shape.type == Type::kMask) return download_deflated(stream_, image);
+    if (std::optional<LabelRuns> runs = download_runs(stream_, image)) return std::move(*runs);
+    return stream_.download(image);
   }
 
   std::vector<StageTime> finish() override { return stream_.finish(); }

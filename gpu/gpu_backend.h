@@ -18,7 +18,7 @@ struct GpuOptions {
   // What the pool takes from the driver at once, up to a quarter of its budget.
   std::uint64_t first_pool_bytes = 0;
   bool decodes_jpeg = true;
-  int lanes = 0;     // How many lanes there will be, if that is known.
+  int lanes = 0;     // How many lanes there will be. With 0, lanes get no workspaces.
   int decoders = 1;  // How many batch decoders there will be.
 };
 

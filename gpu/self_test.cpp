@@ -33,7 +33,7 @@ Execution run(const std::string& text, const Shape& shape, Decoded input, Lane& 
   inputs.push_back(std::move(input));
   Plan plan = make_plan(compile(parse_pipeline(text), {}), {&shape, 1}, fuse);
   for (Output& output : plan.outputs)
-    output.is_only_for_png = plan.shapes[output.slot].type == Type::kMask;
+    output.is_only_for_file = plan.shapes[output.slot].type == Type::kMask;
   return execute(plan, std::move(inputs), lane);
 }
 

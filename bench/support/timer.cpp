@@ -37,8 +37,8 @@ std::unique_ptr<Backend> start_backend(const std::string& name) {
   if (name == "reference") return make_reference_backend();
   if (name == "cpu") return make_cpu_backend();
   if (name != "gpu") refuse("there is no back end called {}", name);
-  GpuStart start =
-      start_gpu_backend({.pinned_bytes = std::uint64_t{2} << 30, .decodes_jpeg = false});
+  GpuStart start = start_gpu_backend(
+      {.pinned_bytes = std::uint64_t{2} << 30, .decodes_jpeg = false, .lanes = 1});
   if (!start.backend) refuse("{}", start.explanation);
   return std::move(start.backend);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "codec/deflate/writer.h"
 #include "core/image/rows.h"
@@ -29,17 +30,41 @@ struct Token {
   std::uint16_t distance;  // 0 for a byte.
 };
 
-class Tokens {
+// The Adler-32 checksum, taken a run at a time.
+class Checksum {
  public:
-  explicit Tokens(std::string_view bytes) : bytes_(bytes) {
-    for (std::size_t at = 0; at < bytes.size();) {
-      const std::size_t end = end_of_run(at);
-      add_run(at, end - at);
-      at = end;
+  void add(Label label, std::uint64_t pixels) {
+    std::uint64_t sum = 0;
+    std::uint64_t weighted = 0;
+    for (std::size_t i = 0; i < kLabelBytes; ++i) {
+      sum += label >> 8 * i & 0xFFU;
+      weighted += sum;
     }
+    const std::uint64_t pairs = pixels * (pixels - 1) / 2 % kBase;
+    high_ = (high_ + pixels * (kLabelBytes * low_ + weighted) + kLabelBytes * sum * pairs) % kBase;
+    low_ = (low_ + pixels * sum) % kBase;
   }
 
-  [[nodiscard]] std::string write() const {
+  [[nodiscard]] std::uint32_t value() const { return high_ << 16 | low_; }
+
+ private:
+  static constexpr std::uint64_t kBase = 65521;
+
+  std::uint64_t low_ = 1;
+  std::uint64_t high_ = 0;
+};
+
+class Tokens {
+ public:
+  // Pixels that continue the run before them are joined to it.
+  void add(Label label, std::size_t pixels) {
+    if (label != label_) end_run();
+    label_ = label;
+    pixels_ += pixels;
+  }
+
+  [[nodiscard]] std::string write() {
+    end_run();
     const std::vector<Bits> code = deflate::make_code(counts_);
     const std::vector<Bits> distances = deflate::make_code(distance_counts_);
     const deflate::Frame frame(bytes_, code, distances);
@@ -54,7 +79,7 @@ class Tokens {
       out.add(joined(code[length.symbol], length.extra));
       out.put(joined(distances[distance.symbol], distance.extra));
     }
-    return frame.finish(out);
+    return frame.finish(out, checksum_.value());
   }
 
  private:
@@ -64,31 +89,15 @@ class Tokens {
     std::size_t length = 0;
   };
 
-  template <class Word>
-  [[nodiscard]] Word word_at(std::size_t at) const {
-    Word word = 0;
-    std::memcpy(&word, bytes_.data() + at, sizeof(word));
-    return word;
-  }
-
-  [[nodiscard]] std::size_t end_of_run(std::size_t start) const {
-    constexpr std::size_t kStep = 4 * sizeof(std::uint64_t);
-    const auto label = word_at<Label>(start);
-    const std::uint64_t pair = std::uint64_t{label} << 32 | label;
-    std::size_t at = start + kLabelBytes;
-    for (; at + kStep <= bytes_.size(); at += kStep) {
-      std::uint64_t difference = 0;
-      for (std::size_t i = 0; i < kStep; i += sizeof(pair))
-        difference |= word_at<std::uint64_t>(at + i) ^ pair;
-      if (difference != 0) break;
-    }
-    while (at < bytes_.size() && word_at<Label>(at) == label) at += kLabelBytes;
-    return at;
+  void end_run() {
+    if (pixels_ == 0) return;
+    checksum_.add(label_, pixels_);
+    add_run(label_, bytes_, pixels_ * kLabelBytes);
+    bytes_ += std::exchange(pixels_, 0) * kLabelBytes;
   }
 
   // An object's run is mostly a copy of its last, in the row above. The rest repeats itself.
-  void add_run(std::size_t at, std::size_t length) {
-    const auto label = word_at<Label>(at);
+  void add_run(Label label, std::size_t at, std::size_t length) {
     if (label == 0) {
       add_byte(0);
       add_match(length - 1, 1);
@@ -100,7 +109,7 @@ class Tokens {
       copied = std::min(length, last.length);
       add_match(copied, at - last.at);
     } else {
-      for (const char byte : bytes_.substr(at, kLabelBytes)) add_byte(byte);
+      for (std::size_t i = 0; i < kLabelBytes; ++i) add_byte(label >> 8 * i);
     }
     add_match(length - copied, kLabelBytes);
     last = {label, at, length};
@@ -122,17 +131,56 @@ class Tokens {
     }
   }
 
-  std::string_view bytes_;
+  Label label_ = 0;  // The run that has not ended yet.
+  std::size_t pixels_ = 0;
+  std::size_t bytes_ = 0;  // Before that run.
+  Checksum checksum_;
   std::vector<Token> tokens_;
   std::array<Seen, 251> seen_{};
   std::array<std::uint32_t, deflate::kSymbols> counts_{};
   std::array<std::uint32_t, kDistances> distance_counts_{};
 };
 
+template <class Word>
+Word word_at(std::string_view bytes, std::size_t at) {
+  Word word = 0;
+  std::memcpy(&word, bytes.data() + at, sizeof(word));
+  return word;
+}
+
+std::size_t end_of_run(std::string_view bytes, std::size_t start) {
+  constexpr std::size_t kStep = 4 * sizeof(std::uint64_t);
+  const auto label = word_at<Label>(bytes, start);
+  const std::uint64_t pair = std::uint64_t{label} << 32 | label;
+  std::size_t at = start + kLabelBytes;
+  for (; at + kStep <= bytes.size(); at += kStep) {
+    std::uint64_t difference = 0;
+    for (std::size_t i = 0; i < kStep; i += sizeof(pair))
+      difference |= word_at<std::uint64_t>(bytes, at + i) ^ pair;
+    if (difference != 0) break;
+  }
+  while (at < bytes.size() && word_at<Label>(bytes, at) == label) at += kLabelBytes;
+  return at;
+}
+
 }  // namespace
 
 std::string deflate_labels(std::string_view bytes) {
-  return Tokens(bytes).write();
+  Tokens tokens;
+  for (std::size_t at = 0; at < bytes.size();) {
+    const std::size_t end = end_of_run(bytes, at);
+    tokens.add(word_at<Label>(bytes, at), (end - at) / kLabelBytes);
+    at = end;
+  }
+  return tokens.write();
+}
+
+std::string deflate_labels(const LabelRuns& labels, int top, int bottom) {
+  Tokens tokens;
+  for (int y = top; y < bottom; ++y)
+    labels.for_each_in_row(y,
+                           [&](Label label, std::uint32_t length) { tokens.add(label, length); });
+  return tokens.write();
 }
 
 }  // namespace cytomill

@@ -1,5 +1,7 @@
 #include "codec/deflate/masks.h"
 
+#include <libdeflate.h>
+
 #include <algorithm>
 #include <array>
 
@@ -75,8 +77,9 @@ BitWriter write_symbols(std::string_view bytes, const Bits* code, BitWriter out)
 std::string deflate_mask(std::string_view bytes) {
   constexpr std::array<Bits, deflate::kMaskDistances> kDistances = {{{0, 1}, {1, 1}}};
   const std::vector<Bits> code = deflate::make_code(count_sample(bytes));
-  const deflate::Frame frame(bytes, code, kDistances);
-  return frame.finish(write_symbols(bytes, code.data(), frame.start()));
+  const deflate::Frame frame(bytes.size(), code, kDistances);
+  return frame.finish(write_symbols(bytes, code.data(), frame.start()),
+                      libdeflate_adler32(1, bytes.data(), bytes.size()));
 }
 
 }  // namespace cytomill

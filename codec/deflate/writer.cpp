@@ -1,7 +1,5 @@
 #include "codec/deflate/writer.h"
 
-#include <libdeflate.h>
-
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -43,10 +41,9 @@ std::vector<Bits> make_code(std::span<const std::uint32_t> counts) {
   return code;
 }
 
-Frame::Frame(std::string_view plain, std::span<const Bits> code, std::span<const Bits> distances)
-    : plain_(plain),
-      end_of_block_(code[kEndOfBlock]),
-      buffer_(std::make_unique_for_overwrite<char[]>(most_bytes(plain.size()))),
+Frame::Frame(std::size_t plain_bytes, std::span<const Bits> code, std::span<const Bits> distances)
+    : end_of_block_(code[kEndOfBlock]),
+      buffer_(std::make_unique_for_overwrite<char[]>(most_bytes(plain_bytes))),
       start_(buffer_.get()) {
   start_stream(distances.size(), start_);
   for (const std::span<const Bits> each : {code, distances}) {
@@ -54,10 +51,9 @@ Frame::Frame(std::string_view plain, std::span<const Bits> code, std::span<const
   }
 }
 
-std::string Frame::finish(BitWriter out) const {
+std::string Frame::finish(BitWriter out, std::uint32_t checksum) const {
   out.put(end_of_block_);
   out.pad_to_byte();
-  const std::uint32_t checksum = libdeflate_adler32(1, plain_.data(), plain_.size());
   for (int shift = 24; shift >= 0; shift -= 8) out.put({checksum >> shift & 0xFFU, 8});
   return {buffer_.get(), out.end()};
 }

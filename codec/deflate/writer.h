@@ -7,7 +7,6 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "core/math/deflate.h"
@@ -49,18 +48,17 @@ class BitWriter {
   std::uint32_t count_ = 0;
 };
 
-// Writes the headers and checksum of a zlib stream, around the symbols that its user writes. It
-// borrows `plain`.
+// Writes the headers and checksum of a zlib stream, around the symbols that its user writes.
 class Frame {
  public:
-  Frame(std::string_view plain, std::span<const Bits> code, std::span<const Bits> distances);
+  Frame(std::size_t plain_bytes, std::span<const Bits> code, std::span<const Bits> distances);
 
   [[nodiscard]] BitWriter start() const { return start_; }
-  // Ends the stream. `out` is the writer that start() returned, after the last symbol.
-  [[nodiscard]] std::string finish(BitWriter out) const;
+  // Ends the stream. `out` is the writer that start() returned, after the last symbol, and
+  // `checksum` the plain bytes' Adler-32.
+  [[nodiscard]] std::string finish(BitWriter out, std::uint32_t checksum) const;
 
  private:
-  std::string_view plain_;
   Bits end_of_block_;
   std::unique_ptr<char[]> buffer_;
   BitWriter start_;

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "core/image/image.h"
+#include "core/image/label_runs.h"
 #include "core/image/source.h"
 
 namespace cytomill {
@@ -23,5 +24,7 @@ void check_page(int page, int pages);
 
 // Encodes any type of image, in deflated strips. Masks get one bit a pixel.
 std::string encode_tiff(const Image& image);
+// The same file, from the runs of a label image.
+std::string encode_tiff(const LabelRuns& labels);
 
 }  // namespace cytomill

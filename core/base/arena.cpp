@@ -23,19 +23,20 @@ bool Arena::holds(const void* address) const {
   return !before(byte, block_.data()) && before(byte, block_.data() + block_.size());
 }
 
-void* Arena::do_allocate(std::size_t bytes, std::size_t alignment) {
+void* Arena::try_allocate(std::size_t bytes) {
   const std::size_t size = piece_size(bytes);
-  if (alignment <= kGranule) {
-    const std::scoped_lock lock(mutex_);
-    const auto gap = std::ranges::find_if(gaps_, [&](const auto& g) { return g.second >= size; });
-    if (gap != gaps_.end()) {
-      std::byte* piece = gap->first;
-      if (gap->second > size) gaps_.emplace(piece + size, gap->second - size);
-      gaps_.erase(gap);
-      return piece;
-    }
-  }
-  return std::pmr::new_delete_resource()->allocate(bytes, alignment);
+  const std::scoped_lock lock(mutex_);
+  const auto gap = std::ranges::find_if(gaps_, [&](const auto& g) { return g.second >= size; });
+  if (gap == gaps_.end()) return nullptr;
+  std::byte* piece = gap->first;
+  if (gap->second > size) gaps_.emplace(piece + size, gap->second - size);
+  gaps_.erase(gap);
+  return piece;
+}
+
+void* Arena::do_allocate(std::size_t bytes, std::size_t alignment) {
+  void* piece = alignment <= kGranule ? try_allocate(bytes) : nullptr;
+  return piece != nullptr ? piece : std::pmr::new_delete_resource()->allocate(bytes, alignment);
 }
 
 void Arena::do_deallocate(void* address, std::size_t bytes, std::size_t alignment) {

@@ -18,6 +18,8 @@ class Arena final : public std::pmr::memory_resource {
   explicit Arena(std::span<std::byte> block);
 
   [[nodiscard]] bool holds(const void* address) const;
+  // Allocates only from the block, which it never touches. Null if there is no room.
+  void* try_allocate(std::size_t bytes);
 
  private:
   void* do_allocate(std::size_t bytes, std::size_t alignment) override;

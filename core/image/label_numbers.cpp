@@ -32,6 +32,16 @@ void for_each_run(const Image& labels, const Visit& visit) {
   }
 }
 
+template <class Visit>
+void for_each_run(const LabelRuns& labels, const Visit& visit) {
+  for (int y = 0; y < labels.shape.height; ++y) {
+    cancellation_point(labels.shape.width);
+    labels.for_each_in_row(y, [&](Label label, std::uint32_t) {
+      if (label != 0) visit(label);
+    });
+  }
+}
+
 // `from` and `to` may be one image.
 template <class Change>
 void change_labels(const Image& from, Image& to, const Change& change) {
@@ -53,9 +63,12 @@ void change_labels(const Image& from, Image& to, const Change& change) {
 }
 
 // This serves for numbers that are too high to index a table.
-std::vector<Label> sorted_numbers(const Image& labels) {
+template <class Labels>
+std::vector<Label> sorted_numbers(const Labels& labels) {
+  std::size_t runs = 0;
+  for_each_run(labels, [&](Label) { ++runs; });
   std::vector<Label> numbers;
-  numbers.reserve(count_runs(labels));
+  numbers.reserve(runs);
   for_each_run(labels, [&](Label number) { numbers.push_back(number); });
   cancellable_sort(numbers, std::less());
   numbers.erase(std::ranges::unique(numbers).begin(), numbers.end());
@@ -63,10 +76,9 @@ std::vector<Label> sorted_numbers(const Image& labels) {
   return numbers;
 }
 
-}  // namespace
-
-std::vector<Label> numbers_in(const Image& labels) {
-  std::vector<bool> is_used(labels.shape().pixels() + 1);
+template <class Labels>
+std::vector<Label> used_numbers(const Labels& labels, const Shape& shape) {
+  std::vector<bool> is_used(shape.pixels() + 1);
   Label highest = 0;
   for_each_run(labels, [&](Label number) {
     highest = std::max(highest, number);
@@ -82,6 +94,16 @@ std::vector<Label> numbers_in(const Image& labels) {
     if (is_used[number]) numbers.push_back(number);
   }
   return numbers;
+}
+
+}  // namespace
+
+std::vector<Label> numbers_in(const Image& labels) {
+  return used_numbers(labels, labels.shape());
+}
+
+Label count_objects(const LabelRuns& labels) {
+  return static_cast<Label>(used_numbers(labels, labels.shape).size());
 }
 
 Label rank_of(Label number, std::span<const Label> numbers) {

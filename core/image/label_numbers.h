@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/image/image.h"
+#include "core/image/label_runs.h"
 
 namespace cytomill {
 
@@ -22,6 +23,7 @@ std::vector<Label> numbers_in(const Image& labels);
 inline Label count_objects(const Image& labels) {
   return static_cast<Label>(numbers_in(labels).size());
 }
+Label count_objects(const LabelRuns& labels);
 
 // The functions below take the list that numbers_in() gives, as `numbers`.
 

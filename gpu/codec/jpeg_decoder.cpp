@@ -91,7 +91,7 @@ class JpegDecoder final : public BatchDecoder {
     jpeg::Packer packer;
     for (const Member& member : members)
       packer.add(member.candidate, member.image->rows<std::uint8_t>());
-    std::byte* packed = stream_.pinned(packer.most_input_bytes());
+    std::byte* packed = stream_.staging(packer.most_input_bytes());
     const std::size_t input_bytes = packer.pack(packed);
     const std::size_t scratch_at = round_up<std::size_t>(input_bytes, 256);
     std::optional<DeviceBuffer> memory =
@@ -106,7 +106,9 @@ class JpegDecoder final : public BatchDecoder {
     stream_.finish();
     const auto* is_irregular = static_cast<const std::uint32_t*>(read());
     for (Member& member : members) {
-      if (*is_irregular++ == 0) *member.result = std::move(member.image);
+      if (*is_irregular++ != 0) continue;
+      member.image->buffer.detach();
+      *member.result = std::move(member.image);
     }
   }
 

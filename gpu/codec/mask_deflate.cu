@@ -278,7 +278,7 @@ DeflatedMask download_deflated(Stream& stream, const DeviceImage& mask) {
   launch(stream, deflate_mask, 1, kThreads,
          Job{mask.rows<const std::uint8_t>(), line_bytes, text_bytes, text.as<std::uint64_t>(),
              size, reinterpret_cast<std::uint32_t*>(size + 1)});
-  return {mask.shape, stream.download(*buffer)};
+  return {mask.shape, stream.download_used_part(*buffer)};
 }
 
 }  // namespace cytomill::gpu

@@ -40,10 +40,11 @@ template <class Work>
 void launch_cooperative(const Stream& stream, std::size_t items, Work work) {
   const std::size_t blocks = std::min<std::size_t>(
       divide_up<std::size_t>(items, 4 * CooperativeGrid::kThreads), stream.multiprocessors());
-  void* arguments[] = {&work};
-  check(cudaLaunchCooperativeKernel(cooperative_kernel<Work>, static_cast<unsigned>(blocks),
-                                    CooperativeGrid::kThreads, arguments, 0, stream.get()),
-        "launching a kernel");
+  stream.launches().add(cooperative_kernel<Work>,
+                        {.blocks = static_cast<unsigned>(blocks),
+                         .threads = CooperativeGrid::kThreads,
+                         .is_cooperative = true},
+                        work);
 }
 
 // A queue of pixels in waves, each made up of what the wave before it pushed. No pixel may be

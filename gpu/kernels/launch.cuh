@@ -16,8 +16,10 @@ inline constexpr unsigned kWholeWarp = 0xFFFFFFFFU;
 template <class... Parameters, class... Arguments>
 void launch_with_shared(const Stream& stream, void (*kernel)(Parameters...), std::size_t blocks,
                         int threads, std::size_t shared_bytes, const Arguments&... arguments) {
-  kernel<<<static_cast<unsigned>(blocks), threads, shared_bytes, stream.get()>>>(arguments...);
-  check(cudaGetLastError(), "launching a kernel");
+  stream.launches().add(kernel,
+                        {static_cast<unsigned>(blocks), static_cast<unsigned>(threads),
+                         static_cast<unsigned>(shared_bytes)},
+                        arguments...);
 }
 
 template <class... Parameters, class... Arguments>

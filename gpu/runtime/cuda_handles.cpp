@@ -62,16 +62,11 @@ OwnedStream make_stream() {
   return OwnedStream(stream);
 }
 
-OwnedEvent make_event(unsigned flags) {
+OwnedEvent make_event() {
   cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, flags), "making an event");
+  check(cudaEventCreateWithFlags(&event, cudaEventBlockingSync | cudaEventDisableTiming),
+        "making an event");
   return OwnedEvent(event);
-}
-
-double elapsed_ms(cudaEvent_t from, cudaEvent_t to) {
-  float ms = 0;
-  check(cudaEventElapsedTime(&ms, from, to), "reading a time");
-  return ms;
 }
 
 }  // namespace cytomill::gpu

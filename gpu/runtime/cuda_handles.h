@@ -29,10 +29,21 @@ using OwnedEvent = Owned<cudaEvent_t, cudaEventDestroy>;
 // Makes a stream that never waits for the default stream.
 OwnedStream make_stream();
 
-// With cudaEventBlockingSync, a thread that waits for the event sleeps, and leaves its core to
+// Makes an event that keeps no time. A thread that waits for it sleeps, and leaves its core to
 // others.
-OwnedEvent make_event(unsigned flags = cudaEventBlockingSync);
+OwnedEvent make_event();
 
-double elapsed_ms(cudaEvent_t from, cudaEvent_t to);
+// Host memory that kernels can read and write, at the same address.
+template <class T>
+using Pinned = Owned<T*, cudaFreeHost>;
+
+// Null if `count` is 0.
+template <class T>
+Pinned<T> make_pinned(std::size_t count) {
+  void* block = nullptr;
+  if (count > 0)
+    check(cudaHostAlloc(&block, count * sizeof(T), cudaHostAllocMapped), "pinning host memory");
+  return Pinned<T>(static_cast<T*>(block));
+}
 
 }  // namespace cytomill::gpu

@@ -1,5 +1,6 @@
 #include "gpu/runtime/device.h"
 
+#include <algorithm>
 #include <cstdint>
 
 namespace cytomill::gpu {
@@ -23,10 +24,11 @@ std::uint64_t default_budget() {
   return free / 10 * 9;
 }
 
-std::byte* pin(std::uint64_t bytes) {
-  void* block = nullptr;
-  if (bytes > 0) check(cudaHostAlloc(&block, bytes, cudaHostAllocDefault), "pinning host memory");
-  return static_cast<std::byte*>(block);
+// The largest holds all that a built-in recipe needs for a field of a few megapixels.
+std::uint64_t workspace_for(std::uint64_t budget_bytes, int lanes) {
+  constexpr std::uint64_t kLargest = 256 << 20;
+  constexpr std::uint64_t kBudgetOverWorkspaces = 16;
+  return lanes == 0 ? 0 : std::min(kLargest, budget_bytes / kBudgetOverWorkspaces / lanes);
 }
 
 }  // namespace
@@ -34,8 +36,10 @@ std::byte* pin(std::uint64_t bytes) {
 Device::Device(int index, const GpuOptions& options)
     : index_(index),
       properties_(open_device(index)),
-      pool_(index, options.device_bytes > 0 ? options.device_bytes : default_budget()),
-      pinned_block_(pin(options.pinned_bytes)),
+      budget_bytes_(options.device_bytes > 0 ? options.device_bytes : default_budget()),
+      workspace_bytes_(workspace_for(budget_bytes_, options.lanes)),
+      pool_(index, budget_bytes_ - options.lanes * workspace_bytes_),
+      pinned_block_(make_pinned<std::byte>(options.pinned_bytes)),
       pinned_arena_({pinned_block_.get(), options.pinned_bytes}) {}
 
 void Device::make_current() const {
@@ -45,8 +49,8 @@ void Device::make_current() const {
 DeviceStatus Device::status() const {
   return {.index = index_,
           .name = properties_.name,
-          .budget_bytes = pool_.budget_bytes(),
-          .reserved_bytes = pool_.reserved_bytes(),
+          .budget_bytes = budget_bytes_,
+          .reserved_bytes = pool_.reserved_bytes() + budget_bytes_ - pool_.budget_bytes(),
           .used_bytes = pool_.used_bytes(),
           .peak_bytes = pool_.peak_bytes()};
 }

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <atomic>
-#include <memory_resource>
+#include <cstdint>
 
 #include "core/base/arena.h"
 #include "gpu/gpu_backend.h"
 #include "gpu/network/weights.h"
 #include "gpu/runtime/cuda_handles.h"
-#include "gpu/runtime/event_clock.h"
+#include "gpu/runtime/device_clock.h"
 #include "gpu/runtime/memory_pool.h"
 #include "gpu/runtime/stop_signal.h"
 #include "network/model.h"
@@ -24,9 +24,11 @@ class Device {
   // Each thread calls this before it uses the device.
   void make_current() const;
 
+  // How much of the budget each lane has to itself. The pool has the rest.
+  [[nodiscard]] std::uint64_t workspace_bytes() const { return workspace_bytes_; }
   MemoryPool& pool() { return pool_; }
-  std::pmr::memory_resource* pinned_memory() { return &pinned_arena_; }
-  EventClock& clock() { return clock_; }
+  Arena* pinned_memory() { return &pinned_arena_; }
+  DeviceClock& clock() { return clock_; }
   StopWatcher& stop_watcher() { return stop_watcher_; }
   network::WeightCache<DeviceWeights>& weights() { return weights_; }
   // How many streams are running a request.
@@ -37,10 +39,12 @@ class Device {
  private:
   int index_;
   cudaDeviceProp properties_;
+  std::uint64_t budget_bytes_;
+  std::uint64_t workspace_bytes_;
   MemoryPool pool_;
-  Owned<std::byte*, cudaFreeHost> pinned_block_;
+  Pinned<std::byte> pinned_block_;
   Arena pinned_arena_;
-  EventClock clock_;
+  DeviceClock clock_;
   network::WeightCache<DeviceWeights> weights_;
   std::atomic<int> busy_streams_ = 0;
   StopWatcher stop_watcher_;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Buffers, images and tables in a GPU's memory.
+// Images and tables in a GPU's memory.
 
 #include <cuda_runtime_api.h>
 
@@ -14,36 +14,10 @@
 #include "core/image/rows.h"
 #include "core/image/shape.h"
 #include "core/math/host_device.h"
-#include "gpu/runtime/memory_pool.h"
+#include "gpu/runtime/stream_memory.h"
 #include "pipeline/execute/backend.h"
 
 namespace cytomill::gpu {
-
-// Memory from the pool. It is allocated and freed in the order of one stream, so it may be
-// destroyed while kernels on that stream that use it are still queued.
-class DeviceBuffer {
- public:
-  DeviceBuffer(std::size_t bytes, MemoryPool& pool, cudaStream_t stream)
-      : memory_(pool.allocate(bytes, stream), Free{&pool, bytes, stream}) {}
-
-  template <class T>
-  [[nodiscard]] T* as() const {
-    return static_cast<T*>(memory_.get());
-  }
-
-  // Hands the buffer to another stream. The first one must have finished with it.
-  void move_to(cudaStream_t stream) { memory_.get_deleter().stream = stream; }
-
- private:
-  struct Free {
-    MemoryPool* pool;
-    std::size_t bytes;
-    cudaStream_t stream;
-    void operator()(void* memory) const { pool->release(memory, bytes, stream); }
-  };
-
-  std::unique_ptr<void, Free> memory_;
-};
 
 // A mask's rows. Each is a whole number of words, and every bit past the width is 0.
 using MaskRows = Rows<std::uint32_t>;

@@ -84,6 +84,16 @@ void MemoryPool::mark_idle(cudaStream_t stream) noexcept {
   }
 }
 
+void MemoryPool::add_use_elsewhere(std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  count_as_used(bytes);
+}
+
+void MemoryPool::remove_use_elsewhere(std::size_t bytes) noexcept {
+  const std::scoped_lock lock(mutex_);
+  used_bytes_ -= bytes;
+}
+
 void MemoryPool::shrink_spares_to(std::uint64_t bytes, cudaStream_t stream) {
   for (; spare_bytes_ > bytes || spares_.size() > kMostSpares; spares_.pop_front()) {
     const Spare& oldest = spares_.front();

@@ -25,6 +25,9 @@ class MemoryPool {
   void release(void* memory, std::size_t bytes, cudaStream_t stream) noexcept;
   // Says that the stream's work is complete, so any stream may have what it released.
   void mark_idle(cudaStream_t stream) noexcept;
+  // These count what is in use in the lanes' workspaces, so that the figures below cover it.
+  void add_use_elsewhere(std::size_t bytes);
+  void remove_use_elsewhere(std::size_t bytes) noexcept;
 
   [[nodiscard]] std::uint64_t budget_bytes() const { return budget_bytes_; }
   [[nodiscard]] std::uint64_t reserved_bytes() const;

@@ -6,10 +6,7 @@
 
 namespace cytomill::gpu {
 
-StopFlag::StopFlag() {
-  void* word = nullptr;
-  check(cudaHostAlloc(&word, sizeof(std::uint32_t), cudaHostAllocMapped), "pinning host memory");
-  word_.reset(static_cast<std::uint32_t*>(word));
+StopFlag::StopFlag() : word_(make_pinned<std::uint32_t>(1)) {
   set(false);
 }
 

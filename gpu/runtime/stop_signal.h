@@ -25,7 +25,7 @@ class StopFlag {
   void set(bool is_raised) const;
 
  private:
-  Owned<std::uint32_t*, cudaFreeHost> word_;
+  Pinned<std::uint32_t> word_;
 };
 
 // The thread that watches requests and raises their flags. Thread-safe.

@@ -8,12 +8,34 @@
 #include "gpu/runtime/device.h"
 
 namespace cytomill::gpu {
+namespace {
 
-Stream::Stream(Device& device) : device_(device) {
+constexpr std::size_t kMailboxBytes = 512 << 10;
+// Larger copies go to the GPU's copy engines, which is worth a call of their own.
+constexpr std::size_t kMostKernelCopyBytes = 128 << 10;
+constexpr std::size_t kMostReadings = 256;
+
+Device& made_current(Device& device) {
   device.make_current();
-  stream_ = make_stream();
-  waited_for_ = make_event();
-  stop_ = std::make_unique<StopFlag>();
+  return device;
+}
+
+}  // namespace
+
+Stream::Stream(Device& device, std::size_t workspace_bytes)
+    : device_(made_current(device)),
+      stream_(make_stream()),
+      waited_for_(make_event()),
+      launches_(stream_.get()),
+      memory_(device.pool(), stream_.get(), launches_, workspace_bytes),
+      mailbox_block_(make_pinned<std::byte>(kMailboxBytes)),
+      mailbox_({mailbox_block_.get(), kMailboxBytes}),
+      new_readings_(make_pinned<std::uint64_t>(kMostReadings)),
+      stop_(std::make_unique<StopFlag>()) {}
+
+cudaStream_t Stream::get() const {
+  launches().flush();
+  return stream_.get();
 }
 
 int Stream::multiprocessors() const {
@@ -21,7 +43,7 @@ int Stream::multiprocessors() const {
 }
 
 DeviceBuffer Stream::allocate(std::size_t bytes) {
-  return {bytes, device_.pool(), get()};
+  return {bytes, memory_};
 }
 
 DeviceImagePtr Stream::allocate(const Shape& shape) {
@@ -30,7 +52,7 @@ DeviceImagePtr Stream::allocate(const Shape& shape) {
 
 DeviceBuffer Stream::allocate_zeros(std::size_t bytes) {
   DeviceBuffer buffer = allocate(bytes);
-  check(cudaMemsetAsync(buffer.as<void>(), 0, bytes, get()), "clearing GPU memory");
+  copy({buffer.as<void>(), nullptr, bytes});
   return buffer;
 }
 
@@ -38,39 +60,65 @@ DeviceImagePtr Stream::allocate_zeros(const Shape& shape) {
   return std::make_unique<DeviceImage>(shape, allocate_zeros(shape.bytes()));
 }
 
+std::shared_ptr<void> Stream::hold(std::size_t bytes) {
+  Arena* memory = bytes <= kMostKernelCopyBytes ? &mailbox_ : device_.pinned_memory();
+  return in_transit_.emplace_back(memory->allocate(bytes),
+                                  [memory, bytes](void* held) { memory->deallocate(held, bytes); });
+}
+
+bool Stream::is_pinned(const void* address) const {
+  return mailbox_.holds(address) || device_.pinned_memory()->holds(address);
+}
+
+void Stream::transfer(void* to, const void* from, std::size_t bytes, cudaMemcpyKind direction) {
+  const bool is_upload = direction == cudaMemcpyHostToDevice;
+  if (bytes <= kMostKernelCopyBytes && is_pinned(is_upload ? from : to)) {
+    copy({to, from, bytes});
+  } else {
+    check(cudaMemcpyAsync(to, from, bytes, direction, get()),
+          is_upload ? "copying to the GPU" : "copying from the GPU");
+  }
+}
+
 DeviceImagePtr Stream::upload(Image image) {
   const auto held = std::make_shared<Image>(std::move(image));
   in_transit_.push_back(held);
   DeviceImagePtr result = allocate(held->shape());
   begin_stage("upload");
-  check(cudaMemcpyAsync(result->buffer.as<void>(), held->data(), held->shape().bytes(),
-                        cudaMemcpyHostToDevice, get()),
-        "uploading an image");
+  transfer(result->buffer.as<void>(), held->data(), held->shape().bytes(), cudaMemcpyHostToDevice);
   return result;
+}
+
+DeviceBuffer Stream::upload(std::span<const std::byte> constants) {
+  std::byte* staged = staging(constants.size());
+  std::memcpy(staged, constants.data(), constants.size());
+  DeviceBuffer buffer = allocate(constants.size());
+  transfer(buffer.as<void>(), staged, constants.size(), cudaMemcpyHostToDevice);
+  return buffer;
+}
+
+std::optional<Image> Stream::image_within_reach(const Shape& shape) {
+  Image image(shape, device_.pinned_memory());
+  if (!is_pinned(image.data())) return std::nullopt;
+  return image;
 }
 
 Image Stream::download(const DeviceImage& image) {
   Image result(image.shape, device_.pinned_memory());
   begin_stage("download");
-  check(cudaMemcpyAsync(result.data(), image.buffer.as<void>(), image.shape.bytes(),
-                        cudaMemcpyDeviceToHost, get()),
-        "downloading a result");
+  transfer(result.data(), image.buffer.as<void>(), image.shape.bytes(), cudaMemcpyDeviceToHost);
   return result;
 }
 
-std::shared_ptr<void> Stream::hold_pinned(std::size_t bytes) {
-  return in_transit_.emplace_back(std::allocate_shared_for_overwrite<std::max_align_t[]>(
-      std::pmr::polymorphic_allocator<>(device_.pinned_memory()),
-      divide_up(bytes, sizeof(std::max_align_t))));
-}
-
-DeviceBuffer Stream::upload(std::span<const std::byte> constants) {
-  std::byte* copy = pinned(constants.size());
-  std::memcpy(copy, constants.data(), constants.size());
-  DeviceBuffer buffer = allocate(constants.size());
-  check(cudaMemcpyAsync(buffer.as<void>(), copy, constants.size(), cudaMemcpyHostToDevice, get()),
-        "uploading a step's constants");
-  return buffer;
+Image Stream::download_used_part(const DeviceImage& buffer) {
+  std::optional<Image> result = image_within_reach(buffer.shape);
+  if (!result) return download(buffer);
+  begin_stage("download");
+  copy({.to = result->data(),
+        .from = buffer.buffer.as<void>(),
+        .row_bytes = buffer.shape.bytes(),
+        .is_counted = true});
+  return std::move(*result);
 }
 
 const DeviceWeights& Stream::weights_of(const network::Model& model) {
@@ -78,9 +126,8 @@ const DeviceWeights& Stream::weights_of(const network::Model& model) {
 }
 
 std::function<const void*()> Stream::read_back(const void* on_device, std::size_t bytes) {
-  const std::shared_ptr<void> value = hold_pinned(bytes);
-  check(cudaMemcpyAsync(value.get(), on_device, bytes, cudaMemcpyDeviceToHost, get()),
-        "reading a value back");
+  const std::shared_ptr<void> value = hold(bytes);
+  transfer(value.get(), on_device, bytes, cudaMemcpyDeviceToHost);
   return [this, value, waits = waits_] {
     if (waits == waits_) wait();
     return value.get();
@@ -105,11 +152,11 @@ const std::uint32_t* Stream::stop_flag() {
 void Stream::begin_stage(const std::string& name) {
   if (stage_names_.empty()) {
     device_.make_current();
-    anchor_ = device_.clock().anchor();
   } else if (stage_names_.back() == name) {
     return;
   }
-  record_start();
+  if (stage_names_.size() - starts_.size() == kMostReadings - 1) wait();
+  read_clock();
   stage_names_.push_back(name);
   if (stage_names_.size() > 1) {
     nvtxRangePop();
@@ -120,29 +167,29 @@ void Stream::begin_stage(const std::string& name) {
 }
 
 std::vector<StageTime> Stream::finish() {
-  wait();
+  device_.make_current();
+  if (!is_idle_) wait();
+  const DeviceClock::Anchor anchor = device_.clock().anchor();
   std::vector<StageTime> stages;
   for (std::size_t i = 0; i < stage_names_.size(); ++i) {
-    const double start_ms =
-        i == 0 ? anchor_->time_of(starts_[0].get()) : stages.back().start_ms + stages.back().ms;
-    const OwnedEvent& end = i + 1 < stage_names_.size() ? starts_[i + 1] : waited_for_;
-    stages.push_back({stage_names_[i], start_ms, elapsed_ms(starts_[i].get(), end.get())});
+    const double start_ms = anchor.time_of(starts_[i]);
+    const double end_ms = anchor.time_of(i + 1 < starts_.size() ? starts_[i + 1] : end_);
+    stages.push_back({stage_names_[i], start_ms, end_ms - start_ms});
   }
   end_run();
   return stages;
 }
 
 void Stream::abandon() noexcept {
+  launches_.drop();
   stop_->set(true);
-  cudaStreamSynchronize(get());
+  cudaStreamSynchronize(stream_.get());
   cudaGetLastError();
   end_run();
 }
 
-void Stream::record_start() {
-  const std::size_t index = stage_names_.size();
-  if (index == starts_.size()) starts_.push_back(make_event(cudaEventDefault));
-  check(cudaEventRecord(starts_[index].get(), get()), "timing a stage");
+void Stream::read_clock() {
+  queue_clock_reading(launches(), new_readings_.get() + stage_names_.size() - starts_.size());
 }
 
 // Waking a thread takes longer than most kernels do. So while the GPU has little to do, and cores
@@ -150,7 +197,9 @@ void Stream::record_start() {
 void Stream::wait() {
   constexpr int kMostBusyStreams = 2;
   constexpr double kLongestSpinMs = 2;
+  read_clock();
   check(cudaEventRecord(waited_for_.get(), get()), "running the pipeline");
+  memory_.release_held();
   cudaError_t status = cudaErrorNotReady;
   for (const double end_ms = now_ms() + kLongestSpinMs;
        status == cudaErrorNotReady && device_.busy_streams() <= kMostBusyStreams &&
@@ -160,6 +209,10 @@ void Stream::wait() {
   cudaGetLastError();
   if (status == cudaErrorNotReady) status = cudaEventSynchronize(waited_for_.get());
   check(status, "running the pipeline");
+  const std::uint64_t* reading = new_readings_.get();
+  while (starts_.size() < stage_names_.size()) starts_.push_back(*reading++);
+  end_ = *reading;
+  is_idle_ = true;
   ++waits_;
   queued_work_ = 0;
   if (stop_->is_raised()) check_cancellation();
@@ -174,8 +227,11 @@ void Stream::end_run() noexcept {
   stop_->set(false);
   queued_work_ = 0;
   stage_names_.clear();
+  starts_.clear();
   in_transit_.clear();
-  device_.pool().mark_idle(get());
+  is_idle_ = true;
+  memory_.release_held();
+  device_.pool().mark_idle(stream_.get());
   ++waits_;
 }
 

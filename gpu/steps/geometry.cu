@@ -65,10 +65,9 @@ StageResult crop(const StepContext& context) {
   } else {
     const std::byte* corner =
         context.input.rows<std::byte>()[top] + left * (shape.row_bytes() / shape.width);
-    check(cudaMemcpy2DAsync(result->buffer.as<void>(), shape.stride(), corner,
-                            context.input.shape.stride(), shape.row_bytes(), shape.height,
-                            cudaMemcpyDeviceToDevice, context.stream.get()),
-          "cropping an image");
+    context.stream.copy({result->buffer.as<void>(), corner, shape.row_bytes(),
+                         static_cast<std::size_t>(shape.height), shape.stride(),
+                         context.input.shape.stride()});
   }
   return {std::move(result)};
 }

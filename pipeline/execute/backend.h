@@ -18,6 +18,7 @@
 #include "core/base/clock.h"
 #include "core/image/deflated_mask.h"
 #include "core/image/image.h"
+#include "core/image/label_runs.h"
 #include "core/image/source.h"
 #include "core/image/table.h"
 #include "pipeline/language/program.h"
@@ -36,7 +37,7 @@ using BackendValuePtr = std::unique_ptr<BackendValue>;
 using Decoded = std::variant<Image, BackendValuePtr>;
 
 // A result in host memory.
-using Data = std::variant<Image, Table, DeflatedMask>;
+using Data = std::variant<Image, Table, DeflatedMask, LabelRuns>;
 
 // Reads a number that a step chose or counted. Before Lane::finish it may wait for the device.
 using LazyValue = std::function<double()>;
@@ -66,8 +67,9 @@ class Lane {
   // Brings a result to host memory. The caller must keep the data alive, and not read it, until the
   // request has ended.
   virtual Data fetch(const BackendValue& result) = 0;
-  // Fetches a mask that is wanted only as a PNG file, and may therefore come compressed.
-  virtual Data fetch_for_png(const BackendValue& mask) { return fetch(mask); }
+  // Fetches a mask that is wanted only as a PNG file, or labels only as a TIFF file. They may
+  // therefore come compressed.
+  virtual Data fetch_for_file(const BackendValue& result) { return fetch(result); }
 
   virtual std::vector<StageTime> finish() = 0;
   virtual void abandon() noexcept = 0;

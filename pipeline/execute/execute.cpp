@@ -32,8 +32,8 @@ class Executor {
       execution_.outputs.reserve(plan_.outputs.size());
       for (const Output& output : plan_.outputs) {
         const BackendValue& result = *results_[output.slot];
-        execution_.outputs.push_back(output.is_only_for_png ? lane_.fetch_for_png(result)
-                                                            : lane_.fetch(result));
+        execution_.outputs.push_back(output.is_only_for_file ? lane_.fetch_for_file(result)
+                                                             : lane_.fetch(result));
       }
       results_.clear();
       execution_.stages = lane_.finish();

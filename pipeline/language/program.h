@@ -96,7 +96,7 @@ std::optional<PointOp> point_op(const Step& step);
 struct Output {
   std::string name;
   Slot slot = 0;
-  bool is_only_for_png = false;  // See Lane::fetch_for_png.
+  bool is_only_for_file = false;  // See Lane::fetch_for_file.
 };
 
 using ModelList = std::vector<std::shared_ptr<const network::Model>>;

@@ -241,8 +241,12 @@ PlannedRequest plan_request(const v1::ProcessRequest& settings, std::span<const 
   for (std::size_t i = 0; i < returned; ++i) {
     Output& output = plan.outputs[i];
     const bool is_traced = planned.outlines && planned.outlines->objects == i;
-    output.is_only_for_png = plan.shapes[output.slot].type == Type::kMask &&
-                             planned.formats[i] == Format::kPng && !is_traced;
+    const Type type = plan.shapes[output.slot].type;
+    const Format format = planned.formats[i];
+    // Labels that keep an input's numbers get them back on the host, pixel by pixel.
+    output.is_only_for_file = !is_traced && !plan.numbered_by[output.slot] &&
+                              ((type == Type::kMask && format == Format::kPng) ||
+                               (type == Type::kLabels && format == Format::kTiff));
   }
   planned.execution_memory = execution_memory(plan);
   return planned;
@@ -282,6 +286,7 @@ Program compile_request(const v1::ProcessRequest& request, const Config& config)
 Job make_job(const v1::ProcessRequest& request, const Backends& backends, const Config& config,
              PlanCache& plans) {
   const std::vector<JobInput> given = inspect_inputs(request, backends, config);
+  check_pipeline_bytes(request.pipeline().ByteSizeLong());
   const v1::ProcessRequest settings = settings_of(request);
   const PlanCache::Entry planned = plans.find_or_plan(
       plan_key(settings, given), [&] { return plan_request(settings, given, backends, config); });

@@ -7,6 +7,7 @@
 #include "codec/geojson.h"
 #include "codec/memory_estimate.h"
 #include "codec/png/png.h"
+#include "codec/tiff/tiff.h"
 #include "core/base/cancellation.h"
 #include "core/base/refuse.h"
 #include "core/image/label_numbers.h"
@@ -162,6 +163,9 @@ void Task::encode() {
                                    image->type() == Type::kLabels ? count_objects(*image) : 0};
       } else if (const auto* mask = std::get_if<DeflatedMask>(&outputs_[i])) {
         output.data = EncodedImage{mask->shape, Format::kPng, encode_png(*mask)};
+      } else if (const auto* runs = std::get_if<LabelRuns>(&outputs_[i])) {
+        output.data =
+            EncodedImage{runs->shape, Format::kTiff, encode_tiff(*runs), count_objects(*runs)};
       } else {
         output.data = std::get<Table>(std::move(outputs_[i]));
       }

@@ -36,9 +36,8 @@ DeviceImagePtr find_levels(const StepContext& context, const LabelView& markers)
   const bool invert = context.step.arguments.flag("invert");
   const DeviceImagePtr heights = heights_of(context.stream, context.input, invert);
   DeviceImagePtr result = context.stream.allocate(heights->shape);
-  check(cudaMemcpyAsync(result->buffer.as<void>(), heights->buffer.as<void>(),
-                        heights->shape.bytes(), cudaMemcpyDeviceToDevice, context.stream.get()),
-        "copying an image");
+  context.stream.copy(
+      {result->buffer.as<void>(), heights->buffer.as<void>(), heights->shape.bytes()});
   const Rows<std::uint32_t> levels = result->rows<std::uint32_t>();
   const LabelView mask = mask_of(context);
   const DeviceBuffer memory = boruvka_flood(

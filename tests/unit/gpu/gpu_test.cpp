@@ -5,6 +5,7 @@
 #include "codec/codec.h"
 #include "codec/jpeg/jpeg.h"
 #include "codec/png/png.h"
+#include "codec/tiff/tiff.h"
 #include "core/image/label_numbers.h"
 #include "pipeline/plan/plan_cost.h"
 #include "sample/smear.h"
@@ -143,7 +144,7 @@ TEST_F(Gpu, ARequestPastTheMemoryBudgetFailsAlone) {
 }
 
 ::testing::AssertionResult deflates_as_the_cpu_does(Lane& lane, const Image& mask) {
-  const Data deflated = lane.fetch_for_png(*lane.load(mask.clone()));
+  const Data deflated = lane.fetch_for_file(*lane.load(mask.clone()));
   lane.finish();
   if (encode_png(std::get<DeflatedMask>(deflated)) == encode_png(mask))
     return ::testing::AssertionSuccess();
@@ -170,6 +171,71 @@ TEST_F(Gpu, WritesTheCpusPngFileForAMask) {
 TEST_F(Gpu, WritesTheCpusPngFileForALargeMask) {
   EXPECT_TRUE(
       deflates_as_the_cpu_does(*backend().make_lane(), textured({Type::kMask, 7501, 4300})));
+}
+
+TEST_F(Gpu, WritesTheCpusTiffFileForLabels) {
+  const auto lane = backend().make_lane();
+  std::mt19937 random(3);
+  for (const auto& [width, height] : {std::pair{1, 3}, {2, 2}, {33, 9}, {257, 300}, {1400, 120}}) {
+    // The rows have from one run to one for each pixel.
+    for (const double chance : {0.0, 0.02, 0.2, 0.5, 1.0}) {
+      std::bernoulli_distribution starts_run(chance);
+      Label label = 7;
+      const Image labels = draw({Type::kLabels, width, height}, [&](int, int, int) {
+        if (starts_run(random)) label = random() % 3 == 0 ? 0 : random() % 70000;
+        return label;
+      });
+      const Data runs = lane->fetch_for_file(*lane->load(labels.clone()));
+      lane->finish();
+      ASSERT_TRUE(encode_tiff(std::get<LabelRuns>(runs)) == encode_tiff(labels))
+          << width << "x" << height << ", " << chance;
+      ASSERT_EQ(count_objects(std::get<LabelRuns>(runs)), count_objects(labels));
+    }
+  }
+}
+
+TEST_F(Gpu, DownloadsAllOfAResultThatThePinnedMemoryCannotHold) {
+  const GpuStart unpinned = start_gpu_backend({.pinned_bytes = 0});
+  ASSERT_TRUE(unpinned.backend) << unpinned.explanation;
+  const auto lane = unpinned.backend->make_lane();
+  EXPECT_TRUE(deflates_as_the_cpu_does(*lane, textured({Type::kMask, 300, 200})));
+  const Image labels = textured({Type::kLabels, 300, 200});
+  const Data pixels = lane->fetch_for_file(*lane->load(labels.clone()));
+  lane->finish();
+  EXPECT_TRUE(identical(std::get<Image>(pixels), labels));
+}
+
+// From its second request on, a lane replays a graph, and changes only the launches that differ.
+// The last size overflows the workspace.
+TEST_F(Gpu, ALaneThatReplaysItsLaunchesFollowsEachRequestsImageAndArguments) {
+  const GpuStart start =
+      start_gpu_backend({.device_bytes = 256 << 20, .pinned_bytes = 64 << 20, .lanes = 4});
+  ASSERT_TRUE(start.backend) << start.explanation;
+  const auto lane = start.backend->make_lane();
+  unsigned turn = 0;
+  for (const int side : {150, 150, 150, 150, 97, 150, 500, 500, 500, 150}) {
+    const Image image = textured({Type::kU8, side, side, 1}, ++turn);
+    for (const std::string& pipeline :
+         {fmt::format("gaussian size=5 | canny low={} high=150", 10 * (turn / 2)),
+          fmt::format("threshold value={} as m | distance as d | peaks height=1 | label as c\n"
+                      "watershed from=d markers=c mask=m invert=true | filter area=3.. as labels\n"
+                      "measure intensity=input as objects | output labels, objects",
+                      100 + turn / 2)}) {
+      ASSERT_TRUE(identical(run(*start.backend, *lane, pipeline, image),
+                            run(reference_backend(), pipeline, image)))
+          << turn << ": " << pipeline;
+    }
+  }
+  EXPECT_EQ(start.backend->devices().front().used_bytes, 0);
+}
+
+TEST_F(Gpu, TimesMoreStagesThanItQueuesAtOnce) {
+  const auto lane = backend().make_lane();
+  for (int i = 0; i < 600; ++i) lane->begin_stage(std::to_string(i));
+  const std::vector<StageTime> stages = lane->finish();
+  ASSERT_EQ(stages.size(), 600);
+  for (const StageTime& stage : stages) ASSERT_GE(stage.ms, 0) << stage.name;
+  EXPECT_GT(stages.back().start_ms, stages.front().start_ms);
 }
 
 TEST_F(Gpu, DeclinesAJpegFileWhoseBuffersWouldPassTheMemoryBudget) {
