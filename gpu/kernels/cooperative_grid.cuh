@@ -48,7 +48,7 @@ void launch_cooperative(const Stream& stream, std::size_t items, Work work) {
 }
 
 // A queue of pixels in waves, each made up of what the wave before it pushed. No pixel may be
-// pushed twice.
+// pushed twice in one wave.
 struct Frontier {
   // How many counters `sizes` has: one wave's size is being read, the next one's counted, and a
   // third cleared.
@@ -61,13 +61,19 @@ struct Frontier {
   // They start as zeros. One more word follows them, in which the threads agree to stop.
   std::uint32_t* sizes;
   const std::uint32_t* stop_flag;  // As Stream::stop_flag.
+  // If pixels may return in later waves, the waves take turns in two halves of `items`, each this
+  // long. With 0, each wave follows the one before.
+  std::uint32_t half = 0;
   // The wave that is being pushed, counting from 0, and where in `items` it starts.
   std::uint32_t wave = 0;
   std::uint32_t start = 0;
 
-  __device__ void push(std::uint32_t item) const {
-    items[start + atomicAdd(&sizes[wave % kSizes], 1U)] = item;
+  // Makes room for that many items in the wave.
+  [[nodiscard]] __device__ std::uint32_t* extend(std::uint32_t count) const {
+    return &items[start + atomicAdd(&sizes[wave % kSizes], count)];
   }
+
+  __device__ void push(std::uint32_t item) const { *extend(1) = item; }
 
   // Calls round(begin, end, next) for each wave's part of `items`, until one is empty. A round must
   // end with CooperativeGrid::share. If the request is cancelled, it calls drop(item) for the next
@@ -76,12 +82,13 @@ struct Frontier {
   __device__ void run(const CooperativeGrid& threads, const Round& round, const Drop& drop) const {
     for (Frontier next = *this;;) {
       const std::uint32_t begin = next.start;
-      next.start += sizes[next.wave++ % kSizes];
-      if (next.start == begin) return;
+      const std::uint32_t end = begin + sizes[next.wave++ % kSizes];
+      if (end == begin) return;
+      next.start = half == 0 ? end : half - begin;
       // That word is written in one wave and read in the next, so that every thread sees one value.
       const std::uint32_t phase = next.wave % kWavesBetweenPolls;
       if (phase == 0 && sizes[kSizes] != 0) {
-        threads.share(begin, next.start, [&](std::uint32_t i) { drop(items[i]); });
+        threads.share(begin, end, [&](std::uint32_t i) { drop(items[i]); });
         return;
       }
       if (threads.rank == 0) {
@@ -89,23 +96,28 @@ struct Frontier {
         if (phase == kWavesBetweenPolls - 1)
           sizes[kSizes] = *static_cast<const volatile std::uint32_t*>(stop_flag);
       }
-      round(begin, next.start, next);
+      round(begin, end, next);
     }
   }
 };
 
 class FrontierMemory {
  public:
-  FrontierMemory(Stream& stream, std::size_t pixels)
-      : items_(stream.allocate(pixels * sizeof(std::uint32_t))),
+  // How often a pixel may be pushed.
+  enum class Pushes : std::uint8_t { kOnce, kOnceInEachWave };
+
+  FrontierMemory(Stream& stream, std::size_t pixels, Pushes pushes = Pushes::kOnce)
+      : half_(pushes == Pushes::kOnce ? 0 : static_cast<std::uint32_t>(pixels)),
+        items_(stream.allocate((pixels + half_) * sizeof(std::uint32_t))),
         sizes_(stream.allocate_zeros((Frontier::kSizes + 1) * sizeof(std::uint32_t))),
         stop_flag_(stream.stop_flag()) {}
 
   [[nodiscard]] Frontier first_wave() const {
-    return {items_.as<std::uint32_t>(), sizes_.as<std::uint32_t>(), stop_flag_};
+    return {items_.as<std::uint32_t>(), sizes_.as<std::uint32_t>(), stop_flag_, half_};
   }
 
  private:
+  std::uint32_t half_;
   DeviceBuffer items_;
   DeviceBuffer sizes_;
   const std::uint32_t* stop_flag_;

@@ -1,7 +1,8 @@
 // watershed, in three parts: each pixel's water level from Borůvka's flood, its distance from a
-// breadth-first search across each plateau, and its label from following earliest neighbours to a
+// search across each plateau, and its label from following earliest neighbours to a
 // marker.
 
+#include <climits>
 #include <cstdint>
 #include <utility>
 
@@ -49,25 +50,46 @@ DeviceImagePtr find_levels(const StepContext& context, const LabelView& markers)
   return result;
 }
 
+// Each pixel's distance across its plateau. The search starts breadth first, which gives every
+// pixel its true distance at once, but moves only one pixel in a wave. Once it has run for long and
+// its waves are small, each of their pixels sends a ray in all four directions instead, so that a
+// straight corridor takes one wave. A ray may get somewhere before a shorter path does. So from
+// then on, a pixel whose distance falls is queued again, and the search ends with the same
+// distances, in no more waves.
 struct Plateaus {
+  static constexpr std::uint32_t kWavesBeforeRays = 64;
+  static constexpr int kRayPixelsInLane = 4;
+
   LabelView markers;
   Heights levels;
   Rows<std::uint32_t> distances;
+  std::uint32_t* last_waves;  // For each pixel, the last wave that it joined since rays began.
   Frontier frontier;
 
   __device__ void operator()(const CooperativeGrid& threads) const {
-    threads.share(0, levels.width * levels.height, [&](std::uint32_t index) {
+    const std::uint32_t pixels = levels.width * levels.height;
+    threads.share(0, pixels, [&](std::uint32_t index) {
       const Point p = levels.point_of(index);
       distances[p] = first_distance(p);
       if (distances[p] == 1) frontier.push(index);
     });
-    frontier.run(
-        threads,
-        [&](std::uint32_t begin, std::uint32_t end, const Frontier& next) {
-          threads.share(begin, end,
-                        [&](std::uint32_t i) { spread(levels.point_of(next.items[i]), next); });
-        },
-        [](std::uint32_t) {});
+    bool has_sent_rays = false;
+    const auto round = [&](std::uint32_t begin, std::uint32_t end, const Frontier& next) {
+      constexpr std::uint32_t kThreadsForPixel = 4 * kWarpSize;
+      const auto pixel = [&](std::uint32_t i) { return levels.point_of(next.items[i]); };
+      if (next.wave >= kWavesBeforeRays && end - begin <= threads.size / kThreadsForPixel) {
+        if (!has_sent_rays) threads.share(0, pixels, [&](std::uint32_t i) { last_waves[i] = 0; });
+        has_sent_rays = true;
+        threads.share(0, (end - begin) * kThreadsForPixel, [&](std::uint32_t i) {
+          send_ray(pixel(begin + i / kThreadsForPixel), static_cast<int>(i / kWarpSize % 4), next);
+        });
+      } else if (has_sent_rays) {
+        threads.share(begin, end, [&](std::uint32_t i) { correct_neighbors(pixel(i), next); });
+      } else {
+        threads.share(begin, end, [&](std::uint32_t i) { spread(pixel(i), next); });
+      }
+    };
+    frontier.run(threads, round, [](std::uint32_t) {});
   }
 
   [[nodiscard]] __device__ std::uint32_t first_distance(Point p) const {
@@ -88,6 +110,72 @@ struct Plateaus {
       if (atomicCAS(&distances[q], kUnknown, next.wave + 1) == kUnknown) {
         next.push(levels.index_of(q));
       }
+    }
+  }
+
+  // A pixel's distance so far if it is on a plateau at that level, and else 0, which nothing
+  // lowers. Nothing here branches, so several pixels' loads can be under way at once.
+  [[nodiscard]] __device__ std::uint32_t distance_on(std::uint32_t level, Point p) const {
+    const Point inside{replicate(p.x, levels.width), replicate(p.y, levels.height)};
+    const std::uint32_t distance = __ldcg(&distances[inside]);
+    return levels[inside] == level && levels.contains(p) ? distance : 0;
+  }
+
+  // Lowers a pixel's distance. Returns whether the caller must add the pixel to the next wave.
+  [[nodiscard]] __device__ bool lower(Point p, std::uint32_t distance, const Frontier& next) const {
+    atomicMin(&distances[p], distance);
+    return atomicExch(&last_waves[levels.index_of(p)], next.wave) != next.wave;
+  }
+
+  // Lowers the distances of the pixels `place(i)` for which `offer(i)` is not 0, and queues them.
+  template <int kCount, class Place, class Offer>
+  __device__ void lower_all(const Place& place, const Offer& offer, const Frontier& next) const {
+    bool is_new[kCount];
+    std::uint32_t count = 0;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) is_new[i] = offer(i) != 0 && lower(place(i), offer(i), next);
+#pragma unroll
+    for (const bool flag : is_new) count += flag ? 1 : 0;
+    if (count == 0) return;
+    std::uint32_t* item = next.extend(count);
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) {
+      if (is_new[i]) *item++ = levels.index_of(place(i));
+    }
+  }
+
+  __device__ void correct_neighbors(Point p, const Frontier& next) const {
+    const std::uint32_t distance = __ldcg(&distances[p]) + 1;
+    std::uint32_t known[4];
+#pragma unroll
+    for (int side = 0; side < 4; ++side) known[side] = distance_on(levels[p], beside(p, side));
+    lower_all<4>([&](int side) { return beside(p, side); },
+                 [&](int side) { return distance < known[side] ? distance : 0; }, next);
+  }
+
+  // For a whole warp. Goes straight on from a pixel for as long as that lowers distances.
+  __device__ void send_ray(Point p, int side, const Frontier& next) const {
+    const Point direction = beside({0, 0}, side);
+    const std::uint32_t level = levels[p];
+    const std::uint32_t start = __shfl_sync(kWholeWarp, __ldcg(&distances[p]), 0);
+    const int lane = static_cast<int>(threadIdx.x % kWarpSize);
+    for (int first = 1 + lane;; first += kRayPixelsInLane * kWarpSize) {
+      const auto steps = [&](int i) { return first + i * kWarpSize; };
+      const auto place = [&](int i) {
+        return Point{p.x + steps(i) * direction.x, p.y + steps(i) * direction.y};
+      };
+      std::uint32_t known[kRayPixelsInLane];
+#pragma unroll
+      for (int i = 0; i < kRayPixelsInLane; ++i) known[i] = distance_on(level, place(i));
+      int end = INT_MAX;
+#pragma unroll
+      for (int i = kRayPixelsInLane - 1; i >= 0; --i) {
+        const unsigned stops = __ballot_sync(kWholeWarp, start + steps(i) >= known[i] ? 1 : 0);
+        if (stops != 0) end = steps(i) - lane + __ffs(static_cast<int>(stops)) - 1;
+      }
+      lower_all<kRayPixelsInLane>(
+          place, [&](int i) { return steps(i) < end ? start + steps(i) : 0; }, next);
+      if (end != INT_MAX) return;
     }
   }
 
@@ -115,11 +203,13 @@ StageResult watershed(const StepContext& context) {
   // It holds the distances first.
   DeviceImagePtr result = stream.allocate(shape);
   const Rows<Label> labels = result->rows<Label>();
-  const FrontierMemory queue(stream, shape.pixels());
-  const Plateaus plateaus{markers, levels->rows<const std::uint32_t>(), labels, queue.first_wave()};
+  const FrontierMemory queue(stream, shape.pixels(), FrontierMemory::Pushes::kOnceInEachWave);
+  // The search borrows this for its pixels' last waves.
+  const DeviceBuffer parents = stream.allocate((shape.pixels() + 1) * sizeof(Node));
+  const Plateaus plateaus{markers, levels->rows<const std::uint32_t>(), labels,
+                          parents.as<std::uint32_t>(), queue.first_wave()};
   launch_cooperative(stream, shape.pixels(), plateaus);
 
-  const DeviceBuffer parents = stream.allocate((shape.pixels() + 1) * sizeof(Node));
   const UnionFind streams{parents.as<Node>()};
   each_pixel(stream, shape, [=] __device__(Point p) {
     streams.parents[labels.index_of(p) + 1] = plateaus.source_of(p);
