@@ -13,6 +13,7 @@ add_library(cytomill_gpu STATIC
   codec/mask_deflate.cu
   gpu_backend.cpp
   kernels/byte_points.cu
+  kernels/filtering/banded_convolution.cu
   kernels/filtering/sliding.cu
   kernels/filtering/squares.cu
   kernels/filtering/stencils.cu

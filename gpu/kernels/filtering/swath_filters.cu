@@ -1,9 +1,10 @@
-// Smoothing, 3x3 operators and morphology on grey u8, as filters for the kernel of swaths.cuh. They
-// work on four pixels in each 32-bit word.
+// Smoothing, small convolutions, 3x3 operators and morphology on u8, as filters for the kernel of
+// swaths.cuh. They work on four pixels in each 32-bit word.
 
 #include "gpu/kernels/filtering/swath_filters.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -100,8 +101,82 @@ DeviceImagePtr weighted_sum(Stream& stream, const TilePass& pass,
   return run(WeightedSum<kMaxSwathRadius>(taps, divisor));
 }
 
-template <Stencil::Kind kKind>
+// Adds the products of four pixels with four signed weights.
+__device__ int add_products(std::uint32_t pixels, std::uint32_t weights, int sum) {
+  asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(pixels), "r"(weights));
+  return sum;
+}
+
+// A convolution whose weights are signed bytes. Its sums are exact, so their order is free.
+template <int kReach>
+struct ByteConvolution {
+  static constexpr int kRadius = kReach;
+  static constexpr int kWords = 2;
+  static constexpr int kRows = 8;
+  static constexpr int kSide = 2 * kRadius + 1;
+  // A float near this has no fraction, and its low bits count in ones.
+  static constexpr float kWholes = 0x1.8p23F;
+
+  Rows<Pack<std::uint32_t, kWords>> result{};
+  // For each row of the kernel and each pixel of a word, the weights as they lie over that word and
+  // the two beside it.
+  std::uint32_t laid_out[kSide][kWordPixels][3]{};
+  float divisor;
+  float reciprocal;
+
+  explicit ByteConvolution(const Convolution& kernel)
+      : divisor(static_cast<float>(kernel.divisor)), reciprocal(1 / divisor) {
+    for (int i = 0; i < kernel.rows * kernel.columns; ++i) {
+      const std::uint32_t weight = static_cast<int>(kernel.weights[i]) & 0xFF;
+      const int row = i / kernel.columns + kRadius - kernel.rows / 2;
+      for (int pixel = 0; pixel < kWordPixels; ++pixel) {
+        const int byte = kWordPixels + pixel + i % kernel.columns - kernel.columns / 2;
+        laid_out[row][pixel][byte / 4] |= weight << 8 * (byte % 4);
+      }
+    }
+  }
+
+  template <class Swath>
+  __device__ void operator()(const Swath& swath) const {
+    typename Swath::Row rows[kRows + 2 * kRadius];
+#pragma unroll
+    for (int i = 0; i < kRows + 2 * kRadius; ++i) rows[i] = swath.row(i - kRadius);
+#pragma unroll
+    for (int y = 0; y < kRows; ++y) {
+      swath.put(result, y, pack_row<kWords>([&](int x) { return rounded(sum_at(&rows[y], x)); }));
+    }
+  }
+
+  // The sum starts as the bits of kWholes, which spares converting it.
+  template <class Row>
+  [[nodiscard]] __device__ float sum_at(const Row* rows, int x) const {
+    const int pixel = x % kWordPixels;
+    const int centre = kWordPixels + pixel;
+    int sum = __float_as_int(kWholes);
+#pragma unroll
+    for (int j = 0; j < kSide; ++j) {
+#pragma unroll
+      for (int i = 0; i < 3; ++i) {
+        if (i < (centre - kRadius) / 4 || i > (centre + kRadius) / 4) continue;
+        sum = add_products(rows[j].word(x / kWordPixels + i - 1), laid_out[j][pixel][i], sum);
+      }
+    }
+    return __int_as_float(sum) - kWholes;
+  }
+
+  // The quotient's pixel, in the low byte. One step of Newton's method makes a quotient that is a
+  // tie exact. The divisor is whole and under 2^13, so any other is too far from a tie for a
+  // float's error to matter.
+  [[nodiscard]] __device__ std::uint32_t rounded(float sum) const {
+    const float estimate = sum * reciprocal;
+    const float quotient = fmaf(fmaf(-estimate, divisor, sum), reciprocal, estimate);
+    return __float_as_uint(fminf(fmaxf(quotient, 0), UINT8_MAX) + kWholes);
+  }
+};
+
+template <Stencil::Kind kKind, int kSamplesInPixel>
 struct ByteStencil {
+  static constexpr int kChannels = kSamplesInPixel;
   static constexpr int kRadius = 1;
   static constexpr int kWords = 2;
   static constexpr int kRows = 8;
@@ -118,7 +193,7 @@ struct ByteStencil {
     for (int y = 0; y < kRows; ++y) {
       const auto pixel_at = [&](int x) {
         const auto three = [x](const auto& row) {
-          return Neighbourhood<int>::Row{row[x - 1], row[x], row[x + 1]};
+          return Neighbourhood<int>::Row{row[x - kChannels], row[x], row[x + kChannels]};
         };
         return of({three(rows[y]), three(rows[y + 1]), three(rows[y + 2])});
       };
@@ -133,6 +208,21 @@ struct ByteStencil {
     return value;
   }
 };
+
+template <int kChannels>
+DeviceImagePtr byte_stencil(Stream& stream, const TilePass& pass, const Stencil& stencil) {
+  using enum Stencil::Kind;
+  const auto run = [&](const auto& filter) {
+    return run_swaths(stream, pass.input, pass.border, filter);
+  };
+  switch (stencil.kind) {
+    case kLaplacian4: return run(ByteStencil<kLaplacian4, kChannels>{});
+    case kLaplacian8: return run(ByteStencil<kLaplacian8, kChannels>{});
+    case kRoberts: return run(ByteStencil<kRoberts, kChannels>{});
+    case kSlope: return run(ByteStencil<kSlope, kChannels>{stencil.weight});
+    default: return nullptr;
+  }
+}
 
 // The highest pixel under a square. Two pixels go in each instruction, as the high bytes of a
 // word's halves, and the low bytes cannot change which is higher.
@@ -206,19 +296,25 @@ DeviceImagePtr mean_in_swaths(Stream& stream, const TilePass& pass) {
   return weighted_sum(stream, pass, ones, ones.size() * ones.size());
 }
 
-DeviceImagePtr stencil_in_swaths(Stream& stream, const TilePass& pass, const Stencil& stencil) {
-  using enum Stencil::Kind;
-  if (!suits_swaths(pass)) return nullptr;
+DeviceImagePtr convolve_in_swaths(Stream& stream, const TilePass& pass, const Convolution& kernel) {
+  const auto is_byte = [](double weight) {
+    return weight == std::trunc(weight) && weight >= INT8_MIN && weight <= INT8_MAX;
+  };
+  if (!suits_swaths(pass) || !std::ranges::all_of(kernel.weights, is_byte)) return nullptr;
   const auto run = [&](const auto& filter) {
     return run_swaths(stream, pass.input, pass.border, filter);
   };
-  switch (stencil.kind) {
-    case kLaplacian4: return run(ByteStencil<kLaplacian4>{});
-    case kLaplacian8: return run(ByteStencil<kLaplacian8>{});
-    case kRoberts: return run(ByteStencil<kRoberts>{});
-    case kSlope: return run(ByteStencil<kSlope>{stencil.weight});
+  switch (pass.radius) {
+    case 1: return run(ByteConvolution<1>(kernel));
+    case 2: return run(ByteConvolution<2>(kernel));
+    case 3: return run(ByteConvolution<3>(kernel));
     default: return nullptr;
   }
+}
+
+DeviceImagePtr stencil_in_swaths(Stream& stream, const TilePass& pass, const Stencil& stencil) {
+  if (suits_swaths(pass, 3)) return byte_stencil<3>(stream, pass, stencil);
+  return suits_swaths(pass) ? byte_stencil<1>(stream, pass, stencil) : nullptr;
 }
 
 // Squares add up, so a larger one is several passes.

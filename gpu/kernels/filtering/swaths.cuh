@@ -1,9 +1,10 @@
 #pragma once
 
-// The kernel for short filters on grey u8 images. A thread walks down a swath, which is a strip of
+// The kernel for short filters on u8 images. A thread walks down a swath, which is a strip of
 // the image a few words wide. It keeps the rows that it has seen in registers, so there is no
 // shared memory and no barrier. A Filter has the constants kRadius, kWords and kRows, and
-// operator()(swath).
+// operator()(swath). One that also has kChannels = 3 takes RGB rows, as if each sample were a
+// pixel.
 
 #include <cstdint>
 
@@ -16,14 +17,21 @@ namespace cytomill::gpu {
 inline constexpr int kWordPixels = 4;
 inline constexpr int kMaxSwathRadius = 7;
 
+template <class Filter>
+inline constexpr int kChannelsOf = 1;
+
+template <class Filter>
+  requires(Filter::kChannels > 1)
+inline constexpr int kChannelsOf<Filter> = Filter::kChannels;
+
 // Whether an image can go through this kernel. Rows are reflected only once, so the image must be
 // higher than the radius.
-inline bool suits_swaths(const Shape& shape) {
-  return shape.type == Type::kU8 && shape.channels == 1 && shape.height > kMaxSwathRadius;
+inline bool suits_swaths(const Shape& shape, int channels = 1) {
+  return shape.type == Type::kU8 && shape.channels == channels && shape.height > kMaxSwathRadius;
 }
 
-inline bool suits_swaths(const TilePass& pass) {
-  return suits_swaths(pass.input.shape) && pass.result == pass.input.shape &&
+inline bool suits_swaths(const TilePass& pass, int channels = 1) {
+  return suits_swaths(pass.input.shape, channels) && pass.result == pass.input.shape &&
          pass.before.count == 0 && pass.after.count == 0 && pass.radius <= kMaxSwathRadius;
 }
 
@@ -63,7 +71,8 @@ template <class Filter, bool kIsAtSide>
 class Swath {
  public:
   static constexpr int kWords = Filter::kWords;
-  static constexpr int kHalo = (Filter::kRadius + kWordPixels - 1) / kWordPixels;
+  static constexpr int kChannels = kChannelsOf<Filter>;
+  static constexpr int kHalo = (Filter::kRadius * kChannels + kWordPixels - 1) / kWordPixels;
   using Row = SwathRow<kWords, kHalo>;
 
   Rows<const std::uint32_t> image;
@@ -72,7 +81,7 @@ class Swath {
 
   __device__ Swath(Rows<const std::uint32_t> words, Border border, int swath_column, int first_row)
       : image(words), column(swath_column), top(first_row), border_(border) {
-    if constexpr (kIsAtSide) {
+    if constexpr (kIsAtSide && kChannels == 1) {
 #pragma unroll
       for (int i = 0; i < kWords + 2 * kHalo; ++i) {
         sources_[i] = source_of((column * kWords - kHalo + i) * kWordPixels);
@@ -86,7 +95,12 @@ class Swath {
     const int y = border_ == Border::kReflect ? last - abs(last - abs(top + dy)) : top + dy;
     const std::uint32_t* words = image[max(min(y, last), 0)];
     Row result;
-    if constexpr (kIsAtSide) {
+    if constexpr (kIsAtSide && kChannels > 1) {
+#pragma unroll
+      for (int i = 0; i < kWords + 2 * kHalo; ++i) {
+        result.words[i] = gather(words, (column * kWords - kHalo + i) * kWordPixels);
+      }
+    } else if constexpr (kIsAtSide) {
 #pragma unroll
       for (int i = 0; i < kWords + 2 * kHalo; ++i) {
         const Source& source = sources_[i];
@@ -120,8 +134,8 @@ class Swath {
   }
 
  private:
-  // Where a word's four pixels come from. However the border folds them, they lie in two words at
-  // most.
+  // Where a word's four grey pixels come from. However the border folds them, they lie in two words
+  // at most.
   struct Source {
     int low;
     int high;
@@ -144,6 +158,21 @@ class Swath {
     return source;
   }
 
+  // Four samples of an RGB row. The border may fold them into three words, so each is read alone.
+  [[nodiscard]] __device__ std::uint32_t gather(const std::uint32_t* row, int first) const {
+    constexpr int kShift = kHalo * kWordPixels;  // Keeps the dividend from being negative.
+    const int last = image.width - 1;
+    std::uint32_t samples[kWordPixels];
+#pragma unroll
+    for (int i = 0; i < kWordPixels; ++i) {
+      const int x = (first + i + kShift * kChannels) / kChannels - kShift;
+      const int folded = border_ == Border::kReflect ? last - abs(last - abs(x)) : x;
+      samples[i] = __ldg(reinterpret_cast<const std::uint8_t*>(row) + first + i +
+                         (max(min(folded, last), 0) - x) * kChannels);
+    }
+    return pack_bytes(samples);
+  }
+
   __device__ static void load_own(const std::uint32_t* from, std::uint32_t* to) {
     if constexpr (kWords == 2) {
       const uint2 loaded = __ldg(reinterpret_cast<const uint2*>(from));
@@ -164,8 +193,9 @@ __global__ void filter_swaths(Grid grid, Rows<const std::uint32_t> image, Border
   int row = 0;
   if (!grid.locate(column, row)) return;
   constexpr int kHalo = Swath<Filter, false>::kHalo;
-  const bool is_at_side = column * Filter::kWords < kHalo ||
-                          ((column + 1) * Filter::kWords + kHalo) * kWordPixels > image.width;
+  const bool is_at_side =
+      column * Filter::kWords < kHalo ||
+      ((column + 1) * Filter::kWords + kHalo) * kWordPixels > image.width * kChannelsOf<Filter>;
   // The code for the image's sides is right anywhere, so a warp with any thread at a side takes
   // only that.
   if (__any_sync(__activemask(), is_at_side ? 1 : 0) != 0) {
@@ -182,7 +212,7 @@ void launch_swaths(const Stream& stream, const DeviceImage& image, int width, Bo
   // A swath takes many registers, so small blocks fill a multiprocessor better, and end more
   // evenly.
   constexpr int kThreads = 64;
-  const Grid grid(divide_up(width, Filter::kWords * kWordPixels),
+  const Grid grid(divide_up(width * kChannelsOf<Filter>, Filter::kWords * kWordPixels),
                   divide_up(image.shape.height, Filter::kRows), kThreads);
   launch(stream, filter_swaths<Filter>, grid, image.rows<const std::uint32_t>(), border, filter);
 }
