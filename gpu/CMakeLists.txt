@@ -12,6 +12,7 @@ add_library(cytomill_gpu STATIC
   codec/label_runs.cu
   codec/mask_deflate.cu
   gpu_backend.cpp
+  kernels/byte_lab.cu
   kernels/byte_points.cu
   kernels/filtering/banded_convolution.cu
   kernels/filtering/sliding.cu

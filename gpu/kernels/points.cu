@@ -17,6 +17,7 @@ DeviceImagePtr map_pixels(Stream& stream, const DeviceImage& input, const PointR
   const Shape shape = run.result_for(input.shape);
   DeviceImagePtr result = stream.allocate(shape.with(type.value_or(shape.type)));
   if (map_bytes(stream, input, run, *result)) return result;
+  if (map_bytes_to_lab(stream, input, run, *result)) return result;
   // A small image needs a thread for every quad to fill the GPU.
   const int rows = shape.pixels() < (1 << 22) ? kTileThreads * kQuad / kTileWidth : 32;
   launch(stream, map_tiles, count_tiles(shape, rows), kTileThreads, run, input.raster(),

@@ -138,6 +138,10 @@ __device__ __noinline__ inline void map_region(const PointRun& run, Raster from,
 bool map_bytes(const Stream& stream, const DeviceImage& input, const PointRun& run,
                const DeviceImage& result);
 
+// byte_lab.cu: the same for u8 RGB to Lab, or to one of its channels.
+bool map_bytes_to_lab(const Stream& stream, const DeviceImage& input, const PointRun& run,
+                      const DeviceImage& result);
+
 // This block's tile, cut off at the image's last row.
 __device__ inline Region tile_of_block(const Raster& image, int tile_rows) {
   const unsigned across = (image.width + kTileWidth - 1) / kTileWidth;
