@@ -1,6 +1,6 @@
 // The exact Euclidean distance transform. Most pixels lie near an object's edge, and find their own
-// distance from a byte for each of a few rows above and below. A column with a deeper pixel gets a
-// thread that goes down all of it, so the worst case stays in proportion to the area.
+// distance from a byte for each of a few rows above and below. A row with a deeper pixel is left to
+// deep_rows.cuh, whose time does not grow with the depth.
 
 #include "gpu/steps/segmentation/distance.h"
 
@@ -10,6 +10,7 @@
 #include "core/math/distance.h"
 #include "gpu/kernels/for_each.cuh"
 #include "gpu/runtime/step_table.h"
+#include "gpu/steps/segmentation/deep_rows.cuh"
 
 namespace cytomill::gpu {
 namespace {
@@ -27,7 +28,7 @@ __device__ int highest_bit(std::uint64_t bits) {
   return 63 - __clzll(static_cast<long long>(bits));
 }
 
-// For a whole warp. Which pixels of a word differ from the one on their left.
+// Which pixels of a word differ from the one on their left. For labels, a whole warp must call it.
 __device__ std::uint32_t changes_in(const LabelView& objects, int word, int y) {
   const int width = objects.rows.width;
   if (word < 0 || 32 * word >= width) return 0;
@@ -40,25 +41,74 @@ __device__ std::uint32_t changes_in(const LabelView& objects, int word, int y) {
   return (row[word] ^ (row[word] << 1 | before)) & ~0U >> max(32 * word + 32 - width, 0);
 }
 
-// A warp takes one word.
-__global__ void look_along_rows(Grid grid, LabelView objects, Rows<std::uint8_t> near) {
+// The changes in a word, and in the two words on each side of it.
+class ChangesAround {
+ public:
+  __device__ ChangesAround(const LabelView& objects, int word, int y) {
+    const auto changes = [&](int offset) { return changes_in(objects, word + offset, y); };
+    middle_ = changes(0);
+    left_ = std::uint64_t{changes(-1)} << 32 | changes(-2);
+    right_ = std::uint64_t{changes(2)} << 32 | changes(1);
+  }
+
+  // The distance along the row from one of the word's pixels, up to kNear + 1.
+  [[nodiscard]] __device__ unsigned distance_from(int pixel) const {
+    // The 64 changes up to this pixel's, and the 64 after it.
+    const std::uint64_t earlier = middle_ << (63 - pixel) | left_ >> (pixel + 1);
+    const std::uint64_t later = middle_ >> (pixel + 1) | right_ << (31 - pixel);
+    return min(64 - highest_bit(earlier | 1U), 1 + lowest_bit(later | std::uint64_t{1} << 63));
+  }
+
+ private:
+  std::uint64_t left_;
+  std::uint64_t middle_;
+  std::uint64_t right_;
+};
+
+// A warp takes 32 pixels.
+__global__ void look_along_labels(Grid grid, LabelView objects, Rows<std::uint8_t> near) {
   Point p{};
   if (!grid.locate(p.x, p.y)) return;
   const Label own = objects[p];
   unsigned byte = 0;
   if (__any_sync(kWholeWarp, own != 0 ? 1 : 0) != 0) {
-    const int lane = p.x % kWarpSize;
-    const auto changes = [&](int offset) { return changes_in(objects, p.x / 32 + offset, p.y); };
-    const std::uint64_t middle = changes(0);
-    const std::uint64_t left = std::uint64_t{changes(-1)} << 32 | changes(-2);
-    const std::uint64_t right = std::uint64_t{changes(2)} << 32 | changes(1);
-    // The 64 changes up to this pixel's, and the 64 after it.
-    const std::uint64_t earlier = middle << (63 - lane) | left >> (lane + 1);
-    const std::uint64_t later = middle >> (lane + 1) | right << (31 - lane);
-    byte = min(64 - highest_bit(earlier | 1U), 1 + lowest_bit(later | std::uint64_t{1} << 63));
-    if (!objects.is_mask && p.y > 0 && objects[beside(p, 0)] != own) byte |= kStartsColumn;
+    byte = ChangesAround(objects, p.x / 32, p.y).distance_from(p.x % kWarpSize);
+    if (p.y > 0 && objects[beside(p, 0)] != own) byte |= kStartsColumn;
   }
   if (p.x < near.width) near[p] = own != 0 ? byte : 0;
+}
+
+constexpr int kMaskPixelsInThread = 8;
+
+__global__ void look_along_mask(Grid grid, LabelView objects, Rows<std::uint8_t> near) {
+  Point at{};
+  if (!grid.locate(at.x, at.y)) return;
+  const int x = at.x * kMaskPixelsInThread;
+  const std::uint32_t bits = objects.rows[at.y][x / 32] >> x % 32 & ~(~0U << kMaskPixelsInThread);
+  Pack<std::uint8_t, kMaskPixelsInThread> bytes{};
+  if (bits != 0) {
+    const ChangesAround changes(objects, x / 32, at.y);
+#pragma unroll
+    for (int i = 0; i < kMaskPixelsInThread; ++i) {
+      bytes.samples[i] = (bits >> i & 1U) != 0 ? changes.distance_from(x % 32 + i) : 0;
+    }
+  }
+  store_pack(near[at.y], at.x, bytes);
+}
+
+constexpr int kGuessSpacing = 64;
+
+// Marks the rows that look deep from a few samples, to spare their pixels a long search in vain. A
+// wrong guess either way costs only time.
+__global__ void guess_deep_rows(Grid grid, Rows<const std::uint8_t> near, DeepRows deep) {
+  constexpr int kReach = 48;
+  Point at{};
+  if (!grid.locate(at.x, at.y)) return;
+  for (int dy = -kReach; dy <= kReach; dy += kReach / 4) {
+    const int byte = near[replicate(at.y + dy, near.height)][at.x * kGuessSpacing];
+    if (byte < kReach || byte > kNear + 1) return;
+  }
+  deep.mark(at.y);
 }
 
 // Exact if it is at most the square of kNear.
@@ -79,66 +129,35 @@ __device__ int square_nearby(const Rows<const std::uint8_t>& near, Point p, unsi
   return least;
 }
 
-// A warp takes one row, there and back, if any column needs it.
-__global__ void measure_rows(Grid grid, LabelView objects, const std::uint32_t* is_needed,
-                             Rows<int> along_rows) {
-  int lane = 0;
-  int y = 0;
-  if (!grid.locate(lane, y) || *is_needed == 0) return;
-  const int width = along_rows.width;
-  const int words = (width + 31) / 32;
-  int* row = along_rows[y];
-  for (int word = 0, start = 0; word < words; ++word) {
-    const std::uint32_t changes = changes_in(objects, word, y);
-    const std::uint32_t earlier = changes & ~(~1U << lane);
-    const int x = 32 * word + lane;
-    const int own_start = earlier != 0 ? 32 * word + highest_bit(earlier) : start;
-    if (x < width) row[x] = own_start > 0 ? x - own_start + 1 : kEndless;
-    if (changes != 0) start = 32 * word + highest_bit(changes);
-  }
-  for (int word = words - 1, end = 0; word >= 0; --word) {
-    const std::uint32_t changes = changes_in(objects, word, y);
-    const std::uint32_t later = changes & ~1U << lane;
-    const int x = 32 * word + lane;
-    const int own_end = later != 0 ? 32 * word + lowest_bit(later) : end;
-    if (x < width && own_end > 0) row[x] = min(row[x], own_end - x);
-    if (changes != 0) end = 32 * word + lowest_bit(changes);
-  }
-}
-
-// Calls take(point, squared distance) for each pixel: with 0 outside every object, and maybe twice
-// inside one.
+// Calls take(point, squared distance) for each pixel: with 0 outside every object, and maybe twice.
 template <class Take>
 void find_distances(Stream& stream, const DeviceImage& image, const Take& take) {
   const LabelView objects = image.labels();
   const Shape& shape = image.shape;
   const DeviceImagePtr bytes = stream.allocate(shape.plane(Type::kU8));
-  launch(stream, look_along_rows, Grid(round_up(shape.width, kWarpSize), shape.height), objects,
-         bytes->rows<std::uint8_t>());
+  if (objects.is_mask) {
+    launch(stream, look_along_mask, Grid(divide_up(shape.width, kMaskPixelsInThread), shape.height),
+           objects, bytes->rows<std::uint8_t>());
+  } else {
+    launch(stream, look_along_labels, Grid(round_up(shape.width, kWarpSize), shape.height), objects,
+           bytes->rows<std::uint8_t>());
+  }
   const auto near = bytes->rows<const std::uint8_t>();
-  const DeviceBuffer flags = stream.allocate_zeros((shape.width + 1) * sizeof(std::uint32_t));
-  auto* is_deep = flags.as<std::uint32_t>();
-  auto* any_is_deep = is_deep + shape.width;
+  const DeviceBuffer flags = stream.allocate_zeros((shape.height + 1) * sizeof(std::uint32_t));
+  const DeepRows deep{flags.as<std::uint32_t>()};
+  launch(stream, guess_deep_rows, Grid(divide_up(shape.width, kGuessSpacing), shape.height), near,
+         deep);
   each_pixel(stream, shape, [=] __device__(Point p) {
-    const int square = square_nearby(near, p, near[p]);
+    const unsigned own = near[p];
+    if (own != 0 && deep.has(p.y)) return;
+    const int square = square_nearby(near, p, own);
     if (square <= kNear * kNear) {
       take(p, square);
     } else {
-      atomic_raise(is_deep[p.x], 1U);
-      atomic_raise(*any_is_deep, 1U);
+      deep.mark(p.y);
     }
   });
-
-  const DeviceImagePtr first_pass = stream.allocate(shape.plane(kTypeOf<int>));
-  launch(stream, measure_rows, Grid(kWarpSize, shape.height), objects, any_is_deep,
-         first_pass->rows<int>());
-  const Rows<const int> along_rows = first_pass->rows<const int>();
-  const DeviceImagePtr stacks = stream.allocate(first_pass->shape);
-  const Rows<int> scratch = stacks->rows<int>();
-  each_index(stream, shape.width, [=] __device__(std::uint32_t x) {
-    if (is_deep[x] != 0)
-      ColumnDistances{objects, along_rows, scratch, static_cast<int>(x)}.find(take);
-  });
+  measure_deep_rows(stream, objects, deep, take);
 }
 
 struct StoreDistance {
