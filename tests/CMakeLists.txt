@@ -35,6 +35,7 @@ add_executable(cytomill-tests
   unit/server/authenticator_test.cpp
   unit/slide/slide_test.cpp
   unit/steps/cases_test.cpp
+  unit/steps/fast_paths_test.cpp
   unit/steps/parity_test.cpp
   unit/steps/property_test.cpp
   unit/steps/segmentation_test.cpp
