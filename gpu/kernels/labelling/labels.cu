@@ -11,39 +11,71 @@
 
 namespace cytomill::gpu {
 
+namespace {
+
+// Points each run at its root, and marks the roots. The node n has the bit n - 1 of the numbering,
+// so that a word's runs have 16 bits to themselves.
+__global__ void mark_roots(Grid words, RunForest forest, Numbers numbers) {
+  static_assert(kMostRunsInWord == 16);
+  Point at{};
+  if (!words.locate(at.x, at.y)) return;
+  const Word word = word_at(forest.mask, at);
+  unsigned roots = 0;
+  for (int run = 0; run < word.run_count(); ++run) {
+    const Node node = word.base + 1 + run;
+    const Node root = forest.sets.final_root(node);
+    forest.sets.parents[node] = root;
+    if (root == node) roots |= 1U << run;
+  }
+  if (roots != 0)
+    reinterpret_cast<std::uint16_t*>(numbers.bits)[word.base / kMostRunsInWord] = roots;
+}
+
+// Each lane looks up the labels of one word's runs. The warp then writes its words' pixels
+// together, four in a lane, so that the stores are whole lines of memory.
+__global__ void __launch_bounds__(Grid::kThreads)
+    write_labels(Grid words, RunForest forest, Numbers numbers, Rows<Label> labels) {
+  constexpr int kLanesForWord = 8;
+  __shared__ Label run_labels[Grid::kThreads][kMostRunsInWord + 1];
+  Point at{};
+  if (!words.locate(at.x, at.y)) return;
+  const Word word = word_at(forest.mask, at);
+  for (int run = 0; run < word.run_count(); ++run) {
+    const Node root = forest.sets.final_root(word.base + 1 + run);
+    run_labels[threadIdx.x][run] = numbers.of(root - 1);
+  }
+  __syncwarp();
+  const int lane = static_cast<int>(threadIdx.x % kWarpSize);
+#pragma unroll
+  for (int first = 0; first < kWarpSize; first += kWarpSize / kLanesForWord) {
+    const int owner = first + lane / kLanesForWord;
+    const std::uint32_t bits = __shfl_sync(kWholeWarp, word.bits, owner);
+    const Label* own_labels = run_labels[threadIdx.x - lane + owner];
+    Pack<Label, 4> pack{};
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const std::uint32_t pixel = 1U << (lane % kLanesForWord * 4 + i);
+      if ((bits & pixel) != 0) pack.samples[i] = own_labels[Word{bits, 0}.node(pixel) - 1];
+    }
+    const int index = (at.x - lane + first) * kLanesForWord + lane;
+    if (4 * index < labels.width) store_pack(labels[at.y], index, pack);
+  }
+}
+
+}  // namespace
+
 // With nodes in raster order, a component's root is the run that has its first pixel. So numbering
 // the roots numbers the components.
 DeviceImagePtr label_components(Stream& stream, const DeviceImage& mask, int connectivity) {
   const JoinedRuns runs(stream, mask.rows<std::uint32_t>(), connectivity,
                         [] __device__(Point) { return 0U; });
-  const RunForest forest = runs.forest;
-  const Numbering roots(stream, 1 + runs.nodes);
-  const Numbers numbers = roots.numbers();
-  each_point(stream, runs.words, [forest, numbers] __device__(Point at) {
-    const Word word = word_at(forest.mask, at);
-    for (std::uint32_t rest = word.run_starts(); rest != 0; rest &= rest - 1) {
-      const Node node = word.node(rest);
-      const Node root = forest.sets.final_root(node);
-      forest.sets.parents[node] = root;
-      if (root == node) atomic_set_bit(numbers.bits, node);
-    }
-  });
+  const Numbering roots(stream, runs.nodes);
+  launch(stream, mark_roots, runs.words, runs.forest, roots.numbers());
   DeviceImagePtr result = stream.allocate(mask.shape.plane(Type::kLabels));
   result->object_count = roots.count();
-
-  const Rows<Label> labels = result->rows<Label>();
-  each_point(stream, Grid(labels.stride / 4, labels.height), [=] __device__(Point at) {
-    const Word word = word_at(forest.mask, {at.x / 8, at.y});
-    Pack<Label, 4> pack{};
-    Label label = 0;
-    for (int i = 0; i < 4; ++i) {
-      const std::uint32_t pixel = word.bits & 1U << (at.x % 8 * 4 + i);
-      if (pixel != 0 && label == 0) label = numbers.of(forest.sets.final_root(word.node(pixel)));
-      if (pixel == 0) label = 0;
-      pack.samples[i] = label;
-    }
-    store_pack(labels[at.y], at.x, pack);
-  });
+  launch(stream, write_labels,
+         Grid(round_up<unsigned>(runs.words.columns, kWarpSize), runs.words.rows), runs.forest,
+         roots.numbers(), result->rows<Label>());
   return result;
 }
 
