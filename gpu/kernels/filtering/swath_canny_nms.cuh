@@ -21,6 +21,8 @@ class SwathCannyNms {
   static constexpr int kRadius = 2;
   static constexpr int kWords = 2;
   static constexpr int kRows = 22;
+  // This variant barely spills with fewer registers than the compiler would take.
+  static constexpr int kLeastBlocks = kIsL1 || kMeasures ? 0 : 6;
 
   explicit SwathCannyNms(const CannyNms<std::uint8_t>& search)
       : settings_(search.settings),

@@ -24,6 +24,18 @@ template <class Filter>
   requires(Filter::kChannels > 1)
 inline constexpr int kChannelsOf<Filter> = Filter::kChannels;
 
+// A swath takes many registers, so small blocks fill a multiprocessor better, and end more evenly.
+inline constexpr int kSwathThreads = 64;
+
+// A Filter may limit its registers, by saying how many blocks must fit in a multiprocessor. 0
+// leaves that to the compiler.
+template <class Filter>
+inline constexpr int kLeastBlocksOf = 0;
+
+template <class Filter>
+  requires(Filter::kLeastBlocks > 0)
+inline constexpr int kLeastBlocksOf<Filter> = Filter::kLeastBlocks;
+
 // Whether an image can go through this kernel. Rows are reflected only once, so the image must be
 // higher than the radius.
 inline bool suits_swaths(const Shape& shape, int channels = 1) {
@@ -187,8 +199,10 @@ class Swath {
 };
 
 template <class Filter>
-__global__ void filter_swaths(Grid grid, Rows<const std::uint32_t> image, Border border,
-                              const __grid_constant__ Filter filter) {
+__global__ void __launch_bounds__(kLeastBlocksOf<Filter> > 0 ? kSwathThreads : 0,
+                                  kLeastBlocksOf<Filter>)
+    filter_swaths(Grid grid, Rows<const std::uint32_t> image, Border border,
+                  const __grid_constant__ Filter filter) {
   int column = 0;
   int row = 0;
   if (!grid.locate(column, row)) return;
@@ -209,11 +223,8 @@ __global__ void filter_swaths(Grid grid, Rows<const std::uint32_t> image, Border
 template <class Filter>
 void launch_swaths(const Stream& stream, const DeviceImage& image, int width, Border border,
                    const Filter& filter) {
-  // A swath takes many registers, so small blocks fill a multiprocessor better, and end more
-  // evenly.
-  constexpr int kThreads = 64;
   const Grid grid(divide_up(width * kChannelsOf<Filter>, Filter::kWords * kWordPixels),
-                  divide_up(image.shape.height, Filter::kRows), kThreads);
+                  divide_up(image.shape.height, Filter::kRows), kSwathThreads);
   launch(stream, filter_swaths<Filter>, grid, image.rows<const std::uint32_t>(), border, filter);
 }
 
