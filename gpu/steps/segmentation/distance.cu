@@ -101,10 +101,13 @@ constexpr int kGuessSpacing = 64;
 // Marks the rows that look deep from a few samples, to spare their pixels a long search in vain. A
 // wrong guess either way costs only time.
 __global__ void guess_deep_rows(Grid grid, Rows<const std::uint8_t> near, DeepRows deep) {
-  constexpr int kReach = 48;
+  constexpr int kSamples = 8;
+  constexpr int kReach = (kSamples - 1) * (kSamples - 1);
   Point at{};
   if (!grid.locate(at.x, at.y)) return;
-  for (int dy = -kReach; dy <= kReach; dy += kReach / 4) {
+  for (int i = 0; i < kSamples; ++i) {
+    // The spacing is uneven, so that stripes do not pass for a solid.
+    const int dy = i % 2 == 0 ? i * i : -i * i;
     const int byte = near[replicate(at.y + dy, near.height)][at.x * kGuessSpacing];
     if (byte < kReach || byte > kNear + 1) return;
   }
