@@ -1,6 +1,7 @@
 // Parity with the reference on the inputs for which a back end has special code: particular types,
 // sizes and arguments that the catalogue's examples do not reach.
 
+#include <cmath>
 #include <random>
 #include <string>
 
@@ -152,25 +153,29 @@ TEST_P(FastPaths, ThicknessOfLargeObjectsThatTouch) {
   }
 }
 
+// Corridors that turn at alternate ends, between walls in which one pixel in `gap_rarity` is
+// missing. A few bright pixels are springs.
+Image maze(int pitch, int gap_rarity, bool is_upright) {
+  std::mt19937 random(1);
+  return draw({Type::kU8, 301, 283, 1}, [&](int x, int y, int) {
+    if (x % 140 == 0 && y % 144 == 0 && (x + y) % 8 == 0) return 255;
+    const int along = is_upright ? y : x;
+    const int across = is_upright ? x : y;
+    const bool is_turn = across / pitch % 2 == 0 ? along > 275 : along < 3;
+    return across % pitch != pitch - 1 || is_turn || random() % gap_rarity == 0 ? 100 : 0;
+  });
+}
+
 // The floods wind along corridors for hundreds of pixels. Gaps in the walls give them short cuts,
 // and make them meet from several sides.
 TEST_P(FastPaths, WatershedsAlongCorridors) {
-  std::mt19937 random(1);
   const std::string flood =
       "threshold value=200 | label as springs\nthreshold from=input value=0 as inside\n"
       "convert from=input scale=0 | watershed markers=springs mask=inside";
   for (const int pitch : {2, 3, 9}) {
     for (const int gap_rarity : {7, 150, 1 << 30}) {
-      for (const bool is_upright : {false, true}) {
-        const Image maze = draw({Type::kU8, 301, 283, 1}, [&](int x, int y, int) {
-          if (x % 140 == 0 && y % 144 == 0 && (x + y) % 8 == 0) return 255;
-          const int along = is_upright ? y : x;
-          const int across = is_upright ? x : y;
-          const bool is_turn = across / pitch % 2 == 0 ? along > 275 : along < 3;
-          return across % pitch != pitch - 1 || is_turn || random() % gap_rarity == 0 ? 100 : 0;
-        });
-        ASSERT_TRUE(matches(flood, maze));
-      }
+      ASSERT_TRUE(matches(flood, maze(pitch, gap_rarity, false)));
+      ASSERT_TRUE(matches(flood, maze(pitch, gap_rarity, true)));
     }
   }
 }
@@ -184,6 +189,27 @@ TEST_P(FastPaths, WatershedsAcrossLargePlateausWithObstacles) {
     });
     ASSERT_TRUE(matches(
         "threshold value=200 | label as springs\nwatershed from=input markers=springs", field));
+  }
+}
+
+// On a large image, a GPU follows weak edges from tile to tile, and turns to union-find only if one
+// goes far. These edges have few strong pixels, and run for a little way or for thousands of
+// pixels.
+TEST_P(FastPaths, WeakEdgesOfEveryLengthInLargeImages) {
+  std::mt19937 random(3);
+  for (const auto& [width, height] : {std::pair{2049, 2015}, {2048, 2016}, {127, 32'000}}) {
+    const Image noise =
+        draw({Type::kU8, width, height, 1}, [&](int, int, int) { return random() % 256; });
+    for (const char* levels : {"low=60 high=150", "low=120 high=190", "low=1 high=250"}) {
+      ASSERT_TRUE(matches(std::string("gaussian size=5 | canny ") + levels, noise));
+    }
+    for (const int strong_spacing : {200, 5000}) {
+      const Image rings = draw({Type::kU8, width, height, 1}, [&](int x, int y, int) {
+        const int level = x % strong_spacing < 3 || y % strong_spacing < 3 ? 90 : 25;
+        return static_cast<int>(std::hypot(x - 900, y - 1100)) / 7 % 2 * level;
+      });
+      ASSERT_TRUE(matches("canny low=50 high=150", rings));
+    }
   }
 }
 
