@@ -62,20 +62,32 @@ struct BoruvkaFlood {
   // Each node's root at the start of the round. Outside the mask, it is the special root.
   Node* basins;
   Saddle* saddles;  // By basin.
+  // The nodes that start as basins, in any order. A mask often leaves few, and rounds visit only
+  // those.
+  Node* flooded;
+  std::uint32_t* flooded_count;
   std::uint32_t* last_busy_round;
 
+  __device__ void start(Point p) const {
+    const Node node = heights.index_of(p) + 1;
+    const bool is_basin = mask[p] != 0 && !rule.is_source(p);
+    basins[node] = is_basin ? node : kSpecialRoot;
+    if (!is_basin) return;
+    sets.parents[node] = node;
+    saddles[node] = kNoSaddle;
+    flooded[atomicAdd(flooded_count, 1U)] = node;
+  }
+
   __device__ void operator()(const CooperativeGrid& threads) const {
-    const Node end = heights.width * heights.height + 1;
-    threads.share(1, end, [&](Node node) {
-      const Point p = heights.point_of(node - 1);
-      sets.parents[node] = basins[node] = mask[p] == 0 || rule.is_source(p) ? kSpecialRoot : node;
-      saddles[node] = kNoSaddle;
-    });
+    const std::uint32_t count = *flooded_count;
+    const auto each_node = [&](const auto& visit) {
+      threads.share(0, count, [&](std::uint32_t i) { visit(flooded[i]); });
+    };
     for (std::uint32_t round = 1;; ++round) {
-      threads.share(1, end, [&](Node node) { find_pass(node); });
-      threads.share(1, end, [&](Node node) { spill(node, round); });
+      each_node([&](Node node) { find_pass(node); });
+      each_node([&](Node node) { spill(node, round); });
       if (*last_busy_round != round) return;
-      threads.share(1, end, [&](Node node) {
+      each_node([&](Node node) {
         if (basins[node] == kSpecialRoot) return;
         basins[node] = sets.root(basins[node]);
         saddles[node] = kNoSaddle;
@@ -116,15 +128,20 @@ DeviceBuffer boruvka_flood(Stream& stream, const LabelView& mask, const Heights&
   DeviceBuffer basins = stream.allocate(nodes * sizeof(Node));
   const DeviceBuffer parents = stream.allocate(nodes * sizeof(Node));
   const DeviceBuffer saddles = stream.allocate(nodes * sizeof(Saddle));
-  const DeviceBuffer round = stream.allocate_zeros(sizeof(std::uint32_t));
-  launch_cooperative(stream, nodes,
-                     BoruvkaFlood<Rule>{rule,
-                                        mask,
-                                        heights,
-                                        {parents.as<Node>()},
-                                        basins.as<Node>(),
-                                        saddles.as<Saddle>(),
-                                        round.as<std::uint32_t>()});
+  const DeviceBuffer flooded = stream.allocate(nodes * sizeof(Node));
+  const DeviceBuffer counters = stream.allocate_zeros(2 * sizeof(std::uint32_t));
+  const BoruvkaFlood<Rule> flood{rule,
+                                 mask,
+                                 heights,
+                                 {parents.as<Node>()},
+                                 basins.as<Node>(),
+                                 saddles.as<Saddle>(),
+                                 flooded.as<Node>(),
+                                 counters.as<std::uint32_t>(),
+                                 counters.as<std::uint32_t>() + 1};
+  each_point(stream, Grid(heights.width, heights.height),
+             [flood] __device__(Point p) { flood.start(p); });
+  launch_cooperative(stream, nodes, flood);
   return basins;
 }
 

@@ -93,8 +93,9 @@ StageResult peaks(const StepContext& context) {
 }  // namespace
 
 std::vector<StepEntry> steps_in_peaks() {
-  return {// Each pixel has a height and a top, and the flood's basin, parent and saddle.
-          {"peaks", peaks, Fuses::kNone, scratch_per_pixel<4 + 4 + 16>}};
+  return {// Each pixel has a height and a top, and the flood's basin, parent, saddle and place in
+          // its list.
+          {"peaks", peaks, Fuses::kNone, scratch_per_pixel<4 + 4 + 20>}};
 }
 
 }  // namespace cytomill::gpu

@@ -66,13 +66,13 @@ struct Plateaus {
   std::uint32_t* last_waves;  // For each pixel, the last wave that it joined since rays began.
   Frontier frontier;
 
+  __device__ void start(Point p) const {
+    distances[p] = first_distance(p);
+    if (distances[p] == 1) frontier.push(levels.index_of(p));
+  }
+
   __device__ void operator()(const CooperativeGrid& threads) const {
     const std::uint32_t pixels = levels.width * levels.height;
-    threads.share(0, pixels, [&](std::uint32_t index) {
-      const Point p = levels.point_of(index);
-      distances[p] = first_distance(p);
-      if (distances[p] == 1) frontier.push(index);
-    });
     bool has_sent_rays = false;
     const auto round = [&](std::uint32_t begin, std::uint32_t end, const Frontier& next) {
       constexpr std::uint32_t kThreadsForPixel = 4 * kWarpSize;
@@ -208,6 +208,7 @@ StageResult watershed(const StepContext& context) {
   const DeviceBuffer parents = stream.allocate((shape.pixels() + 1) * sizeof(Node));
   const Plateaus plateaus{markers, levels->rows<const std::uint32_t>(), labels,
                           parents.as<std::uint32_t>(), queue.first_wave()};
+  each_pixel(stream, shape, [=] __device__(Point p) { plateaus.start(p); });
   launch_cooperative(stream, shape.pixels(), plateaus);
 
   const UnionFind streams{parents.as<Node>()};
@@ -218,15 +219,17 @@ StageResult watershed(const StepContext& context) {
     const Node spring = streams.root(labels.index_of(p) + 1);
     labels[p] = spring == kSpecialRoot ? 0 : markers[labels.point_of(spring - 1)];
   });
-  count_with_gaps(stream, *result, marker_count);
+  // With some room to spare, later launches are the same for fields with about as many objects.
+  count_with_gaps(stream, *result, round_up<Label>(marker_count, 64));
   return counted(context, std::move(result));
 }
 
 }  // namespace
 
 std::vector<StepEntry> steps_in_watershed() {
-  return {// Each pixel has a height and a level, and the flood's basin, parent and saddle.
-          {"watershed", watershed, Fuses::kNone, scratch_per_pixel<4 + 4 + 16>}};
+  return {// Each pixel has a height and a level, and the flood's basin, parent, saddle and place in
+          // its list.
+          {"watershed", watershed, Fuses::kNone, scratch_per_pixel<4 + 4 + 20>}};
 }
 
 }  // namespace cytomill::gpu
