@@ -1,4 +1,4 @@
-"""Each step on the GPU, beside NPP, CuPy and a plain copy."""
+"""Each step on the GPU, beside NPP, CuPy, cuCIM and a plain copy."""
 
 import functools
 
@@ -6,12 +6,13 @@ import cupy
 import numpy as np
 from cv2.typing import MatLike
 
-from baselines import cuda, cupy_steps, npp_steps
+from baselines import cucim_steps, cuda, cupy_steps, npp_steps
 from support.report import ratio
 from support.step_cases import CASES, Case
 from support.suite import Suite
 
-PEERS = {"NPP": npp_steps.STEPS, "CuPy": cupy_steps.STEPS}
+PEERS = {"NPP": npp_steps.STEPS, "CuPy": cupy_steps.STEPS, "cuCIM": cucim_steps.STEPS}
+INEXACT = {"NPP": npp_steps.INEXACT, "cuCIM": cucim_steps.INEXACT}
 MOST_WRONG = 0.001
 
 
@@ -29,8 +30,7 @@ def peer_us(suite: Suite, case: Case, name: str, expected: MatLike, remarks: lis
     wrong = case.share_wrong(np.concatenate([part.get() for part in parts]), expected)
     us = cuda.cold_us(launch, suite.repeats)
     suite.report.record(f"{name}, {case.title}, {case.image}", {"us": us, "share wrong": wrong})
-    inexact = npp_steps.INEXACT if name == "NPP" else {}
-    if not wrong <= inexact.get((case.title, case.image), MOST_WRONG):
+    if not wrong <= INEXACT.get(name, {}).get((case.title, case.image), MOST_WRONG):
         raise ValueError(f"{wrong:.2%} of its result differs from OpenCV's")
     if wrong > MOST_WRONG:
         remarks.append(f"{name}'s `{case.title}` on {case.image} is {wrong:.1%} unlike OpenCV's.")
@@ -43,7 +43,13 @@ def measure(suite: Suite) -> None:
     add_row = report.table(
         f"Steps at {width}x{height} on {cuda.device_name()}",
         ["Steps", "Image"],
-        ["Cytomill, µs", "Target, µs", "NPP, µs", "CuPy, µs", "Speed-up", "Times a copy"],
+        [
+            "Cytomill, µs",
+            "Target, µs",
+            *(f"{name}, µs" for name in PEERS),
+            "Speed-up",
+            "Times a copy",
+        ],
     )
 
     @functools.cache
@@ -52,10 +58,10 @@ def measure(suite: Suite) -> None:
         return report.attempt("copy", lambda: cuda.copy_us(cupy.asarray(image), suite.repeats))
 
     for kind in ("u8", "u8 RGB", "f32"):
-        add_row("a plain copy", kind, None, None, None, copy_us(kind), None, None)
+        add_row("a plain copy", kind, None, None, None, copy_us(kind), None, None, None)
     remarks = [
-        "The speed-up is over the faster peer. Copies are Cytomill's time over that of a plain copy"
-        " of the image, with a mask as a byte a pixel."
+        "The speed-up is over the fastest peer. Copies are Cytomill's time over that of a plain"
+        " copy of the image, with a mask as a byte a pixel."
     ]
     for case in CASES:
         what = f"{case.title}, {case.image}"
