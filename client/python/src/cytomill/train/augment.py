@@ -169,16 +169,23 @@ class Augmenter:
         is_coded = dice.chance(0.15) * (1 - is_outshone)
         coded = self._jpeg(light, dice.log_uniform(0.004, 0.08)).mul(255).round() / 255
         exposed = torch.lerp(light, coded, is_coded).clamp(0, 1) ** EMISSION_GAMMA
-        # Added noise would hide what makes an empty field hard, so some are left as they are. Some
-        # crops of nuclei are made as smooth, or the network would take smoothness for emptiness.
+        smoothed, is_kept = self._without_noise(image, inside, level)
+        return torch.lerp(exposed, smoothed, is_kept), (debris > 0) * (1 - is_kept)
+
+    def _without_noise(self, image: Tensor, inside: Tensor, level: Tensor) -> tuple[Tensor, Tensor]:
+        """Smooth fluorescence crops, and which of them to use.
+
+        Added noise would hide what makes an empty field hard, so some are left as they are. Some
+        crops of nuclei are made as smooth, or the network would take smoothness for emptiness.
+        """
+        dice = self.dice
         is_empty = (inside.amax((2, 3), True) == 0) * 1.0
         is_kept = torch.lerp(dice.chance(0.35), dice.chance(0.6), is_empty)
         uneven = (dice.uniform(0, 0.4) * self._clouds(self.side // 8)).exp()
         plain = image ** (1 / EMISSION_GAMMA) * uneven
         plain = torch.lerp(blur(plain), blur(plain, 5), dice.uniform(0, 1))
         plain = plain - dice.chance(0.6) * dice.uniform(0, 0.4) * level
-        smoothed = torch.lerp(plain.clamp(0, 1) ** EMISSION_GAMMA, image, is_empty)
-        return torch.lerp(exposed, smoothed, is_kept), (debris > 0) * (1 - is_kept)
+        return torch.lerp(plain.clamp(0, 1) ** EMISSION_GAMMA, image, is_empty), is_kept
 
     def _focus(self, image: Tensor) -> Tensor:
         """Sharpens or softens."""
