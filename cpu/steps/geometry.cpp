@@ -209,13 +209,16 @@ LazyOutcome resize(const StepContext& context) {
   return {std::move(result)};
 }
 
-// The terms of each result along each axis are listed first.
+// The terms of each result along each axis are listed first. A band holds up to three rows of
+// doubles as wide as the result, and one as wide as the input.
 BandScratch resize_scratch(const Step& step) {
   constexpr double kTermBytes = 72;
   const Shape& input = step.input_shape();
+  const Shape as_floats = {Type::kF32, 2 * (3 * step.shape.width + input.width), step.shape.height,
+                           input.channels};
   return {kTermBytes *
               (std::max(input.width, step.shape.width) + std::max(input.height, step.shape.height)),
-          ring_of(input, 3)};
+          ring_of(input, 3) + ring_of(as_floats, 1)};
 }
 
 }  // namespace
