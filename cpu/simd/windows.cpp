@@ -62,30 +62,30 @@ void median(Type type, std::span<const void* const> places, int count, void* res
       type, [&]<class Sample>(Sample) { median_as(places, count, static_cast<Sample*>(results)); });
 }
 
-template <class Sample>
-void to_doubles_as(const Sample* HWY_RESTRICT samples, int count, double* HWY_RESTRICT doubles) {
-  for (int i = 0; i < count; ++i) doubles[i] = samples[i];
+template <class Sample, class Sum>
+void widen_as(const Sample* HWY_RESTRICT samples, int count, Sum* HWY_RESTRICT wide) {
+  for (int i = 0; i < count; ++i) wide[i] = samples[i];
 }
 
-void to_doubles(Type from, const void* samples, int count, double* doubles) {
+template <class Sum>
+void widen(Type from, const void* samples, int count, Sum* wide) {
   with_sample_type(from, [&]<class Sample>(Sample) {
-    to_doubles_as(static_cast<const Sample*>(samples), count, doubles);
+    widen_as(static_cast<const Sample*>(samples), count, wide);
   });
 }
 
 // Each sum must take its terms in order, so several vectors are summed side by side to keep the
-// adders busy. Weights and samples both fit in floats, so a product is exact in a double, and
-// fusing it with the add changes nothing.
-template <int kVectors, class Tag>
-HWY_INLINE void convolve_at(Tag tag, const Convolution& kernel, const double* const* rows,
-                            int channels, int i, double* results) {
-  cancellation_point(std::ssize(kernel.weights));
+// adders busy. A product is exact in a Sum, so fusing it with the add changes nothing.
+template <int kVectors, class Tag, class Sum>
+HWY_INLINE void convolve_at(Tag tag, std::span<const Sum> weights, std::span<const Sum* const> rows,
+                            int columns, int channels, int i, Sum* results) {
+  cancellation_point(std::ssize(weights));
   hn::Vec<Tag> sums[kVectors];
   for (auto& sum : sums) sum = hn::Zero(tag);
-  const double* weight = kernel.weights.data();
-  for (int j = 0; j < kernel.rows; ++j) {
-    const double* samples = rows[j] + i;
-    for (int k = 0; k < kernel.columns; ++k, ++weight, samples += channels) {
+  const Sum* weight = weights.data();
+  for (const Sum* row : rows) {
+    const Sum* samples = row + i;
+    for (int k = 0; k < columns; ++k, ++weight, samples += channels) {
       for (int v = 0; v < kVectors; ++v)
         sums[v] =
             hn::MulAdd(hn::Set(tag, *weight), hn::LoadU(tag, samples + v * lanes(tag)), sums[v]);
@@ -94,35 +94,42 @@ HWY_INLINE void convolve_at(Tag tag, const Convolution& kernel, const double* co
   for (int v = 0; v < kVectors; ++v) hn::StoreU(sums[v], tag, results + i + v * lanes(tag));
 }
 
-void convolve(const Convolution& kernel, const double* const* rows, int channels, int count,
-              double* sums) {
+template <class Sum>
+void convolve(std::span<const Sum> weights, std::span<const Sum* const> rows, int channels,
+              int count, Sum* sums) {
   constexpr int kVectors = 8;
-  const hn::ScalableTag<double> whole;
+  const hn::ScalableTag<Sum> whole;
   const int step = kVectors * lanes(whole);
+  const auto columns = static_cast<int>(weights.size() / rows.size());
   if (count < step) {
-    for_each_vector<double>(count, [&](auto tag, int i) HWY_ATTR {
-      convolve_at<1>(tag, kernel, rows, channels, i, sums);
+    for_each_vector<Sum>(count, [&](auto tag, int i) HWY_ATTR {
+      convolve_at<1>(tag, weights, rows, columns, channels, i, sums);
     });
     return;
   }
   for (int i = 0; i < count; i += step)
-    convolve_at<kVectors>(whole, kernel, rows, channels, std::min(i, count - step), sums);
+    convolve_at<kVectors>(whole, weights, rows, columns, channels, std::min(i, count - step), sums);
 }
 
-template <class Sample>
-void divide_as(const double* HWY_RESTRICT sums, double divisor, int count,
+template <class Sum, class Sample>
+void divide_as(const Sum* HWY_RESTRICT sums, double divisor, int count,
                Sample* HWY_RESTRICT results) {
-  for (int i = 0; i < count; ++i) results[i] = to_sample<Sample>(sums[i] / divisor);
+  for (int i = 0; i < count; ++i) results[i] = to_sample<Sample>(double{sums[i]} / divisor);
 }
 
-void divide(const double* sums, double divisor, int count, Type to, void* results) {
+template <class Sum>
+void divide(const Sum* sums, double divisor, int count, Type to, void* results) {
   with_sample_type(to, [&]<class Sample>(Sample) {
     divide_as(sums, divisor, count, static_cast<Sample*>(results));
   });
 }
 
+template <class Sum>
+constexpr ConvolveKernels<Sum> kConvolveKernels = {widen<Sum>, convolve<Sum>, divide<Sum>};
+
 const WindowKernels* window_kernels() {
-  static constexpr WindowKernels kKernels = {median, to_doubles, convolve, divide};
+  static constexpr WindowKernels kKernels = {median, kConvolveKernels<float>,
+                                             kConvolveKernels<double>};
   return &kKernels;
 }
 
