@@ -1,10 +1,7 @@
 #include "gpu/runtime/launch_queue.h"
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
-#include <string>
 #include <utility>
 
 namespace cytomill::gpu {
@@ -76,8 +73,6 @@ void LaunchQueue::flush() {
 }
 
 void LaunchQueue::launch_waiting() {
-  static const bool no_graphs = std::getenv("X_NO_GRAPHS") != nullptr;  // TEMPORARY
-  if (no_graphs) return launch_one_by_one();                            // TEMPORARY
   if (waiting_.size() < kLeastGraphLaunches || waiting_.size() > kMostGraphLaunches) {
     launch_one_by_one();
     return;
@@ -135,13 +130,6 @@ void LaunchQueue::make_graph(Sequence& sequence) {
 // A lane's workspace gives like requests the same addresses, so few launches differ: those that
 // read the input or write an output, and those that depend on a count of objects.
 void LaunchQueue::update_graph(const Sequence& sequence) {
-  static const bool logs = std::getenv("X_LOG_GRAPHS") != nullptr;  // TEMPORARY
-  if (logs && std::rand() % 100 == 0) {
-    std::string s;
-    for (std::size_t i = 0; i < waiting_.size(); ++i)
-      s += waiting_.has_same_launch(sequence.launches, i) ? '.' : 'U';
-    std::fprintf(stderr, "GRAPH %s\n", s.c_str());
-  }  // TEMPORARY
   for (std::size_t i = 0; i < waiting_.size(); ++i) {
     if (waiting_.has_same_launch(sequence.launches, i)) continue;
     const cudaKernelNodeParams launch = waiting_.describe(i);
