@@ -86,6 +86,11 @@ void LaunchQueue::launch_waiting() {
     return;
   }
   sequences_.splice(sequences_.begin(), sequences_, known);
+  if (!can_follow(*known)) {
+    *known = {waiting_};
+    launch_one_by_one();
+    return;
+  }
   if (known->executable) {
     update_graph(*known);
   } else {
@@ -93,6 +98,14 @@ void LaunchQueue::launch_waiting() {
   }
   std::swap(known->launches, waiting_);
   check(cudaGraphLaunch(known->executable.get(), stream_), kLaunching);
+}
+
+// CUDA does not promise that a launch stays cooperative when its arguments are changed.
+bool LaunchQueue::can_follow(const Sequence& sequence) const {
+  for (std::size_t i = 0; i < waiting_.size(); ++i) {
+    if (waiting_.is_cooperative(i) && !waiting_.has_same_launch(sequence.launches, i)) return false;
+  }
+  return true;
 }
 
 void LaunchQueue::launch_one_by_one() {

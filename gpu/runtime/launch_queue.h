@@ -95,6 +95,7 @@ class LaunchQueue {
   }
 
   void launch_waiting();
+  [[nodiscard]] bool can_follow(const Sequence& sequence) const;
   void launch_one_by_one();
   void make_graph(Sequence& sequence);
   void update_graph(const Sequence& sequence);
