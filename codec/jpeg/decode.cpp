@@ -163,7 +163,8 @@ class JpegReader {
   [[nodiscard]] bool has_plain_frame() const {
     const bool is_grey = info_.jpeg_color_space == JCS_GRAYSCALE;
     // A lossless frame is neither progressive nor arithmetic, but its scan lists no coefficients.
-    const bool has_all_coefficients = info_.Ss == 0 && info_.Se == DCTSIZE2 - 1;
+    const bool has_all_coefficients =
+        info_.Ss == 0 && info_.Se == DCTSIZE2 - 1 && info_.Ah == 0 && info_.Al == 0;
     if (!has_all_coefficients || info_.progressive_mode == TRUE || info_.arith_code == TRUE ||
         info_.data_precision != 8 || info_.comps_in_scan != info_.num_components ||
         (!is_grey && info_.num_components != 3)) {

@@ -265,10 +265,13 @@ TEST(JpegTiles, AreNotGatheredIfOneIsNotWhatTheFileSays) {
   const std::string whole = tiles.files[1];
   EXPECT_FALSE(tiles.gather(whole));
   EXPECT_TRUE(tiles.gather("\xFF\xD8\xFF\xD9"));
+  // libtiff refuses a sequential scan that claims to leave out low bits.
+  std::string approximate = whole;
+  approximate[whole.find("\xFF\xDA") + 13] = 1;
   for (const std::string& other :
        {encode_jpeg(textured({Type::kU8, 48, 48, 3}), {80}),
         encode_jpeg(textured(kTile), {80, {2, 2}}),
-        encode_jpeg(textured(kTile.plane(Type::kU8)), {80}), whole.substr(0, 100)}) {
+        encode_jpeg(textured(kTile.plane(Type::kU8)), {80}), whole.substr(0, 100), approximate}) {
     tiles.files[1] = other;
     EXPECT_FALSE(tiles.gather());
   }
