@@ -93,7 +93,7 @@ class JpegDecoder final : public BatchDecoder {
       packer.add(member.candidate, member.image->rows<std::uint8_t>());
     std::byte* packed = stream_.staging(packer.most_input_bytes());
     const std::size_t input_bytes = packer.pack(packed);
-    const std::size_t scratch_at = round_up<std::size_t>(input_bytes, 256);
+    const auto scratch_at = round_up<std::size_t>(input_bytes, 256);
     std::optional<DeviceBuffer> memory =
         stream_.allocate(pooled_size(scratch_at + packer.scratch_bytes()));
     auto* input = memory->as<std::byte>();

@@ -22,9 +22,8 @@ void LaunchList::add(const void* kernel, LaunchShape shape) {
 }
 
 // CUDA copies arguments as bytes, so they need no alignment here.
-void LaunchList::add_argument(const void* argument, std::size_t bytes) {
-  const auto* first = static_cast<const std::byte*>(argument);
-  bytes_.insert(bytes_.end(), first, first + bytes);
+void LaunchList::add_argument(std::span<const std::byte> argument) {
+  bytes_.insert(bytes_.end(), argument.begin(), argument.end());
   offsets_.push_back(bytes_.size());
   ++launches_.back().arguments;
 }

@@ -29,7 +29,7 @@ class LaunchList {
  public:
   void add(const void* kernel, LaunchShape shape);
   // Adds an argument to the last launch.
-  void add_argument(const void* argument, std::size_t bytes);
+  void add_argument(std::span<const std::byte> argument);
   void clear();
 
   [[nodiscard]] std::size_t size() const { return launches_.size(); }
@@ -91,7 +91,7 @@ class LaunchQueue {
 #if !defined(__CUDA_ARCH__) && !defined(__clang__)
     if constexpr (std::is_trivially_copyable_v<Argument>) __builtin_clear_padding(&argument);
 #endif
-    waiting_.add_argument(&argument, sizeof(Argument));
+    waiting_.add_argument(std::as_bytes(std::span(&argument, 1)));
   }
 
   void launch_waiting();

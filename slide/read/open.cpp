@@ -41,7 +41,8 @@ class TiledTiff final : public Slide {
     }
   }
 
-  std::optional<JpegTiles> read_jpeg_tiles(int level, const Rect& area) const override {
+  [[nodiscard]] std::optional<JpegTiles> read_jpeg_tiles(int level,
+                                                         const Rect& area) const override {
     if (level >= std::ssize(levels_)) return std::nullopt;
     return with_reader(level, [&](auto& reader) { return reader.read_jpeg_tiles(area); });
   }

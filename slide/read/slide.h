@@ -40,7 +40,8 @@ class Slide {
   // with.
   Image read(int level, const Rect& area, std::pmr::memory_resource* memory) const;
   // As RegionSource::read_jpeg_tiles.
-  virtual std::optional<JpegTiles> read_jpeg_tiles(int /*level*/, const Rect& /*area*/) const {
+  [[nodiscard]] virtual std::optional<JpegTiles> read_jpeg_tiles(int /*level*/,
+                                                                 const Rect& /*area*/) const {
     return std::nullopt;
   }
 
