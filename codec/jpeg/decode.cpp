@@ -32,8 +32,12 @@ class JpegReader {
     errors_.guard([&] {
       jpeg_create_decompress(&info_);
       jpeg_set_marker_processor(&info_, kExifMarker, skip_marker_noting_exif);
-      if (!shared_tables.empty() && read_markers(shared_tables, FALSE) != JPEG_HEADER_TABLES_ONLY)
-        refuse("the JPEG tables hold an image");
+      // libjpeg forgets its warnings when it starts on the next stream.
+      if (!shared_tables.empty() &&
+          (read_markers(shared_tables, FALSE) != JPEG_HEADER_TABLES_ONLY ||
+           errors_.saw_warning())) {
+        refuse("the JPEG tables are malformed");
+      }
       read_markers(bytes_, TRUE);
     });
     if (info_.jpeg_color_space == JCS_UNKNOWN) {

@@ -265,6 +265,7 @@ TEST(JpegTiles, AreNotGatheredIfOneIsNotWhatTheFileSays) {
   const std::string whole = tiles.files[1];
   EXPECT_FALSE(tiles.gather(whole));
   EXPECT_TRUE(tiles.gather("\xFF\xD8\xFF\xD9"));
+  EXPECT_FALSE(tiles.gather("\xFF\xD8stray\xFF\xD9"));
   // libtiff refuses a sequential scan that claims to leave out low bits.
   std::string approximate = whole;
   approximate[whole.find("\xFF\xDA") + 13] = 1;
