@@ -86,7 +86,7 @@ TEST_F(CppClient, ReportsTheServersMessage) {
 
 TEST_F(CppClient, CancelsARequestBeforeOrAfterItIsSent) {
   const v1::ProcessRequest slow =
-      request_for(textured({Type::kU16, 900, 900, 1}), "gaussian size=999");
+      request_for(textured({Type::kU16, 900, 900, 1}), "gaussian size=801");
   const std::stop_source stop;
   auto sent = send_async(client, slow, stop.get_token());
   stop.request_stop();
