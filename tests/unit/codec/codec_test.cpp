@@ -7,7 +7,7 @@
 #include "codec/exif.h"
 #include "codec/jpeg/jpeg.h"
 #include "codec/jpeg/parallel/packer.h"
-#include "codec/jpeg/plain.h"
+#include "tests/unit/support/host_jpeg.h"
 #include "tests/unit/support/support.h"
 
 namespace cytomill::test {
@@ -100,12 +100,18 @@ TEST(Raw, TurnsNegativeZeroPositive) {
       std::signbit(sample_at(decode(inspect_raw(negative_zero, {Type::kF32, 1, 1, 1})), 0, 0)));
 }
 
+bool is_taken_by_a_gpu(const std::string& file) {
+  Source source;
+  return refusal([&] { source = inspect_file(file, 1'000'000); }) == "(not refused)" &&
+         source.format == Format::kJpeg && decode_as_a_gpu_does(source);
+}
+
 TEST(Files, AreRefusedWhereverTheyAreCutShort) {
   for (const std::string& file :
        {colour_jpeg(), colour_jpeg(2), encode(textured(kColour), Format::kPng)}) {
     for (std::size_t size = 8; size < file.size(); ++size) {
       ASSERT_THAT(refusal_of(file.substr(0, size)), HasSubstr("truncated")) << size;
-      ASSERT_FALSE(as_plain_jpeg(file.substr(0, size))) << size;
+      ASSERT_FALSE(is_taken_by_a_gpu(file.substr(0, size))) << size;
     }
   }
 }
@@ -128,7 +134,7 @@ TEST(Files, WithRandomDamageDecodeOrAreRefused) {
       const std::string outcome = refusal([&] { decode(inspect_file(file, 1'000'000)); });
       ASSERT_NE(outcome, "(another kind of error)");
       refused += outcome == "(not refused)" ? 0 : 1;
-      ASSERT_TRUE(!as_plain_jpeg(file) || outcome == "(not refused)") << outcome;
+      ASSERT_TRUE(!is_taken_by_a_gpu(file) || outcome == "(not refused)") << outcome;
     }
     EXPECT_GT(refused, 300);
   }
