@@ -15,6 +15,12 @@ constexpr std::size_t kMostSequences = 32;
 
 constexpr const char* kLaunching = "launching a kernel";
 
+void make_cooperative(cudaGraphNode_t node) {
+  const cudaLaunchAttributeValue cooperative{.cooperative = 1};
+  check(cudaGraphKernelNodeSetAttribute(node, cudaLaunchAttributeCooperative, &cooperative),
+        kLaunching);
+}
+
 }  // namespace
 
 void LaunchList::add(const void* kernel, LaunchShape shape) {
@@ -85,11 +91,6 @@ void LaunchQueue::launch_waiting() {
     return;
   }
   sequences_.splice(sequences_.begin(), sequences_, known);
-  if (!can_follow(*known)) {
-    *known = {waiting_};
-    launch_one_by_one();
-    return;
-  }
   if (known->executable) {
     update_graph(*known);
   } else {
@@ -97,14 +98,6 @@ void LaunchQueue::launch_waiting() {
   }
   std::swap(known->launches, waiting_);
   check(cudaGraphLaunch(known->executable.get(), stream_), kLaunching);
-}
-
-// CUDA does not promise that a launch stays cooperative when its arguments are changed.
-bool LaunchQueue::can_follow(const Sequence& sequence) const {
-  for (std::size_t i = 0; i < waiting_.size(); ++i) {
-    if (waiting_.is_cooperative(i) && !waiting_.has_same_launch(sequence.launches, i)) return false;
-  }
-  return true;
 }
 
 void LaunchQueue::launch_one_by_one() {
@@ -129,10 +122,7 @@ void LaunchQueue::make_graph(Sequence& sequence) {
     cudaGraphNode_t& node = sequence.nodes[i];
     check(cudaGraphAddKernelNode(&node, graph, i > 0 ? &node - 1 : nullptr, i > 0 ? 1 : 0, &launch),
           kLaunching);
-    if (!waiting_.is_cooperative(i)) continue;
-    const cudaLaunchAttributeValue cooperative{.cooperative = 1};
-    check(cudaGraphKernelNodeSetAttribute(node, cudaLaunchAttributeCooperative, &cooperative),
-          kLaunching);
+    if (waiting_.is_cooperative(i)) make_cooperative(node);
   }
   cudaGraphExec_t executable = nullptr;
   check(cudaGraphInstantiate(&executable, graph), kLaunching);
@@ -144,10 +134,25 @@ void LaunchQueue::make_graph(Sequence& sequence) {
 void LaunchQueue::update_graph(const Sequence& sequence) {
   for (std::size_t i = 0; i < waiting_.size(); ++i) {
     if (waiting_.has_same_launch(sequence.launches, i)) continue;
+    if (waiting_.is_cooperative(i)) {
+      update_whole_graph(sequence);
+      return;
+    }
     const cudaKernelNodeParams launch = waiting_.describe(i);
     check(cudaGraphExecKernelNodeSetParams(sequence.executable.get(), sequence.nodes[i], &launch),
           kLaunching);
   }
+}
+
+// This is slower, but only this way does CUDA promise that a launch stays cooperative.
+void LaunchQueue::update_whole_graph(const Sequence& sequence) {
+  for (std::size_t i = 0; i < waiting_.size(); ++i) {
+    const cudaKernelNodeParams launch = waiting_.describe(i);
+    check(cudaGraphKernelNodeSetParams(sequence.nodes[i], &launch), kLaunching);
+    if (waiting_.is_cooperative(i)) make_cooperative(sequence.nodes[i]);
+  }
+  cudaGraphExecUpdateResultInfo outcome{};
+  check(cudaGraphExecUpdate(sequence.executable.get(), sequence.graph.get(), &outcome), kLaunching);
 }
 
 }  // namespace cytomill::gpu

@@ -37,7 +37,9 @@ class LaunchList {
     return launches_[index].shape.is_cooperative;
   }
   [[nodiscard]] bool has_same_kernels(const LaunchList& other) const;
-  // Whether a launch has the same shape and arguments in a list with the same kernels.
+  // Whether a launch has the same shape and arguments in a list with the same kernels. Padding in
+  // an argument may make equal ones differ, which costs only time. Do not clear it with
+  // __builtin_clear_padding: after an array, GCC 12's clears members instead.
   [[nodiscard]] bool has_same_launch(const LaunchList& other, std::size_t index) const;
   // The result points into this list, and lasts until the next call.
   cudaKernelNodeParams describe(std::size_t index);
@@ -67,7 +69,7 @@ class LaunchQueue {
   void add(void (*kernel)(Parameters...), LaunchShape shape,
            std::type_identity_t<Parameters>... arguments) {
     waiting_.add(reinterpret_cast<const void*>(kernel), shape);
-    (add_argument(arguments), ...);
+    (waiting_.add_argument(std::as_bytes(std::span(&arguments, 1))), ...);
   }
 
   [[nodiscard]] bool is_empty() const { return waiting_.size() == 0; }
@@ -85,20 +87,11 @@ class LaunchQueue {
     std::vector<cudaGraphNode_t> nodes{};
   };
 
-  // Arguments are compared as bytes, so padding must not differ.
-  template <class Argument>
-  void add_argument(Argument& argument) {
-#if !defined(__CUDA_ARCH__) && !defined(__clang__)
-    if constexpr (std::is_trivially_copyable_v<Argument>) __builtin_clear_padding(&argument);
-#endif
-    waiting_.add_argument(std::as_bytes(std::span(&argument, 1)));
-  }
-
   void launch_waiting();
-  [[nodiscard]] bool can_follow(const Sequence& sequence) const;
   void launch_one_by_one();
   void make_graph(Sequence& sequence);
   void update_graph(const Sequence& sequence);
+  void update_whole_graph(const Sequence& sequence);
 
   cudaStream_t stream_;
   LaunchList waiting_;
