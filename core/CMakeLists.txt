@@ -12,8 +12,10 @@ add_library(cytomill_core STATIC
   image/image.cpp
   image/label_numbers.cpp
   image/outlines.cpp
+  image/partial.cpp
   image/polygons.cpp
   image/rect.cpp
+  image/run_outline.cpp
   image/shape.cpp
   image/table.cpp)
 target_include_directories(cytomill_core PUBLIC ${PROJECT_SOURCE_DIR})

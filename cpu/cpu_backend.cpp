@@ -70,6 +70,7 @@ class CpuLane final : public HostLane {
   Data fetch(const BackendValue& result) override {
     const std::shared_ptr<Data>& data = data_of(result);
     if (const auto* table = std::get_if<Table>(data.get())) return *table;
+    if (const auto* partial = std::get_if<Partial>(data.get())) return *partial;
     return SharedPixels::of(data);
   }
 

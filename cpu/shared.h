@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "core/math/sample_bins.h"
 #include "cpu/runtime/scratch.h"
 #include "cpu/runtime/step_context.h"
 #include "cpu_reference/shared.h"
@@ -32,6 +33,7 @@ LazyImage median_3x3(const LazyImage& input);
 
 // From kernels/histogram.cpp.
 
+Counts count_in_bins(const LazyImage& image, const SampleBins& bins);
 Triple percentile_values(const LazyImage& image, const Percentiles& percentiles);
 // Stretches the values between two percentiles, and reports them as `low` and `high`.
 LazyOutcome stretch(Workspace& workspace, const Image& input, Normalization plan);

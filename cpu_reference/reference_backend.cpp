@@ -80,7 +80,8 @@ class ReferenceLane final : public HostLane {
   Data fetch(const BackendValue& result) override {
     const Data& data = data_of(result);
     if (const auto* image = std::get_if<Image>(&data)) return image->clone();
-    return std::get<Table>(data);
+    if (const auto* table = std::get_if<Table>(&data)) return *table;
+    return std::get<Partial>(data);
   }
 };
 

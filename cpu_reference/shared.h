@@ -1,6 +1,6 @@
 #pragma once
 
-// The parts of the reference that several steps use, or that the cpu back end and slide/ borrow.
+// The parts of the reference that several steps use, or that the cpu back end borrows.
 
 #include <functional>
 #include <utility>
@@ -54,12 +54,8 @@ Image apply_stencil(const Image& input, const Stencil& stencil);
 Triple percentile_values(const Image& image, const Percentiles& percentiles);
 // Stretches the values between two percentiles, and reports them as `low` and `high`.
 Outcome stretch(const Image& input, Normalization plan);
-// These two choose a threshold as ThresholdSettings::choose does: from an image, or from its
-// histogram.
+// Chooses a threshold as ThresholdSettings::choose does.
 Triple choose_threshold(const Image& image, const ThresholdSettings& settings);
-template <class Sample>
-Triple level_from_counts(std::span<const std::uint64_t> counts, const Binning<Sample>& binning,
-                         const ThresholdSettings& settings);
 // The memory that choosing takes besides the histogram, and then all that these functions take.
 double bin_totals_bytes(const Shape& image);
 double histogram_scratch_bytes(const Shape& image);

@@ -20,6 +20,7 @@ add_library(cytomill_gpu STATIC
   kernels/filtering/stencils.cu
   kernels/filtering/swath_filters.cu
   kernels/filtering/tile_layout.cpp
+  kernels/cut_objects.cu
   kernels/histogram.cu
   kernels/labelling/hysteresis.cu
   kernels/labelling/labels.cu

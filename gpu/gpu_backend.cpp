@@ -47,9 +47,9 @@ class GpuLane final : public Lane {
   }
 
   Data fetch(const BackendValue& result) override {
-    if (const auto* table = dynamic_cast<const PendingTable*>(&result)) {
+    if (const auto* pending = dynamic_cast<const PendingData*>(&result)) {
       stream_.begin_stage("download");
-      return table->read();
+      return pending->read();
     }
     return stream_.download(as_image(result));
   }

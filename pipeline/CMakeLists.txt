@@ -49,6 +49,7 @@ add_library(cytomill_pipeline STATIC
   steps/learning.cpp
   steps/morphology.cpp
   steps/objects.cpp
+  steps/partials.cpp
   steps/regions.cpp
   steps/segmentation.cpp
   steps/statistics.cpp

@@ -11,7 +11,7 @@
 #include "slide/output/delivery.h"
 #include "slide/output/spatial_results.h"
 #include "slide/slide_plan.h"
-#include "slide/tiling/pass.h"
+#include "slide/tiling/tile_job.h"
 
 namespace cytomill::slide {
 namespace {

@@ -47,11 +47,6 @@ struct ShapeSums {
   std::uint64_t totals[kTotals];
   std::uint64_t extremes[kExtremes];
 
-  CYTOMILL_HOST_DEVICE void add(const LabelView& objects, Point p) {
-    add_position(p);
-    add_outline(objects, p);
-  }
-
   CYTOMILL_HOST_DEVICE void add_position(Point p) {
     const auto x = static_cast<std::uint64_t>(p.x);
     const auto y = static_cast<std::uint64_t>(p.y);

@@ -1,19 +1,16 @@
 // Percentiles and automatic thresholds, from a histogram for each band.
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <vector>
 
 #include "cpu/shared.h"
 #include "cpu/simd/objects.h"
 #include "cpu/simd/points.h"
+#include "pipeline/steps/threshold.h"
 
 namespace cytomill::cpu {
 namespace {
-
-// No image has as many as 2^32 samples.
-using Counts = std::vector<std::uint32_t>;
 
 // count_row(samples, counts) adds one row to its band's own counts.
 template <class Sample, class CountRow>
@@ -51,52 +48,31 @@ Counts count_levels(const LazyImage& image) {
   return counts;
 }
 
-// The bin that holds the sample of that rank, which becomes its rank within the bin.
-std::uint32_t bin_at_rank(const std::uint32_t* counts, std::uint32_t& rank) {
-  std::uint32_t bin = 0;
-  while (rank >= counts[bin]) rank -= counts[bin++];
-  return bin;
-}
-
-using Ranked = double[Percentiles::kRanks];
-
-template <class Sample>
-void find_ranked(const LazyImage& image, Percentiles percentiles, Ranked& ranked) {
-  const Counts counts = count_levels<Sample>(image);
-  for (int i = 0; i < Percentiles::kRanks; ++i) {
-    ranked[i] = bin_at_rank(counts.data(), percentiles.ranks[i]);
+Counts count_floats(const LazyImage& image, const SampleBins& bins) {
+  const int count = bins.count(Type::kF32);
+  if (bins.floats == SampleBins::Floats::kByLevel) {
+    return count_levels<std::uint8_t>(
+        map_rows(image, image.shape.with(Type::kU8), [&](const void* row, void* result) {
+          simd::points().find_bins(bins.levels, static_cast<const float*>(row),
+                                   image.shape.width * image.shape.channels,
+                                   static_cast<std::uint8_t*>(result));
+        }));
   }
-}
-
-// Floats are ranked by the upper half of their sort keys, and then by the lower half.
-template <>
-void find_ranked<float>(const LazyImage& image, Percentiles percentiles, Ranked& ranked) {
-  constexpr int kHalf = 16;
-  constexpr int kBins = 1 << kHalf;
-  const Counts upper_counts =
-      histogram<float>(image, kBins, [](auto row, std::span<std::uint32_t> bins) {
-        for (const float sample : row) ++bins[sort_key(sample) >> kHalf];
-      });
-  std::array<std::uint32_t, Percentiles::kRanks> uppers{};
+  constexpr std::uint32_t kHalfKeys = SampleBins::kHalfKeys;
+  if (bins.floats == SampleBins::Floats::kByUpperKey) {
+    return histogram<float>(image, count, [](auto row, std::span<std::uint32_t> counts) {
+      for (const float sample : row) ++counts[sort_key(sample) / kHalfKeys];
+    });
+  }
   // Which histogram of lower halves an upper half goes to, counting from 1.
-  std::vector<std::uint8_t> place(kBins);
-  int places = 0;
-  for (int i = 0; i < Percentiles::kRanks; ++i) {
-    uppers[i] = bin_at_rank(upper_counts.data(), percentiles.ranks[i]);
-    if (place[uppers[i]] == 0) place[uppers[i]] = ++places;
-  }
-  const Counts lower_counts =
-      histogram<float>(image, places * kBins, [&](auto row, std::span<std::uint32_t> bins) {
-        for (const float sample : row) {
-          const std::uint32_t key = sort_key(sample);
-          if (const int own = place[key >> kHalf]) ++bins[(own - 1) * kBins + key % kBins];
-        }
-      });
-  for (int i = 0; i < Percentiles::kRanks; ++i) {
-    const std::uint32_t lower =
-        bin_at_rank(&lower_counts[(place[uppers[i]] - 1) * kBins], percentiles.ranks[i]);
-    ranked[i] = from_sort_key<float>(uppers[i] << kHalf | lower);
-  }
+  std::vector<std::uint8_t> place(kHalfKeys);
+  for (int i = 0; i < bins.upper_count; ++i) place[bins.uppers[i]] = i + 1;
+  return histogram<float>(image, count, [&](auto row, std::span<std::uint32_t> counts) {
+    for (const float sample : row) {
+      const std::uint32_t key = sort_key(sample);
+      if (const int own = place[key / kHalfKeys]) ++counts[(own - 1) * kHalfKeys + key % kHalfKeys];
+    }
+  });
 }
 
 Binning<float> binning_of(Workspace& workspace, const Image& image) {
@@ -113,33 +89,28 @@ Binning<float> binning_of(Workspace& workspace, const Image& image) {
 
 }  // namespace
 
+Counts count_in_bins(const LazyImage& image, const SampleBins& bins) {
+  if (image.shape.type == Type::kF32) return count_floats(image, bins);
+  return image.shape.type == Type::kU8 ? count_levels<std::uint8_t>(image)
+                                       : count_levels<std::uint16_t>(image);
+}
+
 Triple percentile_values(const LazyImage& image, const Percentiles& percentiles) {
-  Ranked ranked;
-  with_sample_type(image.shape.type,
-                   [&]<class Sample>(Sample) { find_ranked<Sample>(image, percentiles, ranked); });
-  return percentiles.levels(ranked);
+  RankSearch::Ranks ranks{};
+  std::ranges::copy(percentiles.ranks, ranks.begin());
+  RankSearch search(image.shape.type, ranks);
+  while (search.narrow<std::uint32_t>(count_in_bins(image, search.bins()))) {
+  }
+  return search.levels(percentiles);
 }
 
 Triple choose_threshold(Workspace& workspace, const Image& input,
                         const ThresholdSettings& settings) {
-  const LazyImage image = view(workspace, input);
-  const auto level_from = [&](const Counts& counts, const auto& binning) {
-    return reference::level_from_counts(std::vector<std::uint64_t>(counts.begin(), counts.end()),
-                                        binning, settings);
-  };
-  return with_sample_type(input.type(), [&]<class Sample>(Sample) {
-    if constexpr (std::is_floating_point_v<Sample>) {
-      const Binning<float> binning = binning_of(workspace, input);
-      const LazyImage bins =
-          map_rows(image, input.shape().with(Type::kU8), [&](const void* row, void* result) {
-            simd::points().find_bins(binning, static_cast<const float*>(row), input.width(),
-                                     static_cast<std::uint8_t*>(result));
-          });
-      return level_from(count_levels<std::uint8_t>(bins), binning);
-    } else {
-      return level_from(count_levels<Sample>(image), Binning<Sample>{});
-    }
-  });
+  SampleBins bins{SampleBins::Floats::kByLevel};
+  if (input.type() == Type::kF32) bins.levels = binning_of(workspace, input);
+  const Counts counts = count_in_bins(view(workspace, input), bins);
+  return threshold_from_counts(std::vector<std::uint64_t>(counts.begin(), counts.end()),
+                               input.type(), bins.levels, settings);
 }
 
 LazyOutcome stretch(Workspace& workspace, const Image& input, Normalization plan) {

@@ -8,10 +8,12 @@
 #include "cpu/shared.h"
 #include "cpu/steps/segmentation/distance.h"
 #include "pipeline/steps/objects.h"
+#include "pipeline/steps/partials.h"
 
 namespace cytomill::cpu {
 
-// The sums of each object of a step's input, over the channels of its other operands.
+// The sums of each object of a step's input, over the channels of its other operands. In a tile,
+// only its own pixels count.
 class ObjectSums {
  public:
   struct Wants {
@@ -25,9 +27,14 @@ class ObjectSums {
         runs_(context.workspace(), context.image()),
         count_(runs_.highest_label()) {
     announce_objects(context.step, count_);
-    if (!wants.thickness) return;
-    deepest_ = deepest_squares(context.workspace(), context.image(), runs_,
-                               Rect::of(context.image().shape()));
+    const Rect counted = counted_area(context.step);
+    if (wants.thickness)
+      deepest_ = deepest_squares(context.workspace(), context.image(), runs_, counted);
+    if (!context.step.partial) return;
+    for (Run& run : runs_.all()) {
+      run = run.cut_to(counted);
+      if (run.length() == 0) run.label = 0;
+    }
   }
 
   // The highest label. Some below it may have no object.
@@ -60,7 +67,7 @@ class ObjectSums {
     ShapeSums sums{};
     std::uint64_t& depth = sums.extremes[ShapeSums::kDepth];
     for (const std::uint32_t index : object) {
-      add_run(runs_.all()[index], sums);
+      add_run(runs_.all()[index].moved(corner_), sums);
       if (wants_.perimeter) add_outline(runs_.all()[index], context_.image(), sums);
       if (wants_.thickness) depth = std::max<std::uint64_t>(depth, deepest_[index]);
     }
@@ -69,6 +76,7 @@ class ObjectSums {
 
   const StepContext& context_;
   Wants wants_;
+  Point corner_ = corner_of(context_.step);
   Runs runs_;
   Label count_;
   std::vector<std::int64_t> deepest_;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/image/image.h"
-#include "cpu/runs/run.h"
+#include "core/image/run.h"
 #include "cpu/runtime/workspace.h"
 
 namespace cytomill::cpu {
@@ -78,19 +78,5 @@ class RunsByLabel {
   std::vector<std::uint32_t> ends_;
   Buffer<std::uint32_t> order_;
 };
-
-// Calls touch(upper, lower) for the runs of two neighbouring rows that share a column, or with a
-// `slack` of 1, a corner.
-template <class Touch>
-void for_each_touching(std::span<const Run> above, std::span<const Run> below, int slack,
-                       const Touch& touch) {
-  auto upper = above.begin();
-  for (const Run& lower : below) {
-    while (upper != above.end() && upper->end + slack <= lower.start) ++upper;
-    for (auto run = upper; run != above.end() && run->start < lower.end + slack; ++run) {
-      touch(*run, lower);
-    }
-  }
-}
 
 }  // namespace cytomill::cpu

@@ -23,14 +23,12 @@ void add_channel(std::span<const Run> runs, std::span<const std::uint32_t> chose
   // An object's rows lie far apart, and the processor does not foresee them.
   for (const std::uint32_t index : chosen.first(std::min<std::size_t>(chosen.size(), 64))) {
     const Run run = runs[index];
-    if (run.length() == 0) continue;
     for (const int x : {run.start, run.end - 1})
       __builtin_prefetch(image.row<Sample>(run.y) + x * channels);
   }
   for (const std::uint32_t index : chosen) {
     cancellation_point(runs[index].length());
     const Run run = runs[index];
-    if (run.length() == 0) continue;
     const Sample* row = image.row<Sample>(run.y) + channel;
     for (int x = run.start; x < run.end;) {
       if (count == kRoom) flush();
@@ -105,21 +103,6 @@ void gather_samples(std::span<const Run> runs, std::span<const std::uint32_t> ch
 void gather_labels(std::span<const Run> runs, std::span<const std::uint32_t> chosen,
                    const Image& image, std::vector<Label>& labels) {
   gather<Label>(runs, chosen, image, 0, labels);
-}
-
-void join(const Moments& part, Moments& whole) {
-  for (int i = 0; i < FloatSum::kDigits; ++i) whole.sum.digits[i] += part.sum.digits[i];
-  for (int i = 0; i < SquareSum::kDigits; ++i) whole.squares.digits[i] += part.squares.digits[i];
-  whole.highest_key = std::max(whole.highest_key, part.highest_key);
-  whole.lowest_key_inverted = std::max(whole.lowest_key_inverted, part.lowest_key_inverted);
-  whole.carry();
-}
-
-void join(const ShapeSums& part, ShapeSums& whole) {
-  for (int i = 0; i < ShapeSums::kTotals; ++i) whole.totals[i] += part.totals[i];
-  for (int i = 0; i < ShapeSums::kExtremes; ++i) {
-    whole.extremes[i] = std::max(whole.extremes[i], part.extremes[i]);
-  }
 }
 
 }  // namespace cytomill::cpu

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/image/image.h"
+#include "core/image/run.h"
 #include "core/math/objects.h"
-#include "cpu/runs/run.h"
 
 namespace cytomill::cpu {
 
@@ -26,8 +26,5 @@ void gather_samples(std::span<const Run> runs, std::span<const std::uint32_t> ch
 // The same for the pixels of a label image.
 void gather_labels(std::span<const Run> runs, std::span<const std::uint32_t> chosen,
                    const Image& image, std::vector<Label>& labels);
-
-void join(const Moments& part, Moments& whole);
-void join(const ShapeSums& part, ShapeSums& whole);
 
 }  // namespace cytomill::cpu

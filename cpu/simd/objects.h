@@ -6,10 +6,10 @@
 #include <span>
 
 #include "core/image/rows.h"
+#include "core/image/run.h"
 #include "core/image/shape.h"
 #include "core/math/exact_sum.h"
 #include "core/math/objects.h"
-#include "cpu/runs/run.h"
 
 namespace cytomill::cpu::simd {
 

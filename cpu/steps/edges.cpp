@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <vector>
 
 #include "core/base/cancellation.h"
@@ -9,6 +10,7 @@
 #include "cpu/runtime/row_ring.h"
 #include "cpu/runtime/step_table.h"
 #include "cpu/simd/stencils.h"
+#include "pipeline/steps/partials.h"
 
 namespace cytomill::cpu {
 namespace {
@@ -39,7 +41,9 @@ class SlopeRows {
                                  strengths(y), directions(y));
   }
 
-  [[nodiscard]] void* strengths(int y) const { return &strengths_[kHalo + slot(y) * pitch_]; }
+  [[nodiscard]] void* strengths(int y, int x = 0) const {
+    return &strengths_[kHalo + slot(y) * pitch_ + x * strength_bytes_];
+  }
   [[nodiscard]] Direction* directions(int y) const { return &directions_[slot(y) * shape_.width]; }
 
  private:
@@ -56,7 +60,7 @@ class SlopeRows {
   Buffer<Direction> directions_;
 };
 
-double largest_strength(const LazyImage& input, bool l1) {
+double largest_strength(const LazyImage& input, bool l1, const Rect& area) {
   const std::vector<Band> bands = input.bands(1);
   std::vector<double> largest(bands.size());
   input.workspace->for_each(bands, [&](Band band) {
@@ -65,7 +69,9 @@ double largest_strength(const LazyImage& input, bool l1) {
     for (int y = band.first; y < band.end; ++y) {
       cancellation_point(input.shape.width);
       slopes.find(y);
-      own = std::max(own, simd::stencils().largest_strength(input.shape, slopes.strengths(y)));
+      if (y < area.top || y >= area.bottom) continue;
+      own = std::max(own, simd::stencils().largest_strength(area.shape(input.shape),
+                                                            slopes.strengths(y, area.left)));
     }
     largest[band.index] = own;
   });
@@ -81,8 +87,10 @@ Outcome canny(const StepContext& context) {
   Workspace& workspace = context.workspace();
   const CannySettings settings = canny_settings(context.step.arguments);
   const LazyImage input = settings.high_is_ratio ? stored(context.input) : context.input;
-  const CannyThresholds thresholds =
-      canny_thresholds(settings, settings.high_is_ratio ? largest_strength(input, settings.l1) : 0);
+  const CannyThresholds thresholds = canny_thresholds(
+      settings, settings.high_is_ratio
+                    ? largest_strength(input, settings.l1, counted_area(context.step))
+                    : 0);
 
   Image candidates = workspace.image(context.step.shape);
   Image edges = workspace.zeros(context.step.shape);
@@ -103,6 +111,36 @@ Outcome canny(const StepContext& context) {
   return {std::move(edges), {{"low", thresholds.low}, {"high", thresholds.high}}};
 }
 
+Outcome steepest_slope(const StepContext& context) {
+  return {Partial(largest_strength(context.input, canny_settings(context.step.arguments).l1,
+                                   counted_area(context.step)))};
+}
+
+Image rim_of(Workspace& workspace, const Shape& size) {
+  Image rim = workspace.zeros(size);
+  for (const int y : {0, size.height - 1}) set_stretch(rim, y, 0, size.width);
+  for (int y = 0; y < size.height; ++y) {
+    for (const int x : {0, size.width - 1}) rim.set(x, y);
+  }
+  return rim;
+}
+
+Outcome flood(const StepContext& context) {
+  Workspace& workspace = context.workspace();
+  const Image& mask = context.image();
+  const auto seeds_in = [&](const Image& seeds) {
+    return combine_masks(workspace, mask, seeds, std::bit_and());
+  };
+  Image reached = context.other() != nullptr ? seeds_in(*context.other())
+                                             : seeds_in(rim_of(workspace, mask.shape()));
+  spread(workspace, mask, 8, reached);
+  return {std::move(reached)};
+}
+
+BandScratch flood_scratch(const Step& step) {
+  return {bytes_of(step) + kSpreadBytes * pixels_of(step)};
+}
+
 BandScratch canny_scratch(const Step& step) {
   // A threshold that is a ratio takes two passes, so the input is then stored.
   const double stored = step.arguments.is_auto("high") ? bytes_of(step) : 0;
@@ -117,7 +155,9 @@ std::vector<StepEntry> steps_in_edges() {
           {"roberts", edge_filter, Reads::kRowsOnce, stencil_scratch},
           {"sobel", edge_filter, Reads::kRowsOnce, stencil_scratch},
           {"prewitt", edge_filter, Reads::kRowsOnce, stencil_scratch},
-          {"canny", canny, Reads::kRowsOnce, canny_scratch}};
+          {"canny", canny, Reads::kRowsOnce, canny_scratch},
+          {"steepest_slope", steepest_slope, Reads::kRowsOnce, stencil_scratch},
+          {"flood", flood, Reads::kWholeImage, flood_scratch}};
 }
 
 }  // namespace cytomill::cpu

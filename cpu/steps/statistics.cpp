@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "cpu/runs/sums.h"
 #include "cpu/runtime/row_ring.h"
 #include "cpu/runtime/step_table.h"
 #include "cpu/simd/objects.h"
 #include "cpu/simd/stencils.h"
+#include "pipeline/steps/partials.h"
 
 namespace cytomill::cpu {
 namespace {
@@ -61,11 +61,27 @@ Outcome statistics(const StepContext& context) {
   return reference::statistics_outcome(context.step, totals);
 }
 
+Outcome sum_samples(const StepContext& context) {
+  Moments moments{};
+  add_samples(context.input, moments);
+  return {Partial(moments)};
+}
+
+Outcome count_bins(const StepContext& context) {
+  return {Partial(count_in_bins(context.input, context.step.partial->bins))};
+}
+
+BandScratch counts_scratch(const Step& step) {
+  return histogram_scratch(step.input_shape());
+}
+
 }  // namespace
 
 std::vector<StepEntry> steps_in_statistics() {
   return {{"stats", statistics, Reads::kRowsOnce},
-          {"focus", statistics, Reads::kWholeImage, stencil_scratch}};
+          {"focus", statistics, Reads::kWholeImage, stencil_scratch},
+          {"sum_samples", sum_samples, Reads::kRowsOnce},
+          {"count_bins", count_bins, Reads::kRowsOnce, counts_scratch}};
 }
 
 }  // namespace cytomill::cpu

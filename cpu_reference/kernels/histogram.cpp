@@ -8,6 +8,7 @@
 #include "core/math/histogram.h"
 #include "cpu_reference/kernels/rows.h"
 #include "cpu_reference/shared.h"
+#include "pipeline/steps/threshold.h"
 #include "pipeline/steps/tone.h"
 
 namespace cytomill::reference {
@@ -43,36 +44,10 @@ Triple choose_level(const Image& image, const ThresholdSettings& settings) {
   const Binning<Sample> binning{static_cast<double>(lowest), static_cast<double>(highest)};
   std::vector<std::uint64_t> counts(binning.kBins);
   for (const Sample sample : samples) ++counts[binning.bin_of(sample)];
-  return level_from_counts(counts, binning, settings);
+  return threshold_from_counts(counts, image.type(), {binning.lowest, binning.highest}, settings);
 }
 
 }  // namespace
-
-template <class Sample>
-Triple level_from_counts(std::span<const std::uint64_t> counts, const Binning<Sample>& binning,
-                         const ThresholdSettings& settings) {
-  std::vector<BinTotals> totals(binning.kBins);
-  BinTotals running{};
-  for (int bin = 0; bin < binning.kBins; ++bin) {
-    running = {running.count + counts[bin], running.sum + counts[bin] * bin};
-    totals[bin] = running;
-  }
-  const auto best = [](int first, int last, const auto& score) {
-    int winner = first;
-    for (int bin = first + 1; bin <= last; ++bin) {
-      if (score(bin) > score(winner)) winner = bin;
-    }
-    return winner;
-  };
-  return settings.choose(totals.data(), binning, best);
-}
-
-template Triple level_from_counts(std::span<const std::uint64_t>, const Binning<std::uint8_t>&,
-                                  const ThresholdSettings&);
-template Triple level_from_counts(std::span<const std::uint64_t>, const Binning<std::uint16_t>&,
-                                  const ThresholdSettings&);
-template Triple level_from_counts(std::span<const std::uint64_t>, const Binning<float>&,
-                                  const ThresholdSettings&);
 
 Triple percentile_values(const Image& image, const Percentiles& percentiles) {
   return with_sample_type(image.type(), [&]<class Sample>(Sample) {

@@ -8,6 +8,7 @@
 #include "core/math/canny.h"
 #include "core/math/pixel.h"
 #include "cpu_reference/step_table.h"
+#include "pipeline/steps/partials.h"
 
 namespace cytomill::reference {
 namespace {
@@ -31,8 +32,12 @@ class Slopes {
     }
   }
 
-  [[nodiscard]] G largest() const {
-    return std::ranges::max(slopes_, {}, &Slope<G>::strength).strength;
+  [[nodiscard]] double largest_in(const Rect& area) const {
+    G largest = 0;
+    for (int y = area.top; y < area.bottom; ++y) {
+      for (int x = area.left; x < area.right; ++x) largest = std::max(largest, at(x, y).strength);
+    }
+    return static_cast<double>(largest);
   }
 
   [[nodiscard]] G strength(int x, int y) const {
@@ -78,7 +83,7 @@ Image hysteresis(const Image& candidates, std::vector<Point> pending) {
 template <class Sample, class G = Gradient<Sample>>
 Outcome canny_of(const Image& image, const CannySettings& settings) {
   const Slopes<Sample> slopes(image, settings.l1);
-  const auto thresholds = canny_thresholds(settings, static_cast<double>(slopes.largest()));
+  const auto thresholds = canny_thresholds(settings, slopes.largest_in(Rect::of(image.shape())));
   const G low = strength_limit<G>(thresholds.low, settings.l1);
   const G high = strength_limit<G>(thresholds.high, settings.l1);
 
@@ -107,6 +112,29 @@ Outcome canny(const StepContext& context) {
   });
 }
 
+Outcome steepest_slope(const StepContext& context) {
+  return with_sample_type(context.input().type(), [&]<class Sample>(Sample) -> Outcome {
+    const Slopes<Sample> slopes(context.input(), canny_settings(context.step.arguments).l1);
+    return {Partial(slopes.largest_in(counted_area(context.step)))};
+  });
+}
+
+Outcome flood(const StepContext& context) {
+  const Image& mask = context.input();
+  std::vector<Point> seeds;
+  for_each_point(mask.shape(), [&](Point p) {
+    const bool is_on_rim =
+        p.x == 0 || p.y == 0 || p.x == mask.width() - 1 || p.y == mask.height() - 1;
+    const bool is_seed = context.other() != nullptr ? context.other()->is_set(p.x, p.y) : is_on_rim;
+    if (is_seed && mask.is_set(p.x, p.y)) seeds.push_back(p);
+  });
+  return {hysteresis(mask, std::move(seeds))};
+}
+
+Scratch flood_scratch(const Step& step) {
+  return {kUnvisitedBytes * pixels_of(step)};
+}
+
 // Two masks, every pixel's slope, and a list of the pixels on ridges.
 Scratch canny_scratch(const Step& step) {
   constexpr double kRidgeShare = 0.75;
@@ -118,11 +146,10 @@ Scratch canny_scratch(const Step& step) {
 }  // namespace
 
 std::vector<StepEntry> steps_in_edges() {
-  return {{"laplacian", edge_filter},
-          {"roberts", edge_filter},
-          {"sobel", edge_filter},
-          {"prewitt", edge_filter},
-          {"canny", canny, canny_scratch}};
+  return {{"laplacian", edge_filter},      {"roberts", edge_filter},
+          {"sobel", edge_filter},          {"prewitt", edge_filter},
+          {"canny", canny, canny_scratch}, {"steepest_slope", steepest_slope, canny_scratch},
+          {"flood", flood, flood_scratch}};
 }
 
 }  // namespace cytomill::reference

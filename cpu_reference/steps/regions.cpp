@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/base/cancellation.h"
-#include "cpu_reference/kernels/disjoint_sets.h"
+#include "core/base/disjoint_sets.h"
 #include "cpu_reference/step_table.h"
 #include "pipeline/steps/color.h"
 

@@ -40,25 +40,26 @@ __global__ void find_range(AllSamples<float> samples, HistogramMemory<float>* hi
   raise_to(histogram->lowest_key_inverted, lowest_inverted);
 }
 
-// Shared memory has room for 13 bits' worth of bins. Higher ones are counted in global memory, a
-// run of equal samples at a time, so that a saturated area does not queue up on one address.
-template <class Sample>
-__global__ void count_bins(AllSamples<Sample> samples, HistogramMemory<Sample>* histogram) {
+// For a whole block. Shared memory has room for 13 bits' worth of bins. Higher ones are counted in
+// global memory, a run of equal samples at a time, so that a saturated area does not queue up on
+// one address. A sample whose bin is -1 is left out.
+template <class Sample, class BinOf>
+__device__ void add_to_bins(const AllSamples<Sample>& samples, const BinOf& bin_of,
+                            std::uint32_t* totals) {
   constexpr int kSharedBins = sizeof(Sample) == 2 ? 8192 : 256;
   __shared__ std::uint32_t counts[kSharedBins];
   for (unsigned bin = threadIdx.x; bin < kSharedBins; bin += kReductionThreads) counts[bin] = 0;
   __syncthreads();
-  const Binning<Sample> binning = histogram->binning();
   int run_bin = 0;
   std::uint32_t run = 0;
   const auto end_run = [&] {
-    if (run > 0) atomicAdd(&histogram->counts[run_bin], run);
+    if (run > 0) atomicAdd(&totals[run_bin], run);
     run = 0;
   };
   samples.for_each([&](Sample sample) {
-    const int bin = binning.bin_of(sample);
+    const int bin = bin_of(sample);
     if (bin < kSharedBins) {
-      atomicAdd(&counts[bin], 1);
+      if (bin >= 0) atomicAdd(&counts[bin], 1);
       return;
     }
     if (bin != run_bin) end_run();
@@ -68,8 +69,20 @@ __global__ void count_bins(AllSamples<Sample> samples, HistogramMemory<Sample>* 
   end_run();
   __syncthreads();
   for (unsigned bin = threadIdx.x; bin < kSharedBins; bin += kReductionThreads) {
-    if (counts[bin] > 0) atomicAdd(&histogram->counts[bin], counts[bin]);
+    if (counts[bin] > 0) atomicAdd(&totals[bin], counts[bin]);
   }
+}
+
+template <class Sample>
+__global__ void count_bins(AllSamples<Sample> samples, HistogramMemory<Sample>* histogram) {
+  const Binning<Sample> binning = histogram->binning();
+  add_to_bins(samples, [&](Sample sample) { return binning.bin_of(sample); }, histogram->counts);
+}
+
+template <class Sample>
+__global__ void count_given_bins(AllSamples<Sample> samples,
+                                 const __grid_constant__ SampleBins bins, std::uint32_t* counts) {
+  add_to_bins(samples, [&](Sample sample) { return bins.of(sample); }, counts);
 }
 
 // For a whole block.
@@ -158,6 +171,15 @@ void measure_level(Stream& stream, const DeviceImage& image, const ThresholdSett
 }
 
 }  // namespace
+
+void count_in_bins(Stream& stream, const DeviceImage& image, const SampleBins& bins,
+                   std::uint32_t* counts) {
+  with_sample_type(image.shape.type, [&]<class Sample>(Sample) {
+    const AllSamples<Sample> samples(image);
+    launch(stream, count_given_bins<Sample>, samples.blocks(), kReductionThreads, samples, bins,
+           counts);
+  });
+}
 
 void choose_threshold(Stream& stream, const DeviceImage& image, const ThresholdSettings& settings,
                       const Triple* noise, Triple* constants) {

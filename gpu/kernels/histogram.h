@@ -4,10 +4,15 @@
 // to the point kernel, so the host does not wait.
 
 #include "core/math/histogram.h"
+#include "core/math/sample_bins.h"
 #include "gpu/kernels/points.h"
 #include "pipeline/steps/tone.h"
 
 namespace cytomill::gpu {
+
+// Adds the image's samples to `counts`, which is on the device.
+void count_in_bins(Stream& stream, const DeviceImage& image, const SampleBins& bins,
+                   std::uint32_t* counts);
 
 // Puts the constants of the threshold's PointOp in `constants`. `noise` has the percentiles for an
 // automatic floor, or is null. Both are on the device.

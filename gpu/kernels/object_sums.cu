@@ -8,15 +8,16 @@
 #include "gpu/kernels/object_sums.cuh"
 #include "gpu/steps/segmentation/distance.h"
 #include "pipeline/steps/objects.h"
+#include "pipeline/steps/partials.h"
 
 namespace cytomill::gpu {
 
 namespace {
 
-void add_positions(Stream& stream, const LabelView& objects, ShapeSums* shapes) {
+void add_positions(Stream& stream, const LabelView& objects, Point corner, ShapeSums* shapes) {
   each_stretch(stream, objects, [=] __device__(Label label, Point p, int end) {
     ShapeSums part{};
-    for (; p.y < end; ++p.y) part.add_position(p);
+    for (; p.y < end; ++p.y) part.add_position({p.x + corner.x, p.y + corner.y});
     ShapeSums& whole = shapes[label];
     for (int i = 0; i < ShapeSums::kStraight; ++i) atomic_add(whole.totals[i], part.totals[i]);
     for (int i = 0; i < ShapeSums::kDepth; ++i) atomic_raise(whole.extremes[i], part.extremes[i]);
@@ -24,9 +25,10 @@ void add_positions(Stream& stream, const LabelView& objects, ShapeSums* shapes) 
 }
 
 // A thread for each pixel, because one on the rim reads dozens of labels.
-void add_outlines(Stream& stream, const LabelView& objects, ShapeSums* shapes) {
+void add_outlines(Stream& stream, const LabelView& objects, const LabelView& counted,
+                  ShapeSums* shapes) {
   each_point(stream, Grid(objects.rows.width, objects.rows.height), [=] __device__(Point p) {
-    const Label label = objects[p];
+    const Label label = counted[p];
     if (label == 0) return;
     ShapeSums part{};
     part.add_outline(objects, p);
@@ -62,6 +64,11 @@ void add_intensities(Stream& stream, const LabelView& objects, const DeviceImage
 }  // namespace
 
 std::pair<DeviceBuffer, ObjectSums> sum_objects(const StepContext& context, WantedSums wanted) {
+  return sum_objects(context, wanted, context.input.labels());
+}
+
+std::pair<DeviceBuffer, ObjectSums> sum_objects(const StepContext& context, WantedSums wanted,
+                                                const LabelView& counted) {
   Stream& stream = context.stream;
   const DeviceImage& input = context.input;
   const Label count = room_for_objects(stream, input);
@@ -75,16 +82,17 @@ std::pair<DeviceBuffer, ObjectSums> sum_objects(const StepContext& context, Want
                      ? input.shape_sums->as<ShapeSums>()
                      : reinterpret_cast<ShapeSums*>(intensities + (count + 1) * channels);
   const ObjectSums object_sums{count, channels, shapes, intensities};
-  if (!input.shape_sums) add_positions(stream, input.labels(), shapes);
-  if (wanted.perimeter && !input.has_outlines) add_outlines(stream, input.labels(), shapes);
+  if (!input.shape_sums) add_positions(stream, counted, corner_of(context.step), shapes);
+  if (wanted.perimeter && !input.has_outlines)
+    add_outlines(stream, input.labels(), counted, shapes);
   // Outlines are added up, so the sums that stay with the labels must not get them twice.
   if (wanted.perimeter && input.shape_sums) input.has_outlines = true;
-  if (wanted.thickness && !input.has_depths) find_depths(stream, input, shapes);
+  if (wanted.thickness && !input.has_depths) find_depths(stream, input, counted, shapes);
   int first_channel = 0;
   for (const BackendValue* operand : context.operands.subspan(1, summed_images(context.step))) {
     const DeviceImage& image = as_image(*operand);
     with_sample_type(image.shape.type, [&]<class Sample>(Sample) {
-      add_intensities<Sample>(stream, input.labels(), image, object_sums, first_channel);
+      add_intensities<Sample>(stream, counted, image, object_sums, first_channel);
     });
     first_channel += image.shape.channels;
   }

@@ -35,6 +35,9 @@ struct WantedSums {
 // Sums the objects of a step's input, over the channels of its other operands. It reuses what a
 // filter left with the labels. The buffer must outlive the kernels that read the sums.
 std::pair<DeviceBuffer, ObjectSums> sum_objects(const StepContext& context, WantedSums wanted);
+// The same for a tile. `counted` is the input, cleared outside that tile.
+std::pair<DeviceBuffer, ObjectSums> sum_objects(const StepContext& context, WantedSums wanted,
+                                                const LabelView& counted);
 
 // The scratch of a step that calls sum_objects(), and takes that many further bytes for each
 // object.

@@ -80,11 +80,11 @@ struct DeviceImage final : BackendValue {
   mutable bool has_outlines = false;
 };
 
-// A table whose numbers are on their way to the host. Reading it may wait for them.
-struct PendingTable final : BackendValue {
-  explicit PendingTable(std::function<Table()> reader) : read(std::move(reader)) {}
+// A table or a partial result that is on its way to the host. Reading it may wait.
+struct PendingData final : BackendValue {
+  explicit PendingData(std::function<Data()> reader) : read(std::move(reader)) {}
 
-  std::function<Table()> read;
+  std::function<Data()> read;
 };
 
 // Throws if the value is a table, which no lane is given as an operand.

@@ -9,10 +9,12 @@
 #include "gpu/kernels/filtering/canny_nms.cuh"
 #include "gpu/kernels/filtering/swath_canny_nms.cuh"
 #include "gpu/kernels/filtering/swath_filters.h"
+#include "gpu/kernels/for_each.cuh"
 #include "gpu/kernels/labelling/hysteresis.h"
 #include "gpu/runtime/step_table.h"
 #include "pipeline/steps/edges.h"
 #include "pipeline/steps/gaussian.h"
+#include "pipeline/steps/partials.h"
 
 namespace cytomill::gpu {
 namespace {
@@ -116,6 +118,50 @@ StageResult canny(const StepContext& context) {
                           [&]<class Sample>(Sample) { return canny_of<Sample>(context); });
 }
 
+// Strengths are never negative, so their bits as doubles are in the same order as they are.
+template <class Sample, class G = Gradient<Sample>>
+void raise_to_steepest(const StepContext& context, std::uint64_t* largest) {
+  const Rows<const Sample> image = context.input.rows<const Sample>();
+  const Rect area = counted_area(context.step);
+  const bool l1 = canny_settings(context.step.arguments).l1;
+  each_pixel(context.stream, area.shape({}), [=] __device__(Point inside) {
+    const int x = area.left + inside.x;
+    const auto row = [&](int offset) {
+      const Sample* samples = image[replicate(area.top + inside.y + offset, image.height)];
+      return sobel_row<G>(samples[replicate(x - 1, image.width)], samples[x],
+                          samples[replicate(x + 1, image.width)]);
+    };
+    const auto strength = static_cast<double>(sobel_slope(row(-1), row(0), row(1), l1).strength);
+    atomic_raise(*largest, same_bits<std::uint64_t>(strength));
+  });
+}
+
+StageResult steepest_slope(const StepContext& context) {
+  const DeviceBuffer largest = context.stream.allocate_zeros(sizeof(double));
+  with_sample_type(context.input.shape.type, [&]<class Sample>(Sample) {
+    raise_to_steepest<Sample>(context, largest.as<std::uint64_t>());
+  });
+  return {std::make_unique<PendingData>(
+      [read = context.stream.read_back(largest.as<const double>())] { return Partial(read()); })};
+}
+
+StageResult flood(const StepContext& context) {
+  const MaskRows mask = context.input.rows<std::uint32_t>();
+  const MaskRows seeds =
+      context.other != nullptr ? context.other->rows<std::uint32_t>() : MaskRows{};
+  DeviceImagePtr result = context.stream.allocate(context.step.shape);
+  const MaskRows reached = result->rows<std::uint32_t>();
+  each_point(context.stream, Grid(mask.stride, mask.height), [=] __device__(Point word) {
+    const int last = mask.width - 1;
+    std::uint32_t rim = word.y == 0 || word.y == mask.height - 1 ? ~0U : 0U;
+    if (word.x == 0) rim |= 1U;
+    if (word.x == last / 32) rim |= 1U << last % 32;
+    reached[word] = mask[word] & (seeds.first != nullptr ? seeds[word] : rim);
+  });
+  extend_edges(context.stream, reached, mask);
+  return {std::move(result)};
+}
+
 }  // namespace
 
 std::size_t canny_chain_length(std::span<const Step> chain) {
@@ -138,7 +184,9 @@ std::vector<StepEntry> steps_in_edges() {
       {"sobel", edge_filter, Fuses::kAround},
       {"prewitt", edge_filter, Fuses::kAround},
       // Two masks, the nodes of their runs, and the grey and blurred images of the steps before it.
-      {"canny", canny, Fuses::kNone, scratch_per_pixel<5>}};
+      {"canny", canny, Fuses::kNone, scratch_per_pixel<5>},
+      {"steepest_slope", steepest_slope, Fuses::kNone},
+      {"flood", flood, Fuses::kNone, scratch_per_pixel<3>}};
 }
 
 }  // namespace cytomill::gpu

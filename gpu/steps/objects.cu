@@ -1,4 +1,4 @@
-// measure and filter, with a thread for each object.
+// measure and filter, on a whole image and on a tile, with a thread for each object.
 
 #include "pipeline/steps/objects.h"
 
@@ -6,64 +6,114 @@
 #include <memory>
 #include <utility>
 
+#include "gpu/kernels/cut_objects.cuh"
 #include "gpu/kernels/labelling/labels.h"
 #include "gpu/kernels/labelling/numbering.cuh"
 #include "gpu/kernels/object_sums.cuh"
 #include "gpu/kernels/order_statistics.cuh"
 #include "gpu/runtime/step_table.h"
+#include "pipeline/steps/partials.h"
 
 namespace cytomill::gpu {
 namespace {
 
-// `cells` is where the table's first column starts.
-void add_order_statistics(const StepContext& context, const Measurements& columns,
-                          const ObjectSums& object_sums, double* cells) {
+// The cells of measure's table, a whole column after another. `objects` are those that were summed.
+DeviceBuffer measure_cells(const StepContext& context, const LabelView& objects,
+                           const ObjectSums& object_sums) {
+  Stream& stream = context.stream;
+  const Measurements columns = measurements(context.step);
   const std::size_t room = object_sums.count;
-  const LabelView objects = context.input.labels();
+  const int width = columns.count();
+  DeviceBuffer memory = stream.allocate(room * width * sizeof(double));
+  auto* cells = memory.as<double>();
+  each_index(stream, room, [=] __device__(std::uint32_t row) {
+    const auto put = [&](int column, double value) { cells[column * room + row] = value; };
+    if (object_sums.has(row + 1)) {
+      columns.of(row + 1, object_sums.shapes[row + 1], object_sums.intensities(row + 1), put);
+    } else {
+      for (int column = 0; column < width; ++column) put(column, 0);
+    }
+  });
   int column = columns.first_median();
   for (std::size_t operand = 1; column < columns.parent_column(); ++operand) {
     const DeviceImage& image = as_image(*context.operands[operand]);
-    find_medians(context.stream, objects, object_sums, image, cells + column * room);
+    find_medians(stream, objects, object_sums, image, cells + column * room);
     column += image.shape.channels;
   }
   if (const DeviceImage* parents = context.operand("parent"))
-    find_parents(context.stream, objects, object_sums.count, parents->labels(),
-                 cells + column * room);
+    find_parents(stream, objects, object_sums.count, parents->labels(), cells + column * room);
+  return memory;
 }
 
 StageResult measure(const StepContext& context) {
   Stream& stream = context.stream;
   const auto sums = sum_objects(context, {.perimeter = true, .thickness = true});
   const ObjectSums object_sums = sums.second;
-  const Measurements columns = measurements(context.step);
   const std::size_t room = object_sums.count;
-  const std::size_t width = columns.count();
+  const std::size_t width = measurements(context.step).count();
   const std::function<Label()> count = context.input.object_count
                                            ? context.input.object_count
                                            : [all = object_sums.count] { return all; };
   StageResult stage{nullptr, {{context.step.value_name("count"), count}}};
   const auto schema = std::make_shared<TableSchema>(context.step.spec->table(context.step));
   if (room == 0) {
-    stage.result = std::make_unique<PendingTable>([schema] { return schema->empty_table(); });
+    stage.result = std::make_unique<PendingData>([schema] { return schema->empty_table(); });
     return stage;
   }
   const std::size_t bytes = room * width * sizeof(double);
-  const auto memory = std::make_shared<DeviceBuffer>(stream.allocate(bytes));
-  auto* cells = memory->as<double>();
-  each_index(stream, room, [=] __device__(std::uint32_t row) {
-    const auto put = [&](int column, double value) { cells[column * room + row] = value; };
-    if (object_sums.has(row + 1)) {
-      columns.of(row + 1, object_sums.shapes[row + 1], object_sums.intensities(row + 1), put);
-    } else {
-      for (int column = 0; column < static_cast<int>(width); ++column) put(column, 0);
-    }
-  });
-  add_order_statistics(context, columns, object_sums, cells);
-  stage.result = std::make_unique<PendingTable>([=, &stream] {
+  const auto memory =
+      std::make_shared<DeviceBuffer>(measure_cells(context, context.input.labels(), object_sums));
+  stage.result = std::make_unique<PendingData>([=, &stream] {
     const auto read = stream.read_back(memory->as<void>(), bytes);
     return object_table(*schema, {static_cast<const double*>(read()), room * width});
   });
   return stage;
+}
+
+DeviceBuffer verdict_cells(Stream& stream, const Criteria& wanted, const Measurements& columns,
+                           const ObjectSums& object_sums) {
+  DeviceBuffer memory = stream.allocate_zeros(object_sums.count * sizeof(double));
+  auto* cells = memory.as<double>();
+  each_index(stream, object_sums.count, [=] __device__(std::uint32_t row) {
+    if (!object_sums.has(row + 1)) return;
+    const bool passes = wanted.pass(columns, row + 1, object_sums.shapes[row + 1],
+                                    object_sums.intensities(row + 1));
+    cells[row] = passes ? kObjectIsKept : kObjectIsDropped;
+  });
+  return memory;
+}
+
+DeviceImagePtr cleared_outside(Stream& stream, const DeviceImage& labels, const Rect& area) {
+  DeviceImagePtr result = stream.allocate(labels.shape);
+  const Rows<const Label> from = labels.rows<const Label>();
+  const Rows<Label> to = result->rows<Label>();
+  each_pixel(stream, labels.shape, [=] __device__(Point p) {
+    const bool is_inside =
+        p.x >= area.left && p.x < area.right && p.y >= area.top && p.y < area.bottom;
+    to[p] = is_inside ? from[p] : 0;
+  });
+  return result;
+}
+
+StageResult measure_tile(const StepContext& context) {
+  Stream& stream = context.stream;
+  const PartialRequest& request = *context.step.partial;
+  const DeviceImagePtr own = cleared_outside(stream, context.input, request.inner);
+  const auto sums =
+      sum_objects(context, {request.needs_perimeter, request.needs_thickness}, own->labels());
+  const ObjectSums object_sums = sums.second;
+  if (object_sums.count == 0)
+    return {std::make_unique<PendingData>([] { return Partial(TileObjects{}); })};
+  const DeviceBuffer cells =
+      request.criteria ? verdict_cells(stream, *request.criteria, request.columns, object_sums)
+                       : measure_cells(context, own->labels(), object_sums);
+  const std::size_t count = std::size_t{object_sums.count} * request.column_count();
+  const auto read_cells = stream.read_back(cells.as<void>(), count * sizeof(double));
+  const auto read_cut = download_cut_objects(context, own->labels(), object_sums);
+  return {std::make_unique<PendingData>([=] {
+    const auto* first = static_cast<const double*>(read_cells());
+    return Partial(TileObjects{{first, first + count}, read_cut()});
+  })};
 }
 
 // Copies the objects that have a number in `numbers`, under that number or their own.
@@ -122,6 +172,12 @@ Scratch measure_scratch(const Step& step) {
   return scratch;
 }
 
+// It also holds a copy of the labels, and one of the cut objects' sums and samples.
+Scratch tile_scratch(const Step& step) {
+  const Scratch whole = measure_scratch(step);
+  return {whole.bytes + 2 * bytes_of(step), 2 * whole.bytes_per_object};
+}
+
 // The sums of the objects that are kept stay with the result.
 Scratch filter_scratch(const Step& step) {
   return object_sums_scratch(step, criteria(step).needs_thickness, sizeof(ShapeSums) + 1);
@@ -131,7 +187,8 @@ Scratch filter_scratch(const Step& step) {
 
 std::vector<StepEntry> steps_in_objects() {
   return {{"measure", measure, Fuses::kNone, measure_scratch},
-          {"filter", filter, Fuses::kNone, filter_scratch}};
+          {"filter", filter, Fuses::kNone, filter_scratch},
+          {"measure_tile", measure_tile, Fuses::kNone, tile_scratch}};
 }
 
 }  // namespace cytomill::gpu

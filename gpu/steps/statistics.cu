@@ -1,11 +1,13 @@
-// stats and focus, as reductions into exact sums.
+// stats, focus and a tile's sums and histograms, as reductions into exact totals.
 
 #include <type_traits>
 
 #include "gpu/kernels/atomics.cuh"
 #include "gpu/kernels/filtering/windows.cuh"
+#include "gpu/kernels/histogram.h"
 #include "gpu/kernels/reduction.cuh"
 #include "gpu/runtime/step_table.h"
+#include "pipeline/steps/partials.h"
 #include "pipeline/steps/statistics.h"
 
 namespace cytomill::gpu {
@@ -126,7 +128,7 @@ StageResult statistics(const StepContext& context) {
   const auto table = [=, read = context.stream.read_back(totals.as<const Totals>())] {
     return statistics_table(*step, read(), shape.samples());
   };
-  StageResult stage{std::make_unique<PendingTable>(table)};
+  StageResult stage{std::make_unique<PendingData>(table)};
   for (std::size_t i = 0; i < context.step.spec->values.size(); ++i) {
     stage.values[context.step.value_name(context.step.spec->values[i].name)] = [=] {
       return std::get<std::vector<double>>(table().columns[i].cells).front();
@@ -135,10 +137,36 @@ StageResult statistics(const StepContext& context) {
   return stage;
 }
 
+StageResult sum_samples(const StepContext& context) {
+  const DeviceBuffer total = context.stream.allocate_zeros(sizeof(Moments));
+  with_sample_type(context.input.shape.type, [&]<class Sample>(Sample) {
+    const AllSamples<Sample> samples(context.input);
+    launch(context.stream, add_samples<Sample>, samples.blocks(), kReductionThreads, samples,
+           total.as<Moments>());
+  });
+  return {std::make_unique<PendingData>(
+      [read = context.stream.read_back(total.as<const Moments>())] { return Partial(read()); })};
+}
+
+StageResult count_bins(const StepContext& context) {
+  const SampleBins& bins = context.step.partial->bins;
+  const std::size_t count = bins.count(context.input.shape.type);
+  const DeviceBuffer counts = context.stream.allocate_zeros(count * sizeof(std::uint32_t));
+  count_in_bins(context.stream, context.input, bins, counts.as<std::uint32_t>());
+  const auto read = context.stream.read_back(counts.as<void>(), count * sizeof(std::uint32_t));
+  return {std::make_unique<PendingData>([=] {
+    const auto* first = static_cast<const std::uint32_t*>(read());
+    return Partial(Counts(first, first + count));
+  })};
+}
+
 }  // namespace
 
 std::vector<StepEntry> steps_in_statistics() {
-  return {{"stats", statistics, Fuses::kNone}, {"focus", statistics, Fuses::kNone}};
+  return {{"stats", statistics, Fuses::kNone},
+          {"focus", statistics, Fuses::kNone},
+          {"sum_samples", sum_samples, Fuses::kNone},
+          {"count_bins", count_bins, Fuses::kNone}};
 }
 
 }  // namespace cytomill::gpu

@@ -19,13 +19,14 @@
 #include "core/image/deflated_mask.h"
 #include "core/image/image.h"
 #include "core/image/label_runs.h"
+#include "core/image/partial.h"
 #include "core/image/source.h"
 #include "core/image/table.h"
 #include "pipeline/language/program.h"
 
 namespace cytomill {
 
-// An image, mask, label image or table, wherever its back end keeps it.
+// An image, mask, label image, table or partial result, wherever its back end keeps it.
 class BackendValue {
  public:
   virtual ~BackendValue() = default;
@@ -37,7 +38,7 @@ using BackendValuePtr = std::unique_ptr<BackendValue>;
 using Decoded = std::variant<Image, BackendValuePtr>;
 
 // A result in host memory.
-using Data = std::variant<Image, Table, DeflatedMask, LabelRuns>;
+using Data = std::variant<Image, Table, DeflatedMask, LabelRuns, Partial>;
 
 // Reads a number that a step chose or counted. Before Lane::finish it may wait for the device.
 using LazyValue = std::function<double()>;

@@ -71,8 +71,14 @@ class Executor {
 
   Data fetch(const Output& output) {
     if (tables_.contains(output.slot)) return tables_.at(output.slot);
-    if (plan_.shapes[output.slot].type == Type::kTable) return fetch_table(output.slot);
     const BackendValue& result = *results_[output.slot];
+    if (plan_.shapes[output.slot].type == Type::kTable) {
+      const Step& step = *plan_.step_that_makes(output.slot);
+      if (!step.partial) return fetch_table(output.slot);
+      Data partial = lane_.fetch(result);
+      given_numbers_.restore(step, std::get<Partial>(partial));
+      return partial;
+    }
     return output.is_only_for_file ? lane_.fetch_for_file(result) : lane_.fetch(result);
   }
 

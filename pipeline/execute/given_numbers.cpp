@@ -56,6 +56,13 @@ void GivenNumbers::restore(const Step& step, Table& table) const {
   restore_column(Role::kParent, step.operand_index("parent"));
 }
 
+void GivenNumbers::restore(const Step& step, Partial& partial) const {
+  const std::span<const Label> numbers = numbers_of(step.operands.front().numbered_by);
+  auto* runs = std::get_if<std::vector<Run>>(&partial);
+  if (runs == nullptr || numbers.empty()) return;
+  for (Run& run : *runs) run.label = numbers[run.label - 1];
+}
+
 std::span<const Label> GivenNumbers::numbers_of(std::optional<Slot> input) const {
   const auto found = input ? numbers_.find(*input) : numbers_.end();
   if (found == numbers_.end()) return {};

@@ -28,6 +28,8 @@ class GivenNumbers {
   void restore(std::optional<Slot> input, Image& labels) const;
   // Gives their numbers back to the objects and parents in a table that a back end made.
   void restore(const Step& step, Table& table) const;
+  // The same for a tile's runs. The labels of its other partial results have no gaps to begin with.
+  void restore(const Step& step, Partial& partial) const;
 
  private:
   // An input's numbers, by rank less 1. Empty where ranks and numbers are the same.

@@ -25,6 +25,7 @@ namespace network {
 struct Model;
 class Models;
 }  // namespace network
+struct PartialRequest;
 
 // A program's results are numbered: the inputs first, then one for each step.
 using Slot = std::size_t;
@@ -61,6 +62,8 @@ struct Step {
   std::shared_ptr<const network::Model> model;
   // Where its input's top left lies in the whole image. Only a slide's tiles have another.
   Point origin{};
+  // Set only for the steps of pipeline/steps/partials.h.
+  std::shared_ptr<const PartialRequest> partial;
   // Set by the executor, for a step whose memory depends on the pixels: see announce_objects().
   std::function<void(std::size_t count)> on_objects;
   // Set by the executor: see StepSpec::look_up.

@@ -8,6 +8,7 @@
 #include "core/image/label_numbers.h"
 #include "pipeline/plan/quality.h"
 #include "pipeline/plan/step_cost.h"
+#include "pipeline/steps/partials.h"
 
 namespace cytomill {
 namespace {
@@ -153,6 +154,8 @@ ObjectsCost objects_cost(const Plan& plan, const Step& step, std::size_t count) 
     const auto times_returned = std::ranges::count(plan.outputs, step.slot, &Output::slot);
     const std::size_t copies = 3 * std::max<std::size_t>(times_returned, 1);
     cost.table_bytes = copies * step.spec->table(step).columns.size() * sizeof(double) * count;
+  } else if (step.partial) {
+    cost.table_bytes = step.partial->column_count() * sizeof(double) * count;
   }
   return cost;
 }

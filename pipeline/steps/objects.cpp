@@ -11,6 +11,7 @@
 #include "core/base/text.h"
 #include "pipeline/steps/families.h"
 #include "pipeline/steps/learning.h"
+#include "pipeline/steps/partials.h"
 
 namespace cytomill {
 namespace {
@@ -330,6 +331,7 @@ double measuring_work(const Step& step) {
 }
 
 Measurements measurements(const Step& step) {
+  if (step.partial) return step.partial->columns;
   const Shape& labels = step.input_shape();
   Measurements columns{labels.width, labels.height, 0, step.pixel_size_um};
   for (const Operand& operand : std::span(step.operands).subspan(1, summed_images(step))) {

@@ -73,8 +73,10 @@ double peaks_work(const Step& step) {
 Tiling peaks_tiling(const Step& step) {
   const Halo halo = [](const Step& own) { return kernel_of_radius(own.arguments) / 2; };
   const std::optional<std::size_t> mask = step.operand_index("mask");
-  return !mask && step.arguments.has("radius") ? Tiling::local(halo)
-                                               : Tiling::per_clump(mask, halo);
+  if (!mask && step.arguments.has("radius")) return Tiling::local(halo);
+  Tiling tiling = Tiling::per_clump(mask, halo);
+  tiling.stays_in_clumps = true;
+  return tiling;
 }
 
 StepSpec peaks() {
@@ -117,6 +119,7 @@ StepSpec peaks() {
 Tiling watershed_tiling(const Step& step) {
   Tiling tiling = Tiling::per_clump(step.operand_index("mask"));
   tiling.reduction = Reduction::kKeptNumbers;
+  tiling.stays_in_clumps = true;
   return tiling;
 }
 

@@ -1,5 +1,6 @@
 #include "pipeline/steps/threshold.h"
 
+#include <vector>
 #include "core/base/refuse.h"
 #include "pipeline/steps/families.h"
 
@@ -152,6 +153,26 @@ ThresholdSettings threshold_settings(const Arguments& arguments) {
   if (arguments.given("value")) settings.value = arguments.number("value");
   if (arguments.given("floor")) settings.floor = arguments.number("floor");
   return settings;
+}
+
+Triple threshold_from_counts(std::span<const std::uint64_t> counts, Type type,
+                             const Binning<float>& levels, const ThresholdSettings& settings) {
+  std::vector<BinTotals> totals(counts.size());
+  BinTotals running{};
+  for (std::size_t bin = 0; bin < counts.size(); ++bin) {
+    running = {running.count + counts[bin], running.sum + counts[bin] * bin};
+    totals[bin] = running;
+  }
+  const auto best = [](int first, int last, const auto& score) {
+    int winner = first;
+    for (int bin = first + 1; bin <= last; ++bin) {
+      if (score(bin) > score(winner)) winner = bin;
+    }
+    return winner;
+  };
+  return with_sample_type(type, [&]<class Sample>(Sample) {
+    return settings.choose(totals.data(), Binning<Sample>{levels.lowest, levels.highest}, best);
+  });
 }
 
 }  // namespace cytomill

@@ -71,6 +71,8 @@ struct Tiling {
   // For kPerClump: the operand whose 8-connected parts are the clumps. Without one, the whole image
   // is one clump.
   std::optional<std::size_t> clump_mask{};
+  // Whether the result is 0 outside those clumps.
+  bool stays_in_clumps = false;
   std::optional<Preparation> preparation{};
 };
 

@@ -19,7 +19,7 @@ constexpr std::chrono::milliseconds kPause(50);
 // Tries something that needs room in admission, until it is not refused as busy. It gives up after
 // a minute, because slides that each hold what the other lacks would otherwise wait for ever.
 template <class Attempt>
-void ScheduledTileExecutor::when_there_is_room(std::size_t requests, std::uint64_t bytes,
+auto ScheduledTileExecutor::when_there_is_room(std::size_t requests, std::uint64_t bytes,
                                                const Attempt& attempt) {
   constexpr double kPatienceMs = 60'000;
   for (const double end_ms = now_ms() + kPatienceMs;;) {
@@ -38,13 +38,14 @@ Execution ScheduledTileExecutor::run(Plan plan, std::span<Input> inputs) {
   const std::unique_ptr<std::counting_semaphore<>, void (*)(std::counting_semaphore<>*)> lane(
       &lanes_, [](std::counting_semaphore<>* lanes) { lanes->release(); });
   const Job job = make_job(std::move(plan), inputs);
-  const auto outcome = std::make_shared<std::promise<JobOutcome>>();
-  when_there_is_room(1, job.memory.host_bytes, [&] {
+  // A tile may also find the server full once its objects are counted.
+  JobResult result = when_there_is_room(1, job.memory.host_bytes, [&] {
+    const auto outcome = std::make_shared<std::promise<JobOutcome>>();
     scheduler_.submit(job, [outcome](JobOutcome done) { outcome->set_value(std::move(done)); });
+    JobOutcome done = outcome->get_future().get();
+    if (const auto* error = std::get_if<Error>(&done)) throw Error(*error);
+    return std::get<JobResult>(std::move(done));
   });
-  JobOutcome done = outcome->get_future().get();
-  if (const auto* error = std::get_if<Error>(&done)) throw Error(*error);
-  auto& result = std::get<JobResult>(done);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (result.inputs[i].decoder != decoder_name(Format::kRaw))
       inputs[i].decoder = result.inputs[i].decoder;

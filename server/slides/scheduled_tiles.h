@@ -32,7 +32,7 @@ class ScheduledTileExecutor final : public slide::TileExecutor {
 
  private:
   template <class Attempt>
-  void when_there_is_room(std::size_t requests, std::uint64_t bytes, const Attempt& attempt);
+  auto when_there_is_room(std::size_t requests, std::uint64_t bytes, const Attempt& attempt);
   Job make_job(Plan plan, std::span<const Input> inputs);
 
   const Config& config_;

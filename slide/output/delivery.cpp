@@ -13,19 +13,20 @@ class Sender final : public TileReducer {
   Sender(TilingContext& context, Slot slot, ResultSink& sink, std::string name)
       : TileReducer(context, slot), sink_(sink), name_(std::move(name)) {}
 
-  Needs begin_pass(int) override {
-    return step().shape.type == Type::kLabels ? Needs{} : Needs{{slot_}};
+  void begin_pass(int) override {
+    if (step().shape.type != Type::kLabels) wanted_ = {slot_};
   }
 
-  void take(const TilePixels& pixels) override {
-    if (!pixels.images.empty()) {
-      send_pixels(sink_, name_, *pixels.images.front(), pixels.window, pixels.area);
+  void take(TileJob& job) override {
+    if (!wanted_.empty()) {
+      send_pixels(sink_, name_, job.image(slot_), job.window, job.area);
       return;
     }
     // A square at a time, which stays in the cache.
     const TiledLabels& objects = context_.graph.objects(slot_);
-    for_each_square(pixels.area, result_tile_side(Type::kLabels), [&](const Rect& part) {
-      sink_.tile(name_, part.corner(), objects.read_with_labels(part, context_.workspace.memory()));
+    for_each_square(job.area, result_tile_side(Type::kLabels), [&](const Rect& part) {
+      sink_.tile(name_, part.corner(),
+                 objects.read_with_labels(part, std::pmr::new_delete_resource()));
     });
   }
 

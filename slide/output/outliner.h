@@ -20,8 +20,8 @@ class Outliner final : public TileReducer {
            const OutlineFrame& frame)
       : TileReducer(context, labels), transform_(transform), frame_(frame), file_(context.folder) {}
 
-  Needs begin_pass(int) override;
-  void take(const TilePixels& pixels) override;
+  void begin_pass(int) override;
+  void take(TileJob& job) override;
   void end_pass(int) override;
   [[nodiscard]] const char* stage() const override { return "outline"; }
 

@@ -14,33 +14,42 @@ void Clumps::Sizes::add(const Rect& box, const Overlap& overlap) {
   if (side > overlap.most) ++over_overlap;
 }
 
-TileReducer::Needs Clumps::begin_pass(int) {
-  keeps_boxes_ = context_.unannotated.has_any();
-  return {{mask_}};
+void Clumps::Tile::add_outer(const Rect& box, const Rect& area, const Overlap& overlap) {
+  sizes.add(box, overlap);
+  const bool is_larger = std::max(box.width(), box.height()) > overlap.most;
+  // The pixels around a clump show that it ends there.
+  const int reach = 1 + std::max({area.left - box.left, area.top - box.top, box.right - area.right,
+                                  box.bottom - area.bottom});
+  own_halo = std::max(own_halo, is_larger ? overlap.for_larger : reach);
+  meets_larger = meets_larger || is_larger;
 }
 
-void Clumps::take(const TilePixels& pixels) {
-  cpu::Runs runs(context_.workspace, pixels.own_part(0));
-  const Label count = runs.label_components(8);
-  std::vector<Rect> boxes(count + 1);
-  for (const Run& run : runs.all()) {
-    boxes[run.label] = boxes[run.label].with({run.start, run.y, run.end, run.y + 1});
+void Clumps::begin_pass(int) {
+  keeps_boxes_ = context_.unannotated.has_any();
+  wanted_ = {partial("find_runs", {derive("label", own_part(mask_))})};
+}
+
+void Clumps::take(TileJob& job) {
+  auto& runs = job.partial<std::vector<Run>>(wanted_[0]);
+  std::vector<Rect> boxes(highest_label(runs));
+  for (Run& run : runs) {
+    run = run.moved(job.area.corner());
+    boxes[run.label - 1] = boxes[run.label - 1].with(run.box());
   }
-  const OuterPieces pieces(runs, count, pixels.area);
-  Tile& tile = tiles_[pixels.tile];
-  for (Label piece = 1; piece <= count; ++piece) {
-    if (pieces.numbers[piece] == 0) continue;
-    tile.outer_boxes.push_back(
-        std::exchange(boxes[piece], {}).moved(pixels.area.left, pixels.area.top));
-  }
-  for (const Rect& box : boxes) tile.sizes.add(box, context_.overlap);
-  seams_.add(pixels.tile, pieces);
-  if (!keeps_boxes_) return;
   // The boxes are copied once, into an array that has room to spare.
-  context_.executor.reserve(3 * sizeof(Rect) * count);
+  if (keeps_boxes_) context_.executor.reserve(3 * sizeof(Rect) * boxes.size());
+  // Only the pieces at the rim can go on in another tile, so the seams number those alone.
+  Tile& tile = tiles_[job.tile];
+  std::vector<Label> outer_numbers;
   for (const Rect& box : boxes) {
-    if (!box.is_empty()) tile.inner_boxes.push_back(box.moved(pixels.area.left, pixels.area.top));
+    const bool is_outer = box.grown(1).within(job.area) != box.grown(1);
+    if (is_outer) tile.outer_boxes.push_back(box);
+    if (!is_outer) tile.sizes.add(box, context_.overlap);
+    if (!is_outer && keeps_boxes_) tile.inner_boxes.push_back(box);
+    outer_numbers.push_back(is_outer ? tile.outer_boxes.size() : 0);
   }
+  for (Run& run : runs) run.label = outer_numbers[run.label - 1];
+  seams_.add(job.tile, runs, tile.outer_boxes.size());
 }
 
 void Clumps::keep_boxes(std::vector<Rect> joined) {
@@ -63,13 +72,14 @@ void Clumps::end_pass(int) {
   }
   Sizes all;
   for (const Rect& box : boxes) all.add(box, context_.overlap);
-  for (std::size_t tile = 0; tile < tiles_.size(); ++tile) {
-    Sizes& own = tiles_[tile].sizes;
-    all.over_overlap += own.over_overlap;
-    for (const std::uint32_t clump : components.of_piece[tile])
-      own.add(boxes[clump], context_.overlap);
-    all.longest = std::max(all.longest, own.longest);
+  for (int number = 0; number < context_.grid.count(); ++number) {
+    Tile& tile = tiles_[number];
+    all.over_overlap += tile.sizes.over_overlap;
+    for (const std::uint32_t clump : components.of_piece[number])
+      tile.add_outer(boxes[clump], context_.grid.area(number), context_.overlap);
+    all.longest = std::max(all.longest, tile.sizes.longest);
   }
+  is_measured_ = true;
   if (keeps_boxes_) keep_boxes(std::move(boxes));
   if (all.over_overlap == 0 || !context_.has_seams_beyond_overlap()) return;
   context_.warnings.push_back(fmt::format(
@@ -80,10 +90,18 @@ void Clumps::end_pass(int) {
       context_.overlap.most, all.longest));
 }
 
+Clumps::Fit Clumps::fit_in(int tile) const {
+  if (tiles_[tile].meets_larger) return Fit::kBeyondOverlap;
+  return tiles_[tile].own_halo > guess_ ? Fit::kBeyondGuess : Fit::kWithinGuess;
+}
+
 int Clumps::halo_around(const Rect& area) const {
+  if (!is_measured_) return guess_;
   int halo = 0;
-  context_.grid.for_each_in(
-      area, [&](int tile, const Rect&) { halo = std::max(halo, tiles_[tile].sizes.halo); });
+  context_.grid.for_each_in(area, [&](int tile, const Rect&) {
+    const bool is_whole_tile = area == context_.grid.area(tile);
+    halo = std::max(halo, is_whole_tile ? tiles_[tile].own_halo : tiles_[tile].sizes.halo);
+  });
   return halo;
 }
 

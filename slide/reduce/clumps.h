@@ -20,10 +20,14 @@ class Clumps final : public TileReducer {
         seams_(context.grid, 8),
         tiles_(context.grid.count()) {}
 
-  Needs begin_pass(int) override;
-  void take(const TilePixels& pixels) override;
+  void begin_pass(int) override;
+  void take(TileJob& job) override;
   void end_pass(int) override;
 
+  // How far the clumps that meet a tile reach.
+  enum class Fit : std::uint8_t { kWithinGuess, kBeyondGuess, kBeyondOverlap };
+  [[nodiscard]] Fit fit_in(int tile) const;
+  // Until the clumps are measured, this is a guess.
   [[nodiscard]] int halo_around(const Rect& area) const;
   // The box of every clump. They are kept only if annotations skip tiles.
   [[nodiscard]] const std::vector<Rect>& boxes() const { return boxes_; }
@@ -38,8 +42,12 @@ class Clumps final : public TileReducer {
   };
   struct Tile {
     Sizes sizes;
+    int own_halo = 0;  // What holds its clumps whole, if only the tile itself must be right.
+    bool meets_larger = false;  // Whether a clump that is over the overlap crosses its rim.
     std::vector<Rect> outer_boxes;
     std::vector<Rect> inner_boxes;
+
+    void add_outer(const Rect& box, const Rect& area, const Overlap& overlap);
   };
 
   void keep_boxes(std::vector<Rect> joined);
@@ -47,6 +55,11 @@ class Clumps final : public TileReducer {
   Slot mask_;
   Seams seams_;
   std::vector<Tile> tiles_;
+  // A wider guess costs every tile more, and a narrower one makes more tiles run twice.
+  int guess_ =
+      std::min(std::max(context_.grid.area(0).width(), context_.grid.area(0).height()) / 16,
+               context_.overlap.most);
+  bool is_measured_ = false;
   bool keeps_boxes_ = false;
   std::vector<Rect> boxes_;
 };

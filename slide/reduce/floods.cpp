@@ -1,4 +1,5 @@
-// Canny's hysteresis and fill_holes. Each keeps a mask's components by whether they hold a seed.
+// Canny's hysteresis and fill_holes. A back end settles what lies inside a tile. The pieces that
+// reach its rim are set later, by whether they are connected to a seed.
 
 #include <algorithm>
 #include <mutex>
@@ -10,41 +11,30 @@
 namespace cytomill::slide {
 namespace {
 
-// The pieces that lie inside a tile are settled at once. Only the others wait for the seams.
 class Flood final : public RegionSource {
  public:
   Flood(TilingContext& context, int connectivity, bool keeps_seeded)
-      : context_(context),
-        connectivity_(connectivity),
+      : grid_(context.grid),
         keeps_seeded_(keeps_seeded),
-        settled_(context.folder, context.grid, {Type::kMask}),
-        outer_(context.folder, context.grid),
-        seams_(context.grid, connectivity),
-        is_seeded_(context.grid.count()) {}
+        settled_(context.folder, grid_, {Type::kMask}),
+        outer_(context.folder, grid_),
+        seams_(grid_, connectivity),
+        is_seeded_(grid_.count()) {}
 
-  // All three are the tile's own part. What is kept is added to `result`.
-  void add(int tile, const Image& mask, const Image& seeds, Image result) {
-    const Rect area = context_.grid.area(tile);
-    cpu::Runs runs(context_.workspace, mask);
-    const Label count = runs.label_components(connectivity_);
-    std::vector<std::uint8_t> has_seed(count + 1);
-    for (const Run& run : runs.all())
-      has_seed[run.label] |= static_cast<int>(is_any_set(seeds, run.y, run.start, run.end));
-    const OuterPieces pieces(runs, count, area);
-    std::vector<std::uint8_t> is_kept(count + 1);
-    for (Label piece = 1; piece <= count; ++piece) {
-      if (pieces.numbers[piece] != 0) {
-        is_seeded_[tile].push_back(has_seed[piece] != 0);
-      } else {
-        is_kept[piece] = static_cast<int>((has_seed[piece] != 0) == keeps_seeded_);
-      }
+  // `outer` has the runs of the pieces at the rim, in the tile's own coordinates, as `is_seed`
+  // does.
+  template <class IsSeed>
+  void add(int tile, const Image& settled, std::vector<Run>& outer, const IsSeed& is_seed) {
+    is_seeded_[tile].resize(highest_label(outer));
+    for (Run& run : outer) {
+      if (is_seed(run)) is_seeded_[tile][run.label - 1] = true;
+      run = run.moved(grid_.area(tile).corner());
     }
-    for (const Run& run : runs.all()) {
-      if (is_kept[run.label] != 0) set_stretch(result, run.y, run.start, run.end);
-    }
-    settled_.put(tile, result);
-    outer_.put(tile, pieces.runs);
-    seams_.add(tile, pieces);
+    settled_.put(tile, settled);
+    seams_.add(tile, outer, is_seeded_[tile].size());
+    // A piece that has a seed of its own is settled.
+    std::erase_if(outer, [&](const Run& run) { return is_seeded_[tile][run.label - 1]; });
+    outer_.put(tile, outer);
   }
 
   void join() {
@@ -63,7 +53,7 @@ class Flood final : public RegionSource {
 
   [[nodiscard]] Image read(const Rect& area, std::pmr::memory_resource* memory) const override {
     Image mask = settled_.read(area, memory);
-    context_.grid.for_each_in(area, [&](int tile, const Rect& part) {
+    grid_.for_each_in(area, [&](int tile, const Rect& part) {
       for (const Run& run : outer_.read(tile, part)) {
         if (is_seeded_[tile][run.label - 1] == keeps_seeded_) draw(run, mask, area);
       }
@@ -72,38 +62,13 @@ class Flood final : public RegionSource {
   }
 
  private:
-  TilingContext& context_;
-  int connectivity_;
+  const Grid& grid_;
   bool keeps_seeded_;
   PixelStore settled_;
   RunStore outer_;
   Seams seams_;
   std::vector<std::vector<bool>> is_seeded_;  // By tile, and then by outer piece less 1.
 };
-
-template <class Sample, class G = Gradient<Sample>>
-double largest_strength(const Image& image, const Rect& inner, bool l1) {
-  const int last = image.width() - 1;
-  G largest = 0;
-  for (int y = inner.top; y < inner.bottom; ++y) {
-    const auto* above = image.row<Sample>(replicate(y - 1, image.height()));
-    const auto* level = image.row<Sample>(y);
-    const auto* below = image.row<Sample>(replicate(y + 1, image.height()));
-    const auto strength = [=](int left, int x, int right) {
-      const auto row = [=](const Sample* samples) {
-        return sobel_row<G>(samples[left], samples[x], samples[right]);
-      };
-      return sobel_slope(row(above), row(level), row(below), l1).strength;
-    };
-    for (int x = std::max(inner.left, 1); x < std::min(inner.right, last); ++x) {
-      largest = std::max(largest, strength(x - 1, x, x + 1));
-    }
-    for (const int x : {inner.left, inner.right - 1}) {
-      largest = std::max(largest, strength(std::max(x - 1, 0), x, std::min(x + 1, last)));
-    }
-  }
-  return static_cast<double>(largest);
-}
 
 // With equal thresholds, canny has no chains to follow, and so is exact in a tile. Those at the low
 // one give the candidates, and those at the high one the seeds.
@@ -113,28 +78,29 @@ class Canny final : public TileReducer {
 
   [[nodiscard]] int passes() const override { return step().arguments.is_auto("high") ? 2 : 1; }
 
-  Needs begin_pass(int pass) override {
-    settings_ = canny_settings(step().arguments);
-    if (pass + 1 < passes()) return {{input()}, 1};
-    const CannyThresholds thresholds = canny_thresholds(settings_, largest_);
+  void begin_pass(int pass) override {
+    if (pass + 1 < passes()) {
+      wanted_ = {partial("steepest_slope", {input()})};
+      return;
+    }
+    const CannyThresholds thresholds = canny_thresholds(canny_settings(step().arguments), largest_);
     report("low", thresholds.low);
     report("high", thresholds.high);
     flood_ = std::make_shared<Flood>(context_, 8, true);
-    return {{ridges_above(thresholds.low), ridges_above(thresholds.high)}};
+    const Slot candidates = ridges_above(thresholds.low);
+    wanted_ = {partial("flood", {candidates, ridges_above(thresholds.high)}),
+               partial("find_runs", {derive("label", partial("flood", {candidates}))})};
   }
 
-  void take(const TilePixels& pixels) override {
+  void take(TileJob& job) override {
     if (flood_) {
-      flood_->add(pixels.tile, pixels.own_part(0), pixels.own_part(1),
-                  Image::zeros(pixels.area.shape({Type::kMask})));
+      const Image& edges = job.image(wanted_[0]);
+      flood_->add(job.tile, edges, job.partial<std::vector<Run>>(wanted_[1]),
+                  [&](const Run& run) { return edges.is_set(run.start, run.y); });
       return;
     }
-    const Image& image = *pixels.images.front();
-    const double own = with_sample_type(image.type(), [&]<class Sample>(Sample) {
-      return largest_strength<Sample>(image, pixels.inner(), settings_.l1);
-    });
     const std::scoped_lock lock(mutex_);
-    largest_ = std::max(largest_, own);
+    largest_ = std::max(largest_, job.partial<double>(wanted_[0]));
   }
 
   void end_pass(int) override {
@@ -145,30 +111,46 @@ class Canny final : public TileReducer {
 
  private:
   Slot ridges_above(double threshold) {
-    const Slot slot = derive(settings_.l1 ? "canny norm=l1" : "canny");
+    const Slot slot =
+        derive(canny_settings(step().arguments).l1 ? "canny norm=l1" : "canny", input());
     for (const char* name : {"low", "high"})
       context_.graph[slot].step.arguments.set(name, threshold, true);
-    return slot;
+    return own_part(slot);
   }
 
-  CannySettings settings_;
   std::mutex mutex_;
   double largest_ = 0;
   std::shared_ptr<Flood> flood_;
 };
 
-// A hole is background that no seed on the border reaches.
+// A hole is background that no seed reaches. The seeds lie at the image's border, and beside tiles
+// that are skipped.
 class FillHoles final : public TileReducer {
  public:
   using TileReducer::TileReducer;
 
-  Needs begin_pass(int) override {
-    flood_ = std::make_shared<Flood>(context_, 4, false);
-    return {{input(), derive("not")}};
+  void begin_pass(int) override {
+    const Slot filled = derive("fill_holes", own_part(input()));
+    wanted_ = {filled,
+               partial("find_runs", {derive("label connectivity=4", derive("not", filled))})};
   }
 
-  void take(const TilePixels& pixels) override {
-    flood_->add(pixels.tile, pixels.own_part(1), open_sides(pixels.area), pixels.own_part(0));
+  void take(TileJob& job) override {
+    const Grid& grid = context_.grid;
+    const auto is_open = [&](int side) {
+      const Point step = beside({}, side);
+      const int column = job.tile % grid.columns() + step.x;
+      const int row = job.tile / grid.columns() + step.y;
+      return column < 0 || row < 0 || column == grid.columns() || row == grid.rows() ||
+             grid.is_skipped(grid.at(column, row));
+    };
+    const std::array open = {is_open(0), is_open(1), is_open(2), is_open(3)};
+    flood_->add(job.tile, job.image(wanted_[0]), job.partial<std::vector<Run>>(wanted_[1]),
+                [&](const Run& run) {
+                  return (open[0] && run.y == 0) || (open[1] && run.start == 0) ||
+                         (open[2] && run.end == job.area.width()) ||
+                         (open[3] && run.y == job.area.height() - 1);
+                });
   }
 
   void end_pass(int) override {
@@ -177,25 +159,7 @@ class FillHoles final : public TileReducer {
   }
 
  private:
-  // The sides at the image's border, or at glass that is skipped.
-  [[nodiscard]] Image open_sides(const Rect& area) const {
-    Image sides = Image::zeros(area.shape({Type::kMask}));
-    for (int side = 0; side < 4; ++side) {
-      const Point step = beside({}, side);
-      const Rect next = area.moved(step.x, step.y);
-      bool is_open = next.within(context_.grid.whole()) != next;
-      context_.grid.for_each_in(next.within(context_.grid.whole()), [&](int tile, const Rect&) {
-        is_open = is_open || context_.grid.is_skipped(tile);
-      });
-      if (!is_open) continue;
-      const Rect rim =
-          area.within(area.moved(step.x * (area.width() - 1), step.y * (area.height() - 1)));
-      for (int y = rim.top; y < rim.bottom; ++y) draw({y, rim.left, rim.right, 1}, sides, area);
-    }
-    return sides;
-  }
-
-  std::shared_ptr<Flood> flood_;
+  std::shared_ptr<Flood> flood_ = std::make_shared<Flood>(context_, 4, false);
 };
 
 }  // namespace

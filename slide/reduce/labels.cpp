@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <atomic>
 #include <limits>
-#include <unordered_map>
 #include <utility>
 
 #include "core/base/refuse.h"
@@ -15,23 +14,44 @@
 namespace cytomill::slide {
 namespace {
 
+// Pixels' places in the whole image, which sort in raster order.
+using Places = std::vector<std::uint64_t>;
+constexpr std::uint64_t kNowhere = std::numeric_limits<std::uint64_t>::max();
+
+// The first pixel of each label, from 1, for runs of an image whose top left lies at `corner`.
+Places first_pixels_of(std::span<const Run> runs, Point corner) {
+  Places firsts(highest_label(runs), kNowhere);
+  for (const Run& run : runs) {
+    const std::uint64_t place =
+        static_cast<std::uint64_t>(run.y + corner.y) << 32 | (run.start + corner.x);
+    firsts[run.label - 1] = std::min(firsts[run.label - 1], place);
+  }
+  return firsts;
+}
+
 class Labeller : public TileReducer {
  public:
-  Labeller(TilingContext& context, Slot slot)
-      : TileReducer(context, slot),
-        runs_(std::make_shared<RunStore>(context.folder, context.grid)) {}
+  using TileReducer::TileReducer;
 
  protected:
-  void keep(int tile, const Pieces& pieces) {
+  // Stores the tile's part of the runs of an image of `covered`. Its pieces are numbered in the
+  // order of their labels, which are returned.
+  std::vector<Label> keep(const TileJob& job, std::vector<Run>& runs, const Rect& covered) {
     // All that numbering takes for a piece, and then a filter or two.
     constexpr std::uint64_t kPieceBytes = 48;
-    if (pieces_.fetch_add(pieces.count) + pieces.count > context_.slide_limits.objects) {
+    for (Run& run : runs) run = run.moved(covered.corner()).cut_to(job.area);
+    std::erase_if(runs, [](const Run& run) { return run.length() == 0; });
+    std::vector<Label> labels = replace_with_ranks(runs);
+    const std::int64_t more = std::ssize(labels) - std::ssize(numbers_[job.tile]);
+    if (std::cmp_greater(pieces_ += more, context_.slide_limits.objects)) {
       refuse(Limit::kSlideObjects,
              "there are more objects than the limit of {} (--max-slide-objects)",
              context_.slide_limits.objects);
     }
-    context_.executor.reserve(kPieceBytes * pieces.count);
-    runs_->put(tile, pieces.runs);
+    context_.executor.reserve(kPieceBytes * std::max<std::int64_t>(more, 0));
+    runs_->put(job.tile, runs);
+    numbers_[job.tile].resize(labels.size());
+    return labels;
   }
 
   void finish(const std::shared_ptr<TiledLabels>& objects) {
@@ -39,10 +59,13 @@ class Labeller : public TileReducer {
     report("count", objects->count());
   }
 
-  std::shared_ptr<RunStore> runs_;
+  std::shared_ptr<RunStore> runs_ = std::make_shared<RunStore>(context_.folder, context_.grid);
+  TiledLabels::Numbers numbers_ = TiledLabels::Numbers(context_.grid.count());
+  // By tile, and then by piece less 1, where a piece is known by a first pixel.
+  std::vector<Places> first_pixels_ = std::vector<Places>(context_.grid.count());
 
  private:
-  std::atomic<std::size_t> pieces_ = 0;
+  std::atomic<std::int64_t> pieces_ = 0;
 };
 
 // label, whose objects are numbered by their first pixels in the whole image.
@@ -50,123 +73,102 @@ class Components final : public Labeller {
  public:
   using Labeller::Labeller;
 
-  Needs begin_pass(int) override { return {{input()}}; }
+  void begin_pass(int) override {
+    const std::string text = "label connectivity=" + step().arguments.word("connectivity");
+    wanted_ = {partial("find_runs", {derive(text, own_part(input()))})};
+  }
 
-  void take(const TilePixels& pixels) override {
-    const Pieces pieces =
-        Pieces::of_mask(context_.workspace, pixels.own_part(0), pixels.area, connectivity_);
-    keep(pixels.tile, pieces);
-    seams_.add(pixels.tile, pieces);
-    std::vector<std::uint64_t>& firsts = first_pixels_[pixels.tile];
-    firsts.assign(pieces.count, kNowhere);
-    for (const Run& run : pieces.runs) {
-      firsts[run.label - 1] =
-          std::min(firsts[run.label - 1], static_cast<std::uint64_t>(run.y) << 32 | run.start);
-    }
+  void take(TileJob& job) override {
+    auto& runs = job.partial<std::vector<Run>>(wanted_[0]);
+    const std::size_t count = keep(job, runs, job.area).size();
+    seams_.add(job.tile, runs, count);
+    first_pixels_[job.tile] = first_pixels_of(runs, {});
   }
 
   void end_pass(int) override {
     Seams::Components components = seams_.join();
-    std::vector<std::uint64_t> firsts(components.count, kNowhere);
+    Places firsts(components.count, kNowhere);
     for (std::size_t tile = 0; tile < first_pixels_.size(); ++tile) {
-      const std::vector<std::uint64_t> own = std::move(first_pixels_[tile]);
+      const Places own = std::move(first_pixels_[tile]);
       for (std::size_t i = 0; i < own.size(); ++i) {
         std::uint64_t& first = firsts[components.of_piece[tile][i]];
         first = std::min(first, own[i]);
       }
     }
-    std::vector<std::pair<std::uint64_t, std::uint32_t>> order;
-    for (std::uint32_t i = 0; i < components.count; ++i) {
-      if (firsts[i] != kNowhere) order.emplace_back(firsts[i], i);
-    }
-    std::ranges::sort(order);
-    std::vector<Label> numbers(components.count);
-    Label count = 0;
-    for (const auto& entry : order) numbers[entry.second] = ++count;
-    for (std::vector<std::uint32_t>& tile : components.of_piece) {
-      for (std::uint32_t& piece : tile) piece = numbers[piece];
-    }
+    Places& in_order = node().first_pixels = firsts;
+    std::erase(in_order, kNowhere);
+    std::ranges::sort(in_order);
+    context_.workers.for_each(context_.grid.count(), [&](int tile) {
+      for (std::size_t i = 0; i < numbers_[tile].size(); ++i)
+        numbers_[tile][i] = node().object_starting_at(firsts[components.of_piece[tile][i]]);
+    });
     finish(
-        std::make_shared<TiledLabels>(context_.grid, runs_, std::move(components.of_piece), count));
+        std::make_shared<TiledLabels>(context_.grid, runs_, std::move(numbers_), in_order.size()));
   }
 
  private:
-  static constexpr std::uint64_t kNowhere = std::numeric_limits<std::uint64_t>::max();
-
-  int connectivity_ = std::stoi(step().arguments.word("connectivity"));
-  Seams seams_{context_.grid, connectivity_};
-  // By tile, and then by piece less 1.
-  std::vector<std::vector<std::uint64_t>> first_pixels_{
-      static_cast<std::size_t>(context_.grid.count())};
-};
-
-// For objects whose labels are known before any seam is joined. All pieces with one label are one
-// object.
-class KnownLabels : public Labeller {
- public:
-  using Labeller::Labeller;
-
-  void end_pass(int) override {
-    finish(TiledLabels::from_labels(context_.grid, runs_, std::move(labels_)));
-  }
-
- protected:
-  // Keeps the tile's own part of a window's runs. `label_of` says which label each run's number
-  // stands for. Returns how many runs that part has.
-  template <class LabelOf>
-  std::size_t keep_runs(const TilePixels& pixels, const cpu::Runs& runs, const LabelOf& label_of) {
-    Pieces pieces;
-    std::unordered_map<Label, Label> piece_of;
-    for (const Run& whole : Pieces(runs, 0, pixels.window).runs) {
-      Run run = cut_to(pixels.area, whole);
-      if (run.length() == 0) continue;
-      const auto [entry, is_new] = piece_of.try_emplace(run.label, pieces.count + 1);
-      if (is_new) {
-        ++pieces.count;
-        labels_[pixels.tile].push_back(label_of(run.label));
-      }
-      run.label = entry->second;
-      pieces.runs.push_back(run);
-    }
-    keep(pixels.tile, pieces);
-    return pieces.runs.size();
-  }
-
- private:
-  TiledLabels::Numbers labels_ = TiledLabels::Numbers(context_.grid.count());
+  Seams seams_{context_.grid, std::stoi(step().arguments.word("connectivity"))};
 };
 
 // watershed, grow and subtract_labels. Each tile runs the step on its own window, and each object
-// takes the label of the one that it came from.
-class KeptNumbers final : public KnownLabels {
+// takes the label of the one that it came from. Markers that are found in the same pass have no
+// labels yet, and are known by their first pixels.
+class KeptNumbers final : public Labeller {
  public:
-  using KnownLabels::KnownLabels;
+  using Labeller::Labeller;
 
-  Needs begin_pass(int) override { return {{slot_}}; }
+  void begin_pass(int) override {
+    wanted_ = {partial("find_runs", {slot_}), partial("find_runs", {source()})};
+  }
 
-  void take(const TilePixels& pixels) override {
-    const TiledLabels& sources =
-        context_.graph.objects(step().operands[step().keeps_numbers_of().value_or(0)].slot);
-    // The step started from these local labels, and kept their numbers.
-    const std::vector<Label> source_of = sources.local_labels(pixels.window).objects;
-    keep_runs(pixels, cpu::Runs(context_.workspace, *pixels.images.front()),
-              [&](Label local) { return sources.label_of(source_of[local - 1]); });
+  [[nodiscard]] Needs needs() const override {
+    return {{wanted_.begin(), wanted_.end() - (context_.graph[source()].pixels ? 1 : 0)}};
+  }
+
+  void take(TileJob& job) override {
+    const std::vector<Label> labels =
+        keep(job, job.partial<std::vector<Run>>(wanted_[0]), job.window);
+    first_pixels_[job.tile].clear();
+    if (context_.graph[source()].pixels) {
+      for (std::size_t i = 0; i < labels.size(); ++i)
+        numbers_[job.tile][i] = job.objects_in(source())[labels[i] - 1];
+      return;
+    }
+    const Places markers =
+        first_pixels_of(job.partial<std::vector<Run>>(wanted_[1]), job.window.corner());
+    for (const Label label : labels) first_pixels_[job.tile].push_back(markers[label - 1]);
+  }
+
+  void end_pass(int) override {
+    context_.workers.for_each(context_.grid.count(), [&](int tile) {
+      const Places own = std::move(first_pixels_[tile]);
+      for (std::size_t i = 0; i < own.size(); ++i)
+        numbers_[tile][i] = context_.graph[source()].object_starting_at(own[i]);
+    });
+    finish(context_.graph.objects(source()).reshaped(runs_, std::move(numbers_)));
+  }
+
+ private:
+  [[nodiscard]] Slot source() const {
+    return step().operands[step().keeps_numbers_of().value_or(0)].slot;
   }
 };
 
-class GivenLabels final : public KnownLabels {
+// All pieces with one label are one object.
+class GivenLabels final : public Labeller {
  public:
-  using KnownLabels::KnownLabels;
+  using Labeller::Labeller;
 
-  Needs begin_pass(int) override { return {{input()}}; }
+  void begin_pass(int) override { wanted_ = {partial("find_runs", {input()})}; }
 
-  void take(const TilePixels& pixels) override {
-    run_count_ +=
-        keep_runs(pixels, cpu::Runs(context_.workspace, *pixels.images.front()), std::identity());
+  void take(TileJob& job) override {
+    auto& runs = job.partial<std::vector<Run>>(wanted_[0]);
+    numbers_[job.tile] = keep(job, runs, job.window);
+    run_count_ += std::ssize(runs);
   }
 
-  void end_pass(int pass) override {
-    KnownLabels::end_pass(pass);
+  void end_pass(int) override {
+    finish(TiledLabels::from_labels(context_.grid, runs_, std::move(numbers_)));
     const std::string warning = label_input_warning(context_.graph.objects(slot_).labels(),
                                                     run_count_, step().shape.pixels());
     if (!warning.empty()) context_.warnings.push_back(step().label + ": " + warning);

@@ -1,6 +1,6 @@
 #include "slide/reduce/seams.h"
 
-#include "cpu_reference/kernels/disjoint_sets.h"
+#include "core/base/disjoint_sets.h"
 
 namespace cytomill::slide {
 namespace {
@@ -15,41 +15,11 @@ void add_to_column(const Run& run, std::vector<Run>& column) {
 
 }  // namespace
 
-Pieces::Pieces(const cpu::Runs& labelled, Label pieces, const Rect& area) : count(pieces) {
-  runs.reserve(labelled.all().size());
-  for (const Run& run : labelled.all()) runs.push_back(moved(run, area.left, area.top));
-}
-
-Pieces Pieces::of_mask(cpu::Workspace& workspace, const Image& mask, const Rect& area,
-                       int connectivity) {
-  cpu::Runs runs(workspace, mask);
-  const Label count = runs.label_components(connectivity);
-  return {runs, count, area};
-}
-
-OuterPieces::OuterPieces(const cpu::Runs& labelled, Label pieces, const Rect& area)
-    : numbers(pieces + 1) {
-  for (int y = 0; y < area.height(); ++y) {
-    const std::span<const Run> row = labelled.row(y);
-    if (row.empty()) continue;
-    if (row.front().start == 0) numbers[row.front().label] = 1;
-    if (row.back().end == area.width()) numbers[row.back().label] = 1;
-    if (y > 0 && y < area.height() - 1) continue;
-    for (const Run& run : row) numbers[run.label] = 1;
-  }
-  for (Label& number : numbers) number = number != 0 ? ++count : 0;
-  for (const Run& run : labelled.all()) {
-    if (numbers[run.label] == 0) continue;
-    runs.push_back(moved(run, area.left, area.top));
-    runs.back().label = numbers[run.label];
-  }
-}
-
-void Seams::add(int tile, const Pieces& pieces) {
+void Seams::add(int tile, std::span<const Run> runs, Label count) {
   const Rect area = grid_.area(tile);
-  Sides& sides = sides_[tile];
-  sides.count = pieces.count;
-  for (const Run& run : pieces.runs) {
+  Sides& sides = sides_[tile] = {};
+  sides.count = count;
+  for (const Run& run : runs) {
     if (run.y == area.top) sides.top.push_back(run);
     if (run.y == area.bottom - 1) sides.bottom.push_back(run);
     if (run.start == area.left) add_to_column(run, sides.left);
@@ -60,7 +30,7 @@ void Seams::add(int tile, const Pieces& pieces) {
 Seams::Components Seams::join() const {
   std::vector<std::uint32_t> firsts = {0};
   for (const Sides& sides : sides_) firsts.push_back(firsts.back() + sides.count);
-  reference::DisjointSets sets(firsts.back());
+  DisjointSets sets(firsts.back());
 
   // A side of several tiles in a row, with its pieces numbered through the whole image. Taking a
   // row of tiles as one finds the pieces that touch only where four tiles meet.
@@ -75,7 +45,7 @@ Seams::Components Seams::join() const {
     return runs;
   };
   const auto stitch = [&](const std::vector<Run>& before, const std::vector<Run>& after) {
-    cpu::for_each_touching(before, after, slack_, [&](const Run& a, const Run& b) {
+    for_each_touching(before, after, slack_, [&](const Run& a, const Run& b) {
       sets.join(sets.root(a.label), sets.root(b.label));
     });
   };

@@ -6,32 +6,10 @@
 #include <span>
 #include <vector>
 
-#include "cpu/runs/runs.h"
 #include "slide/store/stores.h"
 #include "slide/tiling/grid.h"
 
 namespace cytomill::slide {
-
-// One tile's pieces, numbered from 1. The runs are in raster order, and in the whole image's
-// coordinates.
-struct Pieces {
-  std::vector<Run> runs;
-  Label count = 0;
-
-  Pieces() = default;
-  // Takes the runs of an image of `area`, as they are labelled.
-  Pieces(const cpu::Runs& labelled, Label pieces, const Rect& area);
-  static Pieces of_mask(cpu::Workspace& workspace, const Image& mask, const Rect& area,
-                        int connectivity);
-};
-
-// Only the pieces that touch a tile's sides, which alone can go on in another tile.
-struct OuterPieces : Pieces {
-  // As Pieces does.
-  OuterPieces(const cpu::Runs& labelled, Label pieces, const Rect& area);
-
-  std::vector<Label> numbers;  // By the number among all pieces. 0 for those left out.
-};
 
 // Finds which pieces of neighbouring tiles touch, and so belong to one component.
 class Seams {
@@ -40,8 +18,9 @@ class Seams {
   Seams(const Grid& grid, int connectivity)
       : grid_(grid), slack_(connectivity == 8 ? 1 : 0), sides_(grid.count()) {}
 
-  // Threads may add different tiles at once.
-  void add(int tile, const Pieces& pieces);
+  // Sets a tile's pieces, which are numbered from 1 to `count`. The runs are in raster order, and
+  // in the whole image's coordinates. Threads may add different tiles at once.
+  void add(int tile, std::span<const Run> runs, Label count);
 
   // By tile, and then by piece less 1: a number under `count` that a component's pieces share.
   struct Components {

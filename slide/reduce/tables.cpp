@@ -14,8 +14,6 @@ class TableReader final : public TileReducer {
   using TileReducer::TileReducer;
 
   [[nodiscard]] int passes() const override { return 0; }
-  Needs begin_pass(int) override { return {}; }
-  void take(const TilePixels&) override {}
 
   void end_pass(int) override {
     if (step().spec->derive != nullptr) {

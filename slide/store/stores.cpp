@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_map>
 
 namespace cytomill::slide {
 
@@ -25,6 +26,7 @@ Image PixelStore::read(const Rect& area, std::pmr::memory_resource* memory) cons
 }
 
 void RunStore::put(int tile, std::span<const Run> runs) {
+  offsets_[tile].reset();
   if (runs.empty()) return;
   const Rect area = grid_.area(tile);
   std::vector<std::uint32_t> starts(area.height() + 1);
@@ -42,9 +44,21 @@ std::vector<Run> RunStore::read(int tile, const Rect& part) const {
              std::as_writable_bytes(std::span(starts)));
   std::vector<Run> runs(starts.back() - starts.front());
   file_.read(offsets->runs + starts.front() * sizeof(Run), std::as_writable_bytes(std::span(runs)));
-  for (Run& run : runs) run = cut_to(part, run);
+  for (Run& run : runs) run = run.cut_to(part);
   std::erase_if(runs, [](const Run& run) { return run.length() == 0; });
   return runs;
+}
+
+std::vector<Label> replace_with_ranks(std::span<Run> runs) {
+  std::unordered_map<Label, Label> ranks;
+  std::vector<Label> labels;
+  for (const Run& run : runs) {
+    if (ranks.try_emplace(run.label).second) labels.push_back(run.label);
+  }
+  std::ranges::sort(labels);
+  for (std::size_t i = 0; i < labels.size(); ++i) ranks[labels[i]] = i + 1;
+  for (Run& run : runs) run.label = ranks[run.label];
+  return labels;
 }
 
 }  // namespace cytomill::slide

@@ -9,14 +9,12 @@
 #include <span>
 #include <vector>
 
-#include "cpu/runs/run.h"
+#include "core/image/run.h"
 #include "slide/read/region_source.h"
 #include "slide/store/spool.h"
 #include "slide/tiling/grid.h"
 
 namespace cytomill::slide {
-
-using cpu::Run;
 
 // An image or a mask in the spool. A tile that was not put reads as 0.
 class PixelStore final : public RegionSource {
@@ -40,7 +38,7 @@ class RunStore {
   RunStore(SpoolFolder& folder, const Grid& grid)
       : file_(folder), grid_(grid), offsets_(grid.count()) {}
 
-  // Stores a tile's runs, which are in raster order.
+  // Stores a tile's runs, which are in raster order, in place of any earlier ones.
   void put(int tile, std::span<const Run> runs);
   // Reads a tile's runs, cut to `part`, which lies in that tile.
   [[nodiscard]] std::vector<Run> read(int tile, const Rect& part) const;
@@ -57,17 +55,12 @@ class RunStore {
   std::vector<std::optional<Offsets>> offsets_;
 };
 
-inline Run moved(const Run& run, int x, int y) {
-  return {run.y + y, run.start + x, run.end + x, run.label};
+inline Label highest_label(std::span<const Run> runs) {
+  return runs.empty() ? 0 : std::ranges::max(runs, {}, &Run::label).label;
 }
 
-// The part of a run that lies in `area`. Its length is 0 if there is none.
-inline Run cut_to(const Rect& area, Run run) {
-  run.start = std::max(run.start, area.left);
-  run.end = std::min(run.end, area.right);
-  if (run.y < area.top || run.y >= area.bottom || run.end < run.start) run.end = run.start;
-  return run;
-}
+// Numbers the runs' labels from 1 with no gaps, in the same order. Returns the labels as they were.
+std::vector<Label> replace_with_ranks(std::span<Run> runs);
 
 // Sets a run's pixels in a mask of `area`, in which it lies.
 inline void draw(const Run& run, Image& mask, const Rect& area) {

@@ -8,7 +8,7 @@ namespace cytomill::slide {
 namespace {
 
 TiledLabels::LocalLabels seen_from(const Rect& area, std::vector<Run> runs) {
-  for (Run& run : runs) run = moved(run, -area.left, -area.top);
+  for (Run& run : runs) run = run.moved({-area.left, -area.top});
   return {area.shape({Type::kLabels}), std::move(runs)};
 }
 
@@ -66,6 +66,15 @@ std::shared_ptr<TiledLabels> TiledLabels::filtered(std::span<const std::uint8_t>
   return std::make_shared<TiledLabels>(grid_, runs_, std::move(changed), count, std::move(labels));
 }
 
+std::shared_ptr<TiledLabels> TiledLabels::reshaped(std::shared_ptr<const RunStore> runs,
+                                                   Numbers numbers) const {
+  const TiledLabels all(grid_, std::move(runs), std::move(numbers), count_, labels_);
+  std::vector<std::uint8_t> has_pieces(count_ + 1);
+  for (Label object = 1; object <= count_; ++object)
+    has_pieces[object] = all.tiles_of(object) > 0 ? 1 : 0;
+  return all.filtered(has_pieces, true);
+}
+
 std::vector<Run> TiledLabels::runs_in(const Rect& area) const {
   std::vector<Run> runs;
   grid_.for_each_in(area, [&](int tile, const Rect& part) {
@@ -79,12 +88,7 @@ std::vector<Run> TiledLabels::runs_in(const Rect& area) const {
 
 TiledLabels::LocalLabels TiledLabels::local_labels(const Rect& area) const {
   LocalLabels part = seen_from(area, runs_in(area));
-  std::unordered_map<Label, Label> local;
-  for (Run& run : part.runs) {
-    const auto [entry, is_new] = local.try_emplace(run.label, part.objects.size() + 1);
-    if (is_new) part.objects.push_back(run.label);
-    run.label = entry->second;
-  }
+  part.objects = replace_with_ranks(part.runs);
   return part;
 }
 

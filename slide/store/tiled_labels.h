@@ -38,6 +38,7 @@ class TiledLabels final : public RegionSource {
   }
   // Empty unless the objects were made from labels, or have kept theirs through a filter.
   [[nodiscard]] std::span<const Label> labels() const { return labels_; }
+  [[nodiscard]] std::span<const Label> pieces_in(int tile) const { return numbers_[tile]; }
   [[nodiscard]] bool has_any_in(int tile) const;
   // How many tiles an object lies in.
   [[nodiscard]] std::uint32_t tiles_of(Label object) const { return tiles_of_[object]; }
@@ -47,11 +48,16 @@ class TiledLabels final : public RegionSource {
   [[nodiscard]] std::shared_ptr<TiledLabels> filtered(std::span<const std::uint8_t> is_kept,
                                                       bool keeps_labels) const;
 
+  // Returns these objects, with their labels, as other pieces. Those that have none are left out.
+  [[nodiscard]] std::shared_ptr<TiledLabels> reshaped(std::shared_ptr<const RunStore> runs,
+                                                      Numbers numbers) const;
+
   // The runs in an area, labelled with their objects' numbers. They are cut at seams, and each
   // tile's are in raster order.
   [[nodiscard]] std::vector<Run> runs_in(const Rect& area) const;
 
-  // An area's runs in its own coordinates, with labels that count from 1 for this area alone.
+  // An area's runs in its own coordinates, with labels that count from 1 for this area alone, in
+  // the objects' order.
   struct LocalLabels {
     Shape shape;
     std::vector<Run> runs;

@@ -123,7 +123,7 @@ class Tracer {
         if (need.area.meets(box)) read.add(box.grown(1));
       }
       // Clumps are measured only in searched tiles, even if their mask is right in all.
-      searched_.add(read);
+      searched_.add(read, step.halo());
     }
     for (const Operand& operand : step.operands) needs_[operand.slot].area.add(read, step.halo());
   }
@@ -196,7 +196,7 @@ class Tracer {
       cancellation_point(std::ssize(runs));
       for (const Run& run : runs) {
         Rect& box = boxes[objects.label_of(run.label)];
-        box = box.with({run.start, run.y, run.end, run.y + 1});
+        box = box.with(run.box());
       }
     }
     return boxes;

@@ -21,4 +21,18 @@ Slot Graph::derive(std::string_view text, Slot from, const std::string& label) {
   return add({std::move(step)});
 }
 
+Slot Graph::own_part(Slot of, const std::string& label) {
+  const Slot slot = derive("crop", of, label);
+  nodes_[slot]->crops_to_tile = true;
+  return slot;
+}
+
+Slot Graph::partial(std::string_view name, Step like, const PartialRequest& request) {
+  like.spec = find_step(partial_steps(), name);
+  like.name.clear();
+  like.shape = like.spec->result(like.input_shape(), like.arguments);
+  like.partial = std::make_shared<const PartialRequest>(request);
+  return add({std::move(like)});
+}
+
 }  // namespace cytomill::slide

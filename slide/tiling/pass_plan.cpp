@@ -1,4 +1,5 @@
 #include "slide/tiling/pass_plan.h"
+#include "pipeline/steps/objects.h"
 
 #include <fmt/core.h>
 
@@ -38,16 +39,34 @@ class SpoolWriter final : public TileReducer {
  public:
   using TileReducer::TileReducer;
 
-  Needs begin_pass(int) override {
+  void begin_pass(int) override {
     store_ = std::make_shared<PixelStore>(context_.folder, context_.grid, step().shape);
-    return {{slot_}};
+    wanted_ = {slot_};
   }
-  void take(const TilePixels& pixels) override { store_->put(pixels.tile, pixels.own_part(0)); }
+  void take(TileJob& job) override {
+    store_->put(job.tile, cropped(job.image(slot_), job.area.seen_from(job.window)));
+  }
   void end_pass(int) override { node().pixels = store_; }
   [[nodiscard]] const char* stage() const override { return "spool"; }
 
  private:
   std::shared_ptr<PixelStore> store_;
+};
+
+// A mask that is set in the tiles that are not skipped.
+struct SearchedTiles final : RegionSource {
+  explicit SearchedTiles(const Grid& tiles) : grid(tiles) {}
+
+  [[nodiscard]] Image read(const Rect& area, std::pmr::memory_resource* memory) const override {
+    Image mask = Image::zeros(area.shape({Type::kMask}), memory);
+    grid.for_each_in(area, [&](int tile, const Rect& part) {
+      for (int y = part.top; y < part.bottom && !grid.is_skipped(tile); ++y)
+        draw({y, part.left, part.right, 1}, mask, area);
+    });
+    return mask;
+  }
+
+  const Grid& grid;
 };
 
 }  // namespace
@@ -59,7 +78,7 @@ PassPlan::PassPlan(TilingContext& context, const Plan& plan,
     Node input{{}, inputs[slot]};
     input.step.shape = plan.shapes[slot];
     nodes_[slot] = context.graph.add(std::move(input));
-    times_.push_back({.gets_pixels = true});
+    times_.push_back({.stored = 0});
   }
   for (Slot slot = 0; slot < inputs.size(); ++slot) {
     if (plan.shapes[slot].type == Type::kLabels)
@@ -78,8 +97,8 @@ Slot PassPlan::add_objects(Slot input, const std::string& name) {
   objects.step.shape = context_.graph.shape(input);
   objects.step.operands = {{input}};
   const Slot slot = context_.graph.add(std::move(objects));
-  times_.push_back(
-      {.ready = add(make_input_labels_reducer(context_, slot), 0), .gets_pixels = true});
+  const int ready = add(make_input_labels_reducer(context_, slot), 0);
+  times_.push_back({.ready = ready, .stored = ready});
   return slot;
 }
 
@@ -103,46 +122,95 @@ Slot PassPlan::add_step(Step step) {
     return time(context_.graph.add(
         {.step = std::move(step), .clump_halo = [halo](const Rect&) { return halo; }}));
   }
-  const Slot source = step.operands[*mask].slot;
-  const Slot as_mask =
-      clumps_.contains(source) ? source : converted(step.operands[*mask], step.label);
+  MeasuredClumps& measured = clumps_[step.operands[*mask].slot];
+  if (measured.clumps == nullptr)
+    measured.mask = without_skipped_tiles(converted(step.operands[*mask], step.label), step.label);
+  if (context_.may_skip_tiles) step.operands[*mask].slot = measured.mask;
   const Slot slot = context_.graph.add({std::move(step)});
-  if (!clumps_.contains(source)) {
-    auto clumps = std::make_unique<Clumps>(context_, slot, as_mask);
-    const Clumps* measurer = clumps.get();
-    clumps_[source] = {measurer, add(std::move(clumps), times_[as_mask].ready)};
+  if (measured.clumps == nullptr) {
+    auto clumps = std::make_unique<Clumps>(context_, slot, measured.mask);
+    measured.clumps = clumps.get();
+    measured.ready = add(std::move(clumps), times_[measured.mask].ready);
   }
-  const MeasuredClumps measured = clumps_[source];
-  context_.graph[slot].clump_halo = [measured](const Rect& area) {
-    return measured.clumps->halo_around(area);
-  };
+  context_.graph[slot].clump_halo = std::bind_front(&Clumps::halo_around, measured.clumps);
   context_.graph[slot].clump_boxes = &measured.clumps->boxes();
-  return time(slot, measured.ready);
+  return time(slot, &measured);
+}
+
+// Clumps are measured only in the tiles that are searched, so they must end where those do.
+Slot PassPlan::without_skipped_tiles(Slot mask, const std::string& label) {
+  if (!context_.may_skip_tiles) return mask;
+  Node searched{{}, std::make_shared<SearchedTiles>(context_.grid)};
+  searched.step.shape = context_.graph.shape(mask);
+  const Slot other = context_.graph.add(std::move(searched));
+  times_.push_back({.stored = 0});
+  const Slot slot = context_.graph.derive("and with=input", mask, label);
+  context_.graph[slot].step.operands.back().slot = other;
+  return time(slot);
+}
+
+// Whether a step, with its `own` clumps if it has any, can read that operand before it is final.
+bool PassPlan::can_follow(const Step& step, std::size_t operand, const Clumps* own) const {
+  const Slot slot = step.operands[operand].slot;
+  if (times_[slot].lies_in == nullptr || !step.tiling().reduction) return false;
+  const std::optional<Reduction> source = context_.graph[slot].step.tiling().reduction;
+  switch (*step.tiling().reduction) {
+    case Reduction::kComponents: return true;
+    case Reduction::kKeptNumbers:
+      return source == Reduction::kComponents && times_[slot].lies_in == own &&
+             operand == step.keeps_numbers_of();
+    case Reduction::kMeasurements:
+    case Reduction::kSelection:
+    case Reduction::kObjectMeans: {
+      // The samples of all the objects on seams would have to wait for the end of the pass.
+      const Measurements columns = measurements(step);
+      return operand == 0 && source != Reduction::kComponents && !columns.has_medians &&
+             !columns.has_parent;
+    }
+    default: return false;
+  }
 }
 
 // For the graph's newest node.
-Slot PassPlan::time(Slot slot, int not_before) {
+Slot PassPlan::time(Slot slot, const MeasuredClumps* measured) {
   const Step& step = context_.graph[slot].step;
-  Times own{.start = not_before};
-  for (const Operand& operand : step.operands)
-    own.start = std::max(own.start, times_[operand.slot].ready);
+  const Tiling tiling = step.tiling();
+  const Clumps* clumps = measured != nullptr && tiling.stays_in_clumps ? measured->clumps : nullptr;
+  // The first pass in which all that it reads is final.
+  int settled = measured != nullptr ? measured->ready : 0;
+  Times own{.start = clumps != nullptr ? settled - 1 : settled};
+  const Clumps* followed = nullptr;
+  for (std::size_t i = 0; i < step.operands.size(); ++i) {
+    const Times& source = times_[step.operands[i].slot];
+    const bool follows = can_follow(step, i, clumps);
+    if (follows) followed = source.lies_in;
+    own.start = std::max(own.start, follows ? source.start : source.ready);
+    settled = std::max(settled, source.ready);
+  }
   for (const Slot source : step.value_sources)
     own.start = std::max(own.start, times_[source].ready);
-  own.ready = own.start;
-  if (const std::optional<Reduction> reduction = step.tiling().reduction) {
-    TileReducerPtr reducer = make_reducer(*reduction, context_, slot);
+  const bool is_early = own.start < settled;
+  own.ready = std::max(own.start, settled);
+  if (!tiling.reduction) {
+    own.lies_in = clumps;
+  } else {
+    // A filter that does not start early reads stored objects, and its window holds no clumps.
+    if (step.shape.type == Type::kLabels && (is_early || tiling.reduction != Reduction::kSelection))
+      own.lies_in = followed;
+    const Clumps* early_in = clumps != nullptr ? clumps : followed;
+    TileReducerPtr reducer = make_reducer(*tiling.reduction, context_, slot);
     if (reducer->passes() == 0) own.between_passes = reducer.get();
-    own.ready = add(std::move(reducer), own.start);
-    own.gets_pixels = !only_fixes_arguments(*reduction);
+    own.ready = add(std::move(reducer), own.start, is_early ? early_in : nullptr);
+    if (!only_fixes_arguments(*tiling.reduction)) own.stored = own.ready;
   }
   times_.push_back(own);
   return slot;
 }
 
 // Returns the first pass after its last.
-int PassPlan::add(TileReducerPtr reducer, int first_pass) {
+int PassPlan::add(TileReducerPtr reducer, int first_pass, const Clumps* early_in) {
   const int end = first_pass + reducer->passes();
-  entries_.push_back({std::move(reducer), first_pass});
+  entries_.push_back({std::move(reducer), first_pass, early_in});
   passes_ = std::max(passes_, end);
   return end;
 }
@@ -160,7 +228,7 @@ void PassPlan::store_masks_that_wait() {
   for (Slot slot = 0; slot < times_.size(); ++slot) {
     for (const Operand& operand : context_.graph[slot].step.operands) {
       const Times& source = times_[operand.slot];
-      if (context_.graph.shape(operand.slot).type == Type::kMask && !source.gets_pixels &&
+      if (context_.graph.shape(operand.slot).type == Type::kMask && source.stored == kNever &&
           times_[slot].start > source.ready) {
         waiting.insert(operand.slot);
       }
@@ -194,6 +262,7 @@ int PassPlan::postpone_senders() {
 
 void PassPlan::store(Slot slot) {
   add_reader(std::make_unique<SpoolWriter>(context_, slot), slot);
+  times_[slot].stored = std::min(times_[slot].stored, times_[slot].ready + 1);
 }
 
 void PassPlan::settle(Slot slot, Node finished) {
@@ -202,6 +271,24 @@ void PassPlan::settle(Slot slot, Node finished) {
   std::erase_if(entries_, [&](const Entry& entry) {
     return entry.reducer->step().slot == slot && entry.first_pass < passes_of_steps_;
   });
+}
+
+int PassPlan::passes_that_read(Slot slot) const {
+  int count = 0;
+  for (int pass = 0; pass < passes_; ++pass) {
+    std::vector<bool> is_read(times_.size());
+    for (const Entry& entry : entries_) {
+      if (pass >= entry.first_pass && pass < entry.first_pass + entry.reducer->passes())
+        is_read[entry.reducer->step().slot] = true;
+    }
+    for (Slot later = times_.size(); --later > slot;) {
+      if (!is_read[later] || times_[later].stored <= pass) continue;
+      for (const Operand& operand : context_.graph[later].step.operands)
+        is_read[operand.slot] = true;
+    }
+    count += is_read[slot] ? 1 : 0;
+  }
+  return count;
 }
 
 std::vector<PassPlan::ScheduledReducer> PassPlan::begin(int pass) {
@@ -220,7 +307,7 @@ std::vector<PassPlan::ScheduledReducer> PassPlan::begin(int pass) {
   for (const Entry& entry : entries_) {
     const int own_pass = pass - entry.first_pass;
     if (own_pass >= 0 && own_pass < entry.reducer->passes())
-      scheduled.push_back({entry.reducer.get(), own_pass});
+      scheduled.push_back({entry.reducer.get(), own_pass, entry.early_in});
   }
   return scheduled;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <map>
 #include <memory>
 #include <span>
@@ -13,11 +14,17 @@ namespace cytomill::slide {
 
 // Decides what each pass over the tiles does. It fills the graph from a plan, and gives each
 // reducer the earliest passes in which all that it reads is final. Passes count from 0.
+//
+// Splitting clumps starts earlier. The peaks in a mask, their labels, and the basins that grow from
+// those in the same mask all lie inside its clumps. A window that holds a tile's clumps whole
+// therefore finds, filters and measures the tile's basins with no word from other tiles. Until the
+// clumps are measured, that window is a guess, and tiles for which it was too small run again.
 class PassPlan {
  public:
   struct ScheduledReducer {
     TileReducer* reducer;
     int own_pass;
+    const Clumps* early_in;  // Null unless it starts early, in those clumps.
   };
 
   // No step of the plan may be fused, or need the whole image at once.
@@ -43,32 +50,41 @@ class PassPlan {
   [[nodiscard]] int passes() const { return passes_; }
   // How many passes the plan's own steps take. After those, all objects and tables are complete.
   [[nodiscard]] int passes_of_steps() const { return passes_of_steps_; }
+  // How many passes would read or compute a node's pixels.
+  [[nodiscard]] int passes_that_read(Slot slot) const;
   // Starts a pass: fills in the runtime arguments that are known by now, runs the steps that need
   // no pass, and returns the reducers that take part. Call it once more after the last pass.
   std::vector<ScheduledReducer> begin(int pass);
 
  private:
+  static constexpr int kNever = std::numeric_limits<int>::max();
+
   struct Times {
-    int start = 0;  // The first pass in which its arguments are known and its operands final.
-    int ready = 0;  // The first in which it can be read.
-    bool gets_pixels = false;
+    int start = 0;  // The first pass in which its arguments are known and its operands at hand.
+    int ready = 0;  // The first in which it is final.
+    int stored = kNever;              // The first in which it has pixels.
+    const Clumps* lies_in = nullptr;  // If set, some steps can follow it from its start.
     bool is_settled = false;
     TileReducer* between_passes = nullptr;  // Its reducer, if that needs no pass.
   };
   struct Entry {
     TileReducerPtr reducer;
     int first_pass;
+    const Clumps* early_in = nullptr;
     bool is_sender = false;
   };
   struct MeasuredClumps {
-    const Clumps* clumps;
-    int ready;
+    const Clumps* clumps = nullptr;
+    Slot mask = 0;
+    int ready = 0;
   };
 
   Slot add_objects(Slot input, const std::string& name);
   Slot add_step(Step step);
-  Slot time(Slot slot, int not_before = 0);
-  int add(TileReducerPtr reducer, int first_pass);
+  Slot without_skipped_tiles(Slot mask, const std::string& label);
+  [[nodiscard]] bool can_follow(const Step& step, std::size_t operand, const Clumps* own) const;
+  Slot time(Slot slot, const MeasuredClumps* measured = nullptr);
+  int add(TileReducerPtr reducer, int first_pass, const Clumps* early_in = nullptr);
   Slot converted(const Operand& operand, const std::string& label);
   void store_masks_that_wait();
 

@@ -10,13 +10,9 @@
 
 namespace cytomill::slide {
 
-void TileWorkers::run_pass(int count, const std::function<void(int)>& work) {
-  constexpr double kReportEveryMs = 100;
-  ++pass_;
-  report(0, count);
+void TileWorkers::for_each(int count, const std::function<void(int)>& work) {
   std::atomic<int> next = 0;
   std::mutex mutex;
-  int done = 0;
   std::optional<Error> failure;
   const auto take_work = [&, check = CancellationScope::current()] {
     const CancellationScope scope(check);
@@ -24,8 +20,6 @@ void TileWorkers::run_pass(int count, const std::function<void(int)>& work) {
       for (int i = next++; i < count; i = next++) {
         executor_.check();
         work(i);
-        const std::scoped_lock lock(mutex);
-        if (++done == count || now_ms() - reported_ms_ >= kReportEveryMs) report(done, count);
       }
     } catch (const std::exception&) {
       next = count;
@@ -41,8 +35,21 @@ void TileWorkers::run_pass(int count, const std::function<void(int)>& work) {
   if (failure) throw Error(*failure);
 }
 
+void TileWorkers::run_pass(int count, const std::function<void(int)>& work) {
+  constexpr double kReportEveryMs = 100;
+  ++pass_;
+  report(0, count);
+  std::mutex mutex;
+  int done = 0;
+  for_each(count, [&](int i) {
+    work(i);
+    const std::scoped_lock lock(mutex);
+    if (++done == count || now_ms() - reported_ms_ >= kReportEveryMs) report(done, count);
+  });
+}
+
 void TileWorkers::add_passes(int count) {
-  earlier_fraction_ = fraction_after(pass_);
+  if (pass_ > earlier_passes_) earlier_fraction_ = fraction_after(pass_);
   earlier_passes_ = pass_;
   passes_ += count;
 }

@@ -20,8 +20,10 @@ class TileWorkers {
   TileWorkers(TileExecutor& executor, ResultSink& sink, int threads, int passes)
       : executor_(executor), sink_(sink), threads_(threads), passes_(passes) {}
 
-  // Runs the next pass, which calls work(i) for each i under `count`, starting them in order. After
-  // a failure it starts no more, and throws once the rest have returned.
+  // Calls work(i) for each i under `count`, starting them in order. After a failure it starts no
+  // more, and throws once the rest have returned.
+  void for_each(int count, const std::function<void(int)>& work);
+  // The same, as the next pass, whose progress is reported.
   void run_pass(int count, const std::function<void(int)>& work);
 
   // Plans for further passes. Progress goes on from where it is, and never falls.

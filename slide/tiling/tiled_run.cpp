@@ -22,26 +22,34 @@ class TiledRun {
       : slide_plan_(slide_plan),
         sink_(sink),
         grid_(slide_plan.shapes.front(), slide_plan.tile),
-        context_{executor, folder, slide_plan.slide_limits, grid_, slide_plan.overlap, workspace_} {
+        workers_(executor, sink, thread_count(), 0),
+        context_{executor,
+                 workers_,
+                 folder,
+                 slide_plan.slide_limits,
+                 grid_,
+                 slide_plan.overlap,
+                 slide_plan.skips_tiles()} {
+    // As far as memory goes, there is room for windows with wide halos.
+    context_.gate.reserve(std::min(most_window_pixels(), thread_count() * window_pixels(256)));
     plan_passes();
   }
 
   void run() {
     const bool tissue_only = slide_plan_.request.tissue_only;
-    TileWorkers workers(context_.executor, sink_, reserve_threads(),
-                        pass_plan_->passes() + (tissue_only ? 1 : 0) + spatial_passes(slide_plan_));
-    if (tissue_only) skip_glass(workers);
-    run_passes(workers);
+    workers_.add_passes(pass_plan_->passes() + (tissue_only ? 1 : 0) + spatial_passes(slide_plan_));
+    if (tissue_only) skip_glass();
+    run_passes();
     add_steps_warnings();
     Summary& summary = slide_plan_.summary;
     summary.values = std::move(context_.values);
     const OutputTables tables = [&](std::size_t i) -> const Table& {
       return context_.graph[output(i)].table;
     };
-    send_spatial_results(slide_plan_, tables, context_.executor, workers, sink_);
-    workers.timed("encode", [&] { send_objects(); });
-    summary.stages = workers.stages();
-    for (const auto& [input, name] : workers.decoders()) summary.inputs.at(input).decoder = name;
+    send_spatial_results(slide_plan_, tables, context_.executor, workers_, sink_);
+    workers_.timed("encode", [&] { send_objects(); });
+    summary.stages = workers_.stages();
+    for (const auto& [input, name] : workers_.decoders()) summary.inputs.at(input).decoder = name;
     std::ranges::move(context_.warnings, std::back_inserter(summary.warnings));
   }
 
@@ -73,27 +81,27 @@ class TiledRun {
   }
 
   // Runs the steps' passes, in as many rounds as annotations call for, and then the other passes.
-  void run_passes(TileWorkers& workers) {
+  void run_passes() {
     std::optional<AnnotatedTiles> tiles;
     if (annotations() != nullptr)
       tiles.emplace(context_, grid_, *annotations(), context_.overlap.for_larger);
     // Nothing is sent while there may be a further round.
-    if (context_.unannotated.has_any()) workers.add_passes(pass_plan_->postpone_senders());
+    if (context_.unannotated.has_any()) workers_.add_passes(pass_plan_->postpone_senders());
     const std::size_t earlier_warnings = context_.warnings.size();
     std::vector<PassPlan::ScheduledReducer> scheduled = pass_plan_->begin(0);
     const auto run_between = [&](int first, int end) {
       for (int pass = first; pass < end; ++pass) {
-        run_pass(context_, scheduled, workers);
+        run_pass(context_, scheduled);
         scheduled = pass_plan_->begin(pass + 1);
       }
     };
     run_between(0, pass_plan_->passes_of_steps());
-    while (tiles && workers.timed("join", [&] { return tiles->widen(); })) {
+    while (tiles && workers_.timed("join", [&] { return tiles->widen(); })) {
       context_.warnings.resize(earlier_warnings);
       plan_passes();
       pass_plan_->postpone_senders();
       tiles->restore_statistics(*pass_plan_);
-      workers.add_passes(pass_plan_->passes_of_steps());
+      workers_.add_passes(pass_plan_->passes_of_steps());
       scheduled = pass_plan_->begin(0);
       run_between(0, pass_plan_->passes_of_steps());
     }
@@ -118,7 +126,7 @@ class TiledRun {
     const bool is_slow =
         metadata.decoder == "openslide" || !metadata.levels[slide_plan_.view().level()].is_stored;
     return is_slow && slide_plan_.shapes.front().type != Type::kLabels &&
-           pass_plan_->passes() > 2 && !slide_plan_.skips_tiles() &&
+           pass_plan_->passes_that_read(0) > 1 && !slide_plan_.skips_tiles() &&
            slide_plan_.shapes.front().bytes() < context_.folder.spool().free_bytes() / 4;
   }
 
@@ -126,35 +134,32 @@ class TiledRun {
   // downloading its maps would take.
   [[nodiscard]] bool is_worth_storing_maps(const Step& step) const {
     return step.model && context_.executor.backend().devices().empty() &&
-           pass_plan_->passes() > 2 && !slide_plan_.request.tissue_only &&
+           pass_plan_->passes_that_read(pass_plan_->node_of(step.slot)) > 1 &&
+           !slide_plan_.request.tissue_only &&
            step.shape.bytes() < context_.folder.spool().free_bytes() / 4;
   }
 
-  // Returns how many threads have room for a window with a narrow halo each. As far as memory goes,
-  // it also reserves room for wider ones.
-  int reserve_threads() {
-    constexpr int kNarrowHalo = 64;
-    constexpr int kWideHalo = 256;
-    const auto window = [&](int halo) {
-      return std::min(grid_.area(0).grown(halo).pixels(), grid_.whole().pixels());
-    };
-    const auto most =
-        static_cast<std::int64_t>(context_.slide_limits.tile_bytes / kWindowPixelBytes);
-    const auto threads = std::clamp<std::int64_t>(
-        most / window(kNarrowHalo), 1, std::min(context_.slide_limits.threads, grid_.count()));
-    context_.gate.reserve(std::min(most, threads * window(kWideHalo)));
-    return static_cast<int>(threads);
+  [[nodiscard]] std::int64_t window_pixels(int halo) const {
+    return std::min(grid_.area(0).grown(halo).pixels(), grid_.whole().pixels());
+  }
+  [[nodiscard]] std::int64_t most_window_pixels() const {
+    return static_cast<std::int64_t>(slide_plan_.slide_limits.tile_bytes / kWindowPixelBytes);
+  }
+  // As many as have room for a window with a narrow halo each.
+  [[nodiscard]] int thread_count() const {
+    return static_cast<int>(
+        std::clamp<std::int64_t>(most_window_pixels() / window_pixels(64), 1,
+                                 std::min(slide_plan_.slide_limits.threads, grid_.count())));
   }
 
-  void skip_glass(TileWorkers& workers) {
+  void skip_glass() {
     constexpr std::int64_t kOverviewPixels = 2048 * 2048;
     const View& view = slide_plan_.view();
     const View overview =
         View::fitting(*slide_plan_.pages.front(), slide_plan_.region,
                       std::min(kOverviewPixels, context_.slide_limits.piece_pixels));
-    std::vector<bool> is_glass =
-        find_glass(context_, workers, view, overview,
-                   slide_plan_.pixel_sizes_um.front() / view.transform().downsample);
+    std::vector<bool> is_glass = find_glass(
+        context_, view, overview, slide_plan_.pixel_sizes_um.front() / view.transform().downsample);
     if (std::ranges::count(is_glass, false) > 0) {
       grid_.skip(std::move(is_glass));
     } else {
@@ -202,8 +207,7 @@ class TiledRun {
   SlidePlan& slide_plan_;
   ResultSink& sink_;
   Grid grid_;
-  // With one band, work stays on its caller's thread.
-  cpu::Workspace workspace_{{.threads = 1, .kept_bytes = slide_plan_.slide_limits.tile_bytes / 8}};
+  TileWorkers workers_;
   TilingContext context_;
   std::unique_ptr<PassPlan> pass_plan_;
   const Outliner* outliner_ = nullptr;

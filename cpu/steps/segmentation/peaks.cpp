@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "core/base/cancellation.h"
+#include "core/base/disjoint_sets.h"
 #include "cpu/kernels/padded_heights.h"
 #include "cpu/runtime/step_table.h"
-#include "cpu_reference/kernels/disjoint_sets.h"
 
 namespace cytomill::cpu {
 namespace {
@@ -105,8 +105,8 @@ std::vector<Pass> passes_between(const PaddedHeights& land, const Hills& hills) 
 std::vector<bool> hills_that_stand_out(const PaddedHeights& land, const Hills& hills,
                                        double height) {
   const std::vector<std::uint32_t>& tops = hills.tops();
-  reference::DisjointSets islands(tops.size());
-  reference::DisjointSets equal_tops(tops.size());
+  DisjointSets islands(tops.size());
+  DisjointSets equal_tops(tops.size());
   std::vector<bool> is_peak(tops.size(), true);
   for (const Pass& pass : passes_between(land, hills)) {
     cancellation_point();

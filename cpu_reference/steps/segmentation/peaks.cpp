@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/base/cancellation.h"
+#include "core/base/disjoint_sets.h"
 #include "core/math/flood.h"
-#include "cpu_reference/kernels/disjoint_sets.h"
 #include "cpu_reference/kernels/heights.h"
 #include "cpu_reference/step_table.h"
 #include "pipeline/steps/morphology.h"

@@ -17,10 +17,14 @@ struct Numbers {
   std::uint32_t* before;  // For each word, how many are set in earlier ones.
   const std::uint32_t* total;
 
+  // How many bits are set, up to and including that one.
+  [[nodiscard]] __device__ Label count_up_to(std::uint32_t bit) const {
+    return before[bit / 32] + __popc(bits[bit / 32] << (31 - bit % 32));
+  }
+
   // The number of a bit, which is 0 if it is not set.
   [[nodiscard]] __device__ Label of(std::uint32_t bit) const {
-    const std::uint32_t up_to_it = bits[bit / 32] << (31 - bit % 32);
-    return up_to_it >> 31 != 0 ? before[bit / 32] + __popc(up_to_it) : 0;
+    return (bits[bit / 32] >> bit % 32 & 1U) != 0 ? count_up_to(bit) : 0;
   }
 };
 

@@ -193,8 +193,9 @@ StageResult distance(const StepContext& context) {
 
 }  // namespace
 
-void find_depths(Stream& stream, const DeviceImage& labels, ShapeSums* shapes) {
-  find_distances(stream, labels, RaiseDepth{labels.labels(), shapes});
+void find_depths(Stream& stream, const DeviceImage& labels, const LabelView& counted,
+                 ShapeSums* shapes) {
+  find_distances(stream, labels, RaiseDepth{counted, shapes});
 }
 
 std::vector<StepEntry> steps_in_distance() {

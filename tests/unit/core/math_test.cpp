@@ -9,7 +9,7 @@
 #include "core/math/exact_sum.h"
 #include "core/math/portable.h"
 #include "core/math/stencil.h"
-#include "cpu_reference/shared.h"
+#include "pipeline/steps/threshold.h"
 
 namespace cytomill::test {
 namespace {
@@ -72,10 +72,7 @@ TEST(ExactSum, GivesTheVarianceOfASlideWithOver32BitsOfSamples) {
 TEST(LevelMath, ChoosesLevelsForASlideWithOver32BitsOfSamples) {
   std::vector<std::uint64_t> counts(256);
   counts[10] = counts[20] = counts[200] = counts[210] = std::uint64_t{1} << 33;
-  EXPECT_EQ(reference::level_from_counts(counts, Binning<std::uint8_t>{},
-                                         {ThresholdSettings::Method::kOtsu})
-                .a,
-            20);
+  EXPECT_EQ(threshold_from_counts(counts, Type::kU8, {}, {ThresholdSettings::Method::kOtsu}).a, 20);
   EXPECT_EQ(Percentiles::place_of(50, (std::int64_t{1} << 35) + 1).below, std::int64_t{1} << 34);
 }
 

@@ -11,6 +11,7 @@
 #include "codec/codec.h"
 #include "cpu_reference/reference_backend.h"
 #include "pipeline/language/parser.h"
+#include "pipeline/steps/partials.h"
 
 namespace cytomill::test {
 namespace {
@@ -230,6 +231,7 @@ void expect_catalogued(const std::vector<std::string>& listed, bool is_complete)
   for (const StepSpec& spec : steps_that_read_tables()) {
     if (spec.look_up != nullptr) needed.insert(spec.name);
   }
+  for (const StepSpec& spec : partial_steps()) needed.insert(spec.name);
   EXPECT_THAT(listed, ::testing::IsSubsetOf(needed));
   if (is_complete) {
     EXPECT_THAT(listed, ::testing::IsSupersetOf(needed));

@@ -6,7 +6,7 @@
 
 #include "core/base/cancellation.h"
 
-namespace cytomill::reference {
+namespace cytomill {
 
 // Union-find over the numbers below a count, each of which starts as a set of its own.
 class DisjointSets {
@@ -31,4 +31,4 @@ class DisjointSets {
   std::vector<std::uint32_t> parents_;
 };
 
-}  // namespace cytomill::reference
+}  // namespace cytomill
