@@ -183,4 +183,18 @@ std::string deflate_labels(const LabelRuns& labels, int top, int bottom) {
   return tokens.write();
 }
 
+std::string deflate_labels(std::span<const Run> runs, const Rect& area) {
+  Tokens tokens;
+  std::int64_t done = 0;
+  for (const Run& run : runs) {
+    const std::int64_t start =
+        std::int64_t{run.y - area.top} * area.width() + run.start - area.left;
+    if (start > done) tokens.add(0, start - done);
+    tokens.add(run.label, run.length());
+    done = start + run.length();
+  }
+  tokens.add(0, area.pixels() - done);
+  return tokens.write();
+}
+
 }  // namespace cytomill

@@ -96,11 +96,11 @@ class TiffPyramidWriter::State {
     write_tags(0);
   }
 
-  void add(std::size_t level, const Image& part, Point corner) {
+  void add(std::size_t level, const Image& part, Point corner, std::string_view deflated = {}) {
     for_each_square(Rect::of(part.shape(), corner), kSide, [&](const Rect& piece) {
       const Rect area = area_at(level, piece.corner());
       if (piece == area && piece == Rect::of(part.shape(), corner)) {
-        complete(level, area, part);
+        complete(level, area, part, area.pixels() == std::int64_t{kSide} * kSide ? deflated : "");
         return;
       }
       std::unique_lock lock(mutex_);
@@ -183,8 +183,9 @@ class TiffPyramidWriter::State {
     return compress(padded);
   }
 
-  void complete(std::size_t level, const Rect& area, const Image& pixels) {
-    std::string bytes = compress(pixels);
+  void complete(std::size_t level, const Rect& area, const Image& pixels,
+                std::string_view deflated = {}) {
+    std::string bytes = deflated.empty() ? compress(pixels) : std::string(deflated);
     {
       const std::scoped_lock lock(mutex_);
       levels_[level].tiles[index_of(level, area)] = {scratch_.tellp(), std::ssize(bytes)};
@@ -270,9 +271,9 @@ TiffPyramidWriter::TiffPyramidWriter(const std::filesystem::path& file,
 
 TiffPyramidWriter::~TiffPyramidWriter() = default;
 
-void TiffPyramidWriter::add(const Image& part, Point corner) {
+void TiffPyramidWriter::add(const Image& part, Point corner, std::string_view deflated) {
   if (part.type() != Type::kMask) {
-    state_->add(0, part, corner);
+    state_->add(0, part, corner, deflated);
     return;
   }
   for_each_square(Rect::of(part.shape(), corner), kSide, [&](const Rect& piece) {

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <string_view>
 
 #include "core/image/rect.h"
 
@@ -26,8 +27,9 @@ class TiffPyramidWriter {
                     const Shape& shape, double pixel_size_um);
   ~TiffPyramidWriter();
 
-  // Thread-safe. No two parts may overlap.
-  void add(const Image& part, Point corner);
+  // Thread-safe. No two parts may overlap. `deflated` may hold the part as deflate_raw() does,
+  // which saves compressing it again where it is one of the file's tiles.
+  void add(const Image& part, Point corner, std::string_view deflated = {});
 
   // Leaves blank what was never added. Returns a u8 picture of the whole, up to 2048 pixels a side.
   Image finish();

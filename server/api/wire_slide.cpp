@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
+#include "codec/deflate/labels.h"
 #include "codec/raw.h"
 #include "core/base/refuse.h"
 #include "server/api/wire.h"
@@ -150,11 +152,19 @@ void WireSink::progress(const slide::Progress& progress) {
 }
 
 void WireSink::tile(const std::string& name, Point corner, const Image& pixels) {
+  send_tile(name, Rect::of(pixels.shape(), corner), deflate_raw(pixels));
+}
+
+void WireSink::labels(const std::string& name, const Rect& area, std::span<const Run> runs) {
+  send_tile(name, area, deflate_labels(runs, area));
+}
+
+void WireSink::send_tile(const std::string& name, const Rect& area, std::string deflated) {
   v1::SlideResponse response;
   v1::ResultTile& tile = *response.mutable_tile();
   tile.set_name(name);
-  fill_region(Rect::of(pixels.shape(), corner), *tile.mutable_region());
-  tile.set_data(deflate_raw(pixels));
+  fill_region(area, *tile.mutable_region());
+  tile.set_data(std::move(deflated));
   send_(response);
 }
 

@@ -22,10 +22,13 @@ class WireSink final : public slide::ResultSink {
   void begin(const slide::SlideInfo& slide_info) override;
   void progress(const slide::Progress& progress) override;
   void tile(const std::string& name, Point corner, const Image& pixels) override;
+  void labels(const std::string& name, const Rect& area, std::span<const Run> runs) override;
   void rows(const std::string& name, const Table& rows) override;
   void geojson(std::string_view text) override;
 
  private:
+  void send_tile(const std::string& name, const Rect& area, std::string deflated);
+
   std::function<void(const v1::SlideResponse&)> send_;
 };
 

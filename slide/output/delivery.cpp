@@ -22,11 +22,11 @@ class Sender final : public TileReducer {
       send_pixels(sink_, name_, job.image(slot_), job.window, job.area);
       return;
     }
-    // A square at a time, which stays in the cache.
     const TiledLabels& objects = context_.graph.objects(slot_);
     for_each_square(job.area, result_tile_side(Type::kLabels), [&](const Rect& part) {
-      sink_.tile(name_, part.corner(),
-                 objects.read_with_labels(part, std::pmr::new_delete_resource()));
+      std::vector<Run> runs = objects.runs_in(part);
+      for (Run& run : runs) run.label = objects.label_of(run.label);
+      sink_.labels(name_, part, runs);
     });
   }
 

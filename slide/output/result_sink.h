@@ -2,11 +2,13 @@
 
 // Where a slide's progress and results go.
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/image/rect.h"
+#include "core/image/run.h"
 #include "core/image/table.h"
 #include "slide/read/slide.h"
 
@@ -51,6 +53,8 @@ class ResultSink {
   virtual void begin(const SlideInfo& slide_info) = 0;
   virtual void progress(const Progress& progress) = 0;
   virtual void tile(const std::string& name, Point corner, const Image& pixels) = 0;
+  // A tile of labels, as the runs in that area, in raster order.
+  virtual void labels(const std::string& name, const Rect& area, std::span<const Run> runs) = 0;
   virtual void rows(const std::string& name, const Table& rows) = 0;
   virtual void geojson(std::string_view text) = 0;
 };

@@ -5,14 +5,6 @@
 #include "core/image/label_numbers.h"
 
 namespace cytomill::slide {
-namespace {
-
-TiledLabels::LocalLabels seen_from(const Rect& area, std::vector<Run> runs) {
-  for (Run& run : runs) run = run.moved({-area.left, -area.top});
-  return {area.shape({Type::kLabels}), std::move(runs)};
-}
-
-}  // namespace
 
 TiledLabels::TiledLabels(const Grid& grid, std::shared_ptr<const RunStore> runs, Numbers numbers,
                          Label count, std::vector<Label> labels)
@@ -87,7 +79,8 @@ std::vector<Run> TiledLabels::runs_in(const Rect& area) const {
 }
 
 TiledLabels::LocalLabels TiledLabels::local_labels(const Rect& area) const {
-  LocalLabels part = seen_from(area, runs_in(area));
+  LocalLabels part{area.shape({Type::kLabels}), runs_in(area)};
+  for (Run& run : part.runs) run = run.moved({-area.left, -area.top});
   part.objects = replace_with_ranks(part.runs);
   return part;
 }
@@ -103,12 +96,6 @@ Image TiledLabels::read_as_mask(const Rect& area, std::pmr::memory_resource* mem
   Image mask = Image::zeros(area.shape({Type::kMask}), memory);
   for (const Run& run : runs_in(area)) draw(run, mask, area);
   return mask;
-}
-
-Image TiledLabels::read_with_labels(const Rect& area, std::pmr::memory_resource* memory) const {
-  LocalLabels part = seen_from(area, runs_in(area));
-  for (Run& run : part.runs) run.label = label_of(run.label);
-  return part.draw(memory);
 }
 
 }  // namespace cytomill::slide

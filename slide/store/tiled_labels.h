@@ -70,7 +70,6 @@ class TiledLabels final : public RegionSource {
     return local_labels(area).draw(memory);
   }
   [[nodiscard]] Image read_as_mask(const Rect& area, std::pmr::memory_resource* memory) const;
-  [[nodiscard]] Image read_with_labels(const Rect& area, std::pmr::memory_resource* memory) const;
 
  private:
   const Grid& grid_;

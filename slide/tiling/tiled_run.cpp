@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <future>
 #include <iterator>
 #include <memory>
 #include <optional>
@@ -39,7 +40,7 @@ class TiledRun {
     const bool tissue_only = slide_plan_.request.tissue_only;
     workers_.add_passes(pass_plan_->passes() + (tissue_only ? 1 : 0) + spatial_passes(slide_plan_));
     if (tissue_only) skip_glass();
-    run_passes();
+    run_steps();
     add_steps_warnings();
     Summary& summary = slide_plan_.summary;
     summary.values = std::move(context_.values);
@@ -47,7 +48,11 @@ class TiledRun {
       return context_.graph[output(i)].table;
     };
     send_spatial_results(slide_plan_, tables, context_.executor, workers_, sink_);
-    workers_.timed("encode", [&] { send_objects(); });
+    std::future<void> tables_sent = start_sending_tables();
+    run_passes(pass_plan_->passes_of_steps(), pass_plan_->passes());
+    tables_sent.get();
+    if (outliner_ != nullptr)
+      workers_.timed("encode", [&] { send_outlines(*slide_plan_.outlines); });
     summary.stages = workers_.stages();
     for (const auto& [input, name] : workers_.decoders()) summary.inputs.at(input).decoder = name;
     std::ranges::move(context_.warnings, std::back_inserter(summary.warnings));
@@ -80,32 +85,32 @@ class TiledRun {
     }
   }
 
-  // Runs the steps' passes, in as many rounds as annotations call for, and then the other passes.
-  void run_passes() {
+  void run_passes(int first, int end) {
+    for (int pass = first; pass < end; ++pass) {
+      run_pass(context_, scheduled_);
+      scheduled_ = pass_plan_->begin(pass + 1);
+    }
+  }
+
+  // Runs the steps' passes, in as many rounds as annotations call for.
+  void run_steps() {
     std::optional<AnnotatedTiles> tiles;
     if (annotations() != nullptr)
       tiles.emplace(context_, grid_, *annotations(), context_.overlap.for_larger);
     // Nothing is sent while there may be a further round.
     if (context_.unannotated.has_any()) workers_.add_passes(pass_plan_->postpone_senders());
     const std::size_t earlier_warnings = context_.warnings.size();
-    std::vector<PassPlan::ScheduledReducer> scheduled = pass_plan_->begin(0);
-    const auto run_between = [&](int first, int end) {
-      for (int pass = first; pass < end; ++pass) {
-        run_pass(context_, scheduled);
-        scheduled = pass_plan_->begin(pass + 1);
-      }
-    };
-    run_between(0, pass_plan_->passes_of_steps());
+    scheduled_ = pass_plan_->begin(0);
+    run_passes(0, pass_plan_->passes_of_steps());
     while (tiles && workers_.timed("join", [&] { return tiles->widen(); })) {
       context_.warnings.resize(earlier_warnings);
       plan_passes();
       pass_plan_->postpone_senders();
       tiles->restore_statistics(*pass_plan_);
       workers_.add_passes(pass_plan_->passes_of_steps());
-      scheduled = pass_plan_->begin(0);
-      run_between(0, pass_plan_->passes_of_steps());
+      scheduled_ = pass_plan_->begin(0);
+      run_passes(0, pass_plan_->passes_of_steps());
     }
-    run_between(pass_plan_->passes_of_steps(), pass_plan_->passes());
   }
 
   void add_outliner(const OutlineSource& source) {
@@ -185,8 +190,10 @@ class TiledRun {
            });
   }
 
-  void send_objects() {
+  // The tables go on a thread of their own, beside the images that are still to be sent.
+  std::future<void> start_sending_tables() {
     std::set<Slot> placed;
+    std::vector<std::pair<std::string, const Table*>> tables;
     for (std::size_t i = 0; i < results().size(); ++i) {
       Result& result = results()[i];
       if (result.shape.type == Type::kLabels)
@@ -195,13 +202,20 @@ class TiledRun {
       Table& table = context_.graph[output(i)].table;
       // Two names can stand for one table.
       if (placed.insert(output(i)).second) slide_plan_.view().transform().apply(table);
-      send_table(sink_, result.name, table);
+      tables.emplace_back(result.name, &table);
     }
-    if (!slide_plan_.outlines || outliner_->is_past_limit()) return;
-    const std::optional<std::size_t>& table = slide_plan_.outlines->measurements;
+    return std::async(std::launch::async, [this, tables] {
+      workers_.timed("encode", [&] {
+        for (const auto& [name, table] : tables) send_table(sink_, name, *table);
+      });
+    });
+  }
+
+  void send_outlines(const OutlineSource& source) {
+    if (outliner_->is_past_limit()) return;
     send_geojson(
         sink_, outliner_->count(), [&](std::size_t row) { return outliner_->feature(row); },
-        table ? &context_.graph[output(*table)].table : nullptr);
+        source.measurements ? &context_.graph[output(*source.measurements)].table : nullptr);
   }
 
   SlidePlan& slide_plan_;
@@ -210,6 +224,7 @@ class TiledRun {
   TileWorkers workers_;
   TilingContext context_;
   std::unique_ptr<PassPlan> pass_plan_;
+  std::vector<PassPlan::ScheduledReducer> scheduled_;  // For the next pass.
   const Outliner* outliner_ = nullptr;
 };
 

@@ -24,13 +24,20 @@ void SlideFiles::add(v1::SlideResponse response) {
     if (geojson_ == nullptr) geojson_ = &start_file(kOutlinesEnding);
     geojson_->append(response.geojson());
   }
-  if (response.has_tile()) {
-    SlideImage& image = images_.at(response.tile().name());
-    start(nullptr, [&image, tile = std::move(*response.mutable_tile())] {
-      image.add(tile);
-      return std::string();
-    });
-  }
+  if (!response.has_tile()) return;
+  // Starting a thread takes about as long as writing a small tile.
+  constexpr std::int64_t kTaskPixels = 2048 * 2048;
+  const v1::Region& region = tiles_.emplace_back(std::move(*response.mutable_tile())).region();
+  tile_pixels_ += std::int64_t{region.width()} * region.height();
+  if (tile_pixels_ >= kTaskPixels) start_tiles();
+}
+
+void SlideFiles::start_tiles() {
+  tile_pixels_ = 0;
+  start(nullptr, [this, tiles = std::exchange(tiles_, {})] {
+    for (const v1::ResultTile& tile : tiles) images_.at(tile.name()).add(tile);
+    return std::string();
+  });
 }
 
 void SlideFiles::add_rows(v1::Table rows) {
@@ -58,6 +65,7 @@ void SlideFiles::await_tasks(std::size_t leaving) {
 }
 
 void SlideFiles::finish(v1::ProcessResponse& summary, double start_ms) {
+  start_tiles();
   await_tasks(0);
   for (auto& [name, image] : images_) image.finish();
   for (v1::Table& table : *summary.mutable_tables()) {

@@ -44,6 +44,7 @@ class SlideFiles {
   PartialFile& start_file(const std::string& ending) {
     return folder_.start_file(input_, ending, files_);
   }
+  void start_tiles();
   void add_rows(v1::Table rows);
   void start(PartialFile* file, std::function<std::string()> work);
   void await_tasks(std::size_t leaving);
@@ -55,6 +56,8 @@ class SlideFiles {
   std::map<std::string, SlideImage> images_;
   std::map<std::string, Csv> tables_;
   PartialFile* geojson_ = nullptr;
+  std::vector<v1::ResultTile> tiles_;  // Those that no task has yet.
+  std::int64_t tile_pixels_ = 0;
   std::deque<WriteTask> tasks_;  // Last, so that they end before their images do.
 };
 

@@ -49,7 +49,7 @@ void SlideImage::add(const v1::ResultTile& tile) {
   }
   const Image pixels = inflate_raw(tile.data(), area.shape(shape_));
   if (pyramid_) {
-    pyramid_->add(pixels, area.corner());
+    pyramid_->add(pixels, area.corner(), tile.data());
     return;
   }
   const std::scoped_lock lock(mutex_);

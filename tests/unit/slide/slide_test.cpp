@@ -8,7 +8,9 @@
 #include <set>
 
 #include "codec/codec.h"
+#include "codec/deflate/labels.h"
 #include "codec/geojson.h"
+#include "codec/raw.h"
 #include "core/image/components.h"
 #include "pipeline/language/parser.h"
 #include "slide/process.h"
@@ -59,6 +61,9 @@ struct Collector final : slide::ResultSink {
   void tile(const std::string& name, Point corner, const Image& pixels) override {
     const std::scoped_lock lock(mutex);
     paste(pixels, corner, std::get<Image>(output(name)), {});
+  }
+  void labels(const std::string& name, const Rect& area, std::span<const Run> runs) override {
+    tile(name, area.corner(), inflate_raw(deflate_labels(runs, area), area.shape({Type::kLabels})));
   }
   void rows(const std::string& name, const Table& table) override { output(name) = table; }
   void geojson(std::string_view part) override { text += part; }
