@@ -12,6 +12,7 @@ add_library(cytomill_codec STATIC
   bmp.cpp
   codec.cpp
   deflate/labels.cpp
+  deflate/mask_pixels.cpp
   deflate/masks.cpp
   deflate/writer.cpp
   exif.cpp
@@ -50,6 +51,7 @@ add_library(cytomill_codec STATIC
   tiff/ome_xml.cpp
   tiff/page.cpp
   tiff/pyramid_reader.cpp
+  tiff/big_tiff_writer.cpp
   tiff/pyramid_writer.cpp
   tiff/samples.cpp
   tiff/stack_reader.cpp

@@ -37,6 +37,19 @@ void write_strip(TIFF* tiff, int index, std::vector<Sample>& strip) {
                                 static_cast<tmsize_t>(strip.size() * sizeof(Sample))) >= 0);
 }
 
+void set_pixel_tags(TIFF* tiff, const Shape& shape) {
+  const auto set = [tiff](ttag_t tag, int value) { require(TIFFSetField(tiff, tag, value) == 1); };
+  set(TIFFTAG_IMAGEWIDTH, shape.width);
+  set(TIFFTAG_IMAGELENGTH, shape.height);
+  set(TIFFTAG_SAMPLESPERPIXEL, shape.channels);
+  set(TIFFTAG_BITSPERSAMPLE, bits_per_sample(shape.type));
+  set(TIFFTAG_SAMPLEFORMAT, shape.type == Type::kF32 ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_UINT);
+  set(TIFFTAG_PHOTOMETRIC, shape.channels == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
+  set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
+  set(TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE);
+  set(TIFFTAG_ZIPQUALITY, kCompressionLevel);
+}
+
 // Calls write(tiff, index, top, rows) for each strip.
 template <class Write>
 std::string encode_strips(const Shape& shape, const Write& write) {
@@ -55,19 +68,6 @@ std::string encode_strips(const Shape& shape, const Write& write) {
 }
 
 }  // namespace
-
-void set_pixel_tags(TIFF* tiff, const Shape& shape) {
-  const auto set = [tiff](ttag_t tag, int value) { require(TIFFSetField(tiff, tag, value) == 1); };
-  set(TIFFTAG_IMAGEWIDTH, shape.width);
-  set(TIFFTAG_IMAGELENGTH, shape.height);
-  set(TIFFTAG_SAMPLESPERPIXEL, shape.channels);
-  set(TIFFTAG_BITSPERSAMPLE, bits_per_sample(shape.type));
-  set(TIFFTAG_SAMPLEFORMAT, shape.type == Type::kF32 ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_UINT);
-  set(TIFFTAG_PHOTOMETRIC, shape.channels == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
-  set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
-  set(TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE);
-  set(TIFFTAG_ZIPQUALITY, kCompressionLevel);
-}
 
 std::string encode_tiff(const Image& image) {
   const std::size_t row_bytes = image.shape().row_bytes();

@@ -20,10 +20,6 @@ namespace cytomill {
 // Zeiss's CZ_LSMINFO, which an LSM file's first directory has.
 inline constexpr std::uint16_t kLsmInfoTag = 34412;
 
-// Sets the tags of a deflated page that is being written, except for those that divide it into
-// strips or tiles.
-void set_pixel_tags(TIFF* tiff, const Shape& shape);
-
 // libtiff on a file in memory, with its complaints turned into refusals.
 class TiffFile {
  public:

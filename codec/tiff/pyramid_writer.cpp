@@ -1,51 +1,27 @@
 #include "codec/tiff/pyramid_writer.h"
 
-#include <fcntl.h>
-#include <tiffio.h>
-#include <unistd.h>
+#include <tiff.h>
 
 #include <algorithm>
-#include <cerrno>
+#include <array>
 #include <cstring>
-#include <fstream>
 #include <limits>
 #include <map>
 #include <mutex>
-#include <system_error>
 #include <vector>
 
+#include "codec/deflate/mask_pixels.h"
 #include "codec/deflate/masks.h"
 #include "codec/preview.h"
 #include "codec/raw.h"
-#include "codec/tiff/contents.h"
+#include "codec/tiff/big_tiff_writer.h"
 #include "codec/tiff/ome_xml.h"
-#include "core/base/mapped_file.h"
 #include "core/image/components.h"
 
 namespace cytomill {
 namespace {
 
 constexpr int kSide = TiffPyramidWriter::kTileSide;
-
-void require(bool succeeded) {
-  if (!succeeded)
-    throw std::system_error(errno != 0 ? errno : EIO, std::generic_category(),
-                            "cannot write a result");
-}
-
-TIFF* create(const std::filesystem::path& file) {
-  const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
-                                                                             TIFFOpenOptionsFree);
-  require(options != nullptr);
-  TIFFOpenOptionsSetErrorHandlerExtR(
-      options.get(), [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
-  const int descriptor = open(file.c_str(), O_RDWR | O_CLOEXEC);
-  require(descriptor >= 0);
-  TIFF* tiff = TIFFFdOpenExt(descriptor, file.c_str(), "w8", options.get());
-  if (tiff == nullptr) close(descriptor);
-  require(tiff != nullptr);
-  return tiff;
-}
 
 Image as_bytes(const Image& mask) {
   Image bytes(mask.shape().with(Type::kU8));
@@ -62,6 +38,34 @@ Image as_bytes(const Image& mask) {
   return bytes;
 }
 
+// What halved(as_bytes(mask)) gives, for a whole tile.
+Image halved_tile(const Image& mask) {
+  // Each byte of an entry counts the set pixels in one pair.
+  static constexpr std::array<std::uint32_t, 256> kPairs = [] {
+    std::array<std::uint32_t, 256> pairs{};
+    for (unsigned byte = 0; byte < pairs.size(); ++byte) {
+      for (int i = 0; i < 8; ++i) pairs[byte] += (byte >> i & 1U) << i / 2 * 8;
+    }
+    return pairs;
+  }();
+  Image half({Type::kU8, kSide / 2, kSide / 2});
+  for (int y = 0; y < half.height(); ++y) {
+    const auto* upper = mask.row<std::uint8_t>(2 * y);
+    const auto* lower = mask.row<std::uint8_t>(2 * y + 1);
+    auto* row = half.row<std::uint32_t>(y);
+    for (int i = 0; i < kSide / 8; ++i) {
+      // The counts 0 to 4 become 0, 64, 128, 191 and 255.
+      const std::uint32_t counts = kPairs[upper[i]] + kPairs[lower[i]];
+      row[i] = (counts << 6) - ((counts + 0x01010101U) >> 2 & 0x01010101U);
+    }
+  }
+  return half;
+}
+
+bool is_whole_tile(const Rect& area) {
+  return area.width() == kSide && area.height() == kSide;
+}
+
 }  // namespace
 
 Image blank_image(const Shape& shape) {
@@ -71,41 +75,37 @@ Image blank_image(const Shape& shape) {
   return image;
 }
 
-// libtiff writes one page at a time, so the smaller copies wait in the scratch file.
 class TiffPyramidWriter::State {
  public:
-  State(const std::filesystem::path& file, const std::filesystem::path& scratch, Shape shape,
-        double pixel_size_um)
-      : file_(file),
-        tiff_(create(file), TIFFClose),
-        scratch_(scratch, std::ios::in | std::ios::out | std::ios::binary),
-        pixel_size_um_(pixel_size_um),
-        is_mask_(shape.type == Type::kMask) {
+  State(const std::filesystem::path& file, Shape shape, double pixel_size_um)
+      : tiff_(file), pixel_size_um_(pixel_size_um), is_mask_(shape.type == Type::kMask) {
     constexpr int kOverviewSide = 2048;
-    require(scratch_.good());
     if (is_mask_) shape.type = Type::kU8;
     for (;; shape = {shape.type, divide_up(shape.width, 2), divide_up(shape.height, 2),
                      shape.channels}) {
-      levels_.push_back({shape, std::vector<Stored>(divide_up(shape.width, kSide) *
-                                                    divide_up(shape.height, kSide))});
+      const std::vector<std::uint64_t> none(divide_up(shape.width, kSide) *
+                                            divide_up(shape.height, kSide));
+      levels_.push_back({shape, none, none});
       const int side = std::max(shape.width, shape.height);
       if (side > kOverviewSide) overview_level_ = levels_.size();
       if (side <= kSide) break;
     }
     overview_ = blank_image(levels_[overview_level_].shape);
-    write_tags(0);
   }
 
   void add(std::size_t level, const Image& part, Point corner, std::string_view deflated = {}) {
     for_each_square(Rect::of(part.shape(), corner), kSide, [&](const Rect& piece) {
       const Rect area = area_at(level, piece.corner());
       if (piece == area && piece == Rect::of(part.shape(), corner)) {
-        complete(level, area, part, area.pixels() == std::int64_t{kSide} * kSide ? deflated : "");
+        complete(level, area, part, is_whole_tile(area) ? deflated : "");
         return;
       }
       std::unique_lock lock(mutex_);
       Begun& begun = begun_tile(level, area);
+      // Parts do not overlap, and the tile stays until the last has been counted.
+      lock.unlock();
       paste(part, corner, begun.pixels, area.corner());
+      lock.lock();
       begun.missing -= piece.pixels();
       if (begun.missing > 0) return;
       const auto whole = levels_[level].begun.extract(index_of(level, area));
@@ -114,44 +114,50 @@ class TiffPyramidWriter::State {
     });
   }
 
+  // Takes the part of a mask that lies in one tile.
+  void add_mask(const Image& part, const Rect& area) {
+    if (!is_whole_tile(area) || overview_level_ == 0) {
+      add(0, as_bytes(part), area.corner());
+      return;
+    }
+    store(0, area, deflate_mask_pixels(part));
+    add(1, halved_tile(part), {area.left / 2, area.top / 2});
+  }
+
   Image finish() {
     for_each_square(Rect::of(levels_.front().shape), kSide, [&](const Rect& area) {
-      if (levels_.front().tiles[index_of(0, area)].size > 0) return;
+      if (levels_.front().sizes[index_of(0, area)] > 0) return;
       complete(0, area, begun_tile(0, area).pixels);
       levels_.front().begun.erase(index_of(0, area));
     });
     // Each coarser level holds the highest label of the pixels that it covers.
     is_signed_ = overview_.type() == Type::kLabels &&
                  highest_label(overview_) <= std::numeric_limits<std::int32_t>::max();
-    write_description();
-    require(TIFFWriteDirectory(tiff_.get()) == 1);
-    for (std::size_t level = 1; level < levels_.size(); ++level) {
-      write_tags(level);
-      for (std::size_t index = 0; index < levels_[level].tiles.size(); ++index) {
-        const Stored& stored = levels_[level].tiles[index];
-        std::string bytes(stored.size, '\0');
-        require(scratch_.seekg(stored.offset).read(bytes.data(), stored.size).good());
-        write_tile(index, bytes);
-      }
-      require(TIFFWriteDirectory(tiff_.get()) == 1);
+    // OpenSlide reads 8-bit results, and no SubIFDs, so their levels also follow as reduced images.
+    std::uint64_t next = 0;
+    std::vector<std::uint64_t> smaller(levels_.size() - 1);
+    for (std::size_t level = smaller.size(); level > 0; --level) {
+      smaller[level - 1] = tiff_.append(tags_of(level), next);
+      if (overview_.type() == Type::kU8) next = smaller[level - 1];
     }
-    tiff_.reset();
-    amend_directories();
+    TiffDirectory first = tags_of(0);
+    first.set_text(TIFFTAG_IMAGEDESCRIPTION,
+                   write_ome_xml(levels_.front().shape, is_signed_, pixel_size_um_));
+    if (!smaller.empty()) first.set_offsets(TIFFTAG_SUBIFD, smaller);
+    tiff_.finish(tiff_.append(first, next));
     return preview(overview_);
   }
 
  private:
-  struct Stored {
-    std::streamoff offset = 0;
-    std::streamsize size = 0;
-  };
   struct Begun {
     Image pixels;
     std::int64_t missing;
   };
   struct Level {
     Shape shape;
-    std::vector<Stored> tiles;
+    // Where each tile is in the file, and its bytes there.
+    std::vector<std::uint64_t> offsets;
+    std::vector<std::uint64_t> sizes;
     std::map<std::size_t, Begun> begun{};
   };
 
@@ -165,11 +171,14 @@ class TiffPyramidWriter::State {
     return area.top / kSide * divide_up(levels_[level].shape.width, kSide) + area.left / kSide;
   }
 
+  // Only the finest level can be left with pixels that no part has covered.
   Begun& begun_tile(std::size_t level, const Rect& area) {
     std::map<std::size_t, Begun>& begun = levels_[level].begun;
     const std::size_t index = index_of(level, area);
-    if (!begun.contains(index))
-      begun.emplace(index, Begun{blank_image(area.shape(levels_[level].shape)), area.pixels()});
+    if (!begun.contains(index)) {
+      const Shape shape = area.shape(levels_[level].shape);
+      begun.emplace(index, Begun{level == 0 ? blank_image(shape) : Image(shape), area.pixels()});
+    }
     return begun.at(index);
   }
 
@@ -183,91 +192,61 @@ class TiffPyramidWriter::State {
     return compress(padded);
   }
 
+  void store(std::size_t level, const Rect& area, std::string_view deflated) {
+    levels_[level].offsets[index_of(level, area)] = tiff_.append(deflated);
+    levels_[level].sizes[index_of(level, area)] = deflated.size();
+  }
+
   void complete(std::size_t level, const Rect& area, const Image& pixels,
                 std::string_view deflated = {}) {
-    std::string bytes = deflated.empty() ? compress(pixels) : std::string(deflated);
-    {
-      const std::scoped_lock lock(mutex_);
-      levels_[level].tiles[index_of(level, area)] = {scratch_.tellp(), std::ssize(bytes)};
-      if (level == 0) {
-        write_tile(index_of(level, area), bytes);
-      } else {
-        require(scratch_.write(bytes.data(), std::ssize(bytes)).good());
-      }
-      if (level == overview_level_) paste(pixels, area.corner(), overview_, {});
-    }
+    deflated.empty() ? store(level, area, compress(pixels)) : store(level, area, deflated);
+    if (level == overview_level_) paste(pixels, area.corner(), overview_, {});
     if (level + 1 < levels_.size()) add(level + 1, halved(pixels), {area.left / 2, area.top / 2});
   }
 
-  void write_tile(std::size_t index, std::string& bytes) {
-    require(TIFFWriteRawTile(tiff_.get(), index, bytes.data(), std::ssize(bytes)) ==
-            std::ssize(bytes));
-  }
-
-  void write_tags(std::size_t level) {
+  [[nodiscard]] TiffDirectory tags_of(std::size_t level) const {
     const Shape& shape = levels_[level].shape;
-    const auto set = [&](ttag_t tag, auto value) {
-      require(TIFFSetField(tiff_.get(), tag, value) == 1);
+    TiffDirectory tags;
+    const auto set_for_each_channel = [&](std::uint16_t tag, std::uint16_t value) {
+      tags.set_shorts(tag, std::vector(shape.channels, value));
     };
-    set(TIFFTAG_SUBFILETYPE, level == 0 ? 0 : FILETYPE_REDUCEDIMAGE);
-    set_pixel_tags(tiff_.get(), shape);
-    if (is_signed_) set(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_INT);
-    set(TIFFTAG_TILEWIDTH, kSide);
-    set(TIFFTAG_TILELENGTH, kSide);
-    set(TIFFTAG_SOFTWARE, "Cytomill");
-    if (pixel_size_um_ == 0) return;
-    set(TIFFTAG_RESOLUTIONUNIT, RESUNIT_CENTIMETER);
-    for (const ttag_t tag : {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION})
-      set(tag, 1e4 / pixel_size_um_ / (1 << level));
+    const std::uint16_t whole_format = is_signed_ ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT;
+    tags.set_long(TIFFTAG_SUBFILETYPE, level == 0 ? 0 : FILETYPE_REDUCEDIMAGE);
+    tags.set_long(TIFFTAG_IMAGEWIDTH, shape.width);
+    tags.set_long(TIFFTAG_IMAGELENGTH, shape.height);
+    tags.set_short(TIFFTAG_SAMPLESPERPIXEL, shape.channels);
+    set_for_each_channel(TIFFTAG_BITSPERSAMPLE, bits_per_sample(shape.type));
+    set_for_each_channel(TIFFTAG_SAMPLEFORMAT,
+                         shape.type == Type::kF32 ? SAMPLEFORMAT_IEEEFP : whole_format);
+    tags.set_short(TIFFTAG_PHOTOMETRIC,
+                   shape.channels == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
+    tags.set_short(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
+    tags.set_short(TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE);
+    tags.set_short(TIFFTAG_TILEWIDTH, kSide);
+    tags.set_short(TIFFTAG_TILELENGTH, kSide);
+    tags.set_offsets(TIFFTAG_TILEOFFSETS, levels_[level].offsets);
+    tags.set_offsets(TIFFTAG_TILEBYTECOUNTS, levels_[level].sizes);
+    tags.set_text(TIFFTAG_SOFTWARE, "Cytomill");
+    if (pixel_size_um_ == 0) return tags;
+    tags.set_short(TIFFTAG_RESOLUTIONUNIT, RESUNIT_CENTIMETER);
+    for (const std::uint16_t tag : {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION})
+      tags.set_fraction(tag, 1e4 / pixel_size_um_ / (1 << level));
+    return tags;
   }
 
-  // libtiff takes the directories that follow this one for its SubIFDs, and fills in their offsets.
-  void write_description() {
-    const std::string xml = write_ome_xml(levels_.front().shape, is_signed_, pixel_size_um_);
-    require(TIFFSetField(tiff_.get(), TIFFTAG_IMAGEDESCRIPTION, xml.c_str()) == 1);
-    if (levels_.size() == 1) return;
-    const std::vector<std::uint64_t> offsets(levels_.size() - 1);
-    require(TIFFSetField(tiff_.get(), TIFFTAG_SUBIFD, static_cast<int>(offsets.size()),
-                         offsets.data()) == 1);
-  }
-
-  // Makes the two changes to the finished file that libtiff does not offer.
-  void amend_directories() const {
-    const MappedFile mapping(file_, true);
-    const TiffBytes bytes(mapping.bytes());
-    const auto put = [&](std::uint64_t offset, auto number) {
-      std::memcpy(mapping.data() + offset, &number, sizeof(number));
-    };
-    std::uint64_t directory = bytes.first_directory();
-    const TiffTags tags(bytes, directory);
-    // The first directory's tags were set before any label was known.
-    if (const auto format = tags.find(TIFFTAG_SAMPLEFORMAT); format && is_signed_) {
-      put(format->values, std::uint16_t{SAMPLEFORMAT_INT});
-    }
-    // OpenSlide reads 8-bit results, and no SubIFDs, so their levels also follow as reduced images.
-    if (overview_.type() != Type::kU8) return;
-    for (const std::uint64_t level : subdirectories(tags, levels_.size())) {
-      put(bytes.link_of(directory), level);
-      directory = level;
-    }
-  }
-
-  std::filesystem::path file_;
-  std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_;
-  std::fstream scratch_;
+  BigTiffWriter tiff_;
   double pixel_size_um_;
   bool is_mask_;
   bool is_signed_ = false;
-  std::mutex mutex_;
+  std::mutex mutex_;  // Guards the tiles that are begun.
   std::vector<Level> levels_;
   std::size_t overview_level_ = 0;
   Image overview_{Shape{}};
 };
 
-TiffPyramidWriter::TiffPyramidWriter(const std::filesystem::path& file,
-                                     const std::filesystem::path& scratch, const Shape& shape,
+TiffPyramidWriter::TiffPyramidWriter(const std::filesystem::path& file, const Shape& shape,
                                      double pixel_size_um)
-    : state_(std::make_unique<State>(file, scratch, shape, pixel_size_um)) {}
+    : state_(std::make_unique<State>(file, shape, pixel_size_um)) {}
 
 TiffPyramidWriter::~TiffPyramidWriter() = default;
 
@@ -277,7 +256,7 @@ void TiffPyramidWriter::add(const Image& part, Point corner, std::string_view de
     return;
   }
   for_each_square(Rect::of(part.shape(), corner), kSide, [&](const Rect& piece) {
-    state_->add(0, as_bytes(cropped(part, piece.moved(-corner.x, -corner.y))), piece.corner());
+    state_->add_mask(cropped(part, piece.moved(-corner.x, -corner.y)), piece);
   });
 }
 

@@ -21,10 +21,8 @@ class TiffPyramidWriter {
  public:
   static constexpr int kTileSide = 512;
 
-  // Both files exist, and are empty. It does not truncate them, because ext4 would then write them
-  // out to the disk as they are closed. `pixel_size_um` is 0 if it is not known.
-  TiffPyramidWriter(const std::filesystem::path& file, const std::filesystem::path& scratch,
-                    const Shape& shape, double pixel_size_um);
+  // The file exists, and is empty. `pixel_size_um` is 0 if it is not known.
+  TiffPyramidWriter(const std::filesystem::path& file, const Shape& shape, double pixel_size_um);
   ~TiffPyramidWriter();
 
   // Thread-safe. No two parts may overlap. `deflated` may hold the part as deflate_raw() does,

@@ -33,11 +33,7 @@ SlideImage::SlideImage(const v1::Image& header, const v1::ProcessRequest& reques
     picture_ = add_file(extension_of(encoding_));
     return;
   }
-  const PartialFile* tiff = add_file("tif");
-  // Its name goes at once, and its space when the writer closes it.
-  const PartialFile scratch(tiff->destination());
-  pyramid_ =
-      std::make_unique<TiffPyramidWriter>(tiff->path(), scratch.path(), shape_, pixel_size_um);
+  pyramid_ = std::make_unique<TiffPyramidWriter>(add_file("tif")->path(), shape_, pixel_size_um);
   picture_ = add_file(kOverviewExtension);
 }
 

@@ -2,11 +2,16 @@
 
 #include <array>
 #include <cmath>
+#include <filesystem>
+#include <fstream>
 #include <random>
 
 #include "codec/exif.h"
 #include "codec/jpeg/jpeg.h"
 #include "codec/jpeg/parallel/packer.h"
+#include "codec/tiff/pyramid_reader.h"
+#include "codec/tiff/pyramid_writer.h"
+#include "core/base/mapped_file.h"
 #include "tests/unit/support/host_jpeg.h"
 #include "tests/unit/support/support.h"
 
@@ -71,6 +76,32 @@ TEST(Tiff, KeepsEverySample) {
       EXPECT_TRUE(identical(decode(inspect_file(file)), image));
     }
   }
+}
+
+TEST(Pyramid, HoldsAMaskOfAnyDensityAndItsMeansAtEveryLevel) {
+  const std::filesystem::path path = ::testing::TempDir() + "pyramid-of-a-mask.tif";
+  constexpr std::array kDensities = {0.0, 0.002, 0.3, 0.998, 1.0};
+  std::mt19937 random(3);
+  const Image mask = draw({Type::kMask, 5 * 512 + 37, 512 + 5}, [&](int x, int, int) {
+    return std::bernoulli_distribution(kDensities.at(x / 512 % 5))(random);
+  });
+  std::ofstream(path).close();
+  TiffPyramidWriter writer(path, mask.shape(), 0.499);
+  writer.add(mask, {});
+  writer.finish();
+
+  const MappedFile file(path);
+  const TiffPyramid pyramid = inspect_pyramid(file.bytes(), 0);
+  ASSERT_EQ(pyramid.levels.size(), 4);
+  EXPECT_DOUBLE_EQ(pyramid.source.pixel_size_um, 0.499);
+  Image expected = result_of(reference_backend(), "convert to=u8", mask);
+  for (const TiffLevel& level : pyramid.levels) {
+    EXPECT_TRUE(identical(TiffLevelReader(file.bytes(), level)
+                              .read(Rect::of(level.shape), std::pmr::new_delete_resource()),
+                          expected));
+    expected = halved(expected);
+  }
+  std::filesystem::remove(path);
 }
 
 TEST(Raw, PacksMasksFromTheHighestBitAndIgnoresSpareBits) {
