@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <latch>
+#include <map>
 #include <mutex>
 #include <regex>
 #include <set>
@@ -13,7 +15,10 @@
 #include "codec/raw.h"
 #include "core/image/components.h"
 #include "pipeline/language/parser.h"
+#include "pipeline/recipes/recipes.h"
+#include "server/slides/scheduled_tiles.h"
 #include "slide/process.h"
+#include "tests/unit/support/hooked_backend.h"
 #include "tests/unit/support/random_pipeline.h"
 #include "tests/unit/support/support.h"
 
@@ -35,12 +40,18 @@ class LaneTileExecutor final : public slide::TileExecutor {
     for (const Input& offer : offers) inputs.emplace_back(offer.read());
     const std::scoped_lock lock(mutex_);
     widest = std::max(widest, plan.shapes.front().width);
+    for (const Stage& stage : plan.stages) {
+      for (const Step& step : stage.steps) ++runs[step.spec->name];
+    }
+    runs["a colour input"] +=
+        std::ranges::count(std::span(plan.shapes).first(offers.size()), 3, &Shape::channels);
     return execute(plan, std::move(inputs), *lane_);
   }
   void check() override {}
   void reserve(std::uint64_t) override {}
 
-  int widest = 0;  // Of the windows that it ran.
+  int widest = 0;                            // Of the windows that it ran.
+  std::map<std::string, std::int64_t> runs;  // How often it ran each step.
 
  private:
   Backend& backend_;
@@ -83,16 +94,16 @@ struct Tiled {
   Execution execution;
   std::string geojson;
   int passes;
-  int widest_window;
+  int widest_window = 0;
+  std::map<std::string, std::int64_t> runs{};
 };
 
-Tiled in_tiles(Backend& backend, const std::string& pipeline, const Image& image, int tile,
-               std::optional<int> overlap = 1000, bool geojson = false) {
+Tiled in_tiles(slide::TileExecutor& executor, const std::string& pipeline, const Image& image,
+               int tile, std::optional<int> overlap = 1000, bool geojson = false) {
   const std::string file = encode(image, Format::kTiff);
   slide::Spool spool(::testing::TempDir(), std::uint64_t{1} << 30);
   slide::SpoolFolder folder(spool, file.size());
   slide::SpoolFile::upload(folder).append(std::as_bytes(std::span(file)));
-  LaneTileExecutor executor(backend);
   Collector collector;
   slide::Summary summary = slide::process({.program = compile(parse_pipeline(pipeline), {}),
                                            .inputs = {{.pixel_size_um = 0.3}},
@@ -102,7 +113,16 @@ Tiled in_tiles(Backend& backend, const std::string& pipeline, const Image& image
                                           folder, {.threads = 3}, executor, collector);
   collector.execution.values = std::move(summary.values);
   collector.execution.warnings = std::move(summary.warnings);
-  return {std::move(collector.execution), collector.text, collector.passes, executor.widest};
+  return {std::move(collector.execution), collector.text, collector.passes};
+}
+
+Tiled in_tiles(Backend& backend, const std::string& pipeline, const Image& image, int tile,
+               std::optional<int> overlap = 1000, bool geojson = false) {
+  LaneTileExecutor executor(backend);
+  Tiled tiled = in_tiles(executor, pipeline, image, tile, overlap, geojson);
+  tiled.widest_window = executor.widest;
+  tiled.runs = executor.runs;
+  return tiled;
 }
 
 Plan whole_plan(const std::string& pipeline, const Image& image) {
@@ -155,7 +175,7 @@ Image noise(int width, int height, double share) {
 }
 
 using Slides = OnEachBackend;
-INSTANTIATE_TEST_SUITE_P(On, Slides, ::testing::ValuesIn(kFastBackends), name_of_parameter);
+INSTANTIATE_TEST_SUITE_P(On, Slides, ::testing::ValuesIn(kAllBackends), name_of_parameter);
 
 TEST_P(Slides, EveryExampleOfEveryStepComesOutAsInOnePiece) {
   std::set<std::string> compared;
@@ -291,6 +311,88 @@ TEST_P(Slides, ClumpsUpToTheOverlapAreExactAndTakeOnlyTheHaloThatTheyNeed) {
     EXPECT_TRUE(identical(actual.execution, in_one_piece(kSplit, image)));
     EXPECT_LE(actual.widest_window, 32 + 2 * (21 + 4 + 21));
   }
+}
+
+// Clumps from a few pixels to the whole image, as the threshold falls.
+std::string splitting(int threshold, const std::string& rest) {
+  return fmt::format(
+      "convert to=f32 | gaussian sigma=2 as depth | threshold value={} as inside\n"
+      "peaks from=depth height=0.01 mask=inside | label as centres\n"
+      "watershed from=depth markers=centres mask=inside invert=true as basins\n{}",
+      threshold / 100.0, rest);
+}
+
+TEST_P(Slides, BasinsAreFoundFilteredAndMeasuredInOnePassWhateverTheirClumpsReach) {
+  const Image image = noise(230, 170, 0.5);
+  int repeated_tiles = 0;
+  for (const int threshold : {46, 52, 56, 62}) {
+    for (const std::string rest :
+         {"measure intensity=depth as objects | output basins, centres, objects",
+          "filter area=9.. intensity=depth max=0.57.. | filter label=3..40 thickness=2.5.. as "
+          "kept\n"
+          "measure intensity=[input depth] as objects | output kept, objects",
+          "filter renumber=false perimeter=12.. touches_border=false | paint image=depth"}) {
+      const std::string pipeline = splitting(threshold, rest);
+      SCOPED_TRACE(pipeline);
+      const Tiled actual = in_tiles(backend(), pipeline, image, 64);
+      EXPECT_TRUE(identical(actual.execution, in_one_piece(pipeline, image)));
+      EXPECT_EQ(actual.passes, 2);
+      repeated_tiles += static_cast<int>(actual.runs.at("watershed")) - 12;
+    }
+  }
+  EXPECT_THAT(repeated_tiles, ::testing::AllOf(::testing::Gt(0), ::testing::Lt(12 * 12)));
+}
+
+TEST_P(Slides, TheTableMatchesTheLabelsEvenWhereClumpsAreLargerThanTheOverlap) {
+  const Image image = noise(230, 170, 0.5);
+  for (const int overlap : {0, 3, 20}) {
+    const Execution actual =
+        in_tiles(
+            backend(),
+            splitting(49, "filter area=4.. as kept | measure as objects | output objects, kept"),
+            image, 32, overlap)
+            .execution;
+    ASSERT_THAT(actual.warnings, ::testing::Contains(HasSubstr("larger than the overlap")));
+    const Execution again = run(reference_backend(), "measure", std::get<Image>(actual.outputs[1]));
+    for (const char* column : {"label", "area", "x", "y", "perimeter"})
+      EXPECT_EQ(column_of(actual, column), column_of(again, column)) << column << " at " << overlap;
+    EXPECT_THAT(column_of(actual, "area"), ::testing::Each(::testing::Ge(4)));
+  }
+}
+
+TEST_P(Slides, NucleiInASectionTakeOneReadingAndOneRunOfTheNetworkForEachTile) {
+  constexpr std::array kNucleus = {70, 40, 120};
+  constexpr std::array kTissue = {235, 190, 215};
+  // The seam at 256 cuts one column of them.
+  const Image image = draw({Type::kU8, 400, 100, 3}, [&](int x, int y, int channel) {
+    return (std::hypot(x % 56 - 32, y % 50 - 25) < 13 ? kNucleus : kTissue).at(channel);
+  });
+  const std::string recipe(find_recipe("nuclei-he").text);
+  const Tiled actual = in_tiles(backend(), recipe, image, 256);
+  EXPECT_TRUE(identical(actual.execution, in_one_piece(recipe, image)));
+  EXPECT_EQ(actual.execution.values.at("labels.count"), 14);
+  EXPECT_EQ(actual.runs.at("infer"), 2);
+  EXPECT_EQ(actual.runs.at("a colour input"), 2);
+}
+
+TEST(SlidesOnAServer, RunTheirTilesOnAllItsGpusAtOnce) {
+  // Neither GPU goes on with its tile until the other has one too.
+  std::latch both(2);
+  const auto meet = [&](HookedBackend::Action action, int) {
+    if (action == HookedBackend::Action::kAllocate) both.arrive_and_wait();
+  };
+  HookedBackend first(meet, 0);
+  HookedBackend second(meet, 1);
+  Scheduler scheduler(
+      {.backends = {{&first}, {&second}}, .max_queue = 10, .max_queue_bytes = 1 << 30});
+  const Config config;
+  const CallState call;
+  std::counting_semaphore<> lanes(2);
+  ScheduledTileExecutor executor(config, scheduler, first, lanes, call);
+  const Image image = noise(64, 32, 0.4);
+  const std::string pipeline = "label";
+  EXPECT_TRUE(
+      identical(in_tiles(executor, pipeline, image, 32).execution, in_one_piece(pipeline, image)));
 }
 
 TEST_P(Slides, LargerClumpsAreCountedAndTheRestStayExact) {
