@@ -7,6 +7,7 @@
 #include "client/cli/options/request_flags.h"
 #include "client/cli/options/server_flags.h"
 #include "core/app/heap.h"
+#include "core/app/lock_checks.h"
 #include "core/base/clock.h"
 #include "loadtest/canceller.h"
 #include "loadtest/generator.h"
@@ -112,6 +113,7 @@ int measure(const Options& options) {
 
 int main(int argc, char** argv) {
   cytomill::keep_freed_memory();
+  cytomill::skip_deadlock_checks();
   return cytomill::cli::report_failure("cytomill-loadtest", [&] {
     CLI::App app("Measures a Cytomill server, and checks that its replies agree.",
                  "cytomill-loadtest");

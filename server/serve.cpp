@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "core/app/heap.h"
+#include "core/app/lock_checks.h"
 #include "server/api/handler.h"
 #include "server/config.h"
 #include "server/rpc/authenticator.h"
@@ -124,6 +125,7 @@ int report(const std::exception& error, int status) {
 
 int run_server(int argc, char** argv, const StartGpus& start_gpus) {
   keep_freed_memory();
+  skip_deadlock_checks();
   share_few_heaps();
   int status_on_failure = kWrongFlags;
   try {

@@ -2,6 +2,7 @@
 #include "client/cli/options/request_flags.h"
 #include "client/cli/options/server_flags.h"
 #include "core/app/heap.h"
+#include "core/app/lock_checks.h"
 
 namespace cytomill::cli {
 namespace {
@@ -135,6 +136,7 @@ int dispatch(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   cytomill::keep_freed_memory();
+  cytomill::skip_deadlock_checks();
   return cytomill::cli::report_failure("cytomill",
                                        [&] { return cytomill::cli::dispatch(argc, argv); });
 }

@@ -309,8 +309,10 @@ class SlideCall final : public Call, private SlideStream {
     return ok;
   }
 
-  bool write(const grpc::ByteBuffer& message) override {
-    return send([&](Event* ended) { stream_.Write(message, ended); });
+  bool write(const grpc::ByteBuffer& message, bool may_wait) override {
+    grpc::WriteOptions options;
+    if (may_wait) options.set_buffer_hint();
+    return send([&](Event* ended) { stream_.Write(message, options, ended); });
   }
 
   template <class Start>

@@ -91,7 +91,7 @@ void SlideService::serve(SlideStream& stream, const CallState& call, v1::Process
   receiving.ms = now_ms() - receiving.start_ms;
   WireSink sink([&](const v1::SlideResponse& response) {
     metrics_.count_sent(response.tile().data().size());
-    if (!stream.write(serialise(response))) throw cancelled_error();
+    if (!stream.write(serialise(response), response.has_tile())) throw cancelled_error();
   });
   slide::Summary done =
       slide::process(std::move(request), folder, slide_limits_of(config_), executor, sink);

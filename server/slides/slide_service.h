@@ -35,8 +35,9 @@ class SlideStream {
   // False once the client has closed its side, or has gone. Throws if the upload is too slow, or a
   // message too large.
   virtual bool read(grpc::ByteBuffer& message) = 0;
-  // Thread-safe. False if the client has gone.
-  virtual bool write(const grpc::ByteBuffer& message) = 0;
+  // Thread-safe. False if the client has gone. A message that `may_wait` can be held back until
+  // there are more, which saves a system call and a wait for each.
+  virtual bool write(const grpc::ByteBuffer& message, bool may_wait) = 0;
 };
 
 // Runs each slide on a thread of its own, because a slide waits for its client, the disk and the

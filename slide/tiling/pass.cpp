@@ -52,7 +52,9 @@ void run_pass(TilingContext& context, std::span<const PassPlan::ScheduledReducer
   const auto run_again = [&](const Reducers& reducers, const Clumps& clumps, Clumps::Fit fit) {
     std::vector<int> chosen = tiles;
     std::erase_if(chosen, [&](int tile) { return reducers.empty() || clumps.fit_in(tile) != fit; });
-    context.workers.for_each(std::ssize(chosen),
+    if (chosen.empty()) return;
+    context.workers.add_passes(1);
+    context.workers.run_pass(std::ssize(chosen),
                              [&](int i) { run_tile(context, chosen[i], reducers); });
   };
   for (const PassPlan::ScheduledReducer& entry : scheduled) {

@@ -34,9 +34,8 @@ void SlideFiles::add(v1::SlideResponse response) {
 
 void SlideFiles::start_tiles() {
   tile_pixels_ = 0;
-  start(nullptr, [this, tiles = std::exchange(tiles_, {})] {
+  start([this, tiles = std::exchange(tiles_, {})] {
     for (const v1::ResultTile& tile : tiles) images_.at(tile.name()).add(tile);
-    return std::string();
   });
 }
 
@@ -48,20 +47,23 @@ void SlideFiles::add_rows(v1::Table rows) {
     if (is_first && !column.classes().empty()) csv.classes.emplace_back(column).clear_cells();
   }
   if (const v1::Column* labels = label_column(rows)) csv.labels.MergeFrom(*labels);
-  start(csv.file, [is_first, rows = std::move(rows)] { return table_csv(rows, is_first); });
+  start([is_first, rows = std::move(rows), file = csv.file, earlier = csv.last_rows]() mutable {
+    const std::string text = table_csv(std::exchange(rows, {}), is_first);
+    if (earlier.valid()) std::exchange(earlier, {}).get();
+    file->append(text);
+  });
+  csv.last_rows = tasks_.back();
 }
 
-void SlideFiles::start(PartialFile* file, std::function<std::string()> work) {
-  static const std::size_t threads = usable_cores();
-  await_tasks(threads);
-  tasks_.push_back({std::async(std::launch::async, std::move(work)), file});
+// Tasks end in any order, so there are more of them than cores.
+void SlideFiles::start(std::function<void()> work) {
+  static const std::size_t most = std::size_t{2} * usable_cores();
+  await_tasks(most);
+  tasks_.push_back(std::async(std::launch::async, std::move(work)));
 }
 
 void SlideFiles::await_tasks(std::size_t leaving) {
-  for (; tasks_.size() > leaving; tasks_.pop_front()) {
-    const std::string text = tasks_.front().text.get();
-    if (tasks_.front().file != nullptr) tasks_.front().file->append(text);
-  }
+  for (; tasks_.size() > leaving; tasks_.pop_front()) tasks_.front().get();
 }
 
 void SlideFiles::finish(v1::ProcessResponse& summary, double start_ms) {

@@ -30,15 +30,8 @@ class SlideFiles {
   struct Csv {
     PartialFile* file = nullptr;
     v1::Column labels;
-    std::vector<v1::Column> classes;  // The columns of classes, without their cells.
-  };
-
-  // Work that runs on a thread of its own, because one thread can neither compress a pyramid nor
-  // print a table as fast as a server sends it.
-  struct WriteTask {
-    std::future<std::string> text;
-    // The file that the text is appended to, in turn. Null if there is none.
-    PartialFile* file;
+    std::vector<v1::Column> classes;     // The columns of classes, without their cells.
+    std::shared_future<void> last_rows;  // The task whose text the next one's must follow.
   };
 
   PartialFile& start_file(const std::string& ending) {
@@ -46,7 +39,9 @@ class SlideFiles {
   }
   void start_tiles();
   void add_rows(v1::Table rows);
-  void start(PartialFile* file, std::function<std::string()> work);
+  // Runs the work on a thread of its own, because one thread can neither compress a pyramid nor
+  // print a table as fast as a server sends it.
+  void start(std::function<void()> work);
   void await_tasks(std::size_t leaving);
 
   v1::SlideInfo info_;
@@ -58,7 +53,7 @@ class SlideFiles {
   PartialFile* geojson_ = nullptr;
   std::vector<v1::ResultTile> tiles_;  // Those that no task has yet.
   std::int64_t tile_pixels_ = 0;
-  std::deque<WriteTask> tasks_;  // Last, so that they end before their images do.
+  std::deque<std::shared_future<void>> tasks_;  // Last, so that they end before their images do.
 };
 
 }  // namespace cytomill::cli
