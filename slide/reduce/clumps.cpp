@@ -25,6 +25,11 @@ void Clumps::Tile::add_outer(const Rect& box, const Rect& area, const Overlap& o
 }
 
 void Clumps::begin_pass(int) {
+  // Few clumps of nuclei reach further than this. A wider guess costs every tile more, and a
+  // narrower one makes more tiles run twice.
+  constexpr int kUsualReach = 128;
+  const int side = std::max(context_.grid.area(0).width(), context_.grid.area(0).height());
+  guess_ = std::min(std::clamp(kUsualReach, side / 16, side / 8), context_.overlap.most);
   keeps_boxes_ = context_.unannotated.has_any();
   wanted_ = {partial("find_runs", {derive("label", own_part(mask_))})};
 }

@@ -55,10 +55,7 @@ class Clumps final : public TileReducer {
   Slot mask_;
   Seams seams_;
   std::vector<Tile> tiles_;
-  // A wider guess costs every tile more, and a narrower one makes more tiles run twice.
-  int guess_ =
-      std::min(std::max(context_.grid.area(0).width(), context_.grid.area(0).height()) / 16,
-               context_.overlap.most);
+  int guess_ = 0;
   bool is_measured_ = false;
   bool keeps_boxes_ = false;
   std::vector<Rect> boxes_;

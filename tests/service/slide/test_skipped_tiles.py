@@ -247,3 +247,15 @@ def test_random_strokes_give_a_whole_runs_objects(server, seed):
     text = MASK + steps.replace("as labels", "| filter area=300.. | grow distance=6 as labels")
     area = shapely.Polygon([(300, 100), (800, 250), (450, 520)])
     assert areas(compare(server, image, text + END, area, tile=50))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_basins_that_are_measured_as_they_are_found_are_a_whole_runs(server, seed):
+    rng = np.random.default_rng(seed)
+    waves = cv2.GaussianBlur(rng.normal(size=(500, 1800)), (0, 0), 6)
+    image = np.clip(100 + 30 * (waves / waves.std() - 0.2 * seed - 0.2), 0, 255).astype(np.uint8)
+    steps = """
+        peaks from=input height=3 mask=mask | label as centres
+        watershed from=input markers=centres mask=mask invert=true | filter area=150.. as labels"""
+    area = shapely.Polygon([(300, 100), (700, 250), (450, 420)])
+    assert areas(compare(server, image, MASK + steps + END, area, tile=100))
