@@ -29,10 +29,19 @@ Source inspect_header(std::string_view bytes, const FileKind& kind) {
   refuse("{} files cannot be read; convert the file to {}", kind.name, kind.substitute);
 }
 
+Image decode_whole_jpeg(const Source& source, std::pmr::memory_resource* memory) {
+  if (source.rest.bytes == 0) return decode_jpeg(source.bytes, memory);
+  std::string file;
+  file.reserve(source.bytes.size() + source.rest.bytes);
+  file += source.bytes;
+  for (const std::string_view piece : source.rest.pieces) file += piece;
+  return decode_jpeg(file, memory);
+}
+
 // Where labels are asked for, it gives the objects' numbers in whatever type holds them.
 Image decode_samples(const Source& source, std::pmr::memory_resource* memory) {
   const bool as_labels = source.options.as_labels;
-  if (source.format == Format::kJpeg) return decode_jpeg(source.bytes, memory);
+  if (source.format == Format::kJpeg) return decode_whole_jpeg(source, memory);
   if (source.format == Format::kPng) return decode_png(source.bytes, as_labels, memory);
   if (source.format == Format::kBmp) return decode_bmp(source.bytes, as_labels, memory);
   Image image = decode_raw(source.bytes, source.shape.with(source.raw_type), memory);

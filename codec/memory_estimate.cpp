@@ -63,7 +63,10 @@ std::uint64_t tiff_scratch(TiffReader& reader, int page) {
 
 std::uint64_t stored_scratch(ImageFile& file, const Source& source) {
   switch (source.format) {
-    case Format::kJpeg: return kStateBytes + jpeg_scratch(source.bytes);
+    case Format::kJpeg:
+      // A file that lies in pieces is joined first.
+      return kStateBytes + jpeg_scratch(source.bytes) +
+             (source.rest.bytes > 0 ? source.bytes.size() + source.rest.bytes : 0);
     case Format::kPng: return kStateBytes + png_scratch_bytes(source.bytes);
     case Format::kTiff: return kStateBytes + tiff_scratch(*file.tiff(), source.page);
     case Format::kBmp:

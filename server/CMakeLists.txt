@@ -18,6 +18,7 @@ add_library(cytomill_wire STATIC
   api/describe.cpp
   api/plan_cache.cpp
   api/wire_input.cpp
+  api/wire_jpeg.cpp
   api/wire_message.cpp
   api/wire_request.cpp
   api/wire_response.cpp

@@ -17,6 +17,10 @@ using deflate::Span;
 constexpr std::uint32_t kWordPixels = 64;
 constexpr std::uint64_t kSet = 255;
 
+unsigned is_zero(std::uint64_t bits) {
+  return bits == 0 ? 1 : 0;
+}
+
 class Codes {
  public:
   Codes() {
@@ -88,9 +92,9 @@ std::string deflate_mask_pixels(const Image& mask) {
         // The choices are data, not branches, because a mask's pixels cannot be foreseen.
         const std::array<Bits, 3> firsts = {first.bits, repeat_8, repeat_16};
         const std::array<Bits, 3> seconds = {second.bits, repeat_8, Bits{0, 0}};
-        const unsigned both_repeat = (changes & 0xFFFFU) == 0 ? 1 : 0;
-        out.add(firsts[both_repeat + ((changes & 0xFFU) == 0 ? 1 : 0)]);
-        out.put(seconds[both_repeat + ((changes & 0xFF00U) == 0 ? 1 : 0)]);
+        const unsigned both_repeat = is_zero(changes & 0xFFFFU);
+        out.add(firsts[both_repeat + is_zero(changes & 0xFFU)]);
+        out.put(seconds[both_repeat + is_zero(changes & 0xFF00U)]);
         sum_of_sums += 16 * sum + 8 * first.sum + first.sum_of_sums + second.sum_of_sums;
         sum += first.sum + second.sum;
       }

@@ -10,7 +10,7 @@
 #include <string_view>
 
 #include "codec/jpeg/jpeg.h"
-#include "core/image/shape.h"
+#include "core/image/source.h"
 
 namespace cytomill {
 
@@ -50,6 +50,9 @@ struct PlainJpeg {
   JpegTables tables;
   std::size_t restart_interval = 0;  // In MCUs; 0 if there are no restart markers.
   std::string_view scan;             // From its first coded byte to the end of the stream.
+  Continuation rest_of_scan{};
+
+  [[nodiscard]] std::size_t scan_bytes() const { return scan.size() + rest_of_scan.bytes; }
 };
 
 // Nothing if the stream is of another kind, or if its header is irregular in any way. The scan is

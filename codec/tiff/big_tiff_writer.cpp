@@ -45,7 +45,8 @@ void TiffDirectory::set_long(std::uint16_t tag, std::uint32_t value) {
 }
 
 void TiffDirectory::set_offsets(std::uint16_t tag, std::span<const std::uint64_t> values) {
-  entries_[tag] = {tag == TIFFTAG_SUBIFD ? TIFF_IFD8 : TIFF_LONG8, values.size(), bytes_of(values)};
+  const std::uint16_t type = tag == TIFFTAG_SUBIFD ? TIFF_IFD8 : TIFF_LONG8;
+  entries_[tag] = {type, values.size(), bytes_of(values)};
 }
 
 // The denominator is the largest power of two that leaves the numerator room.

@@ -2,8 +2,10 @@
 
 // What is known of an input before it is decoded.
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,6 +38,12 @@ struct StackPosition {
   int t = 0;
 };
 
+// The rest of a JPEG file, in the pieces in which it arrived. They are borrowed, and none is empty.
+struct Continuation {
+  std::span<const std::string_view> pieces{};
+  std::size_t bytes = 0;
+};
+
 // An input whose header has been read and checked, and whose pixels have not been decoded.
 struct Source {
   // Applies a request's options. They may ask for labels only if `can_be_labels` is set.
@@ -58,6 +66,8 @@ struct Source {
   ReadOptions options{};
   std::vector<std::string> warnings{};
   const JpegTiles* jpeg_tiles = nullptr;  // For a part of a slide, in place of `bytes`. Borrowed.
+  // If there is any, `bytes` has only the start of the file, with its whole header.
+  Continuation rest{};
 };
 
 }  // namespace cytomill

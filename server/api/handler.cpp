@@ -46,18 +46,20 @@ Handler::Handler(const Config& config, const Backends& backends, Scheduler& sche
 
 void Handler::process(grpc::ByteBuffer& message, const CallState& call, Done done) {
   const auto request = std::make_shared<v1::ProcessRequest>();
-  const JobDone finish = [this, request, arrival = arrive(call),
+  const auto jpeg = std::make_shared<JpegInPlace>();
+  const JobDone finish = [this, request, jpeg, arrival = arrive(call),
                           done = std::move(done)](JobOutcome outcome) {
     const std::string id = request->id();
     // Admission no longer counts its bytes, and `finish` may outlive the call.
     v1::ProcessRequest().Swap(request.get());
+    *jpeg = {};
     done(answer(arrival, id, std::move(outcome)));
   };
   try {
     const std::size_t message_bytes = message.Length();
-    parse_message(message, *request);
-    metrics_.count_received(image_bytes(*request));
-    Job job = make_job(*request, backends_, config_, plans_);
+    parse_message(message, *request, *jpeg);
+    metrics_.count_received(image_bytes(*request) + jpeg->rest().bytes);
+    Job job = make_job(*request, backends_, config_, plans_, jpeg->rest());
     job.message_bytes = message_bytes;
     job.client = call.client;
     job.deadline_ms = call.deadline_ms;

@@ -18,9 +18,10 @@ namespace cytomill {
 Program compile_request(const v1::ProcessRequest& request, const Config& config);
 
 // Checks a whole request and plans it, reading only the images' headers. The job borrows the
-// request's bytes. `plans` must serve only these back ends and this configuration.
+// request's bytes, and the `rest` of its first input's. `plans` must serve only these back ends and
+// this configuration.
 Job make_job(const v1::ProcessRequest& request, const Backends& backends, const Config& config,
-             PlanCache& plans);
+             PlanCache& plans, const Continuation& rest);
 
 void fill_response(JobResult result, v1::ProcessResponse& response);
 void fill_models(const ModelList& models, google::protobuf::RepeatedPtrField<v1::ModelInfo>& list);

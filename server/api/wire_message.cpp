@@ -60,9 +60,12 @@ class MessageScanner {
       : reader_(&bytes), input_(&reader_), id_(id) {}
 
   void walk(Part message) {
-    while (const std::uint32_t tag = input_.ReadTag()) {
-      if (!pass_field(field_of(message, tag >> 3), tag & 7)) refuse_as_malformed();
-      if (static_cast<std::size_t>(input_.CurrentPosition()) - image_bytes_ > kMaxOtherBytes) {
+    for (;;) {
+      const std::size_t start = position();
+      const std::uint32_t tag = input_.ReadTag();
+      if (tag == 0) break;
+      if (!pass_field(field_of(message, tag >> 3), tag & 7, start)) refuse_as_malformed();
+      if (position() - image_bytes_ > kMaxOtherBytes) {
         refuse("the request's pipeline and options are too long; the limit is {} bytes",
                kMaxOtherBytes);
       }
@@ -70,8 +73,19 @@ class MessageScanner {
     if (!input_.ConsumedEntireMessage()) refuse_as_malformed();
   }
 
+  // How many fields of one kind it has passed, and the place of the last.
+  struct Found {
+    std::size_t count = 0;
+    FieldPlace last;
+  };
+
+  Found inputs;
+  Found images;
+
  private:
-  bool pass_field(Part part, std::uint32_t wire_type) {
+  [[nodiscard]] std::size_t position() const { return input_.CurrentPosition(); }
+
+  bool pass_field(Part part, std::uint32_t wire_type, std::size_t start) {
     constexpr std::uint32_t kVarint = 0;
     constexpr std::uint32_t kEightBytes = 1;
     constexpr std::uint32_t kWithLength = 2;
@@ -82,12 +96,16 @@ class MessageScanner {
       case kVarint: return input_.ReadVarint64(&ignored);
       case kEightBytes: return input_.Skip(8);
       case kFourBytes: return input_.Skip(4);
-      case kWithLength: return input_.ReadVarintSizeAsInt(&length) && pass_bytes(part, length);
+      case kWithLength:
+        return input_.ReadVarintSizeAsInt(&length) && pass_bytes(part, length, start);
       default: return false;
     }
   }
 
-  bool pass_bytes(Part part, int length) {
+  bool pass_bytes(Part part, int length, std::size_t start) {
+    const FieldPlace place{start, position(), position() + length};
+    if (part == Part::kInput) inputs = {inputs.count + 1, place};
+    if (part == Part::kImageBytes) images = {images.count + 1, place};
     if (part == Part::kJob || part == Part::kRequest || part == Part::kInput ||
         part == Part::kRaw || part == Part::kFiles) {
       const auto outer = input_.PushLimit(length);
@@ -108,22 +126,37 @@ class MessageScanner {
   std::size_t image_bytes_ = 0;
 };
 
+// `parse_in_place` takes the bytes and their scanner, and says whether it has parsed the message.
+template <class ParseInPlace>
 void parse(grpc::ByteBuffer& bytes, Part kind, google::protobuf::MessageLite& message,
-           std::string& id) {
+           std::string& id, const ParseInPlace& parse_in_place) {
   grpc::ByteBuffer owned;
   owned.Swap(&bytes);
   if (!owned.Valid()) refuse_as_malformed();
-  // A smaller message cannot pass the limit.
-  if (owned.Length() > kMaxOtherBytes) MessageScanner(owned, id).walk(kind);
+  // A smaller message cannot pass the limit either.
+  if (owned.Length() >= JpegInPlace::kLeastBytes) {
+    MessageScanner scanner(owned, id);
+    scanner.walk(kind);
+    if (parse_in_place(owned, scanner)) return;
+  }
   grpc::ProtoBufferReader reader(&owned);
   if (!message.ParseFromZeroCopyStream(&reader)) refuse_as_malformed();
 }
 
+void parse(grpc::ByteBuffer& bytes, Part kind, google::protobuf::MessageLite& message) {
+  std::string id;
+  parse(bytes, kind, message, id, [](const auto&, const auto&) { return false; });
+}
+
 }  // namespace
 
-void parse_message(grpc::ByteBuffer& bytes, v1::ProcessRequest& request) {
+void parse_message(grpc::ByteBuffer& bytes, v1::ProcessRequest& request, JpegInPlace& jpeg) {
   try {
-    parse(bytes, Part::kRequest, request, *request.mutable_id());
+    parse(bytes, Part::kRequest, request, *request.mutable_id(),
+          [&](const grpc::ByteBuffer& whole, const MessageScanner& found) {
+            return found.inputs.count == 1 && found.images.count == 1 &&
+                   jpeg.parse(whole, found.inputs.last, found.images.last, request);
+          });
   } catch (const Error&) {
     // A reply with other text could not be parsed either.
     const auto is_ascii = [](char c) { return static_cast<unsigned char>(c) < 0x80; };
@@ -133,13 +166,11 @@ void parse_message(grpc::ByteBuffer& bytes, v1::ProcessRequest& request) {
 }
 
 void parse_message(grpc::ByteBuffer& bytes, v1::DescribeRequest& request) {
-  std::string id;
-  parse(bytes, Part::kDescribe, request, id);
+  parse(bytes, Part::kDescribe, request);
 }
 
 void parse_message(grpc::ByteBuffer& bytes, v1::SlideRequest& request) {
-  std::string id;
-  parse(bytes, Part::kSlide, request, id);
+  parse(bytes, Part::kSlide, request);
 }
 
 grpc::ByteBuffer serialise(const google::protobuf::MessageLite& message) {

@@ -252,8 +252,9 @@ Program compile_request(const v1::ProcessRequest& request, const Config& config)
 }
 
 Job make_job(const v1::ProcessRequest& request, const Backends& backends, const Config& config,
-             PlanCache& plans) {
-  const std::vector<JobInput> given = given_inputs(request, backends, config);
+             PlanCache& plans, const Continuation& rest) {
+  std::vector<JobInput> given = given_inputs(request, backends, config);
+  given.front().source.rest = rest;
   check_pipeline_bytes(request.pipeline().ByteSizeLong());
   const v1::ProcessRequest settings = settings_of(request);
   const PlanCache::Entry planned = plans.find_or_plan(

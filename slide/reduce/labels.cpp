@@ -43,7 +43,8 @@ class Labeller : public TileReducer {
     std::erase_if(runs, [](const Run& run) { return run.length() == 0; });
     std::vector<Label> labels = replace_with_ranks(runs);
     const std::int64_t more = std::ssize(labels) - std::ssize(numbers_[job.tile]);
-    if (std::cmp_greater(pieces_ += more, context_.slide_limits.objects)) {
+    const std::int64_t pieces = pieces_ += more;
+    if (std::cmp_greater(pieces, context_.slide_limits.objects)) {
       refuse(Limit::kSlideObjects,
              "there are more objects than the limit of {} (--max-slide-objects)",
              context_.slide_limits.objects);

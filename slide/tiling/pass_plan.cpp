@@ -152,9 +152,10 @@ Slot PassPlan::without_skipped_tiles(Slot mask, const std::string& label) {
 // Whether a step, with its `own` clumps if it has any, can read that operand before it is final.
 bool PassPlan::can_follow(const Step& step, std::size_t operand, const Clumps* own) const {
   const Slot slot = step.operands[operand].slot;
-  if (times_[slot].lies_in == nullptr || !step.tiling().reduction) return false;
+  const std::optional<Reduction> reduction = step.tiling().reduction;
+  if (times_[slot].lies_in == nullptr || !reduction) return false;
   const std::optional<Reduction> source = context_.graph[slot].step.tiling().reduction;
-  switch (*step.tiling().reduction) {
+  switch (*reduction) {
     case Reduction::kComponents: return true;
     case Reduction::kKeptNumbers:
       return source == Reduction::kComponents && times_[slot].lies_in == own &&

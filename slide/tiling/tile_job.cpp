@@ -89,9 +89,9 @@ bool TileJob::is_computed(Slot slot) const {
 Image TileJob::read(const Input& input) {
   std::pmr::memory_resource* memory = context_.executor.backend().host_memory();
   return context_.workers.timed("read", [&] {
-    const RegionSource* source = graph_[input.slot].pixels.get();
-    const auto* objects = dynamic_cast<const TiledLabels*>(source);
-    if (objects == nullptr) return source->read(window, memory);
+    const RegionSource& source = *graph_[input.slot].pixels;
+    const auto* objects = dynamic_cast<const TiledLabels*>(&source);
+    if (objects == nullptr) return source.read(window, memory);
     if (input.type == Type::kMask) return objects->read_as_mask(window, memory);
     if (!labels_.contains(input.slot)) labels_[input.slot] = objects->local_labels(window);
     return labels_[input.slot].draw(memory);

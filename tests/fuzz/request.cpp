@@ -44,11 +44,11 @@ void check_job(const v1::ProcessRequest& request, const Job& job) {
   }
 }
 
-void check_request(const v1::ProcessRequest& request) {
+void check_request(const v1::ProcessRequest& request, const Continuation& rest) {
   static const Config config = small_config();
   static const Backends backends(config);
   static PlanCache plans;
-  is_accepted([&] { check_job(request, make_job(request, backends, config, plans)); });
+  is_accepted([&] { check_job(request, make_job(request, backends, config, plans, rest)); });
 
   v1::SlideJob job;
   *job.mutable_request() = request;
@@ -82,14 +82,15 @@ void check_message(std::string_view bytes) {
   grpc::ByteBuffer large(slices.data(), 2);
   grpc::ByteBuffer small(&slices[1], 1);
   v1::ProcessRequest request;
+  JpegInPlace jpeg;
   const bool passes_scan =
-      bytes.size() % 8 == 0 && is_accepted([&] { parse_message(large, request); });
+      bytes.size() % 8 == 0 && is_accepted([&] { parse_message(large, request, jpeg); });
   request.Clear();
-  if (!is_accepted([&] { parse_message(small, request); })) {
+  if (!is_accepted([&] { parse_message(small, request, jpeg); })) {
     require(!passes_scan, "the survey lets no malformed message through");
     return;
   }
-  check_request(request);
+  check_request(request, jpeg.rest());
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ void SlideFiles::add_rows(v1::Table rows) {
 void SlideFiles::start(std::function<void()> work) {
   static const std::size_t most = std::size_t{2} * usable_cores();
   await_tasks(most);
-  tasks_.push_back(std::async(std::launch::async, std::move(work)));
+  tasks_.emplace_back(std::async(std::launch::async, std::move(work)));
 }
 
 void SlideFiles::await_tasks(std::size_t leaving) {

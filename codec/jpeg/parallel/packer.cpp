@@ -30,7 +30,7 @@ Scan scan_of(const PlainJpeg& jpeg) {
 }
 
 std::size_t most_pieces(const PlainJpeg& jpeg, const Scan& scan) {
-  return jpeg.scan.size() / kPieceBytes + scan.intervals;
+  return jpeg.scan_bytes() / kPieceBytes + scan.intervals;
 }
 
 // Coefficients are coded along the block's diagonals, up and down in turn.
@@ -103,6 +103,7 @@ std::optional<Candidate> Candidate::of(const Source& source) {
   } else {
     candidate.file_ = as_plain_jpeg(source.bytes);
     if (!candidate.file_) return std::nullopt;
+    candidate.file_->rest_of_scan = source.rest;
     candidate.grid_ = {candidate.file_->frame, 1, 1};
   }
   if (candidate.grid_.frame.stored.width < kLeastWidth) return std::nullopt;
@@ -111,7 +112,7 @@ std::optional<Candidate> Candidate::of(const Source& source) {
     if (!jpeg) continue;
     const Scan scan = scan_of(*jpeg);
     // A block has at least two bits, and an interval a byte and a marker.
-    if (jpeg->scan.size() < std::max<std::uint64_t>(scan.blocks() / 4, 3 * scan.intervals))
+    if (jpeg->scan_bytes() < std::max<std::uint64_t>(scan.blocks() / 4, 3 * scan.intervals))
       return std::nullopt;
     const std::uint64_t pieces = most_pieces(*jpeg, scan);
     candidate.input_bytes_ +=
@@ -247,7 +248,7 @@ std::optional<Scan> Packer::pack_scan(const Cell& cell, Interval* intervals, cha
   scan.first_block = blocks_;
   scan.first_piece_group = counts_.piece_groups;
   scan.first_block_group = counts_.block_groups;
-  IntervalReader reader(cell.jpeg->scan, scan.intervals);
+  IntervalReader reader(cell.jpeg->scan, scan.intervals, cell.jpeg->rest_of_scan.pieces);
   for (Interval* interval = intervals + intervals_; !reader.is_done(); ++interval) {
     const std::uint32_t first = scan.first_piece + scan.pieces;
     char* data = pieces + std::size_t{first} * kPieceBytes;

@@ -63,6 +63,20 @@ class ParallelJpeg : public BackendTest, public ::testing::WithParamInterface<st
     expected_.emplace_back([&source] { return decode(source); });
   }
 
+  // As a server receives it: its header, and then pieces of the lengths that `next_length` gives.
+  void add_in_pieces(std::string file, const std::function<std::size_t()>& next_length) {
+    add(std::move(file));
+    Source& source = sources_.back();
+    expected_.back() = [whole = source] { return decode(whole); };
+    std::string_view rest = as_plain_jpeg(source.bytes).value_or(PlainJpeg{}).scan;
+    source.bytes.remove_suffix(rest.size());
+    source.rest.bytes = rest.size();
+    std::vector<std::string_view>& pieces = pieces_.emplace_back();
+    for (; !rest.empty(); rest.remove_prefix(pieces.back().size()))
+      pieces.push_back(rest.substr(0, next_length()));
+    source.rest.pieces = pieces;
+  }
+
   void add(Tiles tiles, const Rect& area) {
     tiles.grid.area = area;
     std::optional<JpegTiles> gathered = tiles.gather();
@@ -108,6 +122,7 @@ class ParallelJpeg : public BackendTest, public ::testing::WithParamInterface<st
   }
 
   std::deque<std::string> files_;
+  std::deque<std::vector<std::string_view>> pieces_;
   std::deque<JpegTiles> tiles_;
   std::deque<Source> sources_;
   std::vector<std::function<Image()>> expected_;
@@ -209,6 +224,21 @@ std::string damaged(std::string file, std::mt19937& random) {
     default: flip(at);
   }
   return file;
+}
+
+TEST_P(ParallelJpeg, TakesTheSameFilesHoweverTheyAreCutIntoPieces) {
+  std::mt19937 random(7);
+  for (const std::string& whole : files_of_each_kind()) {
+    for (const std::string& file :
+         {whole, whole.substr(0, whole.size() - 1), whole.substr(0, whole.size() - 40)}) {
+      add(file);
+      for (const std::size_t longest : {1, 2, 300})
+        add_in_pieces(file, [&] { return 1 + random() % longest; });
+      const std::vector<bool> taken = decode_batch();
+      EXPECT_THAT(taken, ::testing::Each(taken.front()));
+      EXPECT_TRUE(file == whole || !taken.front());
+    }
+  }
 }
 
 TEST_P(ParallelJpeg, TakesADamagedFileOnlyIfLibjpegGivesTheSamePixels) {

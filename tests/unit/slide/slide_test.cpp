@@ -68,7 +68,9 @@ struct Collector final : slide::ResultSink {
                                                                     : Image::zeros(result.shape));
     }
   }
-  void progress(const slide::Progress& now) override { passes = now.passes; }
+  void progress(const slide::Progress& now) override {
+    if (passes == 0) passes = now.passes;
+  }
   void tile(const std::string& name, Point corner, const Image& pixels) override {
     const std::scoped_lock lock(mutex);
     paste(pixels, corner, std::get<Image>(output(name)), {});
@@ -87,7 +89,7 @@ struct Collector final : slide::ResultSink {
   std::vector<std::string> names;
   Execution execution;
   std::string text;
-  int passes = 0;
+  int passes = 0;  // As planned, without those for tiles that run again.
 };
 
 struct Tiled {
