@@ -1,7 +1,9 @@
 #include "loadtest/recorder.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <utility>
 
 #include "core/app/status_name.h"
@@ -20,8 +22,12 @@ bool same_table(const v1::Table& a, const v1::Table& b) {
   return a.SerializeAsString() == b.SerializeAsString();
 }
 
-std::map<std::string, double> values_of(const v1::ProcessResponse& response) {
-  return {response.values().begin(), response.values().end()};
+// Values are compared by their bits, because an empty one is NaN, which equals nothing.
+std::map<std::string, std::uint64_t> values_of(const v1::ProcessResponse& response) {
+  std::map<std::string, std::uint64_t> bits;
+  for (const auto& entry : response.values())
+    bits[entry.first] = std::bit_cast<std::uint64_t>(entry.second);
+  return bits;
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <chrono>
+#include <cmath>
 #include <mutex>
 #include <thread>
 
@@ -32,6 +33,13 @@ TEST(Recorder, ComparesRepliesToTheSameInputEvenDuringTheWarmUp) {
   const Measurements measured = recorder.finish();
   EXPECT_EQ(measured.mismatches, 2);
   EXPECT_EQ(measured.latencies_ms.size(), 3);
+}
+
+TEST(Recorder, TakesAnEmptyValueToMatchOnlyAnother) {
+  Recorder recorder(1, 0, 200);
+  for (const double value : {std::nan(""), std::nan(""), 0.0})
+    recorder.record({0, 0, 1}, reply("a", value));
+  EXPECT_EQ(recorder.finish().mismatches, 1);
 }
 
 TEST(Recorder, GivesPercentilesAndCountsOnlySuccessesAsThroughput) {
