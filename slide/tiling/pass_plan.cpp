@@ -1,12 +1,14 @@
 #include "slide/tiling/pass_plan.h"
-#include "pipeline/steps/objects.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <set>
 #include <utility>
+
+#include "pipeline/steps/objects.h"
 
 namespace cytomill::slide {
 namespace {
