@@ -37,12 +37,15 @@ Counts count_levels(const LazyImage& image) {
   // Neighbours take turns among copies of a small histogram, or each increment of a flat image's
   // one bin would wait for the last.
   constexpr int kBins = Binning<Sample>::kBins;
-  constexpr std::size_t kCopies = sizeof(Sample) == 1 ? 4 : 1;
-  Counts counts = histogram<Sample>(image, kCopies * kBins,
-                                    [](std::span<const Sample> row, std::span<std::uint32_t> bins) {
-                                      for (std::size_t i = 0; i < row.size(); ++i)
-                                        ++bins[i % kCopies * kBins + row[i]];
-                                    });
+  constexpr std::size_t kCopies = sizeof(Sample) == 1 ? 8 : 1;
+  const auto count_row = [](std::span<const Sample> row, std::span<std::uint32_t> bins) {
+    std::size_t i = 0;
+    for (; i + kCopies <= row.size(); i += kCopies) {
+      for (std::size_t copy = 0; copy < kCopies; ++copy) ++bins[copy * kBins + row[i + copy]];
+    }
+    for (; i < row.size(); ++i) ++bins[row[i]];
+  };
+  Counts counts = histogram<Sample>(image, kCopies * kBins, count_row);
   for (std::size_t i = kBins; i < counts.size(); ++i) counts[i % kBins] += counts[i];
   counts.resize(kBins);
   return counts;

@@ -143,22 +143,34 @@ std::uint32_t find_mask_changes(const std::uint32_t* HWY_RESTRICT mask, int widt
   return count;
 }
 
-void draw_runs(std::span<const Run> runs, int width, Label* labels) {
+// Draws from x up to `end`. A vector may pass `end`, so rows must be drawn from left to right.
+HWY_INLINE void fill(int x, int end, Label label, int width, Label* labels) {
   const hn::ScalableTag<Label> tag;
-  // A vector may pass `end`, because what lies there is drawn later.
-  const auto fill = [=](int x, int end, Label label) HWY_ATTR {
-    for (; x < end && x + lanes(tag) <= width; x += lanes(tag)) {
-      hn::StoreU(hn::Set(tag, label), tag, labels + x);
-    }
-    for (; x < end; ++x) labels[x] = label;
-  };
+  for (; x < end && x + lanes(tag) <= width; x += lanes(tag))
+    hn::StoreU(hn::Set(tag, label), tag, labels + x);
+  for (; x < end; ++x) labels[x] = label;
+}
+
+void draw_runs(std::span<const Run> runs, int width, Label* labels) {
   int x = 0;
   for (const Run& run : runs) {
-    fill(x, run.start, 0);
-    fill(run.start, run.end, run.label);
+    fill(x, run.start, 0, width, labels);
+    fill(run.start, run.end, run.label, width, labels);
     x = run.end;
   }
-  fill(x, width, 0);
+  fill(x, width, 0, width, labels);
+}
+
+void draw_over_gaps(std::span<const Run> runs, int width, Label* labels) {
+  int x = 0;
+  Label label = 0;
+  for (const Run& run : runs) {
+    if (run.label == label) continue;
+    fill(x, run.start, label, width, labels);
+    x = run.start;
+    label = run.label;
+  }
+  fill(x, width, label, width, labels);
 }
 
 void keep_set(const Label* labels, const Word* mask, int width, Label* results) {
@@ -265,8 +277,8 @@ void take_roots(const std::int16_t* HWY_RESTRICT squares, int count, float* HWY_
 
 const ObjectKernels* object_kernels() {
   static constexpr ObjectKernels kKernels = {
-      add_moments, widen_range, find_changes,  find_mask_changes, draw_runs, keep_set,
-      add_outline, deepen,      square_depths, look_along_row,    take_roots};
+      add_moments, widen_range, find_changes, find_mask_changes, draw_runs,      draw_over_gaps,
+      keep_set,    add_outline, deepen,       square_depths,     look_along_row, take_roots};
   return &kKernels;
 }
 

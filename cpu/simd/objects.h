@@ -32,6 +32,8 @@ struct ObjectKernels {
   std::uint32_t (*find_mask_changes)(const std::uint32_t* mask, int width, std::uint32_t* words);
   // Writes a whole row of labels, which is 0 between the runs.
   void (*draw_runs)(std::span<const Run> runs, int width, Label* labels);
+  // The same, but faster, for a caller that clears the background: each run goes on to the next.
+  void (*draw_over_gaps)(std::span<const Run> runs, int width, Label* labels);
   // Copies a row of labels where a mask's row is set, and writes 0 elsewhere. It can work in place.
   void (*keep_set)(const Label* labels, const std::uint32_t* mask, int width, Label* results);
 

@@ -4,6 +4,8 @@
 #include "cpu/simd/points.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <type_traits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/points.cpp"
@@ -176,9 +178,34 @@ struct Planes {
   }
 };
 
+// As luma(), with each weight cut into its upper eight bits and its lower seven. Every sum then
+// fits in 16 bits, so a vector holds twice as many. A test compares the two on every colour.
+void luma_of_bytes(const std::uint8_t* pixels, int width, std::uint8_t* results) {
+  for_each_vector<std::uint16_t>(width, [=](auto shorts, int x) HWY_ATTR {
+    const hn::Rebind<std::uint8_t, decltype(shorts)> bytes;
+    hn::Vec<decltype(bytes)> rgb[3];
+    hn::LoadInterleaved3(bytes, pixels + 3 * x, rgb[0], rgb[1], rgb[2]);
+    const auto weigh = [&](std::uint16_t red, std::uint16_t green, std::uint16_t blue) HWY_ATTR {
+      const auto term = [&](int channel, std::uint16_t weight) HWY_ATTR {
+        return hn::Mul(hn::PromoteTo(shorts, rgb[channel]), hn::Set(shorts, weight));
+      };
+      return hn::Add(hn::Add(term(0, red), term(1, green)), term(2, blue));
+    };
+    const auto upper = hn::Add(weigh(76, 150, 29), hn::Set(shorts, 128));
+    const auto grey = hn::ShiftRight<8>(hn::Add(upper, hn::ShiftRight<7>(weigh(70, 35, 23))));
+    hn::StoreU(hn::TruncateTo(bytes, grey), bytes, results + x);
+  });
+}
+
 template <class Sample>
 void to_one_channel_as(const PointOp& op, const Sample* pixels, int width,
                        Sample* HWY_RESTRICT results) {
+  // The compiler's own shuffles are the faster ones for floats.
+  if (op.kind == Kind::kChannel && std::is_floating_point_v<Sample>) {
+    const Sample* samples = pixels + op.index;
+    for (std::ptrdiff_t x = 0; x < width; ++x) results[x] = samples[3 * x];
+    return;
+  }
   Planes<Sample> planes;
   const auto& [red, green, blue] = planes.channels;
   for (int x = 0; x < width; x += planes.kWidth) {
@@ -195,6 +222,11 @@ void to_one_channel_as(const PointOp& op, const Sample* pixels, int width,
 }
 
 void to_one_channel(const PointOp& op, const void* pixels, int width, void* results) {
+  if (op.kind == Kind::kGray && op.type == Type::kU8) {
+    luma_of_bytes(static_cast<const std::uint8_t*>(pixels), width,
+                  static_cast<std::uint8_t*>(results));
+    return;
+  }
   with_sample_type(op.type, [&]<class Sample>(Sample) {
     to_one_channel_as(op, static_cast<const Sample*>(pixels), width, static_cast<Sample*>(results));
   });

@@ -49,12 +49,15 @@ class RowPairs {
       const std::uint32_t first = std::exchange(end, end + runs_.row(y).size());
       cancellation_point(end - first);
       // Objects that start in the pair's top row come before those that start in its bottom row.
+      std::uint32_t first_unnumbered = end;
       for (std::uint32_t i = first; i < end; ++i) {
         all[i].label = 0;
         Run& root = all[sets.root_in_order(i)];
         if (root.label == 0 && has_any(top(y), all[i].start, all[i].end)) root.label = ++count;
+        if (root.label == 0) first_unnumbered = std::min(first_unnumbered, i);
+        all[i].label = root.label;
       }
-      for (std::uint32_t i = first; i < end; ++i) {
+      for (std::uint32_t i = first_unnumbered; i < end; ++i) {
         const Label known = all[sets.root_in_order(i)].label;
         all[i].label = known != 0 ? known : ++count;
       }
@@ -67,7 +70,7 @@ class RowPairs {
     Image labels = workspace_.image(mask_.shape().plane(Type::kLabels));
     workspace_.for_each_row(size_, [&](int y) {
       auto* drawn = labels.row<Label>(2 * y);
-      simd::objects().draw_runs(runs_.row(y), width, drawn);
+      simd::objects().draw_over_gaps(runs_.row(y), width, drawn);
       for (int row = std::min(2 * y + 1, mask_.height() - 1); row >= 2 * y; --row)
         simd::objects().keep_set(drawn, mask_.row<Word>(row), width, labels.row<Label>(row));
     });

@@ -109,11 +109,12 @@ TEST_P(CpuTarget, TablesOfEverySixteenBitLevel) {
   expect_parity(backend(), "gamma value=0.7", input);
 }
 
-TEST_P(CpuTarget, LabOfEveryColour) {
+TEST_P(CpuTarget, GreyAndLabOfEveryColour) {
   for (int high = 0; high < 16; ++high) {
     const Image colours = draw({Type::kU8, 1024, 1024, 3}, [&](int x, int y, int channel) {
       return (high << 20 | y << 10 | x) >> 8 * channel & 255;
     });
+    expect_parity(backend(), "gray", colours);
     // The SIMD code for other types computes the reference's formula, and far sooner.
     EXPECT_TRUE(identical(result_of(backend(), "color to=lab", colours),
                           result_of(backend(), "convert to=f32 | color to=lab", colours)));
