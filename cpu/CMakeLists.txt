@@ -7,6 +7,7 @@ add_library(cytomill_cpu STATIC
   kernels/masks.cpp
   kernels/padded_heights.cpp
   kernels/points.cpp
+  kernels/spectral_sums.cpp
   kernels/stencils.cpp
   network/convolution.cpp
   network/row_portable.cpp
@@ -19,6 +20,7 @@ add_library(cytomill_cpu STATIC
   runtime/workspace.cpp
   simd/box_means.cpp
   simd/filters.cpp
+  simd/fourier.cpp
   simd/lab.cpp
   simd/objects.cpp
   simd/points.cpp

@@ -25,6 +25,7 @@ add_executable(cytomill-tests
   unit/core/math_test.cpp
   unit/core/rect_test.cpp
   unit/cpu/cpu_test.cpp
+  unit/cpu/large_kernels_test.cpp
   unit/gpu/cancellation_test.cpp
   unit/gpu/gpu_test.cpp
   unit/loadtest/loadtest_test.cpp

@@ -12,7 +12,8 @@ from images import assert_same, noise, saved
 # Far less than each of these requests takes, and enough for a machine that is busy with others.
 PATIENCE_SECONDS = 2
 SIDE = 8000
-WIDE = "convolve kernel=[" + ";".join([" ".join(["0.3"] * 65)] * 65) + "]"
+# These weights cancel along a path. In f32, every back end then adds up each of them in turn.
+WIDE = "convolve kernel=[" + ";".join(["0.3 -0.3 " * 32 + "0"] * 65) + "]"
 
 
 def winding(side):
@@ -73,7 +74,7 @@ def test_a_cancelled_request_frees_its_lane(server, kind):
 
 def test_requests_that_pass_their_deadline_do_not_keep_small_ones_out(start_server):
     server = start_server("--backend=cpu", "--workers=2")
-    request = server.request(png(winding(SIDE)), WIDE)
+    request = slow_request(server, "one step")
     calls = [server.Process.future(request, timeout=2) for _ in range(2)]
     assert {call.code().name for call in calls} == {"DEADLINE_EXCEEDED"}
     small = noise((50, 50), np.uint8)

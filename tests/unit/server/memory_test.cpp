@@ -226,6 +226,16 @@ TEST_P(MemoryOfRequests, ThinImagesStayWithinTheirEstimates) {
   expect_bounded("peaks height=1", {Type::kF32, 20'000, 27, 1}, kPatterns[4]);
 }
 
+// The cpu back end holds the Fourier transforms of these rows.
+TEST_P(MemoryOfRequests, LargeKernelsOfWholeSamplesStayWithinTheirEstimates) {
+  std::string text = "convolve kernel=[";
+  for (int cell = 1; cell <= 33 * 33; ++cell) text += cell % 33 == 0 ? "0.3;" : "0.3 ";
+  for (const Shape& shape : {Shape{Type::kU8, 365, 363, 3}, Shape{Type::kU16, 200, 1400, 1},
+                             Shape{Type::kU8, 50'000, 4, 1}}) {
+    expect_bounded(text + "] | crop width=1 height=1", shape, kPatterns[0]);
+  }
+}
+
 TEST_P(MemoryOfRequests, RuntimeArgumentsAndManyOutputsStayWithinTheirEstimates) {
   for (const char* text :
        {"stats as s | gaussian from=input sigma=(s.mean/3) | crop width=1 height=1",
