@@ -180,6 +180,14 @@ std::optional<Plan> plan_for_kind(Program program, Type type, int channels) {
   }
 }
 
+void describe_inputs(Program program, v1::DescribeResponse& response) {
+  for (const InputReading& reading :
+       route_label_inputs(program, [](std::size_t) { return true; })) {
+    *(reading.as_labels ? response.add_label_inputs() : response.add_image_inputs()) =
+        program.inputs[reading.given];
+  }
+}
+
 // Adds what one of a plan's results is to what `info` says that it may be.
 void describe_result(const Program& program, const Plan& plan, Slot slot, v1::OutputInfo& info) {
   if (const Type type = plan.shapes[slot].type; type != Type::kTable) {
@@ -219,6 +227,7 @@ void describe_outputs(const Program& program, const SpatialRequest& spatial,
   fill_models(program.models, *response.mutable_checked_models());
   for (const Output& output : program.outputs) response.add_outputs()->set_name(output.name);
   for (const OutputValue& value : program.output_values) response.add_output_values(value.name);
+  describe_inputs(program, response);
   for (const Type type : {Type::kU8, Type::kU16, Type::kF32}) {
     for (const int channels : {1, 3}) {
       const std::optional<Plan> plan = plan_for_kind(program, type, channels);

@@ -35,14 +35,14 @@ PackedRequest packed(v1::ProcessRequest&& request) {
 
 }  // namespace
 
-InputSender::InputSender(v1::SlideJob job, std::size_t slides_at_once, v1::Limits limits,
-                         Client& client, ResultsFolder& folder)
+InputSender::InputSender(v1::SlideJob job, std::size_t slides_at_once,
+                         const v1::DescribeResponse& offer, Client& client, ResultsFolder& folder)
     : job_(std::move(job)),
-      limits_(std::move(limits)),
+      limits_(offer.limits()),
       client_(client),
       folder_(folder),
       slides_(job_, slides_at_once, client, folder),
-      cutter_(limits_) {}
+      cutter_(offer) {}
 
 // Enough to fill a GPU's decoding batches, unless the files are so large that they would fill
 // memory.

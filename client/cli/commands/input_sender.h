@@ -17,9 +17,9 @@ namespace cytomill::cli {
 // Thread-safe.
 class InputSender {
  public:
-  // `slides_at_once` is as in SlideOptions.
-  InputSender(v1::SlideJob job, std::size_t slides_at_once, v1::Limits limits, Client& client,
-              ResultsFolder& folder);
+  // `slides_at_once` is as in SlideOptions, and `offer` is the server's description of the request.
+  InputSender(v1::SlideJob job, std::size_t slides_at_once, const v1::DescribeResponse& offer,
+              Client& client, ResultsFolder& folder);
 
   // How many of the folder's inputs to send at a time.
   [[nodiscard]] std::size_t most_in_flight() const;

@@ -210,7 +210,7 @@ int run(const RunOptions& options) {
                               options.overwrite, options.skip_existing, options.max_blur_px});
   }
   plan.remove_choices_of_files(*job.mutable_request());
-  InputSender sender(job, options.slides.at_once, offer.limits(), client, *folder);
+  InputSender sender(job, options.slides.at_once, offer, client, *folder);
   FolderRun work(*folder, sender, options.skip_existing);
   work.process_all(search.warnings);
   const auto [rows, tables] = folder->finish();

@@ -45,6 +45,22 @@ bool has_plain_samples(TiffFile& file) {
                                       : format == SAMPLEFORMAT_IEEEFP && bits == 32);
 }
 
+// How the pipeline reads an input.
+struct Uses {
+  bool as_image;
+  bool as_labels;
+};
+
+// Whether to decode the page that was last inspected as labels. Nothing if the server would read
+// raw pixels differently either way. It reads labels from any one channel of those, but from a file
+// only where that stores the numbers.
+std::optional<bool> decodes_as_labels(Uses uses, bool stores_numbers, int channels,
+                                      TiffFile& file) {
+  if (uses.as_labels && stores_numbers && !uses.as_image) return true;
+  if (!uses.as_labels || (stores_numbers ? has_plain_samples(file) : channels == 3)) return false;
+  return std::nullopt;
+}
+
 void set_pixels(v1::Input& input, const Image& image) {
   v1::RawImage& raw = *input.mutable_raw();
   raw.set_width(image.width());
@@ -86,9 +102,11 @@ void CutRequest::restore(v1::ProcessResponse& response) const {
     response.set_geojson(with_plane(response.geojson(), first.position));
 }
 
-StackCutter::StackCutter(const v1::Limits& limits)
-    : max_pixels_(limits.max_pixels()),
-      max_message_bytes_(limits.max_message_bytes()),
+StackCutter::StackCutter(const v1::DescribeResponse& offer)
+    : image_inputs_(offer.image_inputs().begin(), offer.image_inputs().end()),
+      label_inputs_(offer.label_inputs().begin(), offer.label_inputs().end()),
+      max_pixels_(offer.limits().max_pixels()),
+      max_message_bytes_(offer.limits().max_message_bytes()),
       readers_(std::min(kMostReaders, usable_cores())) {}
 
 std::unique_ptr<OpenStack> StackCutter::take(const std::string& path) {
@@ -111,26 +129,33 @@ void StackCutter::give_back(std::unique_ptr<OpenStack> stack) {
   if (idle_.size() > kMostIdle) idle_.pop_back();
 }
 
-std::optional<Source> StackCutter::cut_input(v1::Input& input,
-                                             const std::vector<FieldFile>& files) {
+std::optional<Source> StackCutter::cut_input(v1::Input& input, const FieldInput& own) {
+  const Uses uses{image_inputs_.contains(own.name), label_inputs_.contains(own.name)};
   const PlaneChoice choice = choice_of(input);
   ReadOptions options;
   if (input.has_nan_value()) options.nan_value = to_sample<float>(input.nan_value());
   std::optional<Source> first;
+  Shape stored;  // Of the first page, whatever it is read as.
   std::optional<Projector> projector;
-  for (const FieldFile& each : files) {
+  for (const FieldFile& each : own.files) {
     const auto put_back = [this](OpenStack* stack) {
       give_back(std::unique_ptr<OpenStack>(stack));
     };
     const std::unique_ptr<OpenStack, decltype(put_back)> stack(take(each.path).release(), put_back);
     if (!stack->is_plain_tiff()) return std::nullopt;
-    const ChosenPages chosen = stack->choose(choice, files.size() > 1);
+    const ChosenPages chosen = stack->choose(choice, own.files.size() > 1);
     for (const int page : chosen.pages) {
       Source source = stack->file().inspect(page);
-      if (!has_plain_samples(stack->file().tiff()->file()) || source.orientation != 1 ||
+      const std::optional<bool> as_labels = decodes_as_labels(
+          uses, source.can_be_labels && !chosen.colour && choice.projection != Projection::kMean,
+          chosen.colour ? 1 : source.shape.channels, stack->file().tiff()->file());
+      if (!first) stored = source.shape;
+      if (!as_labels || source.orientation != 1 ||
           std::cmp_greater(source.shape.pixels(), max_pixels_) ||
-          (chosen.colour && source.shape.channels != 3) || (first && source.shape != first->shape))
+          (chosen.colour && source.shape.channels != 3) || source.shape != stored ||
+          (first && *as_labels != options.as_labels))
         return std::nullopt;
+      options.as_labels = *as_labels;
       source.read_with(options);
       if (!projector) {
         first = source;
@@ -166,7 +191,7 @@ std::optional<CutRequest> StackCutter::cut(const v1::ProcessRequest& request,
       continue;
     }
     const std::optional<Source> source =
-        in_context([&] { return own.name; }, [&] { return cut_input(input, own.files); });
+        in_context([&] { return own.name; }, [&] { return cut_input(input, own); });
     if (!source) return std::nullopt;
     if (i == 0) made.first = *source;
     for (const std::string& warning : source->warnings)

@@ -11,6 +11,7 @@
 #include <mutex>
 #include <optional>
 #include <semaphore>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -34,18 +35,21 @@ struct CutRequest {
 // Thread-safe. It keeps a few files open, so that their pages are listed only once.
 class StackCutter {
  public:
-  explicit StackCutter(const v1::Limits& limits);
+  // `offer` is the server's description of the request.
+  explicit StackCutter(const v1::DescribeResponse& offer);
 
-  // `request` is from request_for(). Nothing if the files must go whole: if they are slides, or
-  // hold samples that raw pixels cannot stand for. Throws if they cannot be read.
+  // `request` is from request_for(). Nothing if the files must go whole: if they are slides, or if
+  // the pipeline would read raw pixels differently. Throws if they cannot be read.
   std::optional<CutRequest> cut(const v1::ProcessRequest& request, const FieldParts& parts);
 
  private:
   // Returns what the pixels were read from, or nothing as cut() does.
-  std::optional<Source> cut_input(v1::Input& input, const std::vector<FieldFile>& files);
+  std::optional<Source> cut_input(v1::Input& input, const FieldInput& own);
   std::unique_ptr<OpenStack> take(const std::string& path);
   void give_back(std::unique_ptr<OpenStack> stack);
 
+  std::set<std::string> image_inputs_;
+  std::set<std::string> label_inputs_;
   std::uint64_t max_pixels_;
   std::uint64_t max_message_bytes_;
   std::counting_semaphore<> readers_;

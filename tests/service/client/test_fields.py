@@ -322,10 +322,57 @@ def test_each_time_point_inside_a_file_for_each_slice_is_projected(run, tmp_path
     np.testing.assert_array_equal(result(out, "a_t4", "f"), flat)
 
 
-def test_a_large_stack_of_signed_samples_is_read_by_the_server(run, tmp_path, out):
-    pages = write(tmp_path / "a.tif", noise(5, 400, 400, dtype="i2") - 2000, metadata=None)
-    run("a.tif", "--t=each", RAW, job="output input")
-    np.testing.assert_array_equal([result(out, f"a_t{t}") for t in range(5)], pages)
+GREEN = np.array([[0], [257], [0]], "u2") * np.arange(256, dtype="u2")
+KINDS_OF_SAMPLES = {
+    "signed": ("i2", {}),
+    "32 bits": ("i4", {}),
+    "doubles": ("f8", {}),
+    "inverted": ("u2", {"photometric": "miniswhite"}),
+    "palette": ("u1", {"photometric": "palette", "colormap": GREEN}),
+    "display table": ("u1", {"imagej": True, "colormap": GREEN, "metadata": {"axes": "TYX"}}),
+}
+
+
+def write_numbered_blocks(path, kind):
+    """A stack of over 2 MB, whose pages serve as images and as labels."""
+    dtype, options = KINDS_OF_SAMPLES[kind]
+    blocks = (noise(14, 20, 20) % 200).astype(dtype).repeat(20, axis=1).repeat(20, axis=2)
+    write(path, blocks, **({"metadata": None} | options))
+
+
+@pytest.mark.parametrize("kind", KINDS_OF_SAMPLES)
+@pytest.mark.parametrize(
+    ("job", "is_cut"),
+    [
+        ("invert as made", True),
+        ("filter area=1000.. as made", True),
+        ("measure from=other intensity=input as made", True),
+        ("measure intensity=input as made", False),
+    ],
+    ids=["image", "labels", "two inputs", "one input read both ways"],
+)
+def test_each_cuts_a_stack_of_any_samples_unless_that_could_change_a_result(
+    run, start_server, tmp_path, out, kind, job, is_cut
+):
+    write_numbered_blocks(tmp_path / "a.tif", kind)
+    flags = ["a.tif", RAW] + ["--input=other=page:0"] * ("other" in job)
+    small = start_server("--max-message-bytes=2MB")
+    run(*flags, "--t=each", job=job, server=small)
+    run(*flags, "--t=4", job=job, out="one")
+    name = "made.csv" if job.startswith("measure") else "made.tif"
+    assert contents(out)[f"a_t4.{name}"] == contents(tmp_path / "one")[f"a.{name}"]
+    cut, whole = report(out, "a_t4"), report(tmp_path / "one", "a")
+    # An upload in chunks has no check of its quality.
+    for key in ["image", "warnings"] + ["quality"] * is_cut:
+        assert cut.get(key) == whole.get(key)
+    assert calls(small, "ProcessSlide") == (0 if is_cut else 14)
+
+
+def test_each_does_not_take_a_mean_for_labels(run, tmp_path, out):
+    write(tmp_path / "a.ome.tif", np.ones((2, 2, 600, 600), "u2"), metadata={"axes": "TZYX"})
+    whole = run("a.ome.tif", "--z=mean", "--t=1", job="measure", out="one", status=1).stderr
+    cut = run("a.ome.tif", "--z=mean", "--t=each", job="measure", status=1).stderr
+    assert whole.split(": ", 1)[1].splitlines()[0] in cut
 
 
 def test_a_plain_runs_report_has_none_of_the_further_keys(run, tmp_path, out):
