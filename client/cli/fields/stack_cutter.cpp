@@ -51,14 +51,20 @@ struct Uses {
   bool as_labels;
 };
 
-// Whether to decode the page that was last inspected as labels. Nothing if the server would read
-// raw pixels differently either way. It reads labels from any one channel of those, but from a file
-// only where that stores the numbers.
-std::optional<bool> decodes_as_labels(Uses uses, bool stores_numbers, int channels,
-                                      TiffFile& file) {
-  if (uses.as_labels && stores_numbers && !uses.as_image) return true;
-  if (!uses.as_labels || (stores_numbers ? has_plain_samples(file) : channels == 3)) return false;
-  return std::nullopt;
+enum class Reading : std::uint8_t { kImage, kLabels, kByTheServer };
+
+// How to read `page`, which is the one that was last inspected, so that its raw pixels give the
+// results that its file would.
+Reading reading_of(const Source& page, TiffFile& file, Uses uses, bool picks_colour,
+                   Projection projection) {
+  if (page.orientation != 1 || (picks_colour && page.shape.channels != 3))
+    return Reading::kByTheServer;
+  if (!uses.as_labels) return Reading::kImage;
+  // The server takes any raw pixels of one channel for labels, but a file only if it stores them.
+  if (!page.can_be_labels || picks_colour || projection == Projection::kMean)
+    return page.shape.channels == 3 && !picks_colour ? Reading::kImage : Reading::kByTheServer;
+  if (!uses.as_image) return Reading::kLabels;
+  return has_plain_samples(file) ? Reading::kImage : Reading::kByTheServer;
 }
 
 void set_pixels(v1::Input& input, const Image& image) {
@@ -135,7 +141,7 @@ std::optional<Source> StackCutter::cut_input(v1::Input& input, const FieldInput&
   ReadOptions options;
   if (input.has_nan_value()) options.nan_value = to_sample<float>(input.nan_value());
   std::optional<Source> first;
-  Shape stored;  // Of the first page, whatever it is read as.
+  std::optional<std::pair<Shape, Reading>> first_kind;  // Every page must be of this kind.
   std::optional<Projector> projector;
   for (const FieldFile& each : own.files) {
     const auto put_back = [this](OpenStack* stack) {
@@ -146,16 +152,13 @@ std::optional<Source> StackCutter::cut_input(v1::Input& input, const FieldInput&
     const ChosenPages chosen = stack->choose(choice, own.files.size() > 1);
     for (const int page : chosen.pages) {
       Source source = stack->file().inspect(page);
-      const std::optional<bool> as_labels = decodes_as_labels(
-          uses, source.can_be_labels && !chosen.colour && choice.projection != Projection::kMean,
-          chosen.colour ? 1 : source.shape.channels, stack->file().tiff()->file());
-      if (!first) stored = source.shape;
-      if (!as_labels || source.orientation != 1 ||
-          std::cmp_greater(source.shape.pixels(), max_pixels_) ||
-          (chosen.colour && source.shape.channels != 3) || source.shape != stored ||
-          (first && *as_labels != options.as_labels))
+      const std::pair kind(source.shape, reading_of(source, stack->file().tiff()->file(), uses,
+                                                    chosen.colour.has_value(), choice.projection));
+      if (kind.second == Reading::kByTheServer || kind != first_kind.value_or(kind) ||
+          std::cmp_greater(source.shape.pixels(), max_pixels_))
         return std::nullopt;
-      options.as_labels = *as_labels;
+      first_kind = kind;
+      options.as_labels = kind.second == Reading::kLabels;
       source.read_with(options);
       if (!projector) {
         first = source;
