@@ -322,6 +322,12 @@ def test_each_time_point_inside_a_file_for_each_slice_is_projected(run, tmp_path
     np.testing.assert_array_equal(result(out, "a_t4", "f"), flat)
 
 
+def test_a_large_stack_of_signed_samples_keeps_its_negative_values(run, tmp_path, out):
+    pages = write(tmp_path / "a.tif", noise(5, 400, 400, dtype="i2") - 2000, metadata=None)
+    run("a.tif", "--t=each", RAW, job="output input")
+    np.testing.assert_array_equal([result(out, f"a_t{t}") for t in range(5)], pages)
+
+
 GREEN = np.array([[0], [257], [0]], "u2") * np.arange(256, dtype="u2")
 KINDS_OF_SAMPLES = {
     "signed": ("i2", {}),
