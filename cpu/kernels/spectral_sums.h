@@ -36,9 +36,9 @@ class SpectralSums {
  public:
   // No sum differs from the reference's by more than this share of the largest that there can be,
   // which is the top sample times the sum of the weights' magnitudes. In units of 2^-53, the
-  // reference's own additions round by up to 65 * 65. Three transforms of nine passes, and the sum
-  // down the rows, round by under 400 times a segment's Euclidean norm (Higham, "Accuracy and
-  // Stability of Numerical Algorithms", 24.1), and that norm is at most 32 top samples.
+  // reference's own additions round by up to 65 * 65. Three transforms of nine passes, at about 7 a
+  // pass, and the sum down the rows round by under 400 times a segment's Euclidean norm. That norm
+  // is at most 32 top samples.
   static constexpr double kErrorShare = 0x1p-38;
 
   // Rows are summed several at a time, so this many more are read than the kernel covers.
