@@ -13,8 +13,11 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-# A bundle keeps its libraries in lib/, beside bin/. An old-style RPATH also finds theirs there.
-set(CMAKE_BUILD_RPATH "$ORIGIN/../lib")
+# CMake pads an RPATH that it will rewrite on installing. The padding is empty entries, for which the
+# loader searches the working folder, so programs that are run where they were built must not have it.
+option(CMAKE_BUILD_WITH_INSTALL_RPATH "Link the programs with their final RPATH" ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ${CMAKE_BUILD_WITH_INSTALL_RPATH})
+# An old-style RPATH also finds the libraries that other libraries need.
 add_link_options(LINKER:--disable-new-dtags)
 
 add_compile_definitions(CYTOMILL_VERSION="${PROJECT_VERSION}")

@@ -16,8 +16,9 @@ function(install_programs component)
   if(arg_EXCLUDE_FROM_ALL)
     list(APPEND placement EXCLUDE_FROM_ALL)
   endif()
+  # A bundle keeps its libraries in lib/ itself.
   set_target_properties(${arg_TARGETS} PROPERTIES
-    INSTALL_RPATH "$ORIGIN/../${own_libraries}" INSTALL_REMOVE_ENVIRONMENT_RPATH ON)
+    INSTALL_RPATH "$ORIGIN/../${own_libraries};$ORIGIN/../lib" INSTALL_REMOVE_ENVIRONMENT_RPATH ON)
   install(TARGETS ${arg_TARGETS} RUNTIME_DEPENDENCY_SET ${component}
     RUNTIME DESTINATION bin ${placement})
   install(RUNTIME_DEPENDENCY_SET ${component} POST_EXCLUDE_REGEXES "^(/usr)?/lib(64)?/"

@@ -54,6 +54,24 @@ def test_the_programs_run_from_there_alone(prefix, tmp_path):
     assert [path for path in re.findall(r"=> (\S+)", loaded) if not path.startswith(folders)] == []
 
 
+def assert_ignores_libraries_in_the_working_folder(programs, folder):
+    # Importing cv2 puts the working folder into this variable.
+    bare = environment({"LD_LIBRARY_PATH": ""})
+    for library in ("libc.so.6", "libm.so.6", "libstdc++.so.6"):
+        (folder / library).write_text("This came with a folder of images.")
+    for name in ("cytomill", "cytomill-loadtest", "cytomill-server"):
+        assert "--help" in output_of(programs / name, "--help", cwd=folder, env=bare)
+
+
+def test_installed_programs_load_nothing_from_the_working_folder(prefix, tmp_path):
+    assert_ignores_libraries_in_the_working_folder(prefix / "bin", tmp_path)
+
+
+@pytest.mark.skipif(BUILD.name == "conda", reason="users get only its installed programs")
+def test_built_programs_load_nothing_from_the_working_folder(tmp_path):
+    assert_ignores_libraries_in_the_working_folder(BIN, tmp_path)
+
+
 def test_another_project_builds_the_example(prefix, start_server, smear_path, tmp_path):
     source = shutil.copytree(PROJECT / "client/cpp/example", tmp_path / "source")
     build = tmp_path / "build"
