@@ -18,10 +18,12 @@ add_library(cytomill_gpu STATIC
   kernels/filtering/sliding.cu
   kernels/filtering/squares.cu
   kernels/filtering/stencils.cu
+  kernels/filtering/swath_convolution.cu
   kernels/filtering/swath_filters.cu
   kernels/filtering/tile_layout.cpp
   kernels/cut_objects.cu
   kernels/histogram.cu
+  kernels/integer_resize.cu
   kernels/labelling/hysteresis.cu
   kernels/labelling/labels.cu
   kernels/labelling/prefix_sum.cu

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/math/resize.h"
+#include "gpu/kernels/integer_resize.h"
 #include "gpu/kernels/launch.cuh"
 #include "gpu/runtime/step_table.h"
 
@@ -55,52 +56,6 @@ __global__ void resize_both(Grid grid, Resize resize, int channels, Rows<Sample>
   output[y][column] = resize.result<Sample>(resize.pass(false, column / channels, y, between));
 }
 
-// Shrinks a grey u8 image by the same power of two each way. A thread reads 16 pixels from each of
-// kFactor rows. The sums are small and the divisor is a power of two, so floats are exact.
-template <int kFactor>
-__global__ void shrink_bytes(Grid grid, float nudge, Rows<const std::uint8_t> input,
-                             Rows<std::uint8_t> output) {
-  constexpr int kResults = 16 / kFactor;
-  int index = 0;
-  int y = 0;
-  if (!grid.locate(index, y)) return;
-  Pack<std::uint32_t, 4> rows[kFactor];
-#pragma unroll
-  for (int row = 0; row < kFactor; ++row) {
-    rows[row] =
-        load_pack<4>(reinterpret_cast<const std::uint32_t*>(input[kFactor * y + row]), index);
-  }
-  Pack<std::uint8_t, kResults> results;
-#pragma unroll
-  for (int i = 0; i < kResults; ++i) {
-    constexpr std::uint32_t kOnes = kFactor == 2 ? 0x0101 : 0x01010101;
-    std::uint32_t sum = 0;
-#pragma unroll
-    for (int byte = i * kFactor; byte < (i + 1) * kFactor; byte += 4) {
-#pragma unroll
-      for (const auto& row : rows)
-        sum = __dp4a(row.samples[byte / 4], kOnes << 8 * (byte % 4), sum);
-    }
-    const float mean = static_cast<float>(sum) * (1.0F / (kFactor * kFactor)) + nudge;
-    results.samples[i] = static_cast<std::uint8_t>(__float_as_uint(mean + 0x1p23F));
-  }
-  store_pack(output[y], index, results);
-}
-
-// False if the resizing is not one that shrink_bytes does.
-template <int kFactor>
-bool try_shrinking_bytes(const StepContext& context, const Resize& plan,
-                         const DeviceImage& result) {
-  const Shape& from = context.input.shape;
-  if (from != Shape{Type::kU8, kFactor * result.shape.width, kFactor * result.shape.height, 1}) {
-    return false;
-  }
-  launch(context.stream, shrink_bytes<kFactor>, Grid(from.stride() / 16, result.shape.height),
-         static_cast<float>(plan.nudge), context.input.rows<const std::uint8_t>(),
-         result.rows<std::uint8_t>());
-  return true;
-}
-
 StageResult crop(const StepContext& context) {
   const int left = context.step.arguments.integer("x");
   const int top = context.step.arguments.integer("y");
@@ -123,11 +78,8 @@ StageResult resize(const StepContext& context) {
   const Shape& shape = context.step.shape;
   const Resize plan(context.input.shape, shape);
   DeviceImagePtr result = context.stream.allocate(shape);
-  if (try_shrinking_bytes<2>(context, plan, *result) ||
-      try_shrinking_bytes<4>(context, plan, *result) ||
-      try_shrinking_bytes<8>(context, plan, *result)) {
+  if (try_resizing_integers(context.stream, plan, context.input, *result))
     return {std::move(result)};
-  }
   const Grid samples(shape.width * shape.channels, shape.height);
   // Past this, too few threads would each read too much.
   constexpr int kMostShrinking = 16;

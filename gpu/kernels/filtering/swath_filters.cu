@@ -1,10 +1,9 @@
-// Smoothing, small convolutions, 3x3 operators and morphology on u8, as filters for the kernel of
-// swaths.cuh. They work on four pixels in each 32-bit word.
+// Smoothing, 3x3 operators and morphology on u8, as filters for the kernel of swaths.cuh. They work
+// on four pixels in each 32-bit word.
 
 #include "gpu/kernels/filtering/swath_filters.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -13,21 +12,6 @@
 
 namespace cytomill::gpu {
 namespace {
-
-// Packs one row of a swath, whose pixel x is `pixel_at(x)`.
-template <int kWords, class PixelAt>
-__device__ __forceinline__ Pack<std::uint32_t, kWords> pack_row(const PixelAt& pixel_at) {
-  Pack<std::uint32_t, kWords> words;
-#pragma unroll
-  for (int word = 0; word < kWords; ++word) {
-    std::uint32_t pixels[kWordPixels];
-#pragma unroll
-    for (int pixel = 0; pixel < kWordPixels; ++pixel)
-      pixels[pixel] = pixel_at(word * kWordPixels + pixel);
-    words.samples[word] = pack_bytes(pixels);
-  }
-  return words;
-}
 
 // A separable filter with taps of one byte, whose sum is divided and rounded half up. Nothing is
 // rounded before that, so the order of the terms is free.
@@ -100,79 +84,6 @@ DeviceImagePtr weighted_sum(Stream& stream, const TilePass& pass,
   if (pass.radius <= 4) return run(WeightedSum<4>(taps, divisor));
   return run(WeightedSum<kMaxSwathRadius>(taps, divisor));
 }
-
-// Adds the products of four pixels with four signed weights.
-__device__ int add_products(std::uint32_t pixels, std::uint32_t weights, int sum) {
-  asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(pixels), "r"(weights));
-  return sum;
-}
-
-// A convolution whose weights are signed bytes. Its sums are exact, so their order is free.
-template <int kReach>
-struct ByteConvolution {
-  static constexpr int kRadius = kReach;
-  static constexpr int kWords = 2;
-  static constexpr int kRows = 8;
-  static constexpr int kSide = 2 * kRadius + 1;
-  // A float near this has no fraction, and its low bits count in ones.
-  static constexpr float kWholes = 0x1.8p23F;
-
-  Rows<Pack<std::uint32_t, kWords>> result{};
-  // For each row of the kernel and each pixel of a word, the weights as they lie over that word and
-  // the two beside it.
-  std::uint32_t laid_out[kSide][kWordPixels][3]{};
-  float divisor;
-  float reciprocal;
-
-  explicit ByteConvolution(const Convolution& kernel)
-      : divisor(static_cast<float>(kernel.divisor)), reciprocal(1 / divisor) {
-    for (int i = 0; i < kernel.rows * kernel.columns; ++i) {
-      const std::uint32_t weight = static_cast<int>(kernel.weights[i]) & 0xFF;
-      const int row = i / kernel.columns + kRadius - kernel.rows / 2;
-      for (int pixel = 0; pixel < kWordPixels; ++pixel) {
-        const int byte = kWordPixels + pixel + i % kernel.columns - kernel.columns / 2;
-        laid_out[row][pixel][byte / 4] |= weight << 8 * (byte % 4);
-      }
-    }
-  }
-
-  template <class Swath>
-  __device__ void operator()(const Swath& swath) const {
-    typename Swath::Row rows[kRows + 2 * kRadius];
-#pragma unroll
-    for (int i = 0; i < kRows + 2 * kRadius; ++i) rows[i] = swath.row(i - kRadius);
-#pragma unroll
-    for (int y = 0; y < kRows; ++y) {
-      swath.put(result, y, pack_row<kWords>([&](int x) { return rounded(sum_at(&rows[y], x)); }));
-    }
-  }
-
-  // The sum starts as the bits of kWholes, which spares converting it.
-  template <class Row>
-  [[nodiscard]] __device__ float sum_at(const Row* rows, int x) const {
-    const int pixel = x % kWordPixels;
-    const int centre = kWordPixels + pixel;
-    int sum = __float_as_int(kWholes);
-#pragma unroll
-    for (int j = 0; j < kSide; ++j) {
-#pragma unroll
-      for (int i = 0; i < 3; ++i) {
-        if (i < (centre - kRadius) / 4 || i > (centre + kRadius) / 4) continue;
-        sum = add_products(rows[j].word(x / kWordPixels + i - 1), laid_out[j][pixel][i], sum);
-      }
-    }
-    return __int_as_float(sum) - kWholes;
-  }
-
-  // The quotient's pixel, in the low byte. One step of Newton's method makes a quotient that is a
-  // tie exact. The divisor is whole and under 2^13, so any other is too far from a tie for a
-  // float's error to matter.
-  [[nodiscard]] __device__ std::uint32_t rounded(float sum) const {
-    const float estimate = sum * reciprocal;
-    const float quotient = fmaf(fmaf(-estimate, divisor, sum), reciprocal, estimate);
-    return __float_as_uint(fminf(fmaxf(quotient, 0), UINT8_MAX) + kWholes);
-  }
-};
 
 template <Stencil::Kind kKind, int kSamplesInPixel>
 struct ByteStencil {
@@ -294,22 +205,6 @@ DeviceImagePtr mean_in_swaths(Stream& stream, const TilePass& pass) {
   if (!suits_swaths(pass) || pass.radius == 0) return nullptr;
   const std::vector<std::uint32_t> ones(2 * pass.radius + 1, 1);
   return weighted_sum(stream, pass, ones, ones.size() * ones.size());
-}
-
-DeviceImagePtr convolve_in_swaths(Stream& stream, const TilePass& pass, const Convolution& kernel) {
-  const auto is_byte = [](double weight) {
-    return weight == std::trunc(weight) && weight >= INT8_MIN && weight <= INT8_MAX;
-  };
-  if (!suits_swaths(pass) || !std::ranges::all_of(kernel.weights, is_byte)) return nullptr;
-  const auto run = [&](const auto& filter) {
-    return run_swaths(stream, pass.input, pass.border, filter);
-  };
-  switch (pass.radius) {
-    case 1: return run(ByteConvolution<1>(kernel));
-    case 2: return run(ByteConvolution<2>(kernel));
-    case 3: return run(ByteConvolution<3>(kernel));
-    default: return nullptr;
-  }
 }
 
 DeviceImagePtr stencil_in_swaths(Stream& stream, const TilePass& pass, const Stencil& stencil) {

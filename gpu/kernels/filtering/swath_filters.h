@@ -7,7 +7,6 @@
 
 #include "core/math/stencil.h"
 #include "gpu/shared.h"
-#include "pipeline/steps/filters.h"
 
 namespace cytomill::gpu {
 
@@ -15,8 +14,6 @@ namespace cytomill::gpu {
 DeviceImagePtr smooth_in_swaths(Stream& stream, const TilePass& pass,
                                 std::span<const std::uint32_t> taps);
 DeviceImagePtr mean_in_swaths(Stream& stream, const TilePass& pass);
-// For kernels up to 7x7 whose weights are whole numbers from -128 to 127.
-DeviceImagePtr convolve_in_swaths(Stream& stream, const TilePass& pass, const Convolution& kernel);
 DeviceImagePtr stencil_in_swaths(Stream& stream, const TilePass& pass, const Stencil& stencil);
 // The lowest or highest pixel under a square.
 DeviceImagePtr extreme_in_swaths(Stream& stream, const TilePass& pass, Extreme extreme);

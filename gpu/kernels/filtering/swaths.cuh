@@ -79,6 +79,21 @@ __device__ inline std::uint32_t pack_bytes(const std::uint32_t (&pixels)[kWordPi
                      __byte_perm(pixels[2], pixels[3], 0x40), 0x5410);
 }
 
+// Packs one row of a swath, whose pixel x is `pixel_at(x)`.
+template <int kWords, class PixelAt>
+__device__ __forceinline__ Pack<std::uint32_t, kWords> pack_row(const PixelAt& pixel_at) {
+  Pack<std::uint32_t, kWords> words;
+#pragma unroll
+  for (int word = 0; word < kWords; ++word) {
+    std::uint32_t pixels[kWordPixels];
+#pragma unroll
+    for (int pixel = 0; pixel < kWordPixels; ++pixel)
+      pixels[pixel] = pixel_at(word * kWordPixels + pixel);
+    words.samples[word] = pack_bytes(pixels);
+  }
+  return words;
+}
+
 template <class Filter, bool kIsAtSide>
 class Swath {
  public:

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "gpu/kernels/filtering/banded_convolution.h"
-#include "gpu/kernels/filtering/swath_filters.h"
+#include "gpu/kernels/filtering/swath_convolution.h"
 #include "gpu/kernels/filtering/tiles.cuh"
 #include "gpu/runtime/step_table.h"
 #include "pipeline/steps/filters.h"
@@ -98,12 +98,6 @@ DeviceImagePtr convolve_wholes(const StepContext& context, const Convolution& ke
         static_cast<int>(kernel.weights[i]);
   }
   return run_filter(context.stream, whole_pass(context, kSide / 2, Border::kReflect), filter);
-}
-
-bool has_small_wholes(const Convolution& kernel) {
-  return std::ranges::all_of(kernel.weights, [](double weight) {
-    return weight == std::trunc(weight) && std::abs(weight) < 1 << 16;
-  });
 }
 
 // If not, no point step is fused before it either.

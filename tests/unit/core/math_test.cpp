@@ -6,6 +6,7 @@
 #include <random>
 #include <vector>
 
+#include "core/math/divisor.h"
 #include "core/math/exact_sum.h"
 #include "core/math/portable.h"
 #include "core/math/stencil.h"
@@ -19,6 +20,23 @@ TEST(PortableMath, IsWithinRoundingOfLibm) {
     const double x = 0.137 * i;
     EXPECT_NEAR(portable_exp(x) / std::exp(x), 1, 2 * DBL_EPSILON) << x;
     EXPECT_NEAR(portable_log(std::exp(x)), x, 4 * DBL_EPSILON * (1 + std::abs(x))) << x;
+  }
+}
+
+// A wrong last bit changes a pixel only where the quotient is at a tie, or next to one.
+TEST(Divisor, GivesTheBitsOfARealDivisionAroundTies) {
+  std::mt19937_64 random(1);
+  for (int i = 0; i < 3000; ++i) {
+    const double value = i % 2 == 0 ? std::uniform_real_distribution(-1e3, 1e3)(random)
+                                    : static_cast<double>(1 + random() % (1ULL << (1 + i % 37)));
+    const Divisor divisor(value);
+    for (int whole = 0; whole < 256; ++whole) {
+      const double tie = (whole + 0.5) * value;
+      for (const double dividend : {std::nextafter(tie, 0.0), tie, std::nextafter(tie, 2 * tie)}) {
+        ASSERT_EQ(divisor.divide(dividend), dividend / value) << dividend << " / " << value;
+        ASSERT_EQ(nearest_int(-dividend / value), std::lrint(-dividend / value));
+      }
+    }
   }
 }
 

@@ -1,6 +1,8 @@
 // Parity with the reference on the inputs for which a back end has special code: particular types,
 // sizes and arguments that the catalogue's examples do not reach.
 
+#include <fmt/core.h>
+
 #include <cmath>
 #include <random>
 #include <string>
@@ -60,6 +62,30 @@ TEST_P(FastPaths, SmallKernelsOfBytes) {
   }
 }
 
+TEST_P(FastPaths, SmallKernelsOfAnyWeightsOnGreyAndRgb) {
+  for (const int width : kWidthsOfShortAndLongRows) {
+    for (const int channels : {1, 3}) {
+      const Shape shape{Type::kU8, width, 8 + width % 13, channels};
+      for (const auto& [rows, columns] : {std::pair{3, 3}, {5, 5}, {7, 7}, {1, 5}, {7, 3}}) {
+        ASSERT_TRUE(matches(convolve(rows, columns, -1, 1, ".5"), shape));
+        ASSERT_TRUE(matches(convolve(rows, columns, 0, 9, ".3") + " normalize=true", shape));
+        ASSERT_TRUE(matches(convolve(rows, columns, -65535, -200) + " normalize=true", shape));
+      }
+    }
+  }
+}
+
+// Halves leave ties in the quotients, and the large weights leave results that no int holds.
+TEST_P(FastPaths, SmallKernelsOfFractionsAtTiesAndFarOutOfRange) {
+  const Image image = textured({Type::kU8, 200, 50, 3});
+  for (int whole = 1; whole <= 100; ++whole) {
+    const std::string weight = std::to_string(whole) + ".5 ";
+    ASSERT_TRUE(matches("convolve normalize=true kernel=[" + weight + "0 " + weight + "]", image));
+  }
+  for (const std::string weight : {"2000000.5", "90000000"})
+    ASSERT_TRUE(matches("convolve kernel=[" + weight + " 0.5 -" + weight + "]", image));
+}
+
 // An even divisor has ties, which a product with its reciprocal may round either way.
 TEST_P(FastPaths, SmallKernelsWithEachDivisor) {
   const Image image = textured({Type::kU8, 200, 50, 1});
@@ -99,6 +125,26 @@ TEST_P(FastPaths, ShrinkingByWholeFactors) {
                   Shape{Type::kU8, factor * width, factor * height, 1}));
     }
   }
+}
+
+TEST_P(FastPaths, ResizingIntegersAcrossSeveralTiles) {
+  for (const Type type : {Type::kU8, Type::kU16}) {
+    for (const int channels : {1, 3}) {
+      const Image image = textured({type, 1102, 70, channels});
+      for (const int width : {17, 18, 330, 551, 1101, 1102, 1103, 1653, 3301}) {
+        for (const int height : {1, 2, 21, 35, 70, 71, 105}) {
+          ASSERT_TRUE(matches(fmt::format("resize width={} height={}", width, height), image));
+        }
+      }
+    }
+  }
+}
+
+// The sums down a column of u16 need more than 32 bits from a height of 32,769 on.
+TEST_P(FastPaths, EnlargingTheBrightestSamplesToGreatHeights) {
+  const Image image = draw({Type::kU16, 3, 4, 1}, [](int x, int, int) { return 65535 - x; });
+  for (const int height : {32768, 32769})
+    EXPECT_TRUE(matches(fmt::format("resize width=5 height={}", height), image));
 }
 
 TEST_P(FastPaths, LabAndItsChannelsOnRowsOfEveryRemainder) {
