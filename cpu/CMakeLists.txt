@@ -3,6 +3,7 @@ pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy)
 
 add_library(cytomill_cpu STATIC
   cpu_backend.cpp
+  kernels/enlarging.cpp
   kernels/histogram.cpp
   kernels/masks.cpp
   kernels/padded_heights.cpp

@@ -81,8 +81,58 @@ void sum_blocks(const Resize& resize, const std::uint32_t* columns, int channels
   }
 }
 
+void widen_row(const std::uint8_t* samples, std::span<const SampleGroup> groups,
+               std::int32_t total_weight, std::int32_t* HWY_RESTRICT sums) {
+  for (const SampleGroup& group : groups) {
+#if HWY_TARGET == HWY_SCALAR
+    for (int i = 0; i < SampleGroup::kResults; ++i) {
+      const int first = samples[group.start + group.neighbours[i][0]];
+      const int second = samples[group.start + group.neighbours[i][1]];
+      sums[i] = first * total_weight + (second - first) * group.second_weights[i];
+    }
+#else
+    const hn::Full128<std::uint8_t> bytes;
+    alignas(16) std::uint16_t pairs[SampleGroup::kResults];
+    hn::Store(hn::BitCast(hn::Full128<std::uint16_t>(),
+                          hn::TableLookupBytes(hn::LoadU(bytes, samples + group.start),
+                                               hn::LoadU(bytes, group.neighbours[0].data()))),
+              hn::Full128<std::uint16_t>(), pairs);
+    const hn::CappedTag<std::int32_t, SampleGroup::kResults> tag;
+    for (int i = 0; i < SampleGroup::kResults; i += lanes(tag)) {
+      const auto both =
+          hn::PromoteTo(tag, hn::LoadU(hn::Rebind<std::uint16_t, decltype(tag)>(), pairs + i));
+      const auto first = both & hn::Set(tag, 0xFF);
+      const auto rise = hn::ShiftRight<8>(both) - first;
+      hn::StoreU(
+          first * hn::Set(tag, total_weight) + rise * hn::LoadU(tag, &group.second_weights[i]), tag,
+          sums + i);
+    }
+#endif
+    sums += SampleGroup::kResults;
+  }
+}
+
+// A mean is estimated to within 2^-43, and is a tie or at least 2^-39 from one. So rounding it to
+// units of 2^-40 first makes the ties exact, and no others.
+void blend_rows(const std::int32_t* upper, double upper_share, const std::int32_t* lower,
+                double lower_share, int count, std::uint8_t* HWY_RESTRICT results) {
+  constexpr double kFineUnits = 0x1.8p12;
+  constexpr double kWholes = 0x1.8p52;
+  for_each_vector<double>(count, [=](auto tag, int i) HWY_ATTR {
+    const hn::Rebind<std::int32_t, decltype(tag)> wholes;
+    const hn::Rebind<std::uint8_t, decltype(tag)> bytes;
+    const auto mean =
+        hn::MulAdd(hn::PromoteTo(tag, hn::LoadU(wholes, upper + i)), hn::Set(tag, upper_share),
+                   hn::PromoteTo(tag, hn::LoadU(wholes, lower + i)) * hn::Set(tag, lower_share));
+    const auto rounded = (mean + hn::Set(tag, kFineUnits)) + hn::Set(tag, kWholes - kFineUnits);
+    hn::StoreU(hn::TruncateTo(bytes, hn::BitCast(hn::RebindToUnsigned<decltype(tag)>(), rounded)),
+               bytes, results + i);
+  });
+}
+
 const ResizeKernels* resize_kernels() {
-  static constexpr ResizeKernels kKernels = {add_weighted, take_results, add_row, sum_blocks};
+  static constexpr ResizeKernels kKernels = {add_weighted, take_results, add_row,
+                                             sum_blocks,   widen_row,    blend_rows};
   return &kKernels;
 }
 

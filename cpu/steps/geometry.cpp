@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <memory>
 #include <utility>
 #include <vector>
 
+#include "core/math/footprint.h"
 #include "core/math/resize.h"
+#include "cpu/kernels/enlarging.h"
 #include "cpu/runtime/row_ring.h"
 #include "cpu/runtime/step_table.h"
 #include "cpu/simd/resize.h"
@@ -37,21 +38,11 @@ class AxisTerms {
   };
 
   explicit AxisTerms(Resampling axis) {
-    const auto add = [&](std::int64_t index, std::int64_t weight) {
-      terms_.push_back(
-          {static_cast<int>(std::min(index, axis.from - 1)), static_cast<int>(weight)});
-    };
-    for (std::int64_t start = 0; start < axis.from * axis.to; start += axis.from) {
-      const std::int64_t end = start + axis.from;
-      if (axis.to > axis.from) {
-        const std::int64_t position = std::max<std::int64_t>(start + end - axis.to, 0);
-        const auto [before, past] = std::div(position, 2 * axis.to);
-        add(before, 2 * axis.to - past);
-        add(before + 1, past);
-      } else {
-        for (std::int64_t i = start / axis.to; i * axis.to < end; ++i)
-          add(i, std::min((i + 1) * axis.to, end) - std::max(i * axis.to, start));
-      }
+    for (int index = 0; index < axis.to; ++index) {
+      const auto [first, last, first_weight, last_weight] = Footprint(axis, index);
+      terms_.push_back({first, static_cast<int>(first_weight)});
+      for (int i = first + 1; i < last; ++i) terms_.push_back({i, static_cast<int>(axis.to)});
+      if (last_weight > 0) terms_.push_back({last, static_cast<int>(last_weight)});
       starts_.push_back(terms_.size());
     }
   }
@@ -200,6 +191,7 @@ LazyOutcome resize(const StepContext& context) {
   const Resize resize(context.input.shape, shape);
   if (BinnedRows::suits(context.input.shape, shape))
     return {filtered<BinnedRows>(context.input, shape, 0, resize)};
+  if (enlarges_bytes(context.input.shape, shape)) return {enlarge_bytes(context.input, shape)};
   const auto plan = std::make_shared<const ResizePlan>(
       ResizePlan{resize, AxisTerms(resize.across), AxisTerms(resize.down)});
   LazyImage result = with_sample_type(shape.type, [&]<class Sample>(Sample) {

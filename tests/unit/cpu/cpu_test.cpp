@@ -151,6 +151,22 @@ TEST_P(CpuTarget, ResizesByWholeAndOtherFactorsInBands) {
   }
 }
 
+// Growing by one pixel spreads a group's samples furthest, and doubling leaves many ties.
+TEST_P(CpuTarget, EnlargesBytesOfEveryWidth) {
+  const auto banded = make_cpu_backend({.threads = 3, .least_band_pixels = 1});
+  for (const int channels : {1, 3}) {
+    for (int width = 1; width <= 40; ++width) {
+      const int height = 1 + width % 7;
+      const Image input = textured({Type::kU8, width, height, channels});
+      for (const int wider : {width + 1, 2 * width, 3 * width + 1, 6 * width}) {
+        expect_parity(*banded, fmt::format("invert | resize width={} height={}", wider, 2 * height),
+                      input);
+      }
+    }
+  }
+  expect_parity(*banded, "resize width=1000000 height=3", textured({Type::kU8, 999'999, 2, 3}));
+}
+
 // Reading an input row for each result row would take 10^12 additions here.
 TEST(CpuResize, TurnsALongRowIntoALongColumn) {
   const auto backend = make_cpu_backend({.threads = 2});
