@@ -10,7 +10,8 @@ from baselines.cuda import DeviceArray, Launch, Peer
 from baselines.npp import Pair, Rect, call, pitched, rows, scratch, size_of
 
 # From nppdefs.h.
-REPLICATE, MASK_3X3, SOBEL, NORM_INF, NORM_L2, INTER_SUPER = 2, 200, 0, 0, 2, 8
+REPLICATE, MASK_3X3, SOBEL, NORM_INF, NORM_L2 = 2, 200, 0, 0, 2
+INTER_LINEAR, INTER_SUPER = 2, 8
 ORIGIN = Pair(0, 0)
 
 
@@ -22,15 +23,18 @@ def launcher(result: DeviceArray, name: str, *arguments: object) -> Launch:
     return launch
 
 
+def layout_of(image: DeviceArray) -> str:
+    return "C3R" if image.ndim == 3 else "C1R"
+
+
 def bordered(name: str, image: DeviceArray, *middle: object, last: DeviceArray = None) -> Launch:
     """A filter of the `Border` family, whose members differ only in their middle arguments."""
     kind = "32f" if image.dtype == cupy.float32 else "8u"
-    layout = "C3R" if image.ndim == 3 else "C1R"
     result, size = pitched(image.shape, image.dtype), size_of(image)
     arguments = [*rows(image), size, ORIGIN, *rows(result), size, *middle, REPLICATE]
     if last is not None:
         arguments.append(last)
-    return launcher(result, f"{name}_{kind}_{layout}_Ctx", *arguments)
+    return launcher(result, f"{name}_{kind}_{layout_of(image)}_Ctx", *arguments)
 
 
 def window(radius: int) -> tuple[Pair, Pair]:
@@ -94,12 +98,14 @@ def pointwise(name: str, image: DeviceArray) -> Launch:
     return launcher(result, name, *rows(image), *rows(result), size_of(image))
 
 
-def quarter(image: DeviceArray) -> Launch:
-    result = pitched(tuple(round(side / 4) for side in image.shape), cupy.uint8)
+def resize(image: DeviceArray, scale: float) -> Launch:
+    sides = (round(side * scale) for side in image.shape[:2])
+    result = pitched((*sides, *image.shape[2:]), cupy.uint8)
     source, target = (
         (*rows(each), size_of(each), Rect(ORIGIN, size_of(each))) for each in (image, result)
     )
-    return launcher(result, "Resize_8u_C1R_Ctx", *source, *target, INTER_SUPER)
+    method = INTER_SUPER if scale < 1 else INTER_LINEAR
+    return launcher(result, f"Resize_8u_{layout_of(image)}_Ctx", *source, *target, method)
 
 
 def stats(image: DeviceArray) -> Launch:
@@ -164,18 +170,23 @@ CALLS: dict[str, Peer] = {
     "median radius=1": lambda image: median(image, 1),
     "median radius=3": lambda image: median(image, 3),
     "convolve 5x5": lambda image: convolve(image, 5),
+    "convolve 5x5 of fractions": lambda image: convolve(image, 5),
     "convolve 65x65": lambda image: convolve(image, 65),
     "gray": lambda image: pointwise("RGBToGray_8u_C3C1R_Ctx", image),
     "invert": lambda image: pointwise("Not_8u_C1R_Ctx", image),
-    "resize scale=0.25": quarter,
+    "resize scale=0.25": lambda image: resize(image, 0.25),
+    "resize scale=0.3": lambda image: resize(image, 0.3),
+    "resize scale=1.5": lambda image: resize(image, 1.5),
     "stats": stats,
     "label": label,
     "distance": distance,
 }
 # The share of a result that may differ from OpenCV's, by the case's title and image. NPP's Canny
-# agrees on noise but not on blurred tissue, and its labels get a few objects wrong.
+# agrees on noise but not on blurred tissue, its labels get a few objects wrong, and its enlarging
+# is more than a level off on a fifth of the pixels.
 INEXACT = {
     ("gaussian size=5 | canny low=50 high=150", "u8"): 0.6,
+    ("resize scale=1.5", "u8"): 0.25,
     ("label", "mask"): 0.03,
     ("label", "mask of noise"): 0.03,
 }

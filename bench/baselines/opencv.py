@@ -50,9 +50,9 @@ def green_to_red(rgb: MatLike) -> MatLike:
     return cv2.extractChannel(cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab), 1)
 
 
-def quarter(image: MatLike) -> MatLike:
-    size = round(image.shape[1] / 4), round(image.shape[0] / 4)
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+def resize(image: MatLike, scale: float) -> MatLike:
+    size = round(image.shape[1] * scale), round(image.shape[0] * scale)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
 
 
 def stats(image: MatLike) -> MatLike:

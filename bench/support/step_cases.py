@@ -23,18 +23,24 @@ class Case(NamedTuple):
     @property
     def title(self) -> str:
         side = self.pipeline.count(";") + 1
-        return f"convolve {side}x{side}" if side > 1 else self.pipeline
+        if side == 1:
+            return self.pipeline
+        return f"convolve {side}x{side}" + (" of fractions" if "." in self.pipeline else "")
 
     @property
     def prepare(self) -> str:
         return TO_MASK if self.image.startswith("mask") else ""
 
 
-def convolution(side: int) -> Case:
-    rows = ";".join([" ".join(["1"] * side)] * side)
+def convolution(side: int, weight: float = 1, image: str = "u8") -> Case:
+    rows = ";".join([" ".join([str(weight)] * side)] * side)
     kernel = np.full((side, side), 1 / side**2)
     pipeline = f"convolve kernel=[{rows}] normalize=true"
-    return Case(pipeline, lambda a: cv2.filter2D(a, -1, kernel))
+    return Case(pipeline, lambda a: cv2.filter2D(a, -1, kernel), image)
+
+
+def resizing(scale: float, image: str = "u8") -> Case:
+    return Case(f"resize scale={scale}", lambda a: opencv.resize(a, scale), image)
 
 
 canny_case = functools.partial(Case, "canny low=50 high=150", opencv.canny, share_wrong=wrong_edges)
@@ -56,13 +62,18 @@ CASES = [
     Case("gray", lambda a: cv2.cvtColor(a, cv2.COLOR_RGB2GRAY), "u8 RGB"),
     Case("color to=lab | channel index=1", opencv.green_to_red, "u8 RGB", 300),
     Case("invert", cv2.bitwise_not),
-    Case("resize scale=0.25", opencv.quarter),
+    resizing(0.25),
+    resizing(0.3),
+    resizing(0.3, "u8 RGB"),
+    resizing(1.5),
     Case("gaussian sigma=4", lambda a: cv2.GaussianBlur(a, (0, 0), 4), "f32"),
     Case("mean radius=100", lambda a: cv2.blur(a, (201, 201))),
     Case("mean radius=7", lambda a: cv2.blur(a, (15, 15)), "f32"),
     Case("median radius=1", lambda a: cv2.medianBlur(a, 3)),
     Case("median radius=3", lambda a: cv2.medianBlur(a, 7)),
     convolution(5),
+    convolution(5, 0.3),
+    convolution(5, 0.3, "u8 RGB"),
     convolution(65),
     Case("laplacian", opencv.laplacian, "u8 RGB"),
     Case("threshold method=otsu", lambda a: cv2.threshold(a, 0, 255, cv2.THRESH_OTSU)[1]),
