@@ -79,11 +79,11 @@ TEST_P(FastPaths, SmallKernelsOfAnyWeightsOnGreyAndRgb) {
 TEST_P(FastPaths, SmallKernelsOfFractionsAtTiesAndFarOutOfRange) {
   const Image image = textured({Type::kU8, 200, 50, 3});
   for (int whole = 1; whole <= 100; ++whole) {
-    const std::string weight = std::to_string(whole) + ".5 ";
-    ASSERT_TRUE(matches("convolve normalize=true kernel=[" + weight + "0 " + weight + "]", image));
+    ASSERT_TRUE(
+        matches(fmt::format("convolve normalize=true kernel=[{0}.5 0 {0}.5]", whole), image));
   }
-  for (const std::string weight : {"2000000.5", "90000000"})
-    ASSERT_TRUE(matches("convolve kernel=[" + weight + " 0.5 -" + weight + "]", image));
+  for (const char* weight : {"2000000.5", "90000000"})
+    ASSERT_TRUE(matches(fmt::format("convolve kernel=[{0} 0.5 -{0}]", weight), image));
 }
 
 // An even divisor has ties, which a product with its reciprocal may round either way.
