@@ -15,7 +15,7 @@ namespace cytomill {
 namespace {
 
 int gpu_lanes(const Config& config) {
-  constexpr int kDefaultStreams = 8;
+  constexpr int kDefaultStreams = 12;
   return config.streams > 0 ? config.streams : kDefaultStreams;
 }
 

@@ -203,7 +203,7 @@ std::variant<Config, int> parse_config(int argc, char** argv) {
       .add("streams", config.streams,
            "Requests that the default back end runs at once, on each GPU")
       ->check(CLI::Range(1, kMostThreads))
-      ->default_str("8 on a GPU, else --workers");
+      ->default_str("12 on a GPU, else --workers");
   flags.add("decoders", config.decoders, "Threads that decode batches of JPEG files on each GPU")
       ->check(CLI::Range(1, 16));
   flags

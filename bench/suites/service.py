@@ -22,7 +22,7 @@ from support.timeline import draw_timeline, overlap_report, read_timeline
 EDGES = f"--pipeline={opencv.EDGE_JOB}"
 BACILLI = "--recipe=bacilli"
 FULL, LONE, STEADY = "--concurrency=128", "--concurrency=1", "--rate=4000"
-STREAMS = (1, 2, 4, 8)
+STREAMS = (1, 2, 4, 8, 12)
 MOST_CONNECTIONS = 256
 FILES_IN_TURN = 16
 JPEG_QUALITY = cv2.IMWRITE_JPEG_QUALITY, 90

@@ -11,7 +11,7 @@ spec:
     - type: Pods
       pods:
         metric: {name: cytomill_queue_depth}
-        # Four waiting for each of a GPU's eight lanes.
+        # Nearly three waiting for each of a GPU's twelve lanes.
         target: {type: AverageValue, averageValue: "32"}
   behavior:
     scaleDown:
