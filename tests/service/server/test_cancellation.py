@@ -33,7 +33,7 @@ def png(pixels):
     return saved(Image.fromarray(pixels), "PNG", compress_level=1)
 
 
-def slow_request(server, kind):
+def slow_request(server, kind, in_colour=False):
     if kind == "rounds":
         inputs = [as_input(png(winding(SIDE))), as_input(png(one_marker(SIDE)), "markers")]
         text = " | ".join(
@@ -46,7 +46,8 @@ def slow_request(server, kind):
         "many steps": " | ".join([WIDE] * 5),
         "wide disk": " | ".join(["dilate radius=100 shape=disk"] * 8),
     }[kind]
-    return server.request(png(winding(SIDE)), "convert to=f32 | " + text)
+    path = np.dstack([winding(SIDE)] * 3) if in_colour else winding(SIDE)
+    return server.request(png(path), "convert to=f32 | " + text)
 
 
 def busy_lanes(server):
@@ -55,7 +56,9 @@ def busy_lanes(server):
 
 @pytest.mark.parametrize("kind", ["one step", "many steps", "wide disk", "rounds"])
 def test_a_cancelled_request_frees_its_lane(server, kind):
-    call = server.Process.future(slow_request(server, kind))
+    # A large GPU finishes one step on grey in 25 ms, before the test can cancel it.
+    in_colour = server.backend == "gpu" and kind == "one step"
+    call = server.Process.future(slow_request(server, kind, in_colour))
     wait_until(lambda: call.done() or busy_lanes(server))
     time.sleep(0.02)
     assert call.cancel(), call.exception()
