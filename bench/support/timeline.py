@@ -69,12 +69,17 @@ def busiest_window(spans: list[Span]) -> float:
     return best - WINDOW_MS * 0.15
 
 
+def kind_and_number(worker: str) -> tuple[str, str]:
+    kind, _, number = worker.rpartition(" ")
+    return kind, number.zfill(3)
+
+
 def draw_timeline(timelines: dict[str, list[Span]], path: Path) -> None:
-    figure = Figure(figsize=(9, 2.5 * len(timelines)), layout="constrained")
+    figure = Figure(figsize=(9, 3.2 * len(timelines)), layout="constrained")
     for row, (title, spans) in enumerate(timelines.items(), 1):
         axes = figure.add_subplot(len(timelines), 1, row)
         origin = busiest_window(spans)
-        workers = sorted({span.worker for span in spans}, reverse=True)
+        workers = sorted({span.worker for span in spans}, key=kind_and_number, reverse=True)
         for span in spans:
             if span.end_ms < origin or span.start_ms > origin + WINDOW_MS:
                 continue
