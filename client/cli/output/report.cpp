@@ -147,7 +147,7 @@ void add_optional_keys(Json& report, const v1::ProcessResponse& response, const 
 }
 
 // The object of that name, or an empty one.
-const Json::object_t& object_in(const Json& json, const std::string& key) {
+const Json::object_t& object_in(const Json& json, const char* key) {
   static const Json::object_t none;
   const auto found = json.find(key);
   return found != json.end() && found->is_object() ? found->get_ref<const Json::object_t&>() : none;
