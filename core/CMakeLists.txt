@@ -6,6 +6,7 @@ add_library(cytomill_core STATIC
   base/cancellation.cpp
   base/clock.cpp
   base/error.cpp
+  base/file_bytes.cpp
   base/mapped_file.cpp
   base/text.cpp
   image/components.cpp

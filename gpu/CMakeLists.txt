@@ -38,6 +38,7 @@ add_library(cytomill_gpu STATIC
   runtime/device_clock.cpp
   runtime/launch_queue.cpp
   runtime/memory_pool.cpp
+  runtime/shelving.cpp
   runtime/stages.cpp
   runtime/stop_signal.cpp
   runtime/stream.cpp

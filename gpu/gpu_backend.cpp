@@ -14,6 +14,7 @@
 #include "gpu/codec/mask_deflate.h"
 #include "gpu/kernels/points.h"
 #include "gpu/runtime/device.h"
+#include "gpu/runtime/shelving.h"
 #include "gpu/runtime/stages.h"
 #include "gpu/runtime/stream.h"
 #include "gpu/self_test.h"
@@ -25,13 +26,15 @@ namespace {
 
 class GpuLane final : public Lane {
  public:
-  explicit GpuLane(Device& device) : stream_(device, device.workspace_bytes()) {}
+  explicit GpuLane(Device& device) : device_(device), stream_(device, device.workspace_bytes()) {}
 
   void begin_stage(const std::string& name) override { stream_.begin_stage(name); }
 
   BackendValuePtr load(Decoded input) override {
     if (auto* image = std::get_if<Image>(&input)) return stream_.upload(std::move(*image));
     BackendValuePtr decoded = std::get<BackendValuePtr>(std::move(input));
+    if (const auto* mosaic = dynamic_cast<const Mosaic*>(decoded.get()))
+      return assemble(stream_, *mosaic);
     stream_.adopt(static_cast<DeviceImage&>(*decoded).buffer);
     return decoded;
   }
@@ -61,10 +64,15 @@ class GpuLane final : public Lane {
     return stream_.download(image);
   }
 
+  ShelvedImage shelve(const BackendValue& result) override {
+    return gpu::shelve(stream_, device_, as_image(result));
+  }
+
   std::vector<StageTime> finish() override { return stream_.finish(); }
   void abandon() noexcept override { stream_.abandon(); }
 
  private:
+  Device& device_;
   Stream stream_;
 };
 
@@ -110,6 +118,7 @@ class GpuBackend final : public Backend {
   [[nodiscard]] bool decodes_jpeg_tiles() const override { return decodes_jpeg_; }
 
   std::pmr::memory_resource* host_memory() override { return device_.pinned_memory(); }
+  Shelf* shelf() override { return &device_.shelf(); }
 
   [[nodiscard]] std::vector<DeviceStatus> devices() const override {
     DeviceStatus status = device_.status();

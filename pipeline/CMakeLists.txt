@@ -17,6 +17,7 @@ add_library(cytomill_pipeline STATIC
   language/evaluate.cpp
   execute/execute.cpp
   execute/given_numbers.cpp
+  execute/shelf.cpp
   plan/label_inputs.cpp
   limits.cpp
   plan/outline_source.cpp

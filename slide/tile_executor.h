@@ -19,7 +19,7 @@ namespace cytomill::slide {
 class TileExecutor {
  public:
   struct Input {
-    std::function<Image()> read;  // If memory runs out, it may be called a second time.
+    std::function<Decoded()> read;  // If memory runs out, it may be called a second time.
     // The same pixels, still coded, which the back end's decoder may take instead.
     std::optional<JpegTiles> jpeg_tiles{};
     std::string_view decoder{};  // run() sets it if that decoder took the offer.
@@ -28,6 +28,8 @@ class TileExecutor {
   virtual ~TileExecutor() = default;
 
   virtual Backend& backend() = 0;
+  // If not, a tile may go to any of several GPUs, and so cannot read what another has shelved.
+  [[nodiscard]] virtual bool has_one_device() const { return true; }
   // Runs a plan, once it has had its turn for a lane.
   virtual Execution run(Plan plan, std::span<Input> inputs) = 0;
   // Throws if the result is no longer wanted.

@@ -35,7 +35,9 @@ add_executable(cytomill-tests
   unit/pipeline/plan_cost_test.cpp
   unit/pipeline/plan_test.cpp
   unit/server/authenticator_test.cpp
+  unit/slide/kept_maps_test.cpp
   unit/slide/slide_test.cpp
+  unit/slide/tiled_runs.cpp
   unit/steps/cases_test.cpp
   unit/steps/fast_paths_test.cpp
   unit/steps/parity_test.cpp

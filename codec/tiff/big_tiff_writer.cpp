@@ -13,6 +13,7 @@
 #include <system_error>
 #include <utility>
 
+#include "core/base/file_bytes.h"
 #include "core/image/shape.h"
 
 namespace cytomill {
@@ -20,8 +21,8 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-void require(bool succeeded) {
-  if (!succeeded) throw std::system_error(errno, std::generic_category(), "cannot write a result");
+[[noreturn]] void fail(int cause) {
+  throw std::system_error(cause, std::generic_category(), "cannot write a result");
 }
 
 template <class Number>
@@ -65,7 +66,7 @@ void TiffDirectory::set_text(std::uint16_t tag, const std::string& text) {
 
 BigTiffWriter::BigTiffWriter(const std::filesystem::path& file)
     : descriptor_(open(file.c_str(), O_WRONLY | O_CLOEXEC)) {
-  require(descriptor_ >= 0);
+  if (descriptor_ < 0) fail(errno);
 }
 
 BigTiffWriter::~BigTiffWriter() {
@@ -95,17 +96,12 @@ void BigTiffWriter::finish(std::uint64_t first_directory) {
   constexpr std::array<std::uint16_t, 4> kStart = {TIFF_LITTLEENDIAN, TIFF_VERSION_BIG,
                                                    sizeof(first_directory), 0};
   write_at(0, bytes_of(std::span<const std::uint16_t>(kStart)) + bytes_of(first_directory));
-  require(close(std::exchange(descriptor_, -1)) == 0);
+  if (close(std::exchange(descriptor_, -1)) != 0) fail(errno);
 }
 
 void BigTiffWriter::write_at(std::uint64_t offset, std::string_view bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t count =
-        pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    require(count >= 0 || errno == EINTR);
-    offset += std::max<ssize_t>(count, 0);
-    bytes.remove_prefix(std::max<ssize_t>(count, 0));
-  }
+  if (const int cause = cytomill::write_at(descriptor_, offset, std::as_bytes(std::span(bytes))))
+    fail(cause);
 }
 
 }  // namespace cytomill

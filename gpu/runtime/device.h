@@ -11,12 +11,12 @@
 #include "gpu/runtime/memory_pool.h"
 #include "gpu/runtime/stop_signal.h"
 #include "network/model.h"
+#include "pipeline/execute/shelf.h"
 
 namespace cytomill::gpu {
 
-// What one GPU's streams share: its memory pool, its pinned staging memory, its clock and the
-// models' weights.
-// Thread-safe.
+// What one GPU's streams share: its memory pool and shelf, its pinned staging memory, its clock and
+// the models' weights. Thread-safe.
 class Device {
  public:
   Device(int index, const GpuOptions& options);
@@ -27,6 +27,7 @@ class Device {
   // How much of the budget each lane has to itself. The pool has the rest.
   [[nodiscard]] std::uint64_t workspace_bytes() const { return workspace_bytes_; }
   MemoryPool& pool() { return pool_; }
+  Shelf& shelf() { return shelf_; }
   Arena* pinned_memory() { return &pinned_arena_; }
   DeviceClock& clock() { return clock_; }
   StopWatcher& stop_watcher() { return stop_watcher_; }
@@ -42,6 +43,7 @@ class Device {
   std::uint64_t budget_bytes_;
   std::uint64_t workspace_bytes_;
   MemoryPool pool_;
+  Shelf shelf_{pool_.budget_bytes() / 2};
   Pinned<std::byte> pinned_block_;
   Arena pinned_arena_;
   DeviceClock clock_;

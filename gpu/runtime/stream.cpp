@@ -62,8 +62,10 @@ DeviceImagePtr Stream::allocate_zeros(const Shape& shape) {
 
 std::shared_ptr<void> Stream::hold(std::size_t bytes) {
   Arena* memory = bytes <= kMostKernelCopyBytes ? &mailbox_ : device_.pinned_memory();
-  return in_transit_.emplace_back(memory->allocate(bytes),
-                                  [memory, bytes](void* held) { memory->deallocate(held, bytes); });
+  std::shared_ptr<void> held(memory->allocate(bytes),
+                             [memory, bytes](void* block) { memory->deallocate(block, bytes); });
+  keep_until_end(held);
+  return held;
 }
 
 bool Stream::is_pinned(const void* address) const {
@@ -82,7 +84,7 @@ void Stream::transfer(void* to, const void* from, std::size_t bytes, cudaMemcpyK
 
 DeviceImagePtr Stream::upload(Image image) {
   const auto held = std::make_shared<Image>(std::move(image));
-  in_transit_.push_back(held);
+  keep_until_end(held);
   DeviceImagePtr result = allocate(held->shape());
   begin_stage("upload");
   transfer(result->buffer.as<void>(), held->data(), held->shape().bytes(), cudaMemcpyHostToDevice);

@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/base/arena.h"
@@ -55,6 +56,10 @@ class Stream {
   DeviceImagePtr allocate_zeros(const Shape& shape);
   // Takes over a buffer that another stream has detached.
   void adopt(DeviceBuffer& buffer) { buffer.move_to(memory_); }
+  // Keeps alive memory that queued work uses, until the request ends.
+  void keep_until_end(std::shared_ptr<const void> owner) {
+    in_transit_.push_back(std::move(owner));
+  }
   // Queues a copy within the GPU.
   void copy(const RowsCopy& copy) const { queue_copy(launches(), copy); }
 
@@ -119,7 +124,7 @@ class Stream {
   // addresses.
   Pinned<std::byte> mailbox_block_;
   Arena mailbox_;
-  std::vector<std::shared_ptr<void>> in_transit_;  // Host memory that queued copies use.
+  std::vector<std::shared_ptr<const void>> in_transit_;  // Memory that queued copies use.
   // The GPU's clock at the start of each stage since the last wait, and then at that wait.
   Pinned<std::uint64_t> new_readings_;
   std::vector<std::uint64_t> starts_;  // Those of the earlier stages.

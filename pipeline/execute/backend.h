@@ -20,8 +20,10 @@
 #include "core/image/image.h"
 #include "core/image/label_runs.h"
 #include "core/image/partial.h"
+#include "core/image/rect.h"
 #include "core/image/source.h"
 #include "core/image/table.h"
+#include "pipeline/execute/shelf.h"
 #include "pipeline/language/program.h"
 
 namespace cytomill {
@@ -34,11 +36,23 @@ class BackendValue {
 
 using BackendValuePtr = std::unique_ptr<BackendValue>;
 
-// An input, decoded by the CPU or by the back end's own BatchDecoder.
+// An image that a lane puts together from images on its back end's shelf, which are not masks. It
+// is 0 where there are none.
+struct Mosaic final : BackendValue {
+  struct Piece {
+    SharedValue image;
+    Rect area;  // Where the whole of that image lies. It overlaps the mosaic, and may reach beyond.
+  };
+
+  Shape shape;
+  std::vector<Piece> pieces;
+};
+
+// An input: decoded by the CPU, decoded by the back end's own BatchDecoder, or a Mosaic.
 using Decoded = std::variant<Image, BackendValuePtr>;
 
-// A result in host memory.
-using Data = std::variant<Image, Table, DeflatedMask, LabelRuns, Partial>;
+// A result that outlasts its request. All but a ShelvedImage are in host memory.
+using Data = std::variant<Image, Table, DeflatedMask, LabelRuns, Partial, ShelvedImage>;
 
 // Reads a number that a step chose or counted. Before Lane::finish it may wait for the device.
 using LazyValue = std::function<double()>;
@@ -71,6 +85,9 @@ class Lane {
   // Fetches a mask that is wanted only as a PNG file, or labels only as a TIFF file. They may
   // therefore come compressed.
   virtual Data fetch_for_file(const BackendValue& result) { return fetch(result); }
+  // Copies an image to the back end's shelf, if it has one with room. Only later requests may read
+  // it.
+  virtual ShelvedImage shelve(const BackendValue& /*result*/) { return {}; }
 
   virtual std::vector<StageTime> finish() = 0;
   virtual void abandon() noexcept = 0;
@@ -152,6 +169,9 @@ class Backend {
   [[nodiscard]] virtual bool decodes_jpeg_tiles() const { return false; }
   // Where the CPU should put the images that it decodes for this back end.
   virtual std::pmr::memory_resource* host_memory() { return std::pmr::new_delete_resource(); }
+
+  // Null for a back end that works in host memory.
+  virtual Shelf* shelf() { return nullptr; }
 
   [[nodiscard]] virtual std::vector<DeviceStatus> devices() const { return {}; }
 

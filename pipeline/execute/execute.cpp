@@ -79,6 +79,7 @@ class Executor {
       given_numbers_.restore(step, std::get<Partial>(partial));
       return partial;
     }
+    if (output.is_shelved) return lane_.shelve(result);
     return output.is_only_for_file ? lane_.fetch_for_file(result) : lane_.fetch(result);
   }
 

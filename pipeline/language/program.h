@@ -101,6 +101,7 @@ struct Output {
   std::string name;
   Slot slot = 0;
   bool is_only_for_file = false;  // See Lane::fetch_for_file.
+  bool is_shelved = false;        // See Lane::shelve.
 };
 
 // A number that a pipeline names as an output. Its terms name steps as `Step::name` does.

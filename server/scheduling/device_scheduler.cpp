@@ -36,7 +36,7 @@ void DeviceScheduler::add_lane(const std::string& name) {
 
 // Estimates leave out the objects, so memory can still run out, and it does so for whichever
 // request asks next. A request therefore fails for lack of memory only if it does not fit when it
-// runs alone.
+// runs alone, with the shelf cleared.
 void DeviceScheduler::run(Task& task, Lane& lane, const std::string& name) {
   ++busy_lanes_;
   const std::unique_ptr<std::atomic<int>, void (*)(std::atomic<int>*)> busy(
@@ -51,6 +51,7 @@ void DeviceScheduler::run(Task& task, Lane& lane, const std::string& name) {
   task.check_wanted();
   task.decode_on_cpu();
   const MemoryGate::Share alone(memory_, MemoryGate::kEverything);
+  if (Shelf* shelf = backend_.shelf()) shelf->clear();
   task.run(lane, name);
 }
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/memory_gate.h"
 #include "server/scheduling/deadline_shedder.h"
-#include "server/scheduling/memory_gate.h"
 #include "server/scheduling/scheduler.h"
 #include "server/scheduling/worker_pool.h"
 
@@ -45,6 +45,7 @@ class DeviceScheduler {
   std::vector<std::unique_ptr<BatchDecoder>> decoders_;
   std::vector<std::unique_ptr<Lane>> lanes_;
   std::atomic<int> busy_lanes_ = 0;
+  // For a back end that works in host memory, admission sets the limit instead.
   MemoryGate memory_{backend_.memory_model().device_bytes};
   // These are destroyed from the bottom up, so each pool drains into ones that are still working.
   WorkerPool encoding_{kHandOverCapacity};

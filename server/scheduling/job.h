@@ -36,7 +36,7 @@ struct JobInput {
   std::string name;
   Source source;
   // If set, it gives the pixels in place of decoding. It is called again if the job runs again.
-  std::function<Image()> read{};
+  std::function<Decoded()> read{};
   Axes axes{};
   // If set, `source` describes the image that it makes of a file's pages, and is not itself one.
   std::shared_ptr<const Selection> selection{};

@@ -60,6 +60,11 @@ int Scheduler::busy_lanes(std::string_view backend) const {
   return busy;
 }
 
+bool Scheduler::has_one_device(std::string_view backend) const {
+  return std::ranges::count(devices_, backend,
+                            [](const auto& device) { return device->backend().name(); }) == 1;
+}
+
 DeviceScheduler& Scheduler::least_busy_device(std::string_view backend) const {
   DeviceScheduler* shortest = nullptr;
   for (const auto& device : devices_) {

@@ -55,6 +55,7 @@ class Scheduler {
   // The jobs that are waiting for a stage.
   [[nodiscard]] std::size_t queue_depth() const;
   [[nodiscard]] int busy_lanes(std::string_view backend) const;
+  [[nodiscard]] bool has_one_device(std::string_view backend) const;
   [[nodiscard]] const Admission& admission() const { return admission_; }
   Admission& admission() { return admission_; }
 

@@ -107,9 +107,8 @@ void Task::decode_on_cpu() {
       if (decoded_[i]) continue;
       const JobInput& input = job_.inputs[i];
       result_.inputs[i].decoder = decoder_name(input.source.format);
-      decoded_[i] =
-          input.read ? input.read()
-                     : in_context([&] { return input.name; }, [&] { return decode_input(input); });
+      const auto decode = [&]() -> Decoded { return decode_input(input); };
+      decoded_[i] = input.read ? input.read() : in_context([&] { return input.name; }, decode);
     }
   }));
 }

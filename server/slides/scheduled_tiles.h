@@ -26,6 +26,9 @@ class ScheduledTileExecutor final : public slide::TileExecutor {
         account_(scheduler.admission().open_account(call.client)) {}
 
   Backend& backend() override { return backend_; }
+  [[nodiscard]] bool has_one_device() const override {
+    return scheduler_.has_one_device(backend_.name());
+  }
   Execution run(Plan plan, std::span<Input> inputs) override;
   void check() override;
   void reserve(std::uint64_t bytes) override;

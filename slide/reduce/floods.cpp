@@ -164,12 +164,7 @@ class FillHoles final : public TileReducer {
 
 }  // namespace
 
-TileReducerPtr make_canny_reducer(TilingContext& context, Slot slot) {
-  return std::make_unique<Canny>(context, slot);
-}
-
-TileReducerPtr make_fill_holes_reducer(TilingContext& context, Slot slot) {
-  return std::make_unique<FillHoles>(context, slot);
-}
+const ReducerFactory make_canny_reducer = construct<Canny>;
+const ReducerFactory make_fill_holes_reducer = construct<FillHoles>;
 
 }  // namespace cytomill::slide

@@ -181,16 +181,8 @@ class GivenLabels final : public Labeller {
 
 }  // namespace
 
-TileReducerPtr make_label_reducer(TilingContext& context, Slot slot) {
-  return std::make_unique<Components>(context, slot);
-}
-
-TileReducerPtr make_kept_numbers_reducer(TilingContext& context, Slot slot) {
-  return std::make_unique<KeptNumbers>(context, slot);
-}
-
-TileReducerPtr make_input_labels_reducer(TilingContext& context, Slot slot) {
-  return std::make_unique<GivenLabels>(context, slot);
-}
+const ReducerFactory make_label_reducer = construct<Components>;
+const ReducerFactory make_kept_numbers_reducer = construct<KeptNumbers>;
+const ReducerFactory make_input_labels_reducer = construct<GivenLabels>;
 
 }  // namespace cytomill::slide

@@ -128,7 +128,7 @@ class Measuring : public TileReducer {
     const auto is_inexact = [&](const CutObject& object) { return is_deeper(object, halo); };
     if (halo < context_.overlap.most && std::ranges::any_of(part.found.cut, is_inexact)) {
       const Needs wider{{of_objects_}, std::min(4 * halo, context_.overlap.most)};
-      TileJob again(context_, job.tile, {&wider, 1}, job.pass);
+      TileJob again(context_, job.tile, {&wider, 1}, job.place);
       return with_exact_depths(again, wider.halo);
     }
     if (!request_.columns.has_parent) return part;
@@ -290,16 +290,8 @@ class Paint final : public Measuring {
 
 }  // namespace
 
-TileReducerPtr make_measure_reducer(TilingContext& context, Slot slot) {
-  return std::make_unique<Measure>(context, slot);
-}
-
-TileReducerPtr make_filter_reducer(TilingContext& context, Slot slot) {
-  return std::make_unique<Filter>(context, slot);
-}
-
-TileReducerPtr make_paint_reducer(TilingContext& context, Slot slot) {
-  return std::make_unique<Paint>(context, slot);
-}
+const ReducerFactory make_measure_reducer = construct<Measure>;
+const ReducerFactory make_filter_reducer = construct<Filter>;
+const ReducerFactory make_paint_reducer = construct<Paint>;
 
 }  // namespace cytomill::slide

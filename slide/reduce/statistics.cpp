@@ -179,16 +179,8 @@ class Statistics final : public Summing {
 
 }  // namespace
 
-TileReducerPtr make_threshold_reducer(TilingContext& context, Slot slot) {
-  return std::make_unique<Threshold>(context, slot);
-}
-
-TileReducerPtr make_normalize_reducer(TilingContext& context, Slot slot) {
-  return std::make_unique<Normalize>(context, slot);
-}
-
-TileReducerPtr make_statistics_reducer(TilingContext& context, Slot slot) {
-  return std::make_unique<Statistics>(context, slot);
-}
+const ReducerFactory make_threshold_reducer = construct<Threshold>;
+const ReducerFactory make_normalize_reducer = construct<Normalize>;
+const ReducerFactory make_statistics_reducer = construct<Statistics>;
 
 }  // namespace cytomill::slide

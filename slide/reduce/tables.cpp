@@ -63,8 +63,6 @@ class TableReader final : public TileReducer {
 
 }  // namespace
 
-TileReducerPtr make_table_reducer(TilingContext& context, Slot slot) {
-  return std::make_unique<TableReader>(context, slot);
-}
+const ReducerFactory make_table_reducer = construct<TableReader>;
 
 }  // namespace cytomill::slide

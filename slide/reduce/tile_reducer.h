@@ -59,24 +59,30 @@ class TileReducer {
 };
 
 using TileReducerPtr = std::unique_ptr<TileReducer>;
+using ReducerFactory = TileReducerPtr (*)(TilingContext&, Slot);
+
+template <class Reducer>
+TileReducerPtr construct(TilingContext& context, Slot slot) {
+  return std::make_unique<Reducer>(context, slot);
+}
 
 // From statistics.cpp.
-TileReducerPtr make_threshold_reducer(TilingContext& context, Slot slot);
-TileReducerPtr make_normalize_reducer(TilingContext& context, Slot slot);
-TileReducerPtr make_statistics_reducer(TilingContext& context, Slot slot);
+extern const ReducerFactory make_threshold_reducer;
+extern const ReducerFactory make_normalize_reducer;
+extern const ReducerFactory make_statistics_reducer;
 // From floods.cpp.
-TileReducerPtr make_canny_reducer(TilingContext& context, Slot slot);
-TileReducerPtr make_fill_holes_reducer(TilingContext& context, Slot slot);
+extern const ReducerFactory make_canny_reducer;
+extern const ReducerFactory make_fill_holes_reducer;
 // From labels.cpp.
-TileReducerPtr make_label_reducer(TilingContext& context, Slot slot);
-TileReducerPtr make_kept_numbers_reducer(TilingContext& context, Slot slot);
+extern const ReducerFactory make_label_reducer;
+extern const ReducerFactory make_kept_numbers_reducer;
 // For a node that stands for an input's objects, and whose operand is that input's pixels.
-TileReducerPtr make_input_labels_reducer(TilingContext& context, Slot slot);
+extern const ReducerFactory make_input_labels_reducer;
 // From objects.cpp.
-TileReducerPtr make_measure_reducer(TilingContext& context, Slot slot);
-TileReducerPtr make_filter_reducer(TilingContext& context, Slot slot);
-TileReducerPtr make_paint_reducer(TilingContext& context, Slot slot);
+extern const ReducerFactory make_measure_reducer;
+extern const ReducerFactory make_filter_reducer;
+extern const ReducerFactory make_paint_reducer;
 // From tables.cpp, for every step that reads a table.
-TileReducerPtr make_table_reducer(TilingContext& context, Slot slot);
+extern const ReducerFactory make_table_reducer;
 
 }  // namespace cytomill::slide

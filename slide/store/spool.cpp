@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <cstdlib>
@@ -12,6 +13,7 @@
 #include <system_error>
 #include <utility>
 
+#include "core/base/file_bytes.h"
 #include "core/base/refuse.h"
 
 namespace cytomill::slide {
@@ -120,6 +122,12 @@ void SpoolFolder::release() noexcept {
   spool_.changed_.notify_all();
 }
 
+std::uint64_t SpoolFolder::spare_bytes() const {
+  const std::uint64_t unused =
+      spool_.quota_bytes_ - std::min(spool_.used_bytes(), spool_.quota_bytes_);
+  return std::min<std::uint64_t>(unused, fs::space(path_).available) / 4;
+}
+
 void SpoolFolder::wait(std::unique_lock<std::mutex>& lock, int& waiters,
                        const std::function<bool()>& is_ready) {
   constexpr std::chrono::milliseconds kPause(20);
@@ -204,12 +212,7 @@ SpoolFile::~SpoolFile() {
 std::uint64_t SpoolFile::append(std::span<const std::byte> bytes) {
   is_upload_ ? folder_.charge_upload(bytes.size()) : folder_.charge(bytes.size());
   const std::uint64_t start = size_.fetch_add(bytes.size());
-  for (std::size_t done = 0; done < bytes.size();) {
-    const ssize_t count =
-        pwrite(file_, &bytes[done], bytes.size() - done, static_cast<off_t>(start + done));
-    if (count < 0) fail(errno);
-    done += count;
-  }
+  if (const int cause = write_at(file_, start, bytes)) fail(cause);
   return start;
 }
 
@@ -220,12 +223,7 @@ void SpoolFile::allocate(std::uint64_t bytes) {
 }
 
 void SpoolFile::read(std::uint64_t offset, std::span<std::byte> bytes) const {
-  for (std::size_t done = 0; done < bytes.size();) {
-    const ssize_t count =
-        pread(file_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
-    if (count <= 0) fail(count < 0 ? errno : EIO);
-    done += count;
-  }
+  if (const int cause = read_at(file_, offset, bytes)) fail(cause);
 }
 
 }  // namespace cytomill::slide

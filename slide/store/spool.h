@@ -2,7 +2,6 @@
 
 // Disk space for slides and their intermediate results. All of it is thread-safe.
 
-#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <cstddef>
@@ -28,9 +27,6 @@ class Spool {
   Spool(std::filesystem::path parent, std::uint64_t quota_bytes);
 
   [[nodiscard]] std::uint64_t used_bytes() const;
-  [[nodiscard]] std::uint64_t free_bytes() const {
-    return quota_bytes_ - std::min(used_bytes(), quota_bytes_);
-  }
   // For a process that is about to exit without running destructors.
   void remove_folders_in_use();
 
@@ -60,7 +56,8 @@ class SpoolFolder {
   SpoolFolder& operator=(const SpoolFolder&) = delete;
   ~SpoolFolder();
 
-  [[nodiscard]] const Spool& spool() const { return spool_; }
+  // The room for what only saves time: a quarter of what is free, in the quota and on the disk.
+  [[nodiscard]] std::uint64_t spare_bytes() const;
   // One of the upload's files. Its name has no extension, which some of OpenSlide's readers would
   // act on.
   [[nodiscard]] std::filesystem::path upload(int index = 0) const {
@@ -110,7 +107,6 @@ class SpoolFile {
   explicit SpoolFile(SpoolFolder& folder);
   SpoolFile(SpoolFolder& folder, Upload upload)
       : SpoolFile(folder, folder.upload(upload.index), true) {}
-  static SpoolFile upload(SpoolFolder& folder) { return {folder, Upload{0}}; }
   SpoolFile(const SpoolFile&) = delete;
   SpoolFile& operator=(const SpoolFile&) = delete;
   ~SpoolFile();

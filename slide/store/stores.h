@@ -23,6 +23,7 @@ class PixelStore final : public RegionSource {
       : file_(folder), grid_(grid), shape_(shape), offsets_(grid.count()) {}
 
   void put(int tile, const Image& pixels);
+  [[nodiscard]] bool has(int tile) const { return offsets_[tile].has_value(); }
   [[nodiscard]] Image read(const Rect& area, std::pmr::memory_resource* memory) const override;
 
  private:

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/memory_gate.h"
 #include "slide/store/spool.h"
 #include "slide/tiling/graph.h"
 #include "slide/tiling/grid.h"
@@ -35,12 +36,16 @@ struct TilingContext {
   const Grid& grid;
   Overlap overlap;
   bool may_skip_tiles;
-  WindowGate gate{executor};
+  MemoryGate gate{1};  // It lets fewer threads work at once while their windows are large.
   Graph graph{};
   Values values{};
   std::vector<std::string> warnings{};
   UnannotatedTiles unannotated{};
 
+  // Reserves memory for windows of at least that many pixels in all.
+  void make_room_for(std::int64_t pixels) {
+    gate.grow_to(kWindowPixelBytes * pixels, [&](std::uint64_t more) { executor.reserve(more); });
+  }
   // Whether a tile, with the widest halo, can see less than the whole image.
   [[nodiscard]] bool has_seams_beyond_overlap() const {
     return grid.count() > 1 && std::max(grid.whole().width(), grid.whole().height()) > overlap.most;

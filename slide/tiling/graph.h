@@ -17,17 +17,21 @@
 
 namespace cytomill::slide {
 
+class KeptMaps;
+
 // An input or a result of the whole image. One with no `pixels` is computed anew for each tile that
 // needs it.
 struct Node {
   Step step;  // An input has only the shape.
   std::shared_ptr<const RegionSource> pixels{};
+  const KeptMaps* kept = nullptr;  // For a network, in place of `pixels`.
   Table table{};
   // For a step that reads whole clumps: the further halo that the clumps in an area need.
   std::function<int(const Rect&)> clump_halo{};
   // For such a step, if annotations skip tiles: the box of every clump, once those are measured.
   const std::vector<Rect>* clump_boxes = nullptr;
   bool crops_to_tile = false;
+  bool is_shelved = false;
   // For label: the place of each object's first pixel, in ascending order.
   std::vector<std::uint64_t> first_pixels{};
 

@@ -21,25 +21,4 @@ Overlap Overlap::choose(std::optional<int> given, const Plan& plan, int tile,
   return {std::max(kLeast, room / std::max(static_cast<int>(chained), 1)), kLeast};
 }
 
-void WindowGate::Leave::operator()(WindowGate* gate) const {
-  const std::scoped_lock lock(gate->mutex_);
-  gate->used_ -= pixels;
-  gate->left_.notify_all();
-}
-
-void WindowGate::reserve(std::int64_t pixels) {
-  const std::scoped_lock lock(mutex_);
-  if (pixels <= room_) return;
-  executor_.reserve(kWindowPixelBytes * (pixels - room_));
-  room_ = pixels;
-}
-
-WindowGate::Pass WindowGate::enter(std::int64_t pixels) {
-  reserve(pixels);
-  std::unique_lock lock(mutex_);
-  left_.wait(lock, [&] { return used_ + pixels <= room_; });
-  used_ += pixels;
-  return Pass(this, {pixels});
-}
-
 }  // namespace cytomill::slide

@@ -2,10 +2,7 @@
 
 // How far beyond a tile its window may reach to hold a clump whole, and the memory that this takes.
 
-#include <condition_variable>
 #include <cstdint>
-#include <memory>
-#include <mutex>
 #include <optional>
 
 #include "pipeline/plan/plan.h"
@@ -28,31 +25,6 @@ struct Overlap {
   int most = 0;  // The largest clump that comes out exactly.
   // A larger clump cannot be exact, so it is not worth the widest halo, unless that was asked for.
   int for_larger = 0;
-};
-
-// Lets fewer threads work at once while their windows are large, so that together they stay within
-// the memory that is reserved. Thread-safe.
-class WindowGate {
- public:
-  struct Leave {
-    std::int64_t pixels;
-    void operator()(WindowGate* gate) const;
-  };
-  using Pass = std::unique_ptr<WindowGate, Leave>;
-
-  explicit WindowGate(TileExecutor& executor) : executor_(executor) {}
-
-  // Makes room for windows of at least that many pixels in all.
-  void reserve(std::int64_t pixels);
-  // Waits until a window has room. A thread must not hold two passes of one gate.
-  [[nodiscard]] Pass enter(std::int64_t pixels);
-
- private:
-  TileExecutor& executor_;
-  std::mutex mutex_;
-  std::condition_variable left_;
-  std::int64_t room_ = 0;
-  std::int64_t used_ = 0;
 };
 
 }  // namespace cytomill::slide

@@ -26,8 +26,8 @@ void run_tile(TilingContext& context, int tile, Reducers reducers) {
   });
   std::vector<Needs> needs;
   for (const TileReducer* reducer : reducers) needs.push_back(reducer->needs());
-  WindowGate::Pass pass;
-  TileJob job(context, tile, needs, pass);
+  TileJob::Place place;
+  TileJob job(context, tile, needs, place);
   for (TileReducer* reducer : reducers) {
     context.workers.timed(reducer->stage(),
                           [&] { on_behalf_of(*reducer, [&] { reducer->take(job); }); });

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "pipeline/steps/objects.h"
+#include "slide/reduce/kept_maps.h"
 
 namespace cytomill::slide {
 namespace {
@@ -268,7 +269,19 @@ void PassPlan::store(Slot slot) {
   times_[slot].stored = std::min(times_[slot].stored, times_[slot].ready + 1);
 }
 
+void PassPlan::keep_maps() {
+  const bool may_run_again = std::ranges::any_of(entries_, &Entry::early_in);
+  for (Slot slot = 0; slot < times_.size(); ++slot) {
+    if (!context_.graph[slot].step.model || passes_that_read(slot) < (may_run_again ? 1 : 2))
+      continue;
+    // It comes first, so that its pass has ended before any tile runs again.
+    entries_.insert(entries_.begin(),
+                    {std::make_unique<KeptMaps>(context_, slot), times_[slot].ready});
+  }
+}
+
 void PassPlan::settle(Slot slot, Node finished) {
+  finished.kept = nullptr;  // Its maps went with the earlier round's plan.
   context_.graph[slot] = std::move(finished);
   times_[slot].is_settled = true;
   std::erase_if(entries_, [&](const Entry& entry) {

@@ -43,6 +43,8 @@ class PassPlan {
   int postpone_senders();
   // Stores a node in the spool, for later passes to read.
   void store(Slot slot);
+  // Keeps the maps of each network that a tile may need more than once.
+  void keep_maps();
   // Puts in a node that an earlier round has finished, and drops its reducers in the steps' passes.
   // The senders must have been postponed.
   void settle(Slot slot, Node finished);

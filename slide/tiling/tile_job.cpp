@@ -5,15 +5,15 @@
 
 #include "core/base/refuse.h"
 #include "pipeline/plan/plan_cost.h"
+#include "slide/reduce/kept_maps.h"
 
 namespace cytomill::slide {
 
-TileJob::TileJob(TilingContext& context, int number, std::span<const Needs> needs,
-                 WindowGate::Pass& place)
+TileJob::TileJob(TilingContext& context, int number, std::span<const Needs> needs, Place& in_gate)
     : tile(number),
       area(context.grid.area(number)),
       window(area),
-      pass(place),
+      place(in_gate),
       context_(context),
       graph_(context.graph),
       needed_(graph_.size()) {
@@ -24,8 +24,9 @@ TileJob::TileJob(TilingContext& context, int number, std::span<const Needs> need
            "--tile or --overlap",
            window.width(), window.height(), context.slide_limits.piece_pixels);
   }
-  pass.reset();
-  pass = context.gate.enter(window.pixels());
+  place.reset();
+  context.make_room_for(window.pixels());
+  place.emplace(context.gate, kWindowPixelBytes * window.pixels());
   run();
 }
 
@@ -43,6 +44,10 @@ void TileJob::find_window(std::span<const Needs> needs) {
   for (Slot slot = graph_.size(); slot-- > 0;) {
     if (!is_computed(slot)) continue;
     const Node& node = graph_[slot];
+    if (node.kept != nullptr && node.kept->hold(needed_[slot], held_)) {
+      kept_.insert(slot);
+      continue;
+    }
     const int halo = node.step.halo() + (node.clump_halo ? node.clump_halo(needed_[slot]) : 0);
     for (const Operand& operand : node.step.operands) {
       // Markers that are not complete lie in the step's own clumps, which they take whole anyway.
@@ -56,12 +61,12 @@ void TileJob::run() {
   for (auto& [slot, result] : results_) {
     if (is_computed(slot)) continue;
     const Input input{slot, graph_.shape(slot).type};
-    if (std::optional<JpegTiles> tiles = read_jpeg_tiles(input)) {
+    if (std::optional<JpegTiles> tiles = read_jpeg_tiles(input); tiles || kept_.contains(slot)) {
       inputs_.push_back(input);
       offers_.push_back(offer(input, std::move(tiles)));
       outputs_.push_back(slot);
     } else {
-      result = read(input);
+      result = std::get<Image>(read(input));
     }
   }
   Program program = make_program();
@@ -83,12 +88,13 @@ void TileJob::run() {
 }
 
 bool TileJob::is_computed(Slot slot) const {
-  return !needed_[slot].is_empty() && !graph_[slot].pixels;
+  return !needed_[slot].is_empty() && !graph_[slot].pixels && !kept_.contains(slot);
 }
 
-Image TileJob::read(const Input& input) {
+Decoded TileJob::read(const Input& input) {
   std::pmr::memory_resource* memory = context_.executor.backend().host_memory();
-  return context_.workers.timed("read", [&] {
+  return context_.workers.timed("read", [&]() -> Decoded {
+    if (kept_.contains(input.slot)) return graph_[input.slot].kept->read(window, memory);
     const RegionSource& source = *graph_[input.slot].pixels;
     const auto* objects = dynamic_cast<const TiledLabels*>(&source);
     if (objects == nullptr) return source.read(window, memory);
@@ -99,7 +105,8 @@ Image TileJob::read(const Input& input) {
 }
 
 std::optional<JpegTiles> TileJob::read_jpeg_tiles(const Input& input) const {
-  if (!context_.executor.backend().decodes_jpeg_tiles()) return std::nullopt;
+  if (!context_.executor.backend().decodes_jpeg_tiles() || kept_.contains(input.slot))
+    return std::nullopt;
   return context_.workers.timed("read",
                                 [&] { return graph_[input.slot].pixels->read_jpeg_tiles(window); });
 }
@@ -107,18 +114,17 @@ std::optional<JpegTiles> TileJob::read_jpeg_tiles(const Input& input) const {
 // Pixels are read here and now, because the server's decoding threads are few, and a lane waits for
 // them.
 TileExecutor::Input TileJob::offer(const Input& input, std::optional<JpegTiles> tiles) {
-  const auto ready = std::make_shared<std::optional<Image>>();
-  if (!tiles) {
-    const auto result = results_.find(input.slot);
-    const Image* known = result != results_.end() ? std::get_if<Image>(&result->second) : nullptr;
-    *ready =
-        known != nullptr && known->type() == input.type
-            ? cropped(*known, Rect::of(known->shape()), context_.executor.backend().host_memory())
-            : read(input);
+  const auto ready = std::make_shared<std::optional<Decoded>>();
+  const auto result = results_.find(input.slot);
+  const Image* known = result != results_.end() ? std::get_if<Image>(&result->second) : nullptr;
+  if (known != nullptr && known->type() == input.type) {
+    *ready = cropped(*known, Rect::of(known->shape()), context_.executor.backend().host_memory());
+  } else if (!tiles) {
+    *ready = read(input);
   }
   return {[this, input, ready] {
-            std::optional<Image> image = std::exchange(*ready, std::nullopt);
-            return image ? std::move(*image) : read(input);
+            std::optional<Decoded> pixels = std::exchange(*ready, std::nullopt);
+            return pixels ? std::move(*pixels) : read(input);
           },
           std::move(tiles)};
 }
@@ -180,7 +186,8 @@ Program TileJob::make_program() {
                          : std::ranges::find(inputs_, input_for(operand)) - inputs_.begin();
     }
     if (!results_.contains(slot)) continue;
-    program.outputs.push_back({"", step.slot});
+    program.outputs.push_back(
+        {.name = "", .slot = step.slot, .is_shelved = graph_[slot].is_shelved});
     outputs_.push_back(slot);
   }
   return program;

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "slide/tiling/context.h"
@@ -18,10 +19,12 @@ struct Needs {
 // end, over a window that holds the tile and their halo.
 class TileJob {
  public:
-  // It gives up the thread's place in the gate for one that fits its window, and then runs.
-  TileJob(TilingContext& context, int number, std::span<const Needs> needs,
-          WindowGate::Pass& place);
+  using Place = std::optional<MemoryGate::Share>;
 
+  // It gives up the thread's place in the gate for one that fits its window, and then runs.
+  TileJob(TilingContext& context, int number, std::span<const Needs> needs, Place& in_gate);
+
+  [[nodiscard]] Data& result(Slot slot) { return results_.at(slot); }
   [[nodiscard]] const Image& image(Slot slot) const { return std::get<Image>(results_.at(slot)); }
   template <class T>
   [[nodiscard]] T& partial(Slot slot) {
@@ -36,7 +39,7 @@ class TileJob {
   const Rect area;  // The tile's own pixels.
   // What the results cover, unless they follow Graph::own_part. They may be wrong beyond the halo.
   Rect window;
-  WindowGate::Pass& pass;
+  Place& place;
 
  private:
   // Labels that a step takes as a mask are read as one.
@@ -50,7 +53,7 @@ class TileJob {
   void find_window(std::span<const Needs> needs);
   void run();
   [[nodiscard]] bool is_computed(Slot slot) const;
-  [[nodiscard]] Image read(const Input& input);
+  [[nodiscard]] Decoded read(const Input& input);
   [[nodiscard]] std::optional<JpegTiles> read_jpeg_tiles(const Input& input) const;
   [[nodiscard]] TileExecutor::Input offer(const Input& input, std::optional<JpegTiles> tiles);
   [[nodiscard]] Input input_for(const Operand& operand) const;
@@ -60,6 +63,8 @@ class TileJob {
   TilingContext& context_;
   const Graph& graph_;
   std::vector<Rect> needed_;  // By node: where it must be right.
+  std::set<Slot> kept_;       // The nodes whose maps are read, and not computed.
+  std::vector<SharedValue> held_;
   std::map<Slot, Data> results_;
   std::map<Slot, TiledLabels::LocalLabels> labels_;
   // The request's. Inputs that it only decodes for the reducers come first in all three.

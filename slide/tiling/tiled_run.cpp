@@ -32,7 +32,7 @@ class TiledRun {
                  slide_plan.overlap,
                  slide_plan.skips_tiles()} {
     // As far as memory goes, there is room for windows with wide halos.
-    context_.gate.reserve(std::min(most_window_pixels(), thread_count() * window_pixels(256)));
+    context_.make_room_for(std::min(most_window_pixels(), thread_count() * window_pixels(256)));
     plan_passes();
   }
 
@@ -79,10 +79,7 @@ class TiledRun {
     }
     if (slide_plan_.outlines) add_outliner(*slide_plan_.outlines);
     if (is_worth_storing_input()) pass_plan_->store(pass_plan_->node_of(0));
-    for (const Stage& stage : slide_plan_.plan.stages) {
-      const Step& step = stage.steps.front();
-      if (is_worth_storing_maps(step)) pass_plan_->store(pass_plan_->node_of(step.slot));
-    }
+    if (context_.executor.has_one_device()) pass_plan_->keep_maps();
   }
 
   void run_passes(int first, int end) {
@@ -132,16 +129,7 @@ class TiledRun {
         metadata.decoder == "openslide" || !metadata.levels[slide_plan_.view().level()].is_stored;
     return is_slow && slide_plan_.shapes.front().type != Type::kLabels &&
            pass_plan_->passes_that_read(0) > 1 && !slide_plan_.skips_tiles() &&
-           slide_plan_.shapes.front().bytes() < context_.folder.spool().free_bytes() / 4;
-  }
-
-  // On the CPU, a network takes far longer than the spool. A GPU runs it again in less time than
-  // downloading its maps would take.
-  [[nodiscard]] bool is_worth_storing_maps(const Step& step) const {
-    return step.model && context_.executor.backend().devices().empty() &&
-           pass_plan_->passes_that_read(pass_plan_->node_of(step.slot)) > 1 &&
-           !slide_plan_.request.tissue_only &&
-           step.shape.bytes() < context_.folder.spool().free_bytes() / 4;
+           slide_plan_.shapes.front().bytes() < context_.folder.spare_bytes();
   }
 
   [[nodiscard]] std::int64_t window_pixels(int halo) const {

@@ -211,6 +211,24 @@ def test_later_rounds_keep_the_statistics_and_send_everything_once(server):
     assert len(json.loads(outlined.geojson)["features"]) == len(areas(done))
 
 
+@pytest.mark.parametrize("level", ["value=115", "method=otsu"])
+def test_a_networks_maps_are_right_beside_skipped_tiles_and_in_later_rounds(server, level):
+    image = np.full((140, 3000, 3), (235, 190, 215), np.uint8)
+    for x in [*range(120, 700, 22), 2900]:
+        cv2.circle(image, (x, 70), 13, (70, 40, 120), cv2.FILLED)
+    text = f"""
+        infer model=nuclei-he as maps | channel index=0 | threshold {level} as mask
+        channel from=maps index=1 | convert to=f32 | gaussian sigma=1.5 as depth
+        peaks height=45 mask=mask | label as centres
+        watershed from=depth markers=centres mask=mask invert=true as labels{END}, maps"""
+    done = compare(server, image, text, shapely.box(100, 40, 300, 100))
+    assert (takes_further_rounds(done), skips(done), len(areas(done)) > 3) == (True, True, True)
+    whole = slides.process(server, slides.tiled(image), text, tile=0).results["maps"]
+    sent = done.covered["maps"] > 0
+    assert sent[:, :700].all()
+    assert np.array_equal(done.results["maps"][sent], whole[sent])
+
+
 def test_images_wait_for_the_objects_only_if_tiles_are_skipped(server):
     file = slides.tiled(blank())
     text = MASK + "label | measure as objects\noutput mask, objects"

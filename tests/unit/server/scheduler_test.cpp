@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "codec/jpeg/jpeg.h"
-#include "server/scheduling/memory_gate.h"
+#include "core/base/memory_gate.h"
 #include "tests/unit/support/hooked_backend.h"
 #include "tests/unit/support/support.h"
 
@@ -50,6 +50,21 @@ TEST(MemoryGate, LetsRequestsInTogetherOnlyWhileTheyFit) {
   EXPECT_EQ(large.wait_for(kMoment), std::future_status::timeout);
   second.reset();
   large.wait();
+}
+
+TEST(MemoryGate, GrowsOnlyByWhatHasBeenReserved) {
+  MemoryGate gate(100);
+  std::vector<std::uint64_t> reserved;
+  const auto reserve = [&](std::uint64_t more) { reserved.push_back(more); };
+  const MemoryGate::Share first(gate, 60);
+  const std::future<void> second =
+      std::async(std::launch::async, [&] { const MemoryGate::Share share(gate, 60); });
+  EXPECT_THROW(gate.grow_to(500, [](std::uint64_t) { throw std::bad_alloc(); }), std::bad_alloc);
+  gate.grow_to(80, reserve);
+  EXPECT_EQ(second.wait_for(std::chrono::milliseconds(20)), std::future_status::timeout);
+  gate.grow_to(120, reserve);
+  second.wait();
+  EXPECT_THAT(reserved, ::testing::ElementsAre(20));
 }
 
 class Scheduling : public ::testing::Test {

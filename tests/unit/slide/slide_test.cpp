@@ -4,20 +4,14 @@
 
 #include <cmath>
 #include <latch>
-#include <map>
-#include <mutex>
 #include <regex>
 #include <set>
 
-#include "codec/codec.h"
-#include "codec/deflate/labels.h"
 #include "codec/geojson.h"
-#include "codec/raw.h"
 #include "core/image/components.h"
-#include "pipeline/language/parser.h"
 #include "pipeline/recipes/recipes.h"
 #include "server/slides/scheduled_tiles.h"
-#include "slide/process.h"
+#include "tests/unit/slide/tiled_runs.h"
 #include "tests/unit/support/hooked_backend.h"
 #include "tests/unit/support/random_pipeline.h"
 #include "tests/unit/support/support.h"
@@ -28,115 +22,6 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
-
-class LaneTileExecutor final : public slide::TileExecutor {
- public:
-  explicit LaneTileExecutor(Backend& backend) : backend_(backend), lane_(backend.make_lane()) {}
-
-  Backend& backend() override { return backend_; }
-  Execution run(Plan plan, std::span<Input> offers) override {
-    std::vector<Decoded> inputs;
-    inputs.reserve(offers.size());
-    for (const Input& offer : offers) inputs.emplace_back(offer.read());
-    const std::scoped_lock lock(mutex_);
-    widest = std::max(widest, plan.shapes.front().width);
-    for (const Stage& stage : plan.stages) {
-      for (const Step& step : stage.steps) ++runs[step.spec->name];
-    }
-    runs["a colour input"] +=
-        std::ranges::count(std::span(plan.shapes).first(offers.size()), 3, &Shape::channels);
-    return execute(plan, std::move(inputs), *lane_);
-  }
-  void check() override {}
-  void reserve(std::uint64_t) override {}
-
-  int widest = 0;                            // Of the windows that it ran.
-  std::map<std::string, std::int64_t> runs;  // How often it ran each step.
-
- private:
-  Backend& backend_;
-  std::mutex mutex_;
-  std::unique_ptr<Lane> lane_;
-};
-
-// Puts the results together again.
-struct Collector final : slide::ResultSink {
-  void begin(const slide::SlideInfo& slide_info) override {
-    for (const slide::Result& result : slide_info.results) {
-      names.push_back(result.name);
-      execution.outputs.push_back(result.shape.type == Type::kTable ? Data(Table{})
-                                                                    : Image::zeros(result.shape));
-    }
-  }
-  void progress(const slide::Progress& now) override {
-    if (passes == 0) passes = now.passes;
-  }
-  void tile(const std::string& name, Point corner, const Image& pixels) override {
-    const std::scoped_lock lock(mutex);
-    paste(pixels, corner, std::get<Image>(output(name)), {});
-  }
-  void labels(const std::string& name, const Rect& area, std::span<const Run> runs) override {
-    tile(name, area.corner(), inflate_raw(deflate_labels(runs, area), area.shape({Type::kLabels})));
-  }
-  void rows(const std::string& name, const Table& table) override { output(name) = table; }
-  void geojson(std::string_view part) override { text += part; }
-
-  Data& output(const std::string& name) {
-    return execution.outputs[std::ranges::find(names, name) - names.begin()];
-  }
-
-  std::mutex mutex;
-  std::vector<std::string> names;
-  Execution execution;
-  std::string text;
-  int passes = 0;  // As planned, without those for tiles that run again.
-};
-
-struct Tiled {
-  Execution execution;
-  std::string geojson;
-  int passes;
-  int widest_window = 0;
-  std::map<std::string, std::int64_t> runs{};
-};
-
-Tiled in_tiles(slide::TileExecutor& executor, const std::string& pipeline, const Image& image,
-               int tile, std::optional<int> overlap = 1000, bool geojson = false) {
-  const std::string file = encode(image, Format::kTiff);
-  slide::Spool spool(::testing::TempDir(), std::uint64_t{1} << 30);
-  slide::SpoolFolder folder(spool, file.size());
-  slide::SpoolFile::upload(folder).append(std::as_bytes(std::span(file)));
-  Collector collector;
-  slide::Summary summary = slide::process({.program = compile(parse_pipeline(pipeline), {}),
-                                           .inputs = {{.pixel_size_um = 0.3}},
-                                           .geojson = geojson,
-                                           .tile = tile,
-                                           .overlap = overlap},
-                                          folder, {.threads = 3}, executor, collector);
-  collector.execution.values = std::move(summary.values);
-  collector.execution.warnings = std::move(summary.warnings);
-  return {std::move(collector.execution), collector.text, collector.passes};
-}
-
-Tiled in_tiles(Backend& backend, const std::string& pipeline, const Image& image, int tile,
-               std::optional<int> overlap = 1000, bool geojson = false) {
-  LaneTileExecutor executor(backend);
-  Tiled tiled = in_tiles(executor, pipeline, image, tile, overlap, geojson);
-  tiled.widest_window = executor.widest;
-  tiled.runs = executor.runs;
-  return tiled;
-}
-
-Plan whole_plan(const std::string& pipeline, const Image& image) {
-  return make_plan(compile(parse_pipeline(pipeline), {}), {&image.shape(), 1},
-                   [](auto) { return 1; }, {0.3});
-}
-
-Execution in_one_piece(const std::string& pipeline, const Image& image) {
-  std::vector<Decoded> inputs;
-  inputs.emplace_back(image.clone());
-  return execute(whole_plan(pipeline, image), std::move(inputs), *reference_backend().make_lane());
-}
 
 // A slide has one input, so the further ones of support.h are made from it, as is a first one that
 // is a mask or labels.
@@ -228,7 +113,7 @@ TEST_P(Slides, LaterPassesCanUseWhatTablesGive) {
       "measure from=rings parent=parts | join with=rows prefix=core as objects\n"
       "output drawn, rings, objects";
   const Execution expected = in_one_piece(pipeline, image);
-  const Tiled actual = in_tiles(backend(), pipeline, image, 16, 1000, true);
+  const Tiled actual = in_tiles(backend(), pipeline, image, 16, {.geojson = true});
   EXPECT_TRUE(identical(actual.execution, expected));
   EXPECT_THAT(actual.geojson, HasSubstr(R"("classification":{"name":"many")"));
   EXPECT_EQ(actual.geojson, encode_geojson(std::get<Image>(expected.outputs[1]),
@@ -246,7 +131,8 @@ TEST_P(Slides, RandomPipelinesComeOutAsInOnePieceUnlessTheyWarn) {
     std::optional<Execution> expected;
     const std::string complaint = refusal([&] { expected = in_one_piece(pipeline, image); });
     const auto run_tiles = [&] {
-      return in_tiles(backend(), pipeline, image, 16 + seed % 30, seed % 2 == 0 ? 1000 : 12)
+      return in_tiles(backend(), pipeline, image, 16 + seed % 30,
+                      {.overlap = seed % 2 == 0 ? 1000 : 12})
           .execution;
     };
     if (!expected) {
@@ -267,13 +153,14 @@ TEST_P(Slides, NoiseIsJoinedAndOutlinedAcrossEverySeamAndCorner) {
       const std::string pipeline =
           first + " as labels | measure intensity=input as objects | output labels, objects";
       const Execution expected = in_one_piece(pipeline, image);
-      const Tiled actual = in_tiles(backend(), pipeline, image, 16, 1000, true);
+      const Tiled actual = in_tiles(backend(), pipeline, image, 16, {.geojson = true});
       EXPECT_TRUE(identical(actual.execution, expected));
       EXPECT_EQ(actual.geojson, encode_geojson(std::get<Image>(expected.outputs[0]),
                                                &std::get<Table>(expected.outputs[1])));
     }
     const Image mask = result_of(reference_backend(), "threshold value=0", image);
-    EXPECT_EQ(in_tiles(backend(), "threshold value=0", image, 16, 0, true).geojson,
+    EXPECT_EQ(in_tiles(backend(), "threshold value=0", image, 16, {.overlap = 0, .geojson = true})
+                  .geojson,
               encode_geojson(mask, nullptr));
   }
 }
@@ -288,8 +175,8 @@ TEST_P(Slides, AWeakEdgeIsFollowedThroughEveryTileWithNoOverlap) {
   });
   const Execution expected = in_one_piece("canny low=30 high=400", snake);
   ASSERT_GT(count_set(std::get<Image>(expected.outputs[0])), 1000);
-  EXPECT_TRUE(
-      identical(in_tiles(backend(), "canny low=30 high=400", snake, 16, 0).execution, expected));
+  EXPECT_TRUE(identical(
+      in_tiles(backend(), "canny low=30 high=400", snake, 16, {.overlap = 0}).execution, expected));
 }
 
 // Pairs of touching discs, 21 pixels wide, and with `large`, two discs of 61.
@@ -309,7 +196,7 @@ constexpr const char* kSplit =
 TEST_P(Slides, ClumpsUpToTheOverlapAreExactAndTakeOnlyTheHaloThatTheyNeed) {
   const Image image = discs(false);
   for (const int overlap : {21, 1000}) {
-    const Tiled actual = in_tiles(backend(), kSplit, image, 32, overlap);
+    const Tiled actual = in_tiles(backend(), kSplit, image, 32, {.overlap = overlap});
     EXPECT_TRUE(identical(actual.execution, in_one_piece(kSplit, image)));
     EXPECT_LE(actual.widest_window, 32 + 2 * (21 + 4 + 21));
   }
@@ -352,7 +239,7 @@ TEST_P(Slides, TheTableMatchesTheLabelsEvenWhereClumpsAreLargerThanTheOverlap) {
         in_tiles(
             backend(),
             splitting(49, "filter area=4.. as kept | measure as objects | output objects, kept"),
-            image, 32, overlap)
+            image, 32, {.overlap = overlap})
             .execution;
     ASSERT_THAT(actual.warnings, ::testing::Contains(HasSubstr("larger than the overlap")));
     const Execution again = run(reference_backend(), "measure", std::get<Image>(actual.outputs[1]));
@@ -399,7 +286,7 @@ TEST(SlidesOnAServer, RunTheirTilesOnAllItsGpusAtOnce) {
 
 TEST_P(Slides, LargerClumpsAreCountedAndTheRestStayExact) {
   const Image image = discs(true);
-  const Tiled actual = in_tiles(backend(), kSplit, image, 32, 24);
+  const Tiled actual = in_tiles(backend(), kSplit, image, 32, {.overlap = 24});
   EXPECT_THAT(actual.execution.warnings,
               ::testing::Contains("step 1 (distance), line 1: 2 clumps are larger than the overlap "
                                   "of 24 pixels, and may come out "
@@ -409,15 +296,16 @@ TEST_P(Slides, LargerClumpsAreCountedAndTheRestStayExact) {
     return encode_geojson(find_components(part.labels(), 4).labels, nullptr);
   };
   EXPECT_EQ(small_ones(actual.execution), small_ones(in_one_piece(kSplit, image)));
-  EXPECT_TRUE(
-      identical(in_tiles(backend(), kSplit, image, 32, 61).execution, in_one_piece(kSplit, image)));
+  EXPECT_TRUE(identical(in_tiles(backend(), kSplit, image, 32, {.overlap = 61}).execution,
+                        in_one_piece(kSplit, image)));
 }
 
 TEST_P(Slides, TheDefaultOverlapCoversALargeClumpAndItsThickness) {
   const Image image = draw({Type::kU8, 900, 620}, [](int x, int y, int) {
     return std::hypot(x - 310, y - 310) < 290 || std::hypot(x - 700, y - 310) < 150;
   });
-  const Execution actual = in_tiles(backend(), kSplit, image, 400, std::nullopt).execution;
+  const Execution actual =
+      in_tiles(backend(), kSplit, image, 400, {.overlap = std::nullopt}).execution;
   EXPECT_TRUE(identical(actual, in_one_piece(kSplit, image)));
   EXPECT_THAT(actual.warnings, IsEmpty());
 }
@@ -426,18 +314,21 @@ TEST_P(Slides, ThicknessIsExactForObjectsOfAnyLengthAndWarnsOfThickOnes) {
   const Image cross = draw({Type::kU8, 400, 300}, [](int x, int y, int) {
     return std::abs(y - 150) < 40 || std::abs(x - 77) < 3;
   });
-  EXPECT_TRUE(identical(in_tiles(backend(), "label | measure", cross, 32, 45).execution,
-                        in_one_piece("label | measure", cross)));
+  EXPECT_TRUE(
+      identical(in_tiles(backend(), "label | measure", cross, 32, {.overlap = 45}).execution,
+                in_one_piece("label | measure", cross)));
   EXPECT_THAT(
-      in_tiles(backend(), "label | measure", cross, 32, 20).execution.warnings,
+      in_tiles(backend(), "label | measure", cross, 32, {.overlap = 20}).execution.warnings,
       ElementsAre(HasSubstr("1 clump is more than twice as thick as the overlap of 20 pixels")));
-  EXPECT_THAT(in_tiles(backend(), "label | filter area=5..", cross, 32, 0).execution.warnings,
-              IsEmpty());
+  EXPECT_THAT(
+      in_tiles(backend(), "label | filter area=5..", cross, 32, {.overlap = 0}).execution.warnings,
+      IsEmpty());
 }
 
 TEST_P(Slides, AStepWithNoMaskWarnsThatTheImageIsOneClump) {
-  EXPECT_THAT(in_tiles(backend(), "peaks height=3", discs(true), 64, 20).execution.warnings,
-              ElementsAre(HasSubstr("with no mask, the whole image is 1 clump")));
+  EXPECT_THAT(
+      in_tiles(backend(), "peaks height=3", discs(true), 64, {.overlap = 20}).execution.warnings,
+      ElementsAre(HasSubstr("with no mask, the whole image is 1 clump")));
 }
 
 TEST_P(Slides, AConstantImageHasNoForegroundEvenIfInverted) {

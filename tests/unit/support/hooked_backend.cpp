@@ -17,16 +17,28 @@ struct Pixels final : BackendValue {
   Image image;
 };
 
+Image assembled(const Mosaic& mosaic) {
+  Image image = Image::zeros(mosaic.shape);
+  for (const auto& [piece, area] : mosaic.pieces)
+    paste(dynamic_cast<const Pixels&>(*piece).image, area.corner(), image, {});
+  return image;
+}
+
+Image pixels_of(Decoded input) {
+  if (auto* image = std::get_if<Image>(&input)) return std::move(*image);
+  BackendValue& value = *std::get<BackendValuePtr>(input);
+  if (const auto* mosaic = dynamic_cast<const Mosaic*>(&value)) return assembled(*mosaic);
+  return std::move(dynamic_cast<Pixels&>(value).image);
+}
+
 class HookedLane final : public Lane {
  public:
-  HookedLane(const Hook& hook, std::unique_ptr<Lane> inner)
-      : hook_(hook), inner_(std::move(inner)) {}
+  HookedLane(const Hook& hook, Shelf& shelf, std::unique_ptr<Lane> inner)
+      : hook_(hook), shelf_(shelf), inner_(std::move(inner)) {}
 
   void begin_stage(const std::string& name) override { inner_->begin_stage(name); }
   BackendValuePtr load(Decoded input) override {
-    Image& image = std::holds_alternative<Image>(input)
-                       ? std::get<Image>(input)
-                       : static_cast<Pixels&>(*std::get<BackendValuePtr>(input)).image;
+    Image image = pixels_of(std::move(input));
     width_ = image.width();
     hook_(Action::kAllocate, width_);
     return inner_->load(std::move(image));
@@ -40,6 +52,10 @@ class HookedLane final : public Lane {
     return inner_->run(steps, operands);
   }
   Data fetch(const BackendValue& result) override { return inner_->fetch(result); }
+  ShelvedImage shelve(const BackendValue& result) override {
+    const auto pixels = std::make_shared<Pixels>(std::get<Image>(fetch(result)));
+    return shelf_.put(pixels, pixels->image.shape().bytes());
+  }
   std::vector<StageTime> finish() override {
     hook_(Action::kWait, width_);
     return inner_->finish();
@@ -48,6 +64,7 @@ class HookedLane final : public Lane {
 
  private:
   const Hook& hook_;
+  Shelf& shelf_;
   std::unique_ptr<Lane> inner_;
   int width_ = 0;
 };
@@ -76,15 +93,18 @@ class HookedDecoder final : public BatchDecoder {
 
 }  // namespace
 
-HookedBackend::HookedBackend(Hook hook, int device)
-    : hook_(std::move(hook)), device_(device), reference_(make_reference_backend()) {}
+HookedBackend::HookedBackend(Hook hook, int device, std::uint64_t shelf_bytes)
+    : hook_(std::move(hook)),
+      device_(device),
+      shelf_(shelf_bytes),
+      reference_(make_reference_backend()) {}
 
 bool HookedBackend::decodes(const Source& source) const {
   return source.format == Format::kJpeg || source.jpeg_tiles != nullptr;
 }
 
 std::unique_ptr<Lane> HookedBackend::make_lane() {
-  return std::make_unique<HookedLane>(hook_, reference_->make_lane());
+  return std::make_unique<HookedLane>(hook_, shelf_, reference_->make_lane());
 }
 
 std::unique_ptr<BatchDecoder> HookedBackend::make_decoder() {

@@ -8,8 +8,8 @@
 
 namespace cytomill {
 
-// Lets requests onto a back end's lanes only while their estimates fit in its device memory
-// together. They enter in the order in which they came, so a large one is not starved. Thread-safe.
+// Lets requests run only while their estimates fit in some memory together. They enter in the order
+// in which they came, so a large one is not starved. Thread-safe.
 class MemoryGate {
  public:
   // Asks for so much that the request runs alone.
@@ -19,9 +19,9 @@ class MemoryGate {
   // until it is alone, because an estimate is for the worst pixels and may well be too high.
   class Share {
    public:
-    Share(MemoryGate& gate, std::uint64_t bytes)
-        : gate_(gate), bytes_(std::clamp<std::uint64_t>(bytes, 1, gate.capacity_)) {
+    Share(MemoryGate& gate, std::uint64_t bytes) : gate_(gate) {
       std::unique_lock lock(gate.mutex_);
+      bytes_ = std::clamp<std::uint64_t>(bytes, 1, gate.capacity_);
       const std::uint64_t turn = gate.arrivals_++;
       gate.changed_.wait(
           lock, [&] { return gate.entries_ == turn && bytes_ <= gate.capacity_ - gate.taken_; });
@@ -39,12 +39,21 @@ class MemoryGate {
 
    private:
     MemoryGate& gate_;
-    std::uint64_t bytes_;
+    std::uint64_t bytes_ = 0;
   };
 
-  // `device_bytes` is 0 for a back end that works in host memory, which admission limits instead.
-  explicit MemoryGate(std::uint64_t device_bytes)
-      : capacity_(device_bytes > 0 ? device_bytes : kEverything) {}
+  // 0 sets no limit.
+  explicit MemoryGate(std::uint64_t bytes) : capacity_(bytes > 0 ? bytes : kEverything) {}
+
+  // Raises the limit, if it is lower, once reserve(more) has returned for the bytes that this adds.
+  template <class Reserve>
+  void grow_to(std::uint64_t bytes, const Reserve& reserve) {
+    const std::scoped_lock lock(mutex_);
+    if (bytes <= capacity_) return;
+    reserve(bytes - capacity_);
+    capacity_ = bytes;
+    changed_.notify_all();
+  }
 
  private:
   std::uint64_t capacity_;
