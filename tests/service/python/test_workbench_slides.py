@@ -125,19 +125,20 @@ def test_a_pan_shows_the_slide_and_the_result_follows(page, scan):
     zoom = page.locator("#zoom").inner_text()
 
     # While the next part is held back, the overview stands in for it.
-    held = []
-    page.route("**/api/open", lambda route: held.append(route))
+    held, is_holding = [], True
+    page.route("**/api/open", lambda route: held.append(route) if is_holding else route.continue_())
     box = page.locator("#first canvas").bounding_box()
     start = box["x"] + 20, box["y"] + box["height"] / 2
     page.mouse.move(*start)
     page.mouse.down()
     page.mouse.move(start[0] + (SQUARES[0][0] - SQUARES[1][0]) * int(zoom[:-1]) / 100, start[1])
-    page.mouse.up()
+    with page.expect_request("**/api/open"):
+        page.mouse.up()
     for pane in ("first", "second"):
         pixels = shown(page, pane)
         assert np.median(pixels, (0, 1)) == pytest.approx([240, 240, 240, 255], abs=3)
         assert pixels[len(pixels) // 2, pixels.shape[1] // 2, 0] < 20
-    page.unroute("**/api/open")
+    is_holding = False
     for route in held:
         route.continue_()
     settle(page)
