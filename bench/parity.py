@@ -40,6 +40,23 @@ def digest(file: Path) -> str:
     return json.dumps({key: value for key, value in report.items() if key not in NOT_RESULTS})
 
 
+def digests_in(folder: Path) -> dict[str, str]:
+    """A digest of each result in a results folder, by name."""
+    return {
+        str(file.relative_to(folder)): digest(file)
+        for file in folder.rglob("*")
+        if file.is_file() and file.name != "summary.csv"
+    }
+
+
+def run_command(programs: Path, inputs: Path, recipe: str, address: str) -> list[str]:
+    return [str(programs / "cytomill"), "run", str(inputs), *request_flags(recipe, address)]
+
+
+def request_flags(recipe: str, address: str) -> list[str]:
+    return [f"--recipe={recipe}", *RECIPES[recipe], f"--server={address}"]
+
+
 def results_of(command: list[str], backend: str) -> tuple[dict[str, str], list[str]]:
     """A digest of each result and refusal, by name, and the inputs that were not refused."""
     with tempfile.TemporaryDirectory() as out:
@@ -50,18 +67,13 @@ def results_of(command: list[str], backend: str) -> tuple[dict[str, str], list[s
             raise SystemExit(done.stderr.strip())
         with summary.open(encoding="utf-8-sig", newline="") as file:
             rows = list(csv.DictReader(file))
-        digests = {
-            str(file.relative_to(out)): digest(file)
-            for file in Path(out).rglob("*")
-            if file.is_file() and file != summary
-        }
+        digests = digests_in(Path(out))
     digests |= {row["file"]: row["message"] for row in rows}
     return digests, [row["file"] for row in rows if row["status"] == "ok"]
 
 
 def check_recipe(recipe: str, address: str, options: argparse.Namespace) -> bool:
-    request = [f"--recipe={recipe}", *RECIPES[recipe], f"--server={address}"]
-    command = [str(options.programs / "cytomill"), "run", str(options.images), *request]
+    command = run_command(options.programs, options.images, recipe, address)
     expected, inputs = results_of(command, "reference")
     different: set[str] = set()
     for _ in range(options.repeats):
@@ -70,6 +82,7 @@ def check_recipe(recipe: str, address: str, options: argparse.Namespace) -> bool
     line = f"{recipe}: {len(inputs)} images, {len(different)} results differ"
     passed = not different
     if inputs:
+        request = request_flags(recipe, address)
         load = [*inputs[:LOAD_TEST_FILES], *request, "--concurrency=8", "--seconds=3", "--json"]
         tester = options.programs / "cytomill-loadtest"
         report = json.loads(

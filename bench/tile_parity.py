@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from parity import RECIPES, digest
+from parity import RECIPES, digests_in, run_command
 from support.servers import Server
 
 TILES = (0, 256, 500, 1024)
@@ -26,17 +26,13 @@ def results_of(command: list[str], backend: str, tile: int) -> tuple[dict[str, s
             raise SystemExit(done.stderr.strip())
         (report_file,) = Path(out).glob("*.json")
         report = json.loads(report_file.read_text())
-        digests = {
-            file.name: digest(file)
-            for file in Path(out).iterdir()
-            if file != report_file and file.name != "summary.csv"
-        }
+        digests = digests_in(Path(out))
+        del digests[report_file.name]
     return digests | {"values": json.dumps(report["values"])}, report["warnings"]
 
 
 def check_recipe(recipe: str, address: str, options: argparse.Namespace) -> bool:
-    request = [f"--recipe={recipe}", *RECIPES[recipe], f"--server={address}"]
-    command = [str(options.programs / "cytomill"), "run", str(options.slide), *request]
+    command = run_command(options.programs, options.slide, recipe, address)
     expected, _ = results_of(command, "cpu", 0)
     faults = []
     for tile in TILES:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 
 from baselines import slide_jobs
 from baselines.opencv import EDGE_JOB
@@ -24,6 +25,7 @@ JOBS = {
     "Edge job": (f"--pipeline={EDGE_JOB}", slide_jobs.edges),
     "`nuclei-he`": ("--recipe=nuclei-he", slide_jobs.nuclei),
 }
+DENSE_JOBS = {"`nuclei-he`, dense": JOBS["`nuclei-he`"]}
 
 
 @dataclass
@@ -35,9 +37,22 @@ class Run:
     objects: int | None
 
 
-def write_slide(file: Path, side: int) -> Path:
-    """Tissue all over, mirrored every 511 pixels, so that no two JPEG tiles of 256 are alike."""
-    picture = cv2.cvtColor(fields.tissue(511, 511), cv2.COLOR_RGB2BGR)
+def tissue_picture() -> MatLike:
+    return cv2.cvtColor(fields.tissue(511, 511), cv2.COLOR_RGB2BGR)
+
+
+def with_long_clump(picture: MatLike) -> MatLike:
+    """Adds a row of touching nuclei. Once mirrored, it crosses each upright seam between the
+    server's tiles, and reaches further than their first halo."""
+    drawn = picture.copy()
+    cv2.rectangle(drawn, (0, 230), (330, 280), (215, 190, 235), cv2.FILLED)
+    for x in range(11, 300, 22):
+        cv2.circle(drawn, (x, 255), 13, (120, 40, 70), cv2.FILLED)
+    return drawn
+
+
+def write_slide(file: Path, side: int, picture: MatLike) -> Path:
+    """Mirrors a picture of 511 pixels a side, so that no two JPEG tiles of 256 are alike."""
     period = 2 * len(picture)
     mirrored = np.pad(picture, ((0, 511 + 256), (0, 511 + 256), (0, 0)), "symmetric")
 
@@ -121,15 +136,19 @@ def measure(suite: Suite) -> None:
     report, backend, side = suite.report, suite.backends[0], SIDE // suite.shrink
     figures = ["Seconds", "With the upload", "Peer, s", "Server MiB", "Client MiB", "Objects"]
     add_row = report.table("Whole slides", ["Job", "Back end", "Pixels"], figures)
-    for each in (round(side / math.sqrt(10)), side):
-        slide = write_slide(suite.scratch / f"slide-{each}.svs", each)
-        report.note(f"The slide of {each:,}² has {slide.stat().st_size / 1e6:.0f} MB.")
-        for title, (request, peer_job) in JOBS.items():
+    for name, each, picture, jobs in (
+        ("small", round(side / math.sqrt(10)), tissue_picture(), JOBS),
+        ("large", side, tissue_picture(), JOBS),
+        ("dense", side, with_long_clump(tissue_picture()), DENSE_JOBS),
+    ):
+        slide = write_slide(suite.scratch / f"{name}.svs", each, picture)
+        report.note(f"The {name} slide has {slide.stat().st_size / 1e6:.0f} MB.")
+        for title, (request, peer_job) in jobs.items():
             peer = report.attempt(title, slide_jobs.run, peer_job, suite.programs, slide, CORES)
             report.record(f"the peer's seconds and count for {title} at {each}", peer)
-            for name in dict.fromkeys([backend, "cpu"]):
-                ours = run(suite, name, slide, request)
+            for ours_on in dict.fromkeys([backend, "cpu"]):
+                ours = run(suite, ours_on, slide, request)
                 times = ours.seconds, ours.with_upload, peer[0] if peer else None
                 memory = ours.server_mib, ours.client_mib
-                add_row(title, name, f"{each:,}²", *times, *memory, ours.objects)
-    measure_fields_meanwhile(suite, backend, slide)
+                add_row(title, ours_on, f"{each:,}²", *times, *memory, ours.objects)
+    measure_fields_meanwhile(suite, backend, suite.scratch / "large.svs")
