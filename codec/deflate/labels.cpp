@@ -40,16 +40,15 @@ class Checksum {
       sum += label >> 8 * i & 0xFFU;
       weighted += sum;
     }
-    const std::uint64_t pairs = pixels * (pixels - 1) / 2 % kBase;
-    high_ = (high_ + pixels * (kLabelBytes * low_ + weighted) + kLabelBytes * sum * pairs) % kBase;
-    low_ = (low_ + pixels * sum) % kBase;
+    const std::uint64_t pairs = pixels * (pixels - 1) / 2 % deflate::kAdlerBase;
+    high_ = (high_ + pixels * (kLabelBytes * low_ + weighted) + kLabelBytes * sum * pairs) %
+            deflate::kAdlerBase;
+    low_ = (low_ + pixels * sum) % deflate::kAdlerBase;
   }
 
   [[nodiscard]] std::uint32_t value() const { return high_ << 16 | low_; }
 
  private:
-  static constexpr std::uint64_t kBase = 65521;
-
   std::uint64_t low_ = 1;
   std::uint64_t high_ = 0;
 };

@@ -62,7 +62,6 @@ class Codes {
 
 std::string deflate_mask_pixels(const Image& mask) {
   constexpr std::array<Bits, deflate::kMaskDistances> kDistances = {{{0, 1}, {1, 1}}};
-  constexpr std::uint64_t kAdlerBase = 65521;
   static const Codes codes;
   const Bits repeat_8 = codes.repeat(8);
   const Bits repeat_16 = codes.repeat(16);
@@ -101,7 +100,7 @@ std::string deflate_mask_pixels(const Image& mask) {
     }
   }
   if (repeated > 0) out.put(codes.repeat(repeated));
-  return frame.finish(out, sum_of_sums % kAdlerBase << 16 | sum % kAdlerBase);
+  return frame.finish(out, sum_of_sums % deflate::kAdlerBase << 16 | sum % deflate::kAdlerBase);
 }
 
 }  // namespace cytomill

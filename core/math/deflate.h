@@ -16,6 +16,7 @@ inline constexpr int kSymbols = 286;  // Bytes, the end, and the lengths of matc
 inline constexpr int kEndOfBlock = 256;
 inline constexpr int kLongestCode = 14;  // So that four codes fit 56 bits.
 inline constexpr std::uint32_t kLongestMatch = 256;
+inline constexpr std::uint32_t kAdlerBase = 65521;  // Of the stream's checksum.
 
 // The most bytes that a stream can take for so many plain bytes, with a word to spare.
 constexpr std::size_t most_bytes(std::size_t plain_bytes) {

@@ -28,9 +28,7 @@ class Divisor {
 
 // The nearest whole number, which must fit an int. Ties go to even.
 CYTOMILL_HOST_DEVICE inline int nearest_int(double value) {
-  // A double near this has no fraction, and its low bits count in ones.
-  constexpr double kWholes = 0x1.8p52;
-  return static_cast<int>(same_bits<std::uint64_t>(value + kWholes));
+  return static_cast<int>(same_bits<std::uint64_t>(value + kNoFraction));
 }
 
 }  // namespace cytomill

@@ -21,9 +21,11 @@ CYTOMILL_HOST_DEVICE To same_bits(From from) {
   return to;
 }
 
+// A double near this has no fraction, and its low bits count in ones.
+inline constexpr double kNoFraction = 0x1.8p52;
+
 // Rounds to a whole number, with ties going to even, for magnitudes under 2^51.
 CYTOMILL_HOST_DEVICE inline double round_to_even(double value) {
-  constexpr double kNoFraction = 0x1.8p52;
   return (value + kNoFraction) - kNoFraction;
 }
 

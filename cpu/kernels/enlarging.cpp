@@ -1,13 +1,13 @@
 #include "cpu/kernels/enlarging.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <utility>
 #include <vector>
 
 #include "core/math/footprint.h"
+#include "cpu/kernels/row_pair.h"
 #include "cpu/simd/resize.h"
 
 namespace cytomill::cpu {
@@ -54,22 +54,14 @@ class EnlargedRows final : public RowStream {
   }
 
  private:
-  struct WidenedRow {
-    int index = -1;
-    std::vector<std::int32_t> sums;
-  };
-
-  // Many result rows lie between the same two input rows, so two are kept.
   const std::int32_t* widened(int index) {
-    WidenedRow& kept = rows_[index % 2];
-    if (std::exchange(kept.index, index) != index) {
-      kept.sums.resize(groups_->size() * SampleGroup::kResults);
+    const auto widen = [&](std::vector<std::int32_t>& sums) {
       std::copy_n(input_.row<std::uint8_t>(index), input_samples_, padded_.begin());
       simd::resize().widen_row(padded_.data(), *groups_,
                                static_cast<std::int32_t>(resize_.across.total_weight()),
-                               kept.sums.data());
-    }
-    return kept.sums.data();
+                               sums.data());
+    };
+    return rows_.get(index, groups_->size() * SampleGroup::kResults, widen).data();
   }
 
   RowReader input_;
@@ -78,7 +70,7 @@ class EnlargedRows final : public RowStream {
   int input_samples_;
   int samples_;
   std::vector<std::uint8_t> padded_;
-  std::array<WidenedRow, 2> rows_;
+  RowPair<std::int32_t> rows_;
 };
 
 }  // namespace
@@ -88,13 +80,10 @@ bool enlarges_bytes(const Shape& from, const Shape& to) {
          Resize(from, to).total_weight <= simd::kMostBlendedWeight;
 }
 
-LazyImage enlarge_bytes(const LazyImage& input, const Shape& result) {
-  const Resize resize(input.shape, result);
+LazyImage enlarge_bytes(const LazyImage& input, const Shape& result, const Resize& resize) {
   const auto groups = std::make_shared<const std::vector<SampleGroup>>(
       groups_along(resize.across, result.channels));
-  LazyImage enlarged = filtered<EnlargedRows>(input, result, 0, resize, groups);
-  enlarged.pixels = std::max(enlarged.pixels, result.pixels());
-  return enlarged;
+  return filtered<EnlargedRows>(input, result, 0, resize, groups);
 }
 
 }  // namespace cytomill::cpu

@@ -2,6 +2,8 @@
 
 #include <type_traits>
 
+#include "core/math/portable.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/resize.cpp"
 #include <hwy/foreach_target.h>
@@ -117,14 +119,13 @@ void widen_row(const std::uint8_t* samples, std::span<const SampleGroup> groups,
 void blend_rows(const std::int32_t* upper, double upper_share, const std::int32_t* lower,
                 double lower_share, int count, std::uint8_t* HWY_RESTRICT results) {
   constexpr double kFineUnits = 0x1.8p12;
-  constexpr double kWholes = 0x1.8p52;
   for_each_vector<double>(count, [=](auto tag, int i) HWY_ATTR {
     const hn::Rebind<std::int32_t, decltype(tag)> wholes;
     const hn::Rebind<std::uint8_t, decltype(tag)> bytes;
     const auto mean =
         hn::MulAdd(hn::PromoteTo(tag, hn::LoadU(wholes, upper + i)), hn::Set(tag, upper_share),
                    hn::PromoteTo(tag, hn::LoadU(wholes, lower + i)) * hn::Set(tag, lower_share));
-    const auto rounded = (mean + hn::Set(tag, kFineUnits)) + hn::Set(tag, kWholes - kFineUnits);
+    const auto rounded = (mean + hn::Set(tag, kFineUnits)) + hn::Set(tag, kNoFraction - kFineUnits);
     hn::StoreU(hn::TruncateTo(bytes, hn::BitCast(hn::RebindToUnsigned<decltype(tag)>(), rounded)),
                bytes, results + i);
   });

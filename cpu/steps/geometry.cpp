@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -7,6 +6,7 @@
 #include "core/math/footprint.h"
 #include "core/math/resize.h"
 #include "cpu/kernels/enlarging.h"
+#include "cpu/kernels/row_pair.h"
 #include "cpu/runtime/row_ring.h"
 #include "cpu/runtime/step_table.h"
 #include "cpu/simd/resize.h"
@@ -97,25 +97,15 @@ class ResizedRows final : public RowStream {
   }
 
  private:
-  struct SummedRow {
-    int index = -1;
-    std::vector<double> sums;
-  };
-
   const Sample* input_row(int index) {
     cancellation_point(plan_->resize.across.from);
     input_.centre_on(index);
     return reinterpret_cast<const Sample*>(input_[index]);
   }
 
-  // When enlarging, many result rows lie between the same two input rows, so two are kept.
   const std::vector<double>& summed_across(int index) {
-    SummedRow& kept = summed_rows_[index % 2];
-    if (std::exchange(kept.index, index) != index) {
-      kept.sums.resize(sums_.size());
-      sum_across(input_row(index), kept.sums);
-    }
-    return kept.sums;
+    return summed_rows_.get(index, sums_.size(),
+                            [&](std::vector<double>& sums) { sum_across(input_row(index), sums); });
   }
 
   template <class Number>
@@ -137,7 +127,7 @@ class ResizedRows final : public RowStream {
   bool across_first_;
   std::vector<double> sums_;
   std::vector<double> columns_;
-  std::array<SummedRow, 2> summed_rows_;
+  RowPair<double> summed_rows_;
 };
 
 // Shrinks whole numbers by whole factors, where all samples of a result's block weigh the same.
@@ -186,18 +176,20 @@ LazyOutcome crop(const StepContext& context) {
   })};
 }
 
-LazyOutcome resize(const StepContext& context) {
-  const Shape& shape = context.step.shape;
-  const Resize resize(context.input.shape, shape);
-  if (BinnedRows::suits(context.input.shape, shape))
-    return {filtered<BinnedRows>(context.input, shape, 0, resize)};
-  if (enlarges_bytes(context.input.shape, shape)) return {enlarge_bytes(context.input, shape)};
+LazyImage resized(const LazyImage& input, const Shape& shape) {
+  const Resize resize(input.shape, shape);
+  if (BinnedRows::suits(input.shape, shape)) return filtered<BinnedRows>(input, shape, 0, resize);
+  if (enlarges_bytes(input.shape, shape)) return enlarge_bytes(input, shape, resize);
   const auto plan = std::make_shared<const ResizePlan>(
       ResizePlan{resize, AxisTerms(resize.across), AxisTerms(resize.down)});
-  LazyImage result = with_sample_type(shape.type, [&]<class Sample>(Sample) {
-    return filtered<ResizedRows<Sample>>(context.input, shape, 0, plan);
+  return with_sample_type(shape.type, [&]<class Sample>(Sample) {
+    return filtered<ResizedRows<Sample>>(input, shape, 0, plan);
   });
-  result.pixels = std::max(result.pixels, shape.pixels());
+}
+
+LazyOutcome resize(const StepContext& context) {
+  LazyImage result = resized(context.input, context.step.shape);
+  result.pixels = std::max(result.pixels, context.step.shape.pixels());
   return {std::move(result)};
 }
 

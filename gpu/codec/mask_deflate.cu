@@ -17,7 +17,6 @@ using deflate::Span;
 
 constexpr int kThreads = 1024;
 constexpr int kWarps = kThreads / kWarpSize;
-constexpr std::uint32_t kAdlerBase = 65521;
 static_assert(deflate::kGroupWords == kWarpSize && kSymbols <= kThreads);
 
 struct Job {
@@ -136,8 +135,9 @@ class Coder {
       }
       job_.text[at / kWordBytes] = word;
     }
-    const std::uint64_t low = (1 + totals(sum).all) % kAdlerBase;
-    const std::uint64_t high = (job_.text_bytes + totals(weighted % kAdlerBase).all) % kAdlerBase;
+    const std::uint64_t low = (1 + totals(sum).all) % deflate::kAdlerBase;
+    const std::uint64_t high =
+        (job_.text_bytes + totals(weighted % deflate::kAdlerBase).all) % deflate::kAdlerBase;
     return high << 16 | low;
   }
 

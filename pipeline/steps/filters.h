@@ -2,6 +2,8 @@
 
 // What back ends need of the filter steps' arguments.
 
+#include <iterator>
+#include <type_traits>
 #include <vector>
 
 #include "core/math/stencil.h"
@@ -19,6 +21,16 @@ struct Convolution {
   // nothing.
   std::vector<double> weights;
   double divisor = 1;
+
+  // Copies the weights into the middle of a square that is at least as large.
+  template <class Square>
+  void centre_in(Square& square) const {
+    const int side = static_cast<int>(std::size(square));
+    for (int i = 0; i < rows * columns; ++i) {
+      auto& weight = square[i / columns + (side - rows) / 2][i % columns + (side - columns) / 2];
+      weight = static_cast<std::remove_reference_t<decltype(weight)>>(weights[i]);
+    }
+  }
 };
 
 Convolution convolution(const Arguments& arguments);

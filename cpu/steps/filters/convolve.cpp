@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/math/portable.h"
 #include "cpu/kernels/spectral_sums.h"
 #include "cpu/runtime/row_ring.h"
 #include "cpu/runtime/step_table.h"
@@ -142,7 +143,7 @@ class SpectralRows final : public RowStream {
     const std::span<double> sums = sums_.row(y);
     if (unit_) {
       // Adding and taking away a large number rounds to a multiple of the unit.
-      const double large = 0x1.8p52 * *unit_;
+      const double large = kNoFraction * *unit_;
       for (double& sum : sums) sum = (sum + large) - large;
       divide(sums, buffer);
       return buffer;

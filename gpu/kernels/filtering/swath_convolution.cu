@@ -99,11 +99,7 @@ struct OrderedConvolution {
   Divisor divisor;
 
   explicit OrderedConvolution(const Convolution& kernel) : divisor(kernel.divisor) {
-    for (int i = 0; i < kernel.rows * kernel.columns; ++i) {
-      weights[i / kernel.columns + kRadius - kernel.rows / 2]
-             [i % kernel.columns + kRadius - kernel.columns / 2] =
-                 static_cast<Number>(kernel.weights[i]);
-    }
+    kernel.centre_in(weights);
   }
 
   template <class Swath>

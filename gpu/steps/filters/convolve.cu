@@ -92,11 +92,7 @@ struct ConvolveWholes {
 template <int kSide>
 DeviceImagePtr convolve_wholes(const StepContext& context, const Convolution& kernel) {
   ConvolveWholes<kSide> filter{{}, {kernel.divisor, context.step.shape.type == Type::kF32}};
-  for (int i = 0; i < kernel.rows * kernel.columns; ++i) {
-    filter.weights[i / kernel.columns + (kSide - kernel.rows) / 2]
-                  [i % kernel.columns + (kSide - kernel.columns) / 2] =
-        static_cast<int>(kernel.weights[i]);
-  }
+  kernel.centre_in(filter.weights);
   return run_filter(context.stream, whole_pass(context, kSide / 2, Border::kReflect), filter);
 }
 
