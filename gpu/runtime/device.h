@@ -43,7 +43,9 @@ class Device {
   std::uint64_t budget_bytes_;
   std::uint64_t workspace_bytes_;
   MemoryPool pool_;
-  Shelf shelf_{pool_.budget_bytes() / 2};
+  // The JPEG decoder declines files once half of the pool is in use, so a full shelf stays well
+  // short of that.
+  Shelf shelf_{pool_.budget_bytes() / 4};
   Pinned<std::byte> pinned_block_;
   Arena pinned_arena_;
   DeviceClock clock_;

@@ -87,6 +87,7 @@ void Clumps::end_pass(int) {
   is_measured_ = true;
   if (keeps_boxes_) keep_boxes(std::move(boxes));
   if (all.over_overlap == 0 || !context_.has_seams_beyond_overlap()) return;
+  context_.cuts_clumps = true;
   context_.warnings.push_back(fmt::format(
       "{}: {} larger than the overlap of {} pixels, and may come out differently near seams; "
       "--overlap {} covers all",
@@ -112,6 +113,7 @@ int Clumps::halo_around(const Rect& area) const {
 
 int halo_without_mask(TilingContext& context, const Step& step) {
   if (context.has_seams_beyond_overlap()) {
+    context.cuts_clumps = true;
     context.warnings.push_back(fmt::format(
         "{}: with no mask, the whole image is 1 clump, which is larger than the overlap of {} "
         "pixels, so the result may differ near seams",

@@ -41,6 +41,7 @@ struct TilingContext {
   Values values{};
   std::vector<std::string> warnings{};
   UnannotatedTiles unannotated{};
+  bool cuts_clumps = false;  // Whether a clump is larger than the overlap.
 
   // Reserves memory for windows of at least that many pixels in all.
   void make_room_for(std::int64_t pixels) {

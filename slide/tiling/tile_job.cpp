@@ -35,7 +35,10 @@ void TileJob::find_window(std::span<const Needs> needs) {
     needed_[slot] = needed_[slot].with(context_.grid.around(part, halo));
     window = window.with(needed_[slot]);
   };
+  // Results beyond the overlap depend on the window, which must then not depend on what was kept.
+  bool is_exact = !context_.cuts_clumps;
   for (const Needs& own : needs) {
+    is_exact = is_exact && own.halo < context_.overlap.most;
     for (const Slot slot : own.results) {
       need(slot, area, own.halo);
       results_.try_emplace(slot, Table{});
@@ -44,7 +47,7 @@ void TileJob::find_window(std::span<const Needs> needs) {
   for (Slot slot = graph_.size(); slot-- > 0;) {
     if (!is_computed(slot)) continue;
     const Node& node = graph_[slot];
-    if (node.kept != nullptr && node.kept->hold(needed_[slot], held_)) {
+    if (is_exact && node.kept != nullptr && node.kept->hold(needed_[slot], held_)) {
       kept_.insert(slot);
       continue;
     }

@@ -129,6 +129,33 @@ TEST_F(Gpu, APoolThatStartsLargeEnoughDoesNotGrow) {
   EXPECT_EQ(ready.backend->devices().front().reserved_bytes, at_first);
 }
 
+TEST_F(Gpu, ItsShelfTakesAQuarterOfThePoolAndGivesThatBackWhenCleared) {
+  const GpuStart small =
+      start_gpu_backend({.device_bytes = 256 << 20, .pinned_bytes = 0, .decodes_jpeg = false});
+  ASSERT_TRUE(small.backend) << small.explanation;
+  const auto lane = small.backend->make_lane();
+  const Shape tile = {Type::kU8, 4096, 2048, 1};
+  Plan shelving = plan_for(*small.backend, "invert", tile);
+  shelving.outputs.front().is_shelved = true;
+  std::vector<ShelvedImage> shelved;
+  for (int i = 0; i < 10; ++i) {
+    std::vector<Decoded> inputs;
+    inputs.emplace_back(Image::zeros(tile));
+    shelved.push_back(std::get<ShelvedImage>(
+        std::move(execute(shelving, std::move(inputs), *lane).outputs.front())));
+  }
+  EXPECT_TRUE(shelved[7].get());
+  EXPECT_FALSE(shelved[8].get());
+  EXPECT_EQ(small.backend->devices().front().used_bytes, 64 << 20);
+
+  // This and its result take 216 MiB.
+  const Image large = Image::zeros({Type::kU8, 12288, 9216, 1});
+  EXPECT_THROW(run(*small.backend, *lane, "invert", large), Error);
+  small.backend->shelf()->clear();
+  EXPECT_FALSE(shelved[0].get());
+  EXPECT_NO_THROW(run(*small.backend, *lane, "invert", large));
+}
+
 TEST_F(Gpu, ARequestPastTheMemoryBudgetFailsAlone) {
   const GpuStart small =
       start_gpu_backend({.device_bytes = 64 << 20, .pinned_bytes = 0, .decodes_jpeg = false});

@@ -92,6 +92,21 @@ TEST_F(KeptMapsOnTheCpu, TakeAQuarterOfASmallSpoolAndAreComputedAgainElsewhere) 
   EXPECT_GT(actual.runs.at("infer"), kTiles);
 }
 
+TEST_F(KeptMapsOnTheCpu, ChangeNothingWhereClumpsOrThicknessAreBeyondTheOverlap) {
+  HookedBackend without_room(do_nothing, 0, 0);
+  const Image image = cropped(dense_tissue(), {0, 0, 150, 70});
+  for (const std::string& pipeline :
+       {recipe("nuclei-he"), std::string("infer model=nuclei-he as maps | channel index=0 | "
+                                         "threshold | label | measure intensity=maps")}) {
+    const auto run_on = [&](Backend& each) {
+      return in_tiles(each, pipeline, image, 76, {.overlap = 2}).execution;
+    };
+    const Execution actual = run_on(backend());
+    EXPECT_THAT(actual.warnings, ::testing::Contains(::testing::HasSubstr("overlap")));
+    EXPECT_TRUE(identical(actual, run_on(without_room))) << pipeline;
+  }
+}
+
 TEST(KeptMapsOnAShelf, AreComputedAgainOnlyWhereItHadNoRoom) {
   std::vector<std::int64_t> runs;
   for (const std::uint64_t bytes : {0 * kTileBytes, 5 * kTileBytes, 8 * kTileBytes}) {
