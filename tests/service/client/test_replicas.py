@@ -18,6 +18,8 @@ from replicas import (
 
 FIELDS = 60
 SMALL = "--streams=1", "--max-queue=8"
+# A port that falls free on 127.0.0.1 may go to the server of a test that runs beside this one.
+QUIET_HOST = "127.0.0.3"
 # The pretend GPUs sleep at each step for this width.
 SLEEPY = np.zeros((4, 105), np.uint8)
 
@@ -65,8 +67,8 @@ def test_a_socket_may_have_a_space_in_its_path(start_server, tmp_path):
 @pytest.mark.parametrize("flags", [(), ("--tile=128",)], ids=["fields", "slides"])
 @pytest.mark.parametrize("ending", ["kill", "terminate"])
 def test_a_run_loses_nothing_when_a_server_goes(start_server, fields, ending, flags):
-    going, staying = start_server(*SMALL), start_server(*SMALL)
-    absent = f"127.0.0.1:{free_port()}"
+    going, staying = start_server(f"--listen={QUIET_HOST}:0", *SMALL), start_server(*SMALL)
+    absent = f"{QUIET_HOST}:{free_port()}"
     addresses = f"{absent},{going.address},{staying.address}"
     run = start_run(addresses, fields, "--reconnect-seconds=0", "--slides-at-once=2", *flags)
     wait_until(lambda: answered(going) + answered(going, "ProcessSlide"))
@@ -92,7 +94,7 @@ def test_slides_go_to_several_servers_at_once(start_server, fields, tmp_path, co
 
 
 def test_a_server_that_comes_back_gets_work_again(start_server, start_load):
-    going, staying = start_server(), start_server()
+    going, staying = start_server(f"--listen={QUIET_HOST}:0"), start_server()
     start_load(f"{going.address},{staying.address}")
     wait_until(lambda: answered(going))
     going.stop()
