@@ -20,8 +20,9 @@ class KeptMaps final : public TileReducer {
   void take(TileJob& job) override {
     if (uses_shelf_) {
       shelved_[job.tile] = std::get<ShelvedImage>(std::move(job.result(wanted_[0])));
-    } else if (const Image& maps = job.image(wanted_[0]); (room_ -= maps.shape().bytes()) >= 0) {
-      spooled_.put(job.tile, maps);
+    } else {
+      const std::int64_t left = room_ -= job.image(wanted_[0]).shape().bytes();
+      if (left >= 0) spooled_.put(job.tile, job.image(wanted_[0]));
     }
     if (!shelved_[job.tile].get() && !spooled_.has(job.tile)) has_room_ = false;
   }
